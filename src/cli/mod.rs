@@ -1,0 +1,89 @@
+//! The command line: a file per command, and the only printing and exit codes.
+
+mod ci;
+mod combine;
+mod output;
+mod wrap;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::{Parser, Subcommand};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::files;
+
+/// Expand, test and diff Bazel macros without Bazel; combine and wrap Python tests without losing one.
+#[derive(Parser)]
+#[command(name = "bzlgen", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Read further arguments from FILE, one on each line
+    #[arg(long, global = true, value_name = "FILE")]
+    flagfile: Option<Utf8PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Combine(combine::Args),
+    Wrap(wrap::Args),
+    Ci(ci::Args),
+}
+
+/// How a command ended, once it has printed what it had to.
+#[derive(Clone, Copy)]
+enum Status {
+    Fine,
+    /// Bad input or a failed check.
+    Failed,
+    /// Some packages failed under `--keep-going`.
+    Partial,
+    /// The status of another program, passed on.
+    Code(u8),
+}
+
+/// Runs the `bzlgen` command with the process's arguments.
+pub fn main() -> ExitCode {
+    let status = with_flagfiles(std::env::args_os()).and_then(|arguments| match Cli::parse_from(arguments).command {
+        Command::Combine(args) => combine::run(&args),
+        Command::Wrap(args) => wrap::run(&args),
+        Command::Ci(args) => ci::run(&args),
+    });
+    ExitCode::from(match status {
+        Ok(Status::Fine) => 0,
+        Ok(Status::Failed) => 1,
+        Ok(Status::Partial) => 3,
+        Ok(Status::Code(code)) => code,
+        Err(error) => {
+            output::report(&error);
+            1
+        }
+    })
+}
+
+/// Replaces each `--flagfile FILE` with the file's lines. `@file` would clash with `@repo//...`.
+fn with_flagfiles(mut arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>> {
+    let mut expanded = Vec::new();
+    while let Some(argument) = arguments.next() {
+        let file = match argument.to_str() {
+            Some("--flagfile") => arguments.next(),
+            Some("--") => {
+                expanded.push(argument);
+                expanded.extend(arguments);
+                break;
+            }
+            text => text.and_then(|text| text.strip_prefix("--flagfile=")).map(OsString::from),
+        };
+        let Some(file) = file else {
+            expanded.push(argument);
+            continue;
+        };
+        let file = file.to_str().ok_or_else(|| Diagnostic::error("the name given to --flagfile is not UTF-8"))?;
+        let text = files::read_text(Utf8Path::new(file))?;
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        expanded.extend(lines.filter(|line| !line.is_empty()).map(OsString::from));
+    }
+    Ok(expanded)
+}

@@ -1,0 +1,40 @@
+//! The only writing to the terminal.
+
+use std::io::{self, Write};
+
+use camino::Utf8Path;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::files;
+
+/// Writes a result to standard output, byte for byte.
+pub(super) fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        // A reader such as `head` has all that it wants.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::error(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a result to the file of `-o`, or else to standard output.
+pub(super) fn deliver(text: &str, file: Option<&Utf8Path>) -> Result<()> {
+    file.map_or_else(|| print(text), |file| files::replace(file, text))
+}
+
+/// Writes a line to standard error.
+pub(super) fn say(line: &str) {
+    // There is nowhere left to report a failure of standard error.
+    let _ = writeln!(io::stderr().lock(), "{line}");
+}
+
+pub(super) fn report(diagnostic: &Diagnostic) {
+    say(&diagnostic.render(anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never));
+}
+
+/// Whether results may be coloured: standard output is a terminal and `NO_COLOR` is unset.
+pub(super) fn wants_colour() -> bool {
+    anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+}

@@ -1,0 +1,11 @@
+//! `bzlgen wrap`.
+
+use super::Status;
+use crate::diagnostic::{Diagnostic, Result};
+
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_: &Args) -> Result<Status> {
+    Err(Diagnostic::error("`wrap` is not implemented"))
+}

@@ -1,0 +1,1 @@
+//! Combining Python tests into one file.

@@ -1,0 +1,1 @@
+//! What a Python test file does.

@@ -1,0 +1,5 @@
+//! Runs the `bzlgen` binary as users do.
+
+mod ci;
+mod combine;
+mod sandbox;
