@@ -1,0 +1,141 @@
+"""Macros that run many Python tests as one, from a file that `bzlgen combine` writes."""
+
+load("@rules_python//python:py_test.bzl", "py_test")
+load(":arguments.bzl", "as_list", "as_list_or_select", "in_this_package", "in_this_repository", "join_labels", "manual_tag", "resolve")
+load(":shell.bzl", "location", "quote")
+load(":xla.bzl", "tf_xla_py_test")
+
+_BZLGEN = Label("//:bzlgen")
+_TF_RUNNER = "tensorflow.python.platform.test"
+_TF_RUNNER_DEPS = ["//tensorflow/python/platform:client_testlib"]
+
+def _spelling(member):
+    """One spelling for each target, with a colon. `--package` applies to those that start with it."""
+    label = resolve(member)
+    if in_this_package(label):
+        return ":" + label.name
+    if in_this_repository(label):
+        return "//%s:%s" % (label.package, label.name)
+    return "@%s//%s:%s" % (label.repo_name, label.package, label.name)
+
+def _check(name, tests, isolate, kwargs):
+    if not name:
+        fail("a combined test needs a `name`")
+    if not tests:
+        fail("`tests` is empty, so %r would run nothing" % name)
+    for argument in ["srcs", "main"]:
+        if argument in kwargs:
+            fail("a combined test takes no `%s`, since its source is generated; use `tests` or `deps`" % argument)
+    members = {}
+    for test in tests:
+        if resolve(test) in members:
+            fail("`tests` names %s twice" % _spelling(test))
+        members[resolve(test)] = None
+    for test in isolate:
+        if resolve(test) not in members:
+            fail("`isolate` names %s, which is not in `tests`" % _spelling(test))
+
+def _command(flags, tests):
+    """The arguments go through a pipe, which unlike a command line has no limit on its length."""
+    for flag in flags:
+        if "\n" in flag:
+            fail("%r holds a line break" % flag)
+    return "{ printf '%%s\\n' %s; printf -- '--src=%%s\\n' %s; } | %s combine --flagfile /dev/stdin -o \"$@\"" % (
+        " ".join([quote(word) for word in flags + [_spelling(test) for test in tests]]),
+        " ".join([location("execpaths", test) for test in tests]),
+        location("execpath", _BZLGEN),
+    )
+
+def _generate(name, package, tests, style, runner, isolate, allow, strict, kwargs):
+    """Declares the genrule `NAME_gen`, and returns the `srcs` and `deps` of the test that runs its output."""
+    tests = as_list("tests", tests)
+    isolate = as_list("isolate", isolate)
+    _check(name, tests, isolate, kwargs)
+    if style not in ("star", "safe"):
+        fail("`style` must be \"star\" or \"safe\", got %r" % style)
+    if package == None:
+        package = native.package_name().replace("/", ".")
+
+    flags = ["--package=%s" % package, "--style=" + style]
+    flags += ["--runner=%s" % runner] if runner else []
+    flags += ["--isolate=" + _spelling(test) for test in isolate]
+    flags += ["--allow=%s" % check for check in as_list("allow", allow)]
+    flags += ["--strict"] if strict else []
+    native.genrule(
+        name = name + "_gen",
+        testonly = True,
+        srcs = tests,
+        outs = [name + ".py"],
+        cmd = _command(flags, tests),
+        tools = [_BZLGEN],
+        tags = ["generated_python_test=" + (package + "." if package else "") + name] + manual_tag(kwargs.get("tags")),
+    )
+
+    # Bazel takes a file only in `srcs`, and a library only in `deps`.
+    files = [test for test in tests if resolve(test).name.endswith(".py")]
+    return [name + ".py"] + files, [test for test in tests if not resolve(test).name.endswith(".py")]
+
+def combined_py_test(
+        name,
+        tests = [],
+        package = None,
+        deps = [],
+        style = "safe",
+        runner = None,
+        isolate = [],
+        allow = [],
+        strict = False,
+        test_rule = py_test,
+        **kwargs):
+    """Declares one test that runs what each of `tests` runs alone.
+
+    Args:
+      name: The test's name. Its source is `NAME.py`, from the genrule `NAME_gen`.
+      tests: The members: `py_library` targets or `.py` files.
+      package: The Python package of this package's members; by default its path, with dots.
+      deps: Further dependencies, such as the runner's.
+      style: `safe`, or `star` for `from member import *`.
+      runner: The module whose `main()` runs the tests.
+      isolate: Members that need a process of their own.
+      allow: Names of checks to silence.
+      strict: Whether a check's warning fails the build.
+      test_rule: The rule or macro that declares the test.
+      **kwargs: Passed to `test_rule`.
+    """
+    runner = runner or ("unittest" if style == "star" else None)
+    srcs, members = _generate(name, package, tests, style, runner, isolate, allow, strict, kwargs)
+    test_rule(name = name, srcs = srcs, main = srcs[0], deps = join_labels(members, as_list_or_select("deps", deps)), **kwargs)
+
+def tf_xla_combined_py_test(
+        name = "",
+        package = None,
+        tests = [],
+        deps = [],
+        style = "star",
+        runner = None,
+        isolate = [],
+        allow = [],
+        strict = False,
+        xla_test = tf_xla_py_test,
+        test_rule = py_test,
+        **kwargs):
+    """Combines `tests` into one test, and runs that on each XLA backend.
+
+    Args:
+      name: The suite's name. The source is `NAME.py`, from the genrule `NAME_gen`.
+      package: The Python package of this package's members; by default its path, with dots.
+      tests: The members: `py_library` targets or `.py` files.
+      deps: Further dependencies.
+      style: `star` for `from member import *`, or `safe`.
+      runner: The module whose `main()` runs the tests; by default TensorFlow's, with its dependency.
+      isolate: Members that need a process of their own, in the safe style.
+      allow: Names of checks to silence.
+      strict: Whether a check's warning fails the build.
+      xla_test: The macro that declares the tests.
+      test_rule: Passed to `xla_test`.
+      **kwargs: Passed to `xla_test`.
+    """
+    runner = runner or _TF_RUNNER
+    srcs, members = _generate(name, package, tests, style, runner, isolate, allow, strict, kwargs)
+    members = join_labels(_TF_RUNNER_DEPS if runner == _TF_RUNNER else [], members)
+    xla_test(name = name, test_rule = test_rule, srcs = srcs, deps = join_labels(members, as_list_or_select("deps", deps)), **kwargs)

@@ -1,0 +1,85 @@
+"""Wraps a test in TensorFlow's way: a copy of the wrapper in the package imports it by name."""
+
+load(":arguments.bzl", "as_list", "as_list_or_select", "in_this_package", "join_labels", "resolve")
+load(":shell.bzl", "is_plain", "location", "quote")
+load(":wrap.bzl", "TPU_TAGS", "sources_and_main")
+
+_TF_WRAPPER = "//tensorflow/python/tpu:tpu_test_wrapper.py"
+_TF_WRAPPER_DEPS = ["//tensorflow/python/tpu:tpu_test_deps"]
+
+def _module_name(src):
+    """The name that imports src: relative for a file of this package, otherwise absolute."""
+    label = resolve(src)
+    if not label.name.endswith(".py"):
+        fail("the wrapper imports the test by its file's name, so `srcs` must name a .py file, not %r" % src)
+    stem = label.name.removesuffix(".py")
+    path = "/" + stem if in_this_package(label) else (label.package + "/" + stem).lstrip("/")
+    if "." in path:
+        fail("Python cannot import %r, because its path holds a dot; rename it, or use wrapped_py_test" % src)
+    return path.replace("/", ".")
+
+def _path_of_copy(file_name):
+    """`PACKAGE/FILE` inside the package, unless that is no label or lies in a subpackage."""
+    package = native.package_name()
+    folders = package.split("/")
+    crossed = ["/".join(folders[:depth + 1]) for depth in range(len(folders))]
+    if package and not native.subpackages(include = crossed, allow_empty = True):
+        return package + "/" + file_name
+    return "copy_of_" + file_name
+
+def _copy_into_package(wrapper):
+    """Returns the path of the wrapper's copy, and declares the copy if this package has none yet."""
+    base_name = resolve(wrapper).name.rpartition("/")[2].removesuffix(".py")
+
+    # Wrappers that share a base name are numbered in order of first use.
+    for number in range(1, 1000):
+        file_name = base_name + (".py" if number == 1 else "_%d.py" % number)
+        path = _path_of_copy(file_name)
+        existing = native.existing_rule("_gen_" + file_name)
+        if not existing:
+            plain = is_plain(path) and is_plain(resolve(wrapper).package + "/" + resolve(wrapper).name)
+            native.genrule(
+                name = "_gen_" + file_name,
+                srcs = [wrapper],
+                outs = [path],
+                cmd = "cp $< $@" if plain else "cp %s %s" % (location("execpath", wrapper), location("execpath", path)),
+            )
+            return path
+        srcs = existing.get("srcs")
+        if type(srcs) == "tuple" and [resolve(src) for src in srcs] == [resolve(wrapper)]:
+            return path
+    fail("this package has too many wrappers named %s" % base_name)
+
+def _dependencies(deps, wrapper):
+    extra = _TF_WRAPPER_DEPS if resolve(wrapper) == resolve(_TF_WRAPPER) else []
+    deps = join_labels(as_list_or_select("deps", deps), extra)
+
+    # Callers expect a depset, but one cannot hold a select, or strings together with Labels.
+    return depset(deps) if type(deps) == "list" and all([type(dep) == "string" for dep in deps]) else deps
+
+def get_kwargs_for_wrapping(name, tags = None, args = [], wrapper = _TF_WRAPPER, **kwargs):
+    """Returns the arguments of a py_test that runs inside a TPU wrapper, and copies the wrapper into the package.
+
+    Args:
+      name: The test's name.
+      tags: Tags to add to the TPU ones.
+      args: The test's arguments.
+      wrapper: The wrapper's file. Its first argument is `--wrapped_tpu_test_module_relative=MODULE`.
+      **kwargs: The test's other attributes. `srcs` holds one file, or `main` says which to run.
+
+    Returns:
+      A dict, for `py_test(**result)`.
+    """
+    srcs, main = sources_and_main(kwargs.get("srcs"), kwargs.get("main"))
+    module_flag = quote("--wrapped_tpu_test_module_relative=" + _module_name(main))
+    wrapper = wrapper or _TF_WRAPPER
+    copy = _copy_into_package(wrapper)
+    return kwargs | {
+        "python_version": kwargs.get("python_version", "PY3"),
+        "srcs": [copy] + srcs,
+        "deps": _dependencies(kwargs.get("deps"), wrapper),
+        "main": copy,
+        "name": name,
+        "tags": TPU_TAGS + as_list("tags", tags),
+        "args": [module_flag] + as_list_or_select("args", args),
+    }
