@@ -24,22 +24,34 @@ def as_list_or_select(argument, value):
     """Like `as_list`, but a select() passes through."""
     return value if type(value) == "select" else as_list(argument, value)
 
+# buildifier: disable=unnamed-macro
 def resolve(label):
     """Returns the Label that a string or Label means in the package being loaded."""
     if type(label) not in ("string", "Label"):
         fail("a label must be a string or a Label, got the %s %r" % (type(label), label))
     return native.package_relative_label(label)
 
+# buildifier: disable=unnamed-macro
 def in_this_repository(label):
     """Whether a Label is in the repository of the package being loaded."""
     return label.repo_name == resolve(":any").repo_name
 
+# buildifier: disable=unnamed-macro
 def in_this_package(label):
     """Whether a Label is in the package being loaded."""
     return in_this_repository(label) and label.package == native.package_name()
 
+# buildifier: disable=unnamed-macro
 def join_labels(first, second):
-    """Concatenates lists of labels, less those in `second` that `first` has: Bazel rejects a repeat."""
+    """Concatenates labels without adding a repeat, which Bazel rejects.
+
+    Args:
+      first: A list or a select().
+      second: Another.
+
+    Returns:
+      `first`, then what it lacks of `second`. A select() hides its labels, and is added whole.
+    """
     if "select" in (type(first), type(second)):
         return first + second
     present = {resolve(label): None for label in first}

@@ -6,6 +6,7 @@ load(":shell.bzl", "location")
 
 TPU_TAGS = ["tpu", "no_pip", "no_gpu", "nomac", "local"]
 
+# buildifier: disable=unnamed-macro
 def sources_and_main(srcs, main):
     """Finds which of a test's sources is the one to run.
 
@@ -51,6 +52,7 @@ def wrapped_py_test(name, srcs = None, main = None, args = [], wrapper = None, t
         **kwargs
     )
 
+# buildifier: disable=unused-variable
 def tpu_py_test(
         name,
         tags = None,
@@ -80,5 +82,4 @@ def tpu_py_test(
       test_rule: The rule or macro that declares the test.
       **kwargs: Passed to `wrapped_py_test`.
     """
-    _unused = (disable_v2, disable_v3, disable_v3_4chips, disable_experimental, disable_mlir_bridge, disable_tfrt)
     wrapped_py_test(name = name, tags = TPU_TAGS + as_list("tags", tags), args = args, test_rule = test_rule, **kwargs)

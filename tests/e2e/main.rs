@@ -3,3 +3,4 @@
 mod ci;
 mod combine;
 mod sandbox;
+mod wrapper;

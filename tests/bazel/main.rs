@@ -1,0 +1,9 @@
+//! Runs real Bazel 7 and 9, through `tools/offline-bazel`: `cargo test --test bazel`.
+
+mod binary;
+mod fixture;
+mod nginx;
+#[allow(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
+#[path = "../e2e/sandbox.rs"]
+mod sandbox;
+mod shipping;
