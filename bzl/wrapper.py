@@ -143,6 +143,15 @@ class RunnerWatch:
             self.started = True
 
 
+def put_folder_on_path(path: str) -> None:
+    """Where the launcher put the wrapper's folder first on the import path, puts the test's instead."""
+    # Python follows a script's links, and rules_python does not.
+    for resolve in os.path.realpath, os.path.abspath:
+        if os.path.abspath(sys.path[0]) == os.path.dirname(resolve(__file__)):
+            sys.path[0] = os.path.dirname(resolve(path))
+            return
+
+
 def run_as_main(path: str, package: str) -> None:
     """Unlike runpy, leaves the test as `__main__` for its threads and exit handlers."""
     module = types.ModuleType("__main__")
@@ -167,9 +176,7 @@ def main() -> None:
         fail(f"cannot find the test file {path}")
 
     sys.argv = [os.path.abspath(path), *arguments]
-    # Python puts a script's folder first on the path, unless told not to.
-    if os.path.realpath(sys.path[0]) == os.path.dirname(os.path.realpath(__file__)):
-        sys.path[0] = os.path.dirname(os.path.realpath(path))
+    put_folder_on_path(path)
     supply_absl_flags()
     hide_flags_from_unittest()
     runner = RunnerWatch()

@@ -31,6 +31,8 @@ def _check(name, tests, isolate, kwargs):
         if resolve(test) in members:
             fail("`tests` names %s twice" % _spelling(test))
         members[resolve(test)] = None
+    if resolve(name + ".py") in members or resolve(name + "_lib") in members:
+        fail("%r is also the name of a member, whose file the generated one would replace; choose another" % name)
     for test in isolate:
         if resolve(test) not in members:
             fail("`isolate` names %s, which is not in `tests`" % _spelling(test))

@@ -68,6 +68,16 @@ if __name__ == '__main__':
 }
 
 #[test]
+fn a_launcher_that_keeps_links_gives_the_test_its_own_folder() {
+    let sandbox = with_test("import sibling; unittest.main()");
+    sandbox.write("pkg/sibling.py", "");
+    std::os::unix::fs::symlink(project().join("bzl/wrapper.py"), sandbox.root.join("wrapper.py")).unwrap();
+    let launcher = "import runpy; runpy.run_path('wrapper.py', run_name='__main__')";
+    let run = Run::of(sandbox.command("python3").args(["-c", launcher, "--wrapped_test_file=pkg/a_test.py"]));
+    assert_eq!(run.success(), "ran a\nran b\n");
+}
+
+#[test]
 fn arguments_and_exit_status_pass_through() {
     for runner in ["unittest", "absltest"] {
         let arguments = ["--tpu=x", "--zone", "y", "FirstTest.test_b"];
