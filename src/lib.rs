@@ -4,6 +4,7 @@ mod diagnostic;
 mod files;
 mod label;
 
+mod bazelrc;
 mod model;
 mod python;
 
