@@ -63,11 +63,14 @@ def _generate(name, package, tests, style, runner, isolate, allow, strict, kwarg
     flags += ["--isolate=" + _spelling(test) for test in isolate]
     flags += ["--allow=%s" % check for check in as_list("allow", allow)]
     flags += ["--strict"] if strict else []
+
+    # As a script, tests/tests.py would hide the package `tests` from itself.
+    source = name + ("_main.py" if name == package.partition(".")[0] else ".py")
     native.genrule(
         name = name + "_gen",
         testonly = True,
         srcs = tests,
-        outs = [name + ".py"],
+        outs = [source],
         cmd = _command(flags, tests),
         tools = [_BZLGEN],
         tags = ["generated_python_test=" + (package + "." if package else "") + name] + manual_tag(kwargs.get("tags")),
@@ -75,7 +78,7 @@ def _generate(name, package, tests, style, runner, isolate, allow, strict, kwarg
 
     # Bazel takes a file only in `srcs`, and a library only in `deps`.
     files = [test for test in tests if resolve(test).name.endswith(".py")]
-    return [name + ".py"] + files, [test for test in tests if not resolve(test).name.endswith(".py")]
+    return [source] + files, [test for test in tests if not resolve(test).name.endswith(".py")]
 
 def combined_py_test(
         name,
@@ -140,4 +143,6 @@ def tf_xla_combined_py_test(
     runner = runner or _TF_RUNNER
     srcs, members = _generate(name, package, tests, style, runner, isolate, allow, strict, kwargs)
     members = join_labels(_TF_RUNNER_DEPS if runner == _TF_RUNNER else [], members)
+    if srcs[0] != name + ".py":
+        kwargs["main"] = srcs[0]
     xla_test(name = name, test_rule = test_rule, srcs = srcs, deps = join_labels(members, as_list_or_select("deps", deps)), **kwargs)
