@@ -1,9 +1,14 @@
 //! Runs real Bazel 7 and 9, through `tools/offline-bazel`: `cargo test --test bazel`.
 
 mod binary;
+mod combining;
+mod consumer;
 mod fixture;
+mod members;
 mod nginx;
+mod python;
 #[allow(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../e2e/sandbox.rs"]
 mod sandbox;
 mod shipping;
+mod wrapping;

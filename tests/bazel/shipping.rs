@@ -1,6 +1,7 @@
 //! The module works from a source archive, and its actions are shared between checkouts.
 
 use std::fs;
+use std::process::Command;
 
 use crate::fixture::{Bazel, Mode, assert_contains};
 use crate::nginx::Nginx;
@@ -14,14 +15,21 @@ fn source_archive() -> Vec<u8> {
     fs::read(scratch.root.join("source.tar.gz")).unwrap()
 }
 
+/// A checksum in the form that `archive_override` takes on every version.
+fn integrity(sha256: &str) -> String {
+    let script = "import base64, sys; print(end='sha256-' + base64.b64encode(bytes.fromhex(sys.argv[1])).decode())";
+    Run::of(Command::new("python3").args(["-c", script, sha256])).success()
+}
+
 fn a_second_checkout_runs_nothing(mode: Mode) {
     let server = Nginx::start();
     let archive = server.serve("source.tar.gz", source_archive());
     let module = format!(
         "bazel_dep(name = 'rules_python', version = '1.0.0')\n\
          bazel_dep(name = 'bzlgen')\n\
-         archive_override(module_name = 'bzlgen', urls = ['{}'], strip_prefix = 'bzlgen-0')\n",
-        archive.url
+         archive_override(module_name = 'bzlgen', urls = ['{}'], integrity = '{}', strip_prefix = 'bzlgen-0')\n",
+        archive.url,
+        integrity(&archive.sha256)
     );
     let [first, second] = [(); 2].map(|()| {
         let checkout = Bazel::plain(mode, Sandbox::copy_of("examples/consumer"));
