@@ -102,9 +102,12 @@ impl Diagnostic {
     }
 
     pub(crate) fn warning(message: impl Into<String>) -> Self {
-        let mut warning = Self::error(message);
-        warning.0.is_error = false;
-        warning
+        Self::error(message).into_warning()
+    }
+
+    pub(crate) fn into_warning(mut self) -> Self {
+        self.0.is_error = false;
+        self
     }
 
     /// Names the check that found this, as in `error[shadowed-class]`.

@@ -3,16 +3,34 @@
 mod diagnostic;
 mod files;
 mod label;
+mod limits;
+mod parallel;
+mod pattern;
+mod version;
 
 mod bazelrc;
 mod model;
 mod python;
+mod tree;
+
+mod embedded;
+mod glob;
+mod schema;
+mod workspace;
+
+mod approximation;
+mod expand;
+mod interp;
+mod render;
 
 mod ci;
 mod combine;
+mod wrap;
 
+mod api;
 mod cli;
 
+pub use api::Workspace;
 #[doc(hidden)]
 pub use cli::main;
 pub use diagnostic::Diagnostic;

@@ -1,8 +1,11 @@
 //! The command line: a file per command, and the only printing and exit codes.
 
+mod call;
 mod ci;
 mod combine;
+mod expand;
 mod output;
+mod workspace;
 mod wrap;
 
 use std::ffi::OsString;
@@ -13,6 +16,7 @@ use clap::{Parser, Subcommand};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files;
+use crate::label::{LabelError, check_package};
 
 /// Expand, test and diff Bazel macros without Bazel; combine and wrap Python tests without losing one.
 #[derive(Parser)]
@@ -27,6 +31,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Expand(expand::Args),
+    Call(call::Args),
     Combine(combine::Args),
     Wrap(wrap::Args),
     Ci(ci::Args),
@@ -44,9 +50,27 @@ enum Status {
     Code(u8),
 }
 
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum TargetFormat {
+    /// BUILD text
+    #[default]
+    Build,
+    /// A JSON object for each rule
+    #[value(alias = "json")]
+    Jsonl,
+}
+
+/// Reads a package of the main repository, with or without its `//`.
+fn package_path(text: &str) -> Result<String, LabelError> {
+    let path = if text == "." { "" } else { text.strip_prefix("//").unwrap_or(text).trim_end_matches('/') };
+    check_package(path).map(|()| path.to_owned())
+}
+
 /// Runs the `bzlgen` command with the process's arguments.
 pub fn main() -> ExitCode {
     let status = with_flagfiles(std::env::args_os()).and_then(|arguments| match Cli::parse_from(arguments).command {
+        Command::Expand(args) => expand::run(&args),
+        Command::Call(args) => call::run(&args),
         Command::Combine(args) => combine::run(&args),
         Command::Wrap(args) => wrap::run(&args),
         Command::Ci(args) => ci::run(&args),

@@ -1,0 +1,74 @@
+//! `bzlgen call`.
+
+use std::sync::Arc;
+
+use super::workspace::{WorkspaceArgs, report_printed};
+use super::{Status, TargetFormat, output, package_path};
+use crate::approximation::Tally;
+use crate::diagnostic::Result;
+use crate::interp::{self, Called, Loader};
+use crate::render::Format;
+use crate::tree::DiskTree;
+use crate::workspace::Root;
+
+/// Run one macro or function, and show its result and the targets that it declares
+#[derive(clap::Args)]
+#[command(after_help = r#"Example:
+  bzlgen call tools/defs.bzl%my_macro 'name = "a", srcs = ["a.py"]' --package some/package"#)]
+pub(super) struct Args {
+    /// A path or a label, and a name that the file defines
+    #[arg(value_name = "FILE.bzl%FUNCTION", value_parser = file_and_function)]
+    function: (String, String),
+    /// The arguments, as they would stand between the brackets in Starlark
+    #[arg(value_name = "ARGUMENTS", allow_negative_numbers = true)]
+    arguments: Option<String>,
+    /// The package that makes the call [default: the current folder]
+    #[arg(long, value_name = "PATH", value_parser = package_path)]
+    package: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    output: TargetFormat,
+    /// Show the macro calls that made each target
+    #[arg(long)]
+    stack: bool,
+    #[command(flatten)]
+    workspace: WorkspaceArgs,
+}
+
+fn file_and_function(text: &str) -> Result<(String, String), &'static str> {
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.".contains(letter))
+    };
+    let pair = text.rsplit_once('%').filter(|(file, name)| !file.is_empty() && is_name(name));
+    pair.map(|(file, name)| (file.to_owned(), name.to_owned())).ok_or("expected FILE.bzl%FUNCTION")
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let options = args.workspace.options();
+    // Outside any workspace, the current folder serves as one.
+    let root = Root::search(options.workspace.as_deref())?.map_or_else(|| Root::find(Some(".".into())), Ok)?;
+    let tree = Arc::new(DiskTree::new(&root.path));
+    let workspace = interp::open_tree(&options, root, tree)?;
+    workspace.warnings.iter().for_each(output::report);
+    let mut loader = Loader::new(&workspace);
+    loader.keeps_stacks = args.stack;
+    let (file, function) = &args.function;
+    let is_label = file.starts_with(['@', ':']) || file.starts_with("//");
+    let file = if is_label { file.clone() } else { camino::Utf8Path::new(&workspace.folder).join(file).into_string() };
+    let called =
+        loader.call(&file, function, args.arguments.as_deref(), args.package.as_ref().unwrap_or(&workspace.folder));
+    report_printed(&loader);
+    let Called { package, result } = called?;
+    let mut text = package.render(if args.output == TargetFormat::Build { Format::Build } else { Format::Jsonl });
+    match (args.output, result) {
+        (TargetFormat::Build, Some((starlark, _))) if text.is_empty() => text = starlark + "\n",
+        (TargetFormat::Build, Some((starlark, _))) => text += &format!("\n# Result:\n{starlark}\n"),
+        (TargetFormat::Build, None) if text.is_empty() => text = "None\n".to_owned(),
+        (TargetFormat::Jsonl, Some((_, json))) => text += &format!("{{\"result\":{json}}}\n"),
+        (_, None) => {}
+    }
+    output::print(&text)?;
+    let mut tally = Tally::default();
+    tally.add(&package.assumptions);
+    tally.summary().iter().for_each(output::report);
+    Ok(Status::Fine)
+}

@@ -1,0 +1,61 @@
+//! The flags of every command that loads Starlark from a workspace.
+
+use std::num::NonZeroUsize;
+
+use camino::Utf8PathBuf;
+
+use super::output;
+use crate::diagnostic::Result;
+use crate::interp::{self, Loader};
+use crate::version::Version;
+use crate::workspace::{Options, Workspace};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Workspace")]
+pub(super) struct WorkspaceArgs {
+    /// The workspace's root [default: the nearest folder upward with MODULE.bazel, REPO.bazel or WORKSPACE]
+    #[arg(long, value_name = "DIR", global = true)]
+    workspace: Option<Utf8PathBuf>,
+    /// Where a repository is; may repeat
+    #[arg(long, alias = "override_repository", value_name = "NAME=DIR", value_parser = name_and_folder, global = true)]
+    repo: Vec<(String, Utf8PathBuf)>,
+    /// Bazel's output base, to use the repositories that it has fetched [default: where Bazel puts it]
+    #[arg(long, alias = "output_base", value_name = "DIR", global = true)]
+    output_base: Option<Utf8PathBuf>,
+    /// The Bazel to behave as [default: .bazelversion, or else 8]
+    #[arg(long, alias = "bazel_version", value_name = "X.Y.Z", global = true)]
+    bazel_version: Option<Version>,
+    /// Threads to use [default: one for each core]
+    #[arg(long, short, value_name = "N", global = true)]
+    jobs: Option<NonZeroUsize>,
+}
+
+fn name_and_folder(text: &str) -> Result<(String, Utf8PathBuf), &'static str> {
+    let pair = text.split_once('=').filter(|(name, folder)| !name.is_empty() && !folder.is_empty());
+    pair.map(|(name, folder)| (name.to_owned(), folder.into())).ok_or("expected NAME=DIR")
+}
+
+impl WorkspaceArgs {
+    pub(super) fn options(&self) -> Options {
+        Options {
+            workspace: self.workspace.clone(),
+            repos: self.repo.clone(),
+            output_base: self.output_base.clone(),
+            version: self.bazel_version,
+            jobs: self.jobs.map(usize::from),
+        }
+    }
+
+    pub(super) fn open(&self) -> Result<Workspace> {
+        let workspace = interp::open(&self.options())?;
+        workspace.warnings.iter().for_each(output::report);
+        Ok(workspace)
+    }
+}
+
+/// Shows what Starlark code gave to `print()`.
+pub(super) fn report_printed(loader: &Loader) {
+    for line in loader.printed() {
+        output::say(&format!("debug: {line}"));
+    }
+}

@@ -1,0 +1,1 @@
+"""Stands in for @bazel_skylib where it is absent."""

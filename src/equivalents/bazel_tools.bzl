@@ -1,0 +1,1 @@
+"""Stands in for @bazel_tools where it is absent."""

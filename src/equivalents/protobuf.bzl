@@ -1,0 +1,8 @@
+"""Stands in for @protobuf where it is absent: each rule is Bazel 7's native one."""
+
+ProtoInfo = builtin.ProtoInfo
+cc_proto_library = builtin.cc_proto_library
+java_lite_proto_library = builtin.java_lite_proto_library
+java_proto_library = builtin.java_proto_library
+proto_lang_toolchain = builtin.proto_lang_toolchain
+proto_library = builtin.proto_library

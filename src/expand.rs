@@ -1,0 +1,104 @@
+//! Finding the packages that patterns name, and loading them in parallel.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::interp::Loader;
+use crate::label::PackageId;
+use crate::model::Package;
+use crate::pattern::{Pattern, Scope};
+use crate::tree::Kind;
+use crate::workspace::Workspace;
+
+/// The packages that patterns reach, sorted, each with the fault that already rules out loading it.
+pub(crate) type Reach = Vec<(PackageId, Result<()>)>;
+
+/// The packages of `patterns`, less those that a later negative pattern removes whole.
+pub(crate) fn packages(workspace: &Workspace, patterns: &[Pattern]) -> Reach {
+    let mut found = BTreeMap::new();
+    for (index, pattern) in patterns.iter().enumerate().filter(|(_, pattern)| !pattern.is_negative) {
+        let removals = || patterns[index..].iter().filter(|later| later.is_negative && later.is_wildcard());
+        let PackageId { repo: name, path } = &pattern.package;
+        let mut is_empty = true;
+        let mut add = |path: &str, outcome: Result<()>| {
+            let id = PackageId::new(name, path);
+            is_empty = false;
+            if !removals().any(|removal| removal.reaches(&id)) {
+                found.insert(id, outcome);
+            }
+        };
+        match workspace.repo(workspace.unshown_name(name)) {
+            Some(repo) if pattern.scope == Scope::Below => {
+                let is_removed = |folder: &str| {
+                    removals()
+                        .any(|removal| removal.scope == Scope::Below && removal.reaches(&PackageId::new(name, folder)))
+                };
+                if repo.tree.kind(path).is_some_and(|kind| kind != Kind::File) {
+                    repo.walk_packages(path, &is_removed, &mut add);
+                }
+                if is_empty && removals().next().is_none() {
+                    let error = Diagnostic::error(format!("no package lies at or below `{}`", pattern.package));
+                    found.insert(pattern.package.clone(), Err(repo.suggest_path(error, path)));
+                }
+            }
+            _ => add(path, Ok(())),
+        }
+    }
+    found.into_iter().collect()
+}
+
+/// Loads each package and hands it to `digest` on the thread that loaded it, so that only digests pile up.
+/// Unless `keep_going`, the results end with the first failure.
+pub(crate) fn load_each<T: Send>(
+    loader: &Loader,
+    packages: &Reach,
+    keep_going: bool,
+    digest: impl Fn(Package) -> Result<T> + Sync,
+) -> Result<Vec<(PackageId, Result<T>)>> {
+    let first_failure = AtomicUsize::new(usize::MAX);
+    let numbered: Vec<_> = packages.iter().enumerate().collect();
+    let outcomes = loader.workspace.threads.map(&numbered, |(index, (id, found))| {
+        if *index > first_failure.load(Ordering::Relaxed) {
+            return None;
+        }
+        let outcome = found.clone().and_then(|()| loader.package(id)).and_then(&digest);
+        if outcome.is_err() && !keep_going {
+            first_failure.fetch_min(*index, Ordering::Relaxed);
+        }
+        Some((id.clone(), outcome))
+    })?;
+    Ok(outcomes.into_iter().take(first_failure.into_inner().saturating_add(1)).flatten().collect())
+}
+
+/// Drops the targets that `patterns` do not select. Naming a target that does not exist is an error.
+pub(crate) fn select(package: &mut Package, patterns: &[Pattern]) -> Result<()> {
+    let mut steps = Vec::new();
+    for pattern in patterns.iter().filter(|pattern| pattern.reaches(&package.id)) {
+        let only = match &pattern.scope {
+            Scope::Below => None,
+            Scope::Package(word) => package.target(word).map(|_| *word),
+            Scope::Target(name) if package.has_name(name) => Some(name.as_str()),
+            Scope::Target(name) => return Err(no_such_target(package, name)),
+        };
+        steps.push((only, pattern.is_negative));
+    }
+    package.targets.retain(|target| {
+        let last = steps.iter().rfind(|(only, _)| only.is_none_or(|name| name == target.label.name()));
+        last.is_some_and(|(_, is_negative)| !is_negative)
+    });
+    Ok(())
+}
+
+fn no_such_target(package: &Package, name: &str) -> Diagnostic {
+    let error = Diagnostic::error(format!(
+        "no such target `{}`: {} does not declare it",
+        package.id.label(name),
+        package.build_file
+    ))
+    .suggest(name, package.targets.iter().map(|target| target.label.name()));
+    match package.assumptions.first() {
+        Some(assumption) => error.note(format!("the package is approximate: it {assumption}")),
+        None => error,
+    }
+}

@@ -1,0 +1,101 @@
+//! What a `load` from an absent repository gives: a stub, a pinned value, a built-in equivalent or a placeholder.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::FxHashMap;
+use starlark::environment::Module;
+
+use super::Loader;
+use super::builtins::from_json;
+use super::loader::Loaded;
+use super::loads::Chain;
+use super::values::Unknown;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::embedded;
+use crate::label::Label;
+use crate::model::{Assumption, AssumptionKind};
+use crate::tree::Subtree;
+use crate::workspace::{Repo, plain_name};
+
+/// The repository that holds the equivalents.
+pub(super) const EQUIVALENTS: &str = "built-in";
+
+static EQUIVALENTS_REPO: LazyLock<Arc<Repo>> = LazyLock::new(|| {
+    let tree = Subtree { parent: Arc::new(embedded::tree()), folder: "src/equivalents".to_owned() };
+    Arc::new(Repo::outside(EQUIVALENTS, Arc::new(tree)).embedded())
+});
+
+/// The file in `src/equivalents` that stands in for every entry point of a rule set.
+fn equivalent_of(canonical: &str) -> Option<&'static str> {
+    Some(match plain_name(canonical) {
+        "rules_cc" => "rules_cc.bzl",
+        "rules_python" => "rules_python.bzl",
+        "rules_java" => "rules_java.bzl",
+        "rules_shell" => "rules_shell.bzl",
+        "protobuf" | "com_google_protobuf" | "rules_proto" => "protobuf.bzl",
+        "bazel_skylib" => "bazel_skylib.bzl",
+        "bazel_tools" => "bazel_tools.bzl",
+        _ => return None,
+    })
+}
+
+impl Loader<'_> {
+    /// Whether a repository that is present should be treated as absent.
+    pub(super) fn passes_over(&self, repo: &Repo) -> bool {
+        self.prefers_equivalents && repo.is_fetched && equivalent_of(&repo.name).is_some()
+    }
+
+    /// A module with `symbols`, in place of the file `label`.
+    pub(super) fn stand_in(&self, label: &Label, symbols: &[&str], chain: &mut Chain) -> Result<Arc<Loaded>> {
+        let workspace = self.workspace;
+        let file = Label::new(plain_name(workspace.shown_name(label.repo())), label.package(), label.name());
+        if let Some(path) = workspace.settings.stub(&file) {
+            let stub = self.module(&workspace.main, &workspace.main.label_of(path), chain);
+            return stub.map_err(|error| error.note(format!("bzlgen.toml names `{path}` as the stub for `{file}`")));
+        }
+        let equivalent = equivalent_of(label.repo())
+            .map(|name| self.module(&EQUIVALENTS_REPO, &Label::new(EQUIVALENTS, "", name), chain));
+        let equivalent = equivalent.transpose()?;
+        let mut assumed_names = FxHashMap::default();
+        let module = Module::with_temp_heap(|module| {
+            for &symbol in symbols {
+                if let Some(pinned) = workspace.settings.pinned(&file, symbol) {
+                    module.set(symbol, from_json(&pinned, module.heap()));
+                    continue;
+                }
+                let built_in = equivalent.as_ref().and_then(|equivalent| equivalent.module.get(symbol).ok());
+                let kind = if built_in.is_some() { AssumptionKind::BuiltIn } else { AssumptionKind::Value };
+                let assumption = Assumption { kind, file: file.clone(), symbol: symbol.into() };
+                // A provider or an analysis-time module is named wherever a rule is defined, but shapes no target.
+                if !symbol.ends_with("Info") && !symbol.ends_with("_common") {
+                    assumed_names
+                        .insert(symbol.to_owned(), self.assumptions.write().unwrap().insert_full(assumption.clone()).0);
+                }
+                module.set(
+                    symbol,
+                    match built_in {
+                        Some(value) => module.heap().access_owned_frozen_value(&value),
+                        None => module.heap().alloc(Unknown::loaded(assumption)),
+                    },
+                );
+            }
+            module.freeze()
+        });
+        let module = module.map_err(|error| self.explain(&error.into()))?;
+        Ok(Arc::new(Loaded { module, assumptions: BTreeSet::new(), assumed_names, visibility: None }))
+    }
+}
+
+/// Adds to an error that it may come of a guess, and how to replace the guess.
+pub(super) fn blame(error: Diagnostic, assumptions: &BTreeSet<Assumption>) -> Diagnostic {
+    match assumptions.iter().find(|assumption| assumption.kind != AssumptionKind::BuiltIn) {
+        Some(guess) => {
+            let remedy = crate::approximation::remedy(guess, assumptions.iter());
+            error
+                .note(format!("Bazel may not fail here: the code {guess}"))
+                .help(format!("add to bzlgen.toml:\n{remedy}"))
+        }
+        None => error,
+    }
+}

@@ -1,0 +1,186 @@
+//! The universal builtins that deal with single values.
+
+use num_bigint::BigInt;
+use starlark::values::UnpackValue;
+use starlark::values::float::StarlarkFloat;
+
+use super::{Functions, methods};
+use crate::diagnostic::Diagnostic;
+use crate::interp::text::{char_to_byte, decode};
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Argument, Call, Printer, Unknown, type_name};
+use crate::model::AssumptionKind;
+
+pub(super) const FUNCTIONS: Functions = &[
+    ("abs", abs),
+    ("bool", |call, _| Ok(Value::new_bool(call.bind(["/x?"])?[0].value().to_bool()))),
+    ("dir", |call, eval| Ok(call.heap.alloc(methods::names(call.bind(["/x"])?[0].value(), context(eval).behaviour())))),
+    ("fail", fail),
+    ("float", float),
+    ("getattr", getattr),
+    ("hasattr", hasattr),
+    ("hash", hash),
+    ("int", int),
+    ("len", len),
+    ("print", print),
+    ("repr", |call, eval| {
+        Ok(call.heap.alloc(Printer::repr_of(call.bind(["/x"])?[0].value(), context(eval).loader.workspace)?))
+    }),
+    ("str", str),
+    ("type", type_of),
+];
+
+pub(super) fn as_float(value: Value<'_>) -> Option<f64> {
+    value.downcast_ref::<StarlarkFloat>().map(|number| number.0)
+}
+
+pub(super) fn as_int(value: Value<'_>) -> Option<BigInt> {
+    BigInt::unpack_value(value).ok().flatten()
+}
+
+/// An int, or a finite float without its fraction.
+pub(super) fn truncated(value: Value<'_>) -> Option<BigInt> {
+    as_int(value).or_else(|| format!("{:.0}", as_float(value)?.trunc()).parse().ok())
+}
+
+/// An int or a float, as a float.
+pub(super) fn widened(value: Value<'_>) -> Option<f64> {
+    as_float(value).or_else(|| as_int(value)?.to_string().parse().ok())
+}
+
+fn abs<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [x] = call.bind(["/x"])?;
+    let is_negative = widened(x.value()).ok_or_else(|| x.mismatch("a number"))?.is_sign_negative();
+    if is_negative { x.value().minus(call.heap) } else { Ok(x.value()) }
+}
+
+fn float<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [x] = call.bind(["/x?"])?;
+    let number = match (x.given, x.value().unpack_str()) {
+        (None, _) => Some(0.0),
+        (_, Some(text)) => {
+            let is_spelled_out = text.trim_start_matches(['+', '-']).starts_with(char::is_alphabetic);
+            let number = text.parse().ok().filter(|number: &f64| number.is_finite() || is_spelled_out);
+            Some(number.ok_or_else(|| failure!("`{text}` is not a float"))?)
+        }
+        (Some(value), _) => widened(value).or(value.unpack_bool().map(f64::from)),
+    };
+    Ok(call.heap.alloc(number.ok_or_else(|| x.mismatch("a string, a number or a bool"))?))
+}
+
+fn int<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [x, base] = call.bind(["/x", "base?"])?;
+    let number = match x.value().unpack_str() {
+        Some(text) => {
+            let base = base.int_or(10)?;
+            parse_int(text, base).ok_or_else(|| failure!("`{text}` is not an int in base {base}"))?
+        }
+        None if base.given.is_some() => return Err(x.mismatch("a string, since a base is given")),
+        None => (truncated(x.value()).or(x.value().unpack_bool().map(BigInt::from)))
+            .ok_or_else(|| x.mismatch("a string, a finite number or a bool"))?,
+    };
+    Ok(call.heap.alloc(number))
+}
+
+fn parse_int(text: &str, base: i64) -> Option<BigInt> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let prefixed = match unsigned.as_bytes() {
+        [b'0', b'b' | b'B', ..] => 2,
+        [b'0', b'o' | b'O', ..] => 8,
+        [b'0', b'x' | b'X', ..] => 16,
+        _ => 0,
+    };
+    let (digits, base) = match base {
+        _ if prefixed != 0 && (base == 0 || base == prefixed) => (&unsigned[2..], prefixed),
+        0 if unsigned.len() > 1 && unsigned.starts_with('0') => return None,
+        0 => (unsigned, 10),
+        2..=36 => (unsigned, base),
+        _ => return None,
+    };
+    let number = BigInt::parse_bytes(digits.as_bytes(), u32::try_from(base).ok()?)?;
+    digits
+        .bytes()
+        .all(|digit| digit.is_ascii_alphanumeric())
+        .then(|| if text.starts_with('-') { -number } else { number })
+}
+
+fn len<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [x] = call.bind(["/x"])?;
+    Ok(call.heap.alloc(x.value().length().map_err(|_| x.mismatch("a string or a collection"))?))
+}
+
+fn hash<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let bytes = call.bind(["/value"])?[0].str()?.chars().map(char_to_byte);
+    Ok(call.heap.alloc(bytes.fold(0_i32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))))
+}
+
+fn str<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let value = call.bind(["/x"])?[0].value();
+    if value.unpack_str().is_some() {
+        return Ok(value);
+    }
+    let mut printer = Printer::new(context(eval).loader.workspace);
+    printer.str(value)?;
+    Ok(call.heap.alloc(printer.out))
+}
+
+fn type_of<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let value = call.bind(["/x"])?[0].value();
+    if let Some(unknown) = Unknown::from_value(value) {
+        // Macros treat a select as something to pass on unopened, which is what suits an unknown value.
+        unknown.record(AssumptionKind::Branch);
+        return Ok(call.heap.alloc("select"));
+    }
+    let name = type_name(value);
+    Ok(if name == value.get_type() { value.get_type_value().to_value() } else { call.heap.alloc(name) })
+}
+
+fn getattr<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [x, name, default] = call.bind(["/x", "/name", "/default?"])?;
+    match default.given {
+        Some(default) => Ok(methods::find(x.value(), name.str()?, eval).unwrap_or(default)),
+        None => methods::read(x.value(), name.str()?, eval),
+    }
+}
+
+fn hasattr<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [x, name] = call.bind(["/x", "/name"])?;
+    Ok(Value::new_bool(methods::find(x.value(), name.str()?, eval).is_some()))
+}
+
+/// The arguments of `print` or `fail` as one line.
+fn message<'v>(
+    call: &Call<'v, '_, '_>,
+    first: Option<Value<'v>>,
+    allowed: &[&str],
+    eval: &Evaluator<'v, '_, '_>,
+) -> Outcome<String> {
+    if let Some(odd) = call.arguments.names_map()?.keys().find(|name| !allowed.contains(&name.as_str())) {
+        bail!("`{}` has no parameter `{}`", call.function, odd.as_str());
+    }
+    let separator = call.named("sep")?.str_or(" ")?;
+    let mut printer = Printer::new(context(eval).loader.workspace);
+    for (index, value) in first.into_iter().chain(call.positional()?).enumerate() {
+        printer.push(if index == 0 { "" } else { separator })?;
+        printer.str(value)?;
+    }
+    Ok(decode(&printer.out).into_owned())
+}
+
+fn fail<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let text = message(call, call.named("msg")?.some().map(Argument::value), &["msg", "attr", "sep"], eval)?;
+    match call.named("attr")?.some() {
+        Some(attr) => bail!("attribute {}: {text}", attr.str()?),
+        None if text.is_empty() => bail!("fail() was called"),
+        None => Err(Diagnostic::error(text).into()),
+    }
+}
+
+fn print<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let text = message(call, None, &["sep"], eval)?;
+    let context = context(eval);
+    let place = context.loader.frames(&eval.call_stack()).pop();
+    let place = place.map(|call| format!("{}:{}:{}: ", call.file, call.line, call.column)).unwrap_or_default();
+    context.printed.borrow_mut().push(place + &text);
+    Ok(Value::new_none())
+}

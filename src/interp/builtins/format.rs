@@ -1,0 +1,104 @@
+//! `"..." % values` and `"...".format()`.
+
+use num_bigint::BigInt;
+use starlark::values::tuple::TupleRef;
+
+use super::core::{truncated, widened};
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Call, Printer, Unknown, float_text, type_name, with_c_exponent};
+use crate::workspace::Workspace;
+
+pub(super) fn percent(pattern: &str, operand: Value<'_>, workspace: &Workspace) -> Outcome<String> {
+    let alone = [operand];
+    let mut values = TupleRef::from_value(operand).map_or(&alone[..], TupleRef::content).iter().copied();
+    let mut printer = Printer::new(workspace);
+    let mut rest = pattern;
+    while let Some((text, after)) = rest.split_once('%') {
+        printer.push(text)?;
+        let mut characters = after.chars();
+        let conversion = characters.next().ok_or_else(|| failure!("the format string ends in a lone `%`"))?;
+        rest = characters.as_str();
+        if conversion == '%' {
+            printer.push("%")?;
+            continue;
+        }
+        let value = values.next().ok_or_else(|| failure!("the format string needs more values than it is given"))?;
+        let mismatch = || failure!("`%{conversion}` needs a finite number, not {}", type_name(value));
+        match conversion {
+            's' => printer.str(value)?,
+            'r' => printer.repr(value)?,
+            _ if Unknown::from_value(value).is_some() => printer.str(value)?,
+            'd' | 'o' | 'x' | 'X' => printer.push(&integer(&truncated(value).ok_or_else(mismatch)?, conversion))?,
+            'e' | 'f' | 'g' | 'E' | 'F' | 'G' => {
+                printer.push(&real(widened(value).ok_or_else(mismatch)?, conversion))?
+            }
+            _ => bail!("Bazel has no format `%{conversion}`; write `%%` for a percent sign"),
+        }
+    }
+    if values.next().is_some() {
+        bail!("the format string does not use all the values that it is given");
+    }
+    printer.push(rest).map(|()| printer.out)
+}
+
+fn integer(number: &BigInt, conversion: char) -> String {
+    // Java writes a negative number in two's complement, at the width that holds it.
+    let bits = (i32::try_from(number).map(|small| BigInt::from(small.cast_unsigned())))
+        .or_else(|_| i64::try_from(number).map(|large| BigInt::from(large.cast_unsigned())))
+        .unwrap_or_else(|_| number.clone());
+    match conversion {
+        'o' => format!("{bits:o}"),
+        'x' => format!("{bits:x}"),
+        'X' => format!("{bits:X}"),
+        _ => number.to_string(),
+    }
+}
+
+fn real(number: f64, conversion: char) -> String {
+    let text = match conversion.to_ascii_lowercase() {
+        'f' if number.is_finite() => format!("{number:.6}"),
+        'e' if number.is_finite() => with_c_exponent(&format!("{number:.6e}")),
+        _ => float_text(number),
+    };
+    if conversion.is_ascii_uppercase() && number.is_finite() { text.to_uppercase() } else { text }
+}
+
+pub(super) fn braces<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let (positional, named) = (call.positional()?, call.arguments.names_map()?);
+    let mut printer = Printer::new(context(eval).loader.workspace);
+    let mut rest = call.this.unpack_str().unwrap_or("");
+    let (mut automatic, mut is_numbered) = (0, false);
+    while let Some(at) = memchr::memchr2(b'{', b'}', rest.as_bytes()) {
+        printer.push(&rest[..at])?;
+        rest = &rest[at..];
+        if rest.starts_with("{{") || rest.starts_with("}}") {
+            printer.push(&rest[..1])?;
+            rest = &rest[2..];
+            continue;
+        }
+        let field = rest.strip_prefix('{').and_then(|field| field.split_once('}'));
+        let (key, after) = field
+            .ok_or_else(|| failure!("the format string has an unmatched brace; write `{{{{` or `}}}}` for one"))?;
+        if let Some(odd) = key.chars().find(|character| "{.,[]".contains(*character)) {
+            bail!("Bazel does not allow `{odd}` inside the braces of a format string");
+        }
+        let value = if key.is_empty() {
+            automatic += 1;
+            positional.get(automatic - 1)
+        } else if let Ok(index) = key.parse::<usize>() {
+            is_numbered = true;
+            positional.get(index)
+        } else {
+            named.iter().find(|(name, _)| name.as_str() == key).map(|(_, value)| value)
+        };
+        if automatic > 0 && is_numbered {
+            bail!("a format string cannot mix `{{}}` with numbered fields");
+        }
+        let missing =
+            || failure!("`format` has no value for `{{{key}}}`").suggest(key, named.keys().map(|name| name.as_str()));
+        printer.str(*value.ok_or_else(missing)?)?;
+        rest = after;
+    }
+    printer.push(rest)?;
+    Ok(call.heap.alloc(printer.out))
+}

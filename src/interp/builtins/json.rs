@@ -1,0 +1,225 @@
+//! The modules `json` and `proto`.
+
+use num_bigint::BigInt;
+use serde_json::Value as Json;
+use starlark::values::dict::{AllocDict, DictRef};
+use starlark::values::list::AllocList;
+
+use super::Functions;
+use super::core::as_float;
+use crate::interp::text::{decode, encode};
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Call, LabelValue, Printer, Record, Unknown, float_text, sequence, string, type_name};
+use crate::limits::exceeded;
+use crate::workspace::Workspace;
+
+pub(super) const JSON: Functions = &[
+    ("decode", json_decode),
+    ("encode", |call, eval| Ok(call.heap.alloc(encoded(call.bind(["/x"])?[0].value(), Style::Bazel, eval)?))),
+    ("encode_indent", indent),
+    ("indent", indent),
+];
+pub(super) const PROTO: Functions = &[("encode_text", |call, eval| text_proto(call.bind(["/x"])?[0].value(), eval))];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    /// Keys are sorted, and what JSON cannot hold is an error.
+    Bazel,
+    /// Keys keep their order, and what JSON cannot hold is written as a string.
+    Lenient,
+}
+
+/// Any value as JSON, for bzlgen's own use and output.
+pub(crate) fn to_json<'v>(value: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<String> {
+    encoded(value, Style::Lenient, eval).map(|text| decode(&text).into_owned())
+}
+
+fn encoded<'v>(value: Value<'v>, style: Style, eval: &Evaluator<'v, '_, '_>) -> Outcome<String> {
+    let workspace = context(eval).loader.workspace;
+    let mut encoder = Encoder { printer: Printer::new(workspace), workspace, heap: eval.heap(), style };
+    encoder.value(value, 0).map(|()| encoder.printer.out)
+}
+
+struct Encoder<'v, 'w> {
+    printer: Printer<'v, 'w>,
+    workspace: &'w Workspace,
+    heap: Heap<'v>,
+    style: Style,
+}
+
+impl<'v> Encoder<'v, '_> {
+    fn value(&mut self, value: Value<'v>, depth: usize) -> Outcome<()> {
+        check_depth(depth, self.workspace)?;
+        let is_lenient = self.style == Style::Lenient;
+        match (value.get_type(), members(value)) {
+            ("NoneType", _) => self.printer.push("null"),
+            ("bool", _) => self.printer.push(if value.to_bool() { "true" } else { "false" }),
+            ("int" | "float", _) if as_float(value).is_none_or(f64::is_finite) => self.printer.repr(value),
+            ("string", _) => self.string(value.unpack_str().unwrap_or("")),
+            (_, Some(mut members)) => {
+                if !is_lenient {
+                    members.sort_by_key(|(name, _)| *name);
+                }
+                self.sequence("{}", members, |this, (name, member)| {
+                    this.string(name)?;
+                    this.printer.push(":")?;
+                    this.value(member, depth + 1)
+                })
+            }
+            ("list" | "tuple" | "range" | "set", _) => {
+                self.sequence("[]", value.iterate(self.heap)?, |this, item| this.value(item, depth + 1))
+            }
+            _ => match (Unknown::from_value(value), LabelValue::from_value(value)) {
+                (Some(unknown), _) => self.string(&unknown.marker()),
+                (_, Some(label)) if is_lenient => self.string(&encode(label.0.as_str())),
+                _ if is_lenient => self.string(&Printer::repr_of(value, self.workspace)?),
+                _ => bail!("JSON cannot hold this {}", type_name(value)),
+            },
+        }
+    }
+
+    fn string(&mut self, text: &str) -> Outcome<()> {
+        self.printer.push(&Json::from(text).to_string())
+    }
+
+    fn sequence<T>(
+        &mut self,
+        brackets: &str,
+        items: impl IntoIterator<Item = T>,
+        write: impl Fn(&mut Self, T) -> Outcome<()>,
+    ) -> Outcome<()> {
+        self.printer.push(&brackets[..1])?;
+        for (index, item) in items.into_iter().enumerate() {
+            self.printer.push(if index == 0 { "" } else { "," })?;
+            write(self, item)?;
+        }
+        self.printer.push(&brackets[1..])
+    }
+}
+
+fn check_depth(depth: usize, workspace: &Workspace) -> Outcome<()> {
+    let limit = workspace.settings.limits.nesting;
+    if depth > limit {
+        Err(exceeded("a value is nested too deeply to encode", "nesting", limit).into())
+    } else {
+        Ok(())
+    }
+}
+
+/// The fields of a struct, or the entries of a dict whose keys are strings.
+fn members(value: Value<'_>) -> Option<Vec<(&str, Value<'_>)>> {
+    match Record::from_value(value) {
+        Some(record) => Some(record.fields().collect()),
+        None => DictRef::from_value(value)?.iter().map(|(key, member)| Some((key.unpack_str()?, member))).collect(),
+    }
+}
+
+fn json_decode<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [text, default] = call.bind(["/x", "default?"])?;
+    match serde_json::from_str(&decode(text.str()?)) {
+        Ok(json) => Ok(from_json(&json, call.heap)),
+        Err(error) => Ok(default.given.ok_or_else(|| failure!("the text is not JSON: {error}"))?),
+    }
+}
+
+pub(crate) fn from_json<'v>(json: &Json, heap: Heap<'v>) -> Value<'v> {
+    match json {
+        Json::Null => Value::new_none(),
+        Json::Bool(truth) => Value::new_bool(*truth),
+        Json::Number(number) => match number.to_string().parse::<BigInt>() {
+            Ok(whole) => heap.alloc(whole),
+            Err(_) => heap.alloc(number.to_string().parse().unwrap_or(f64::NAN)),
+        },
+        Json::String(text) => string(heap, text),
+        Json::Array(items) => heap.alloc(AllocList(items.iter().map(|item| from_json(item, heap)))),
+        Json::Object(entries) => {
+            heap.alloc(AllocDict(entries.iter().map(|(key, item)| (string(heap, key), from_json(item, heap)))))
+        }
+    }
+}
+
+fn indent<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [x, prefix, step] = call.bind(["/x", "=prefix?", "=indent?"])?;
+    let (prefix, step) = (prefix.str_or("")?, step.str_or("\t")?);
+    let text = if call.function == "indent" { x.str()?.to_owned() } else { encoded(x.value(), Style::Bazel, eval)? };
+    let mut printer = Printer::new(context(eval).loader.workspace);
+    let (mut depth, mut previous, mut characters) = (0_usize, ' ', text.chars());
+    while let Some(character) = characters.find(|character| !character.is_ascii_whitespace()) {
+        let (follows_opening, is_closing) = (matches!(previous, '[' | '{'), matches!(character, ']' | '}'));
+        depth = (depth + usize::from(follows_opening))
+            .checked_sub(is_closing.into())
+            .ok_or_else(|| failure!("the text is not JSON"))?;
+        if previous == ',' || follows_opening != is_closing {
+            printer.push(&format!("\n{prefix}{}", step.repeat(depth)))?;
+        }
+        printer.out.extend([character].into_iter().chain((character == ':').then_some(' ')));
+        let mut is_escaped = false;
+        for inside in characters.by_ref().take(if character == '"' { usize::MAX } else { 0 }) {
+            printer.out.push(inside);
+            if inside == '"' && !is_escaped {
+                break;
+            }
+            is_escaped = inside == '\\' && !is_escaped;
+        }
+        previous = character;
+    }
+    if depth > 0 || matches!(previous, '[' | '{' | ' ') {
+        bail!("the text is not JSON");
+    }
+    Ok(call.heap.alloc(printer.out))
+}
+
+/// `to_json` and `to_proto` on a struct.
+pub(super) fn struct_method<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    call.bind([])?;
+    if call.function == "to_json" {
+        Ok(call.heap.alloc(encoded(call.this, Style::Bazel, eval)?))
+    } else {
+        text_proto(call.this, eval)
+    }
+}
+
+fn text_proto<'v>(message: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let workspace = context(eval).loader.workspace;
+    let record = Record::from_value(message)
+        .ok_or_else(|| failure!("a text proto is made from a struct, not {}", type_name(message)))?;
+    let mut printer = Printer::new(workspace);
+    proto_fields(&mut printer, record.fields().collect(), 0, workspace).map(|()| eval.heap().alloc(printer.out))
+}
+
+fn proto_fields<'v>(
+    printer: &mut Printer<'v, '_>,
+    fields: Vec<(&'v str, Value<'v>)>,
+    depth: usize,
+    workspace: &Workspace,
+) -> Outcome<()> {
+    check_depth(depth, workspace)?;
+    let margin = "  ".repeat(depth);
+    for (name, field) in fields.into_iter().filter(|(_, field)| !field.is_none()) {
+        let nested = |printer: &mut Printer<'v, '_>, inner| {
+            printer.push(&format!("{margin}{name} {{\n"))?;
+            proto_fields(printer, inner, depth + 1, workspace)?;
+            printer.push(&format!("{margin}}}\n"))
+        };
+        if let Some(dict) = DictRef::from_value(field) {
+            dict.iter().try_for_each(|(key, value)| nested(printer, vec![("key", key), ("value", value)]))?;
+            continue;
+        }
+        for &item in sequence(field).unwrap_or(&[field]) {
+            let text = match (Record::from_value(item), item.unpack_str(), item.get_type()) {
+                (Some(record), ..) => {
+                    nested(printer, record.fields().collect())?;
+                    continue;
+                }
+                (_, Some(text), _) => {
+                    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+                }
+                (.., "bool" | "int") => item.to_str().to_lowercase(),
+                (.., "float") => float_text(as_float(item).unwrap_or(0.0)).replace("+inf", "inf"),
+                _ => bail!("a text proto cannot hold the {} in `{name}`", type_name(item)),
+            };
+            printer.push(&format!("{margin}{name}: {text}\n"))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Reading one global of a .bzl file, or calling it.
+
+use std::sync::{Arc, LazyLock};
+
+use camino::Utf8Path;
+use serde::de::DeserializeOwned;
+use starlark::environment::Module;
+use starlark::eval::Evaluator;
+use starlark::values::{OwnedFrozenValue, Value};
+
+use super::builtins::{Scope, from_json, to_json};
+use super::context::Context;
+use super::dialect::{FileKind, Source, SourceFile};
+use super::errors::Outcome;
+use super::loader::Loaded;
+use super::loads::{Chain, Loads};
+use super::rules::PackageBuilder;
+use super::text::decode;
+use super::values::Printer;
+use super::{Loader, open_detached};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::label::Label;
+use crate::model::{AssumptionKind, Package};
+use crate::tree::DiskTree;
+use crate::workspace::{Options, Repo, Workspace};
+
+/// What one call did.
+pub(crate) struct Called {
+    pub(crate) package: Package,
+    /// Its result as Starlark and as JSON, unless that is `None`.
+    pub(crate) result: Option<(String, String)>,
+}
+
+static NO_WORKSPACE: LazyLock<Workspace> =
+    LazyLock::new(|| open_detached(&Options::default()).expect("nothing is read"));
+
+/// A loader for what needs no workspace.
+pub(super) static DETACHED: LazyLock<Loader> = LazyLock::new(|| Loader::new(&NO_WORKSPACE));
+
+/// Calls a pure function of `@bzlgen`, with the entries of a JSON object as named arguments.
+pub(crate) fn call_embedded<T: DeserializeOwned>(
+    file: &str,
+    function: &str,
+    arguments: &serde_json::Value,
+) -> Result<T> {
+    let repo = NO_WORKSPACE.repo("bzlgen").expect("the binary carries it");
+    let outcome = DETACHED.read(&repo, &Label::new("bzlgen", "", file), function, |function, eval| {
+        let named = arguments
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (name.as_str(), from_json(value, eval.heap())));
+        eval.eval_function(function, &[], &named.collect::<Vec<_>>())
+    });
+    // The user gave arguments, not Starlark, so the place of a `fail()` would tell them nothing.
+    outcome.map_err(|error| Diagnostic::error(error.message()))
+}
+
+impl Loader<'_> {
+    /// The value of a global in the .bzl file at `path`, which is absolute or relative to the workspace.
+    pub(crate) fn global<T: DeserializeOwned + Send>(&self, path: impl AsRef<Utf8Path>, name: &str) -> Result<T> {
+        let (repo, label) = self.locate(path.as_ref());
+        self.workspace.threads.run(|| self.read(&repo, &label, name, |value, _| Ok(value)))
+    }
+
+    fn read<T: DeserializeOwned>(
+        &self,
+        repo: &Arc<Repo>,
+        label: &Label,
+        name: &str,
+        then: impl for<'v> FnOnce(Value<'v>, &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>>,
+    ) -> Result<T> {
+        let (loaded, file) = (self.module(repo, label, &mut Chain::default())?, repo.display(&label.path()));
+        if let Some(guess) = loaded.assumptions.iter().find(|assumption| assumption.kind != AssumptionKind::BuiltIn) {
+            let remedy = crate::approximation::remedy(guess, loaded.assumptions.iter());
+            return Err(Diagnostic::error(format!("{file} {guess}")).help(format!("add to bzlgen.toml:\n{remedy}")));
+        }
+        let global = global(&loaded, &file, name)?;
+        let context = Context::new(self, Arc::new(Source::empty(repo, label.clone())));
+        let json = Module::with_temp_heap(|module| {
+            let loads = Loads::default();
+            let mut eval = context.evaluator(&module, &loads);
+            to_json(then(module.heap().access_owned_frozen_value(&global), &mut eval)?, &eval)
+        });
+        let json = json.map_err(|error| self.explain(&error))?;
+        let value: serde_json::Result<serde_json::Value> = serde_json::from_str(&json);
+        value.and_then(T::deserialize).map_err(|error| Diagnostic::error(format!("`{name}` in {file}: {error}")))
+    }
+
+    /// The repository and label of a file that is named by its path.
+    pub(super) fn locate(&self, path: &Utf8Path) -> (Arc<Repo>, Label) {
+        let full = self.workspace.root.join(path);
+        let (folder, name) = (full.parent().unwrap_or(&full), full.file_name().unwrap_or(""));
+        let folder = folder.canonicalize_utf8().unwrap_or_else(|_| folder.to_owned());
+        match folder.strip_prefix(&self.workspace.root) {
+            Ok(inside) => (self.workspace.main.clone(), self.workspace.main.label_of(inside.join(name).as_str())),
+            Err(_) => (
+                Arc::new(Repo::outside("outside", Arc::new(DiskTree::new(&folder))).embedded()),
+                Label::new("outside", "", name),
+            ),
+        }
+    }
+
+    /// Evaluates `function(arguments)` in `package` of the main repository, as if its BUILD file held nothing else.
+    /// `file` is a label, or a path as for `global`. Without `arguments`, a value that is no function is read.
+    pub(crate) fn call(&self, file: &str, function: &str, arguments: Option<&str>, package: &str) -> Result<Called> {
+        let (main, name) = (&self.workspace.main, function.split('.').next().unwrap_or(function));
+        let line = |text: &str| SourceFile {
+            name: "<call>".into(),
+            ..SourceFile::new(main, Label::new("", package, "BUILD"), FileKind::Other, text.as_bytes())
+        };
+        self.workspace.threads.run(|| {
+            let chain = &mut Chain::default();
+            let loaded = if file.starts_with(['@', ':']) || file.starts_with("//") {
+                self.load(&line(""), file, &[name], chain)?
+            } else {
+                let (repo, label) = self.locate(Utf8Path::new(file));
+                self.module(&repo, &label, chain)?
+            };
+            let value = global(&loaded, file, name)?;
+            let is_plain = matches!(
+                value.value().get_type(),
+                "string" | "int" | "bool" | "list" | "dict" | "tuple" | "struct" | "select" | "NoneType"
+            );
+            let text = match arguments {
+                None if is_plain && name == function => name.to_owned(),
+                // The line break keeps a comment in the arguments from hiding the bracket.
+                _ => format!("{function}({}\n)", arguments.unwrap_or("")),
+            };
+            let mut prepared = self.prepare(line(&text), chain)?;
+            prepared.assumptions.extend(loaded.assumptions.iter().cloned());
+            let number = loaded.assumed_names.get(name);
+            prepared
+                .assumptions
+                .extend(number.and_then(|number| self.assumptions.read().unwrap().get_index(*number).cloned()));
+            prepared.bound = Some((name.to_owned(), value));
+            let builder = PackageBuilder::new(main.clone(), package, prepared.source.clone(), self.workspace);
+            let (package, result) = self.run_in_package(prepared, Scope::Bzl, builder, |result, eval| {
+                let text = decode(&Printer::readable(result, self.workspace)?).into_owned();
+                Ok((!result.is_none()).then_some((text, to_json(result, eval)?)))
+            })?;
+            Ok(Called { package, result })
+        })
+    }
+}
+
+/// A global, even a private one.
+fn global(loaded: &Loaded, file: &str, name: &str) -> Result<OwnedFrozenValue> {
+    loaded.module.get_any_visibility(name).map(|(value, _)| value).map_err(|_| {
+        Diagnostic::error(format!("{file} does not define `{name}`"))
+            .suggest(name, loaded.module.names().map(|name| name.as_str()))
+    })
+}

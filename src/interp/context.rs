@@ -1,0 +1,147 @@
+//! What builtins know about the evaluation that calls them.
+
+use std::cell::{RefCell, RefMut};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use starlark::any::ProvidesStaticType;
+use starlark::eval::Evaluator;
+use starlark::values::{FrozenValue, Value};
+
+use super::Loader;
+use super::dialect::Source;
+use super::errors::{Outcome, bail, failure};
+use super::labels::{Labels, PackageSpec};
+use super::rules::PackageBuilder;
+use super::text::decode;
+use crate::limits::Limits;
+use crate::model::Assumption;
+use crate::version::Behaviour;
+use crate::workspace::ModuleFile;
+
+#[derive(ProvidesStaticType)]
+pub(super) struct Context<'a> {
+    pub(super) loader: &'a Loader<'a>,
+    /// The file whose top level is running.
+    pub(super) source: Arc<Source>,
+    /// The package being built, if targets may be declared.
+    pub(super) package: RefCell<Option<PackageBuilder>>,
+    /// What `visibility()` said of a .bzl file.
+    pub(super) load_visibility: RefCell<Option<Vec<PackageSpec>>>,
+    /// What a MODULE.bazel file has declared.
+    pub(super) module_file: RefCell<ModuleFile>,
+    /// The lines of `print()`.
+    pub(super) printed: RefCell<Vec<String>>,
+    pub(super) calls: RefCell<Vec<ActiveCall>>,
+}
+
+/// A function that was entered. It may since have returned: only entries are seen.
+pub(super) struct ActiveCall {
+    /// The constant `"name offset"` in the function's prologue, which no other function shares.
+    function: FrozenValue,
+    depth: usize,
+    /// The `name` argument of a call made by the file's top level.
+    name: Option<String>,
+}
+
+thread_local! {
+    // Not in `Context`, because the crate tests a value's truth without passing an evaluator.
+    static ASSUMED: RefCell<BTreeSet<Assumption>> = const { RefCell::new(BTreeSet::new()) };
+}
+
+/// Records that the result of the running evaluation rests on `assumption`.
+pub(super) fn assume(assumption: &Assumption) {
+    ASSUMED.with_borrow_mut(|assumed| {
+        if !assumed.contains(assumption) {
+            assumed.insert(assumption.clone());
+        }
+    });
+}
+
+/// Runs `work`, and also returns what it assumed.
+pub(super) fn tracking_assumptions<T>(work: impl FnOnce() -> T) -> (T, BTreeSet<Assumption>) {
+    let outer = ASSUMED.take();
+    (work(), ASSUMED.replace(outer))
+}
+
+pub(super) fn context<'a, 'e>(eval: &Evaluator<'_, 'a, 'e>) -> &'a Context<'e> {
+    eval.extra.and_then(|extra| extra.downcast_ref()).expect("`Context::evaluator` makes every evaluator")
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(loader: &'a Loader<'a>, source: Arc<Source>) -> Self {
+        Self {
+            loader,
+            source,
+            package: RefCell::default(),
+            load_visibility: RefCell::default(),
+            module_file: RefCell::default(),
+            printed: RefCell::default(),
+            calls: RefCell::default(),
+        }
+    }
+
+    pub(super) fn limits(&self) -> &'a Limits {
+        &self.loader.workspace.settings.limits
+    }
+
+    pub(super) fn behaviour(&self) -> &'a Behaviour {
+        &self.loader.workspace.behaviour
+    }
+
+    /// The package being built, for a function that needs one.
+    pub(super) fn package_for(&self, function: &str) -> Outcome<RefMut<'_, PackageBuilder>> {
+        RefMut::filter_map(self.package.borrow_mut(), Option::as_mut).map_err(|_| {
+            let error = failure!("`{function}` can be called only while a BUILD file is loading");
+            error.help("move the call into a macro, and call that from a BUILD file").into()
+        })
+    }
+
+    /// The file that holds the call of the running builtin.
+    pub(super) fn calling_file(&self, eval: &Evaluator) -> Arc<Source> {
+        eval.call_stack_top_location()
+            .and_then(|call| self.loader.source(call.filename()))
+            .unwrap_or_else(|| self.source.clone())
+    }
+
+    /// Reads labels relative to the package of `file`.
+    pub(super) fn labels_of<'s>(&'s self, file: &'s Source) -> Labels<'s> {
+        Labels { workspace: self.loader.workspace, repo: &file.repo, package: file.label.package() }
+    }
+
+    /// Notes that a function has started, and refuses recursion as Bazel does.
+    pub(super) fn enter(&self, function: Value, name: Option<Value>, eval: &Evaluator) -> Outcome<()> {
+        let (Some(function), depth) = (function.unpack_frozen(), eval.call_stack_count()) else { return Ok(()) };
+        let mut calls = self.calls.borrow_mut();
+        while calls.last().is_some_and(|call| call.depth >= depth) {
+            calls.pop();
+        }
+        for earlier in calls.iter().filter(|call| call.function.to_value().ptr_eq(function.to_value())) {
+            // A builtin such as `sorted` may have taken the place of a call that returned.
+            let (name, frames) = (function_name(function), eval.call_stack().frames);
+            if frames
+                .get(earlier.depth.saturating_sub(3))
+                .is_some_and(|frame| frame.name == name || frame.name == "None")
+            {
+                bail!("the function `{name}` is called recursively, which Bazel does not allow");
+            }
+        }
+        let name = name.filter(|_| calls.is_empty()).and_then(Value::unpack_str).map(|name| decode(name).into_owned());
+        calls.push(ActiveCall { function, depth, name });
+        Ok(())
+    }
+
+    /// The function that the top level called on the way to the running builtin, and its `name` argument.
+    pub(super) fn outermost_macro(&self, eval: &Evaluator) -> Option<(FrozenValue, Option<String>)> {
+        let calls = self.calls.borrow();
+        calls
+            .first()
+            .filter(|call| call.depth <= eval.call_stack_count())
+            .map(|call| (call.function, call.name.clone()))
+    }
+}
+
+/// The name in a prologue's constant.
+pub(super) fn function_name<'v>(function: FrozenValue) -> &'v str {
+    function.to_value().unpack_str().and_then(|text| text.split(' ').next()).unwrap_or("")
+}

@@ -1,0 +1,44 @@
+//! Counts how often each statement of the workspace's .bzl files runs.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use indexmap::IndexMap;
+
+use super::dialect::{FileKind, SourceFile};
+
+/// Shared by the loaders of one run. A counter is a file and the line where a statement starts.
+#[derive(Clone, Default)]
+pub(crate) struct Coverage(Arc<Mutex<IndexMap<(Arc<str>, usize, usize), u64>>>);
+
+impl Coverage {
+    /// Gives the counter of the statement at each offset, if `file` is one to measure.
+    pub(super) fn counter_for<'a>(&'a self, file: &'a SourceFile) -> Option<impl Fn(usize) -> usize + 'a> {
+        let is_measured =
+            file.kind == FileKind::Bzl && !file.name.starts_with('@') && !file.name.ends_with(".test.bzl");
+        let line_ends: Vec<_> = memchr::memchr_iter(b'\n', &file.text).collect();
+        is_measured.then_some(move |offset: usize| {
+            let mut counters = self.0.lock().unwrap();
+            let entry = counters.entry((file.name.clone(), line_ends.partition_point(|end| *end < offset) + 1, offset));
+            let index = entry.index();
+            entry.or_default();
+            index
+        })
+    }
+
+    pub(super) fn hit(&self, counter: usize) {
+        if let Some((_, hits)) = self.0.lock().unwrap().get_index_mut(counter) {
+            *hits += 1;
+        }
+    }
+
+    /// For each file, the runs of each line's most-run statement.
+    pub(crate) fn lines(&self) -> BTreeMap<Arc<str>, BTreeMap<usize, u64>> {
+        let mut files = BTreeMap::<_, BTreeMap<_, u64>>::new();
+        for ((file, line, _), hits) in &*self.0.lock().unwrap() {
+            let most = files.entry(file.clone()).or_default().entry(*line).or_default();
+            *most = (*most).max(*hits);
+        }
+        files
+    }
+}

@@ -1,0 +1,67 @@
+//! Bazel's dialect on the stock `starlark` crate.
+//!
+//! The crate's syntax tree is read-only, so each file is lexed as Bazel lexes it and written out again with
+//! calls to [`hooks`] wherever the crate would behave differently. [`Source`] maps places back.
+
+mod checks;
+mod lexer;
+mod literal;
+mod rewrite;
+mod source;
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+pub(super) use checks::{aliases, top_level, uses_of};
+pub(super) use rewrite::Instrumentation;
+pub(super) use source::{FileKind, Source, SourceFile};
+use starlark::syntax::{AstModule, Dialect};
+
+use crate::diagnostic::Result;
+use crate::limits::Limits;
+
+/// Globals that only rewritten code calls.
+pub(super) mod hooks {
+    pub(crate) const PREFIX: &str = "_bz_";
+    /// `enter("name offset", name)` starts each function, to refuse recursion.
+    pub(crate) const ENTER: &str = "_bz_enter";
+    /// `method(value, index)` replaces `value.NAME` for the names in `methods::OVERRIDDEN`.
+    pub(crate) const METHOD: &str = "_bz_method";
+    /// `x += addend(x, y)`
+    pub(crate) const ADDEND: &str = "_bz_addend";
+    /// `x = union_in_place(x, y)` replaces `x |= y`.
+    pub(crate) const UNION_IN_PLACE: &str = "_bz_union_in_place";
+    /// `assume(name, index)` replaces a name that stands for something absent.
+    pub(crate) const ASSUME: &str = "_bz_assume";
+    /// `f(**keywords(x))`, in a file that has such names.
+    pub(crate) const KEYWORDS: &str = "_bz_keywords";
+    /// `hit(counter)` precedes each statement when coverage is measured.
+    pub(crate) const HIT: &str = "_bz_hit";
+    pub(crate) const PERCENT: &str = "_bz_percent";
+    pub(crate) const SHIFT: &str = "_bz_shift";
+    pub(crate) const TIMES: &str = "_bz_times";
+    pub(crate) const UNION: &str = "_bz_union";
+    /// Added to `async` and `await`, which the crate reserves and Bazel does not.
+    pub(crate) const RESERVED_SUFFIX: &str = "_bz_";
+}
+
+static OPERATOR_HOOKS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+    let operators = [("%", hooks::PERCENT), ("<<", hooks::SHIFT), ("*", hooks::TIMES), ("|", hooks::UNION)];
+    operators.map(|(operator, hook)| (operator.to_owned(), hook.to_owned())).into()
+});
+
+/// Parses a file as Bazel would, into a tree that the crate runs as Bazel would.
+pub(super) fn parse(file: SourceFile, extra: &Instrumentation, limits: &Limits) -> Result<(Arc<Source>, AstModule)> {
+    let rewritten = rewrite::rewrite(&file, extra, limits.nesting)?;
+    let source = Source::new(file, rewritten.marks);
+    let dialect = Dialect { enable_keyword_only_arguments: true, enable_load_reexport: false, ..Dialect::Standard };
+    let mut ast = AstModule::parse(source.label.as_str(), rewritten.text, &dialect)
+        .map_err(|error| source.syntax_error(&error))?;
+    if source.kind == FileKind::Bzl {
+        checks::check_bzl(&source, &ast)?;
+    }
+    if rewritten.has_hooked_operator {
+        ast.replace_binary_operators(&OPERATOR_HOOKS);
+    }
+    Ok((Arc::new(source), ast))
+}

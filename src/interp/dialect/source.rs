@@ -1,0 +1,112 @@
+//! A Starlark file as its author wrote it, and the way back to it from the rewritten text.
+
+use std::ops::{Deref, Range};
+use std::sync::{Arc, OnceLock};
+
+use starlark::codemap::Span;
+
+use crate::diagnostic::{Diagnostic, Frame, Location};
+use crate::interp::errors::message_of;
+use crate::label::Label;
+use crate::workspace::Repo;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    Bzl,
+    /// May not define functions or use `*args`.
+    Build,
+    /// WORKSPACE, MODULE.bazel, or a call typed on the command line: neither kind's restrictions apply.
+    Other,
+}
+
+#[derive(Clone)]
+pub(crate) struct SourceFile {
+    /// With a canonical repository name. The crate knows the file by this.
+    pub(crate) label: Label,
+    /// The repository whose names for others the file uses.
+    pub(crate) repo: Arc<Repo>,
+    /// As diagnostics show it.
+    pub(crate) name: Arc<str>,
+    pub(crate) kind: FileKind,
+    pub(crate) text: Arc<[u8]>,
+}
+
+/// Where one token is in the rewritten text, and where it was.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub(super) rewritten: u32,
+    pub(super) start: u32,
+    pub(super) end: u32,
+}
+
+pub(crate) struct Source {
+    file: SourceFile,
+    marks: Vec<Mark>,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    pub(crate) fn new(repo: &Arc<Repo>, label: Label, kind: FileKind, text: &[u8]) -> Self {
+        Self { name: repo.display(&label.path()).into(), label, repo: repo.clone(), kind, text: text.into() }
+    }
+
+    pub(super) fn place(&self, span: Range<usize>) -> Location {
+        Location::new(&self.name, &self.text, span)
+    }
+}
+
+impl Deref for Source {
+    type Target = SourceFile;
+
+    fn deref(&self) -> &SourceFile {
+        &self.file
+    }
+}
+
+impl Source {
+    pub(super) fn new(file: SourceFile, marks: Vec<Mark>) -> Self {
+        Self { file, marks, line_starts: OnceLock::new() }
+    }
+
+    /// For an evaluation that only calls functions defined elsewhere.
+    pub(crate) fn empty(repo: &Arc<Repo>, label: Label) -> Self {
+        Self::new(SourceFile::new(repo, label, FileKind::Other, b""), Vec::new())
+    }
+
+    /// The author's bytes behind a span of the rewritten text.
+    pub(crate) fn original(&self, span: Span) -> Range<usize> {
+        let token_at = |offset: u32| {
+            let index = self.marks.partition_point(|mark| mark.rewritten <= offset).saturating_sub(1);
+            self.marks.get(index).map_or(0..0, |mark| mark.start as usize..mark.end as usize)
+        };
+        let (begin, end) = (span.begin().get(), span.end().get());
+        token_at(begin).start..token_at(end.saturating_sub(1).max(begin)).end
+    }
+
+    pub(crate) fn location(&self, span: Span) -> Location {
+        self.place(self.original(span))
+    }
+
+    /// The line and column, from 1, of a byte of the author's text.
+    pub(crate) fn line_and_column(&self, offset: usize) -> (usize, usize) {
+        let starts = self
+            .line_starts
+            .get_or_init(|| [0].into_iter().chain(memchr::memchr_iter(b'\n', &self.text).map(|at| at + 1)).collect());
+        let line = starts.partition_point(|start| *start <= offset);
+        (line, offset - starts[line - 1] + 1)
+    }
+
+    pub(crate) fn frame(&self, function: &str, call: Span) -> Frame {
+        let (line, column) = self.line_and_column(self.original(call).start);
+        Frame { function: function.into(), file: self.name.clone(), line, column }
+    }
+
+    pub(super) fn syntax_error(&self, error: &starlark::Error) -> Diagnostic {
+        let message = message_of(error);
+        let diagnostic = Diagnostic::error(format!("syntax error: {}", message.trim_start_matches("Parse error: ")));
+        match error.span() {
+            Some(place) => diagnostic.at(self.location(place.span)),
+            None => diagnostic,
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Errors on their way into the crate and out of it.
+
+use starlark::ErrorKind;
+use starlark::eval::CallStack;
+
+use super::Loader;
+use super::dialect::hooks;
+use super::text::decode;
+use crate::diagnostic::{Diagnostic, Frame};
+use crate::limits::exceeded;
+
+/// The result of Starlark code or of a builtin.
+pub(crate) type Outcome<T> = starlark::Result<T>;
+
+/// An error for Starlark code, whose message may quote Starlark strings.
+macro_rules! failure {
+    ($($format:tt)*) => {
+        $crate::diagnostic::Diagnostic::error($crate::interp::text::decode(&format!($($format)*)))
+    };
+}
+
+macro_rules! bail {
+    ($($format:tt)*) => {
+        return Err($crate::interp::errors::failure!($($format)*).into())
+    };
+}
+
+pub(super) use {bail, failure};
+
+impl From<Diagnostic> for starlark::Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::new_native(diagnostic)
+    }
+}
+
+pub(super) fn message_of(error: &starlark::Error) -> String {
+    let message = error.without_diagnostic().to_string();
+    let message = message.split_once(", did you mean `_bz_").map_or(message.as_str(), |(before, _)| before);
+    decode(&message.replace(hooks::RESERVED_SUFFIX, "")).into_owned()
+}
+
+impl Loader<'_> {
+    /// An error of the crate's, in the terms of the files that people wrote.
+    pub(super) fn explain(&self, error: &starlark::Error) -> Diagnostic {
+        let ours = match error.kind() {
+            ErrorKind::Native(inner) => inner.downcast_ref::<Diagnostic>().cloned(),
+            _ => None,
+        };
+        let mut diagnostic = ours.unwrap_or_else(|| self.reword(error));
+        let place = error.span().and_then(|place| Some(self.source(place.filename())?.location(place.span)));
+        let mut stack = self.frames(error.call_stack());
+        if let Some(place) = place {
+            // A lone call is already shown by the source line.
+            if matches!(&stack[..], [only] if (&*only.file, only.line) == (place.file.as_str(), place.line)) {
+                stack.clear();
+            }
+            if diagnostic.location().is_none() {
+                diagnostic = diagnostic.at(place);
+            }
+        }
+        diagnostic.called_from(stack)
+    }
+
+    fn reword(&self, error: &starlark::Error) -> Diagnostic {
+        let limits = &self.workspace.settings.limits;
+        match message_of(error) {
+            message if message.contains("Execution duration limit") => {
+                exceeded("the code runs for too long", "steps", limits.steps)
+            }
+            message if message.contains("Heap memory limit") => {
+                exceeded("the code uses too much memory", "memory_mib", limits.memory_mib)
+            }
+            message if message == "Immutable" => Diagnostic::error("this value is frozen and cannot be changed")
+                .note("what a .bzl file defines is frozen once the file has loaded, default arguments too")
+                .help("change a copy, such as `list(value)` or `dict(value)`"),
+            message => Diagnostic::error(message),
+        }
+    }
+
+    /// The calls that people wrote, outermost first.
+    pub(super) fn frames(&self, stack: &CallStack) -> Vec<Frame> {
+        let written = stack.frames.iter().filter(|frame| !frame.name.starts_with(hooks::PREFIX));
+        written
+            .filter_map(|frame| {
+                let call = frame.location.as_ref()?;
+                Some(self.source(call.filename())?.frame(&frame.name, call.span))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,75 @@
+//! Labels and package specifications, read from the place where they were written.
+
+use super::text::decode;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::label::{self, Label, LabelParts, PackageId, below};
+use crate::workspace::{Repo, Workspace};
+
+#[derive(Clone, Copy)]
+pub(super) struct Labels<'a> {
+    pub(super) workspace: &'a Workspace,
+    pub(super) repo: &'a Repo,
+    pub(super) package: &'a str,
+}
+
+/// An item of `visibility()` or of a `package_group`.
+#[derive(Clone)]
+pub(super) enum PackageSpec {
+    Public,
+    Private,
+    Only(PackageId),
+    Below(PackageId),
+}
+
+impl Labels<'_> {
+    /// The label that a Starlark string means here, with its repository's canonical name.
+    pub(super) fn parse(&self, text: &str) -> Result<Label> {
+        let text = decode(text);
+        let parts =
+            LabelParts::parse(&text).map_err(|error| Diagnostic::error(format!("invalid label `{text}`: {error}")))?;
+        let package = parts.package.unwrap_or(self.package);
+        Ok(match parts.repo {
+            Some(repo) if parts.canonical => Label::new(repo, package, parts.name),
+            Some(repo) => Label::new(&self.workspace.canonical_name(self.repo, repo), package, parts.name),
+            // These two packages are the same from every repository.
+            None if matches!(parts.package, Some("conditions" | "visibility")) => Label::new("", package, parts.name),
+            None => Label::new(&self.repo.name, package, parts.name),
+        })
+    }
+
+    pub(super) fn package_spec(&self, text: &str) -> Result<PackageSpec> {
+        match text {
+            "public" => return Ok(PackageSpec::Public),
+            "private" => return Ok(PackageSpec::Private),
+            _ => {}
+        }
+        let invalid =
+            |why: &dyn std::fmt::Display| Diagnostic::error(format!("invalid package specification `{text}`: {why}"));
+        let (repo, is_canonical, rest) = label::split_repo(text).map_err(|error| invalid(&error))?;
+        let path = rest
+            .strip_prefix("//")
+            .ok_or_else(|| invalid(&"it must start with `//` or `@`, or be `public` or `private`"))?;
+        let recursive = path.strip_suffix("/...").or((path == "...").then_some(""));
+        label::check_package(recursive.unwrap_or(path)).map_err(|error| invalid(&error))?;
+        let repo = match repo {
+            Some(repo) if is_canonical => repo.into(),
+            Some(repo) => self.workspace.canonical_name(self.repo, repo),
+            None => self.repo.name.as_str().into(),
+        };
+        Ok(match recursive {
+            Some(path) => PackageSpec::Below(PackageId::new(&repo, path)),
+            None => PackageSpec::Only(PackageId::new(&repo, path)),
+        })
+    }
+}
+
+impl PackageSpec {
+    pub(super) fn admits(&self, file: &Label) -> bool {
+        match self {
+            Self::Public => true,
+            Self::Private => false,
+            Self::Only(package) => file.is_in(package),
+            Self::Below(package) => file.repo() == package.repo && below(file.package(), &package.path).is_some(),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Evaluates BUILD and .bzl files, each .bzl file once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+use starlark::environment::{FrozenModule, Globals, Module};
+use starlark::eval::{Evaluator, FileLoader};
+use starlark::values::Value;
+
+use super::builtins::{self, Scope};
+use super::context::{Context, tracking_assumptions};
+use super::coverage::Coverage;
+use super::dialect::{FileKind, Source, SourceFile};
+use super::labels::PackageSpec;
+use super::loads::{Chain, Prepared};
+use super::rules::{self, PackageBuilder};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::label::{Label, PackageId, join};
+use crate::model::{Assumption, Package};
+use crate::schema::{Builtins, RuleClass};
+use crate::workspace::{Repo, Workspace};
+
+/// Recursion is refused, so only a long chain of distinct functions can get this deep.
+const DEEPEST_CALL: usize = 500;
+
+pub(crate) struct Loader<'w> {
+    pub(crate) workspace: &'w Workspace,
+    /// Record the calls that made each target.
+    pub(crate) keeps_stacks: bool,
+    /// Use the built-in equivalent of a rule set even where Bazel has fetched the real one, so that results do
+    /// not depend on the machine.
+    pub(crate) prefers_equivalents: bool,
+    pub(super) reads_workspace_file: bool,
+    pub(super) coverage: Option<Coverage>,
+    /// Numbered, for rewritten code to refer to.
+    pub(super) assumptions: RwLock<IndexSet<Assumption>>,
+    // Not a once-cell per file, which would deadlock on a cycle entered from both ends. Two threads may
+    // evaluate one file; the first result stays, and both go on with that.
+    modules: RwLock<FxHashMap<Label, Result<Arc<Loaded>>>>,
+    sources: RwLock<FxHashMap<String, Arc<Source>>>,
+    printed: Mutex<BTreeMap<Label, Vec<String>>>,
+    globals: [OnceLock<Globals>; Scope::COUNT],
+    base_rules: [OnceLock<RuleClass>; 4],
+}
+
+/// A .bzl file that has been evaluated.
+pub(super) struct Loaded {
+    pub(super) module: FrozenModule,
+    /// What its top level, or that of a file it loads, assumed.
+    pub(super) assumptions: BTreeSet<Assumption>,
+    /// Globals that only rename something absent, and the numbers of their assumptions.
+    pub(super) assumed_names: FxHashMap<String, usize>,
+    pub(super) visibility: Option<Vec<PackageSpec>>,
+}
+
+impl<'w> Loader<'w> {
+    pub(crate) fn new(workspace: &'w Workspace) -> Self {
+        Self {
+            workspace,
+            keeps_stacks: false,
+            prefers_equivalents: false,
+            reads_workspace_file: false,
+            coverage: None,
+            assumptions: RwLock::default(),
+            modules: RwLock::default(),
+            sources: RwLock::default(),
+            printed: Mutex::default(),
+            globals: Default::default(),
+            base_rules: Default::default(),
+        }
+    }
+
+    /// Loads a package. Call this on one of the workspace's `threads`, whose stacks are deep enough.
+    pub(crate) fn package(&self, id: &PackageId) -> Result<Package> {
+        let canonical = self.workspace.unshown_name(&id.repo);
+        let repo = self.workspace.repo(canonical).ok_or_else(|| {
+            let error = Diagnostic::error(format!("cannot load `{id}`: the repository @{} is absent", id.repo));
+            error.help(format!("say where it is with `--repo {}=DIR`, or let Bazel fetch it", id.repo))
+        })?;
+        let build_file = repo.build_file(&id.path).ok_or_else(|| no_such_package(&repo, id))?;
+        let load = || {
+            let text = repo.read(&join(&id.path, build_file))?;
+            let file = SourceFile::new(&repo, Label::new(canonical, &id.path, build_file), FileKind::Build, &text);
+            let prepared = self.prepare(file, &mut Chain::default())?;
+            let builder = PackageBuilder::new(repo.clone(), &id.path, prepared.source.clone(), self.workspace);
+            let label = prepared.source.label.clone();
+            let outcome = self.run_in_package(prepared, Scope::Build, builder, |_, _| Ok(()));
+            self.sources.write().unwrap().remove(label.as_str());
+            outcome
+        };
+        load().map(|(package, ())| package).map_err(|error| error.context(id))
+    }
+
+    /// Runs a file that may declare targets. `digest` sees the value of its last statement.
+    pub(super) fn run_in_package<T>(
+        &self,
+        prepared: Prepared,
+        scope: Scope,
+        builder: PackageBuilder,
+        digest: impl for<'v> FnOnce(Value<'v>, &mut Evaluator<'v, '_, '_>) -> starlark::Result<T>,
+    ) -> Result<(Package, T)> {
+        let context = Context::new(self, prepared.source);
+        context.package.replace(Some(builder));
+        let (outcome, mut assumptions) = tracking_assumptions(|| {
+            Module::with_temp_heap(|module| {
+                if let Some((name, value)) = &prepared.bound {
+                    module.set(name, module.heap().access_owned_frozen_value(value));
+                }
+                let mut eval = context.evaluator(&module, &prepared.loads);
+                let last = eval.eval_module(prepared.ast, self.globals(scope)).map_err(|error| self.explain(&error))?;
+                let digested = digest(last, &mut eval).map_err(|error| self.explain(&error))?;
+                rules::run_finalizers(&mut eval).map(|()| digested)
+            })
+        });
+        assumptions.extend(prepared.assumptions);
+        self.keep_printed(&context);
+        let digested = outcome.map_err(|error| super::absent::blame(error, &assumptions))?;
+        let package = context.package.take().map(|builder| builder.finish(self.workspace)).unwrap_or_default();
+        Ok((Package { assumptions: assumptions.into_iter().collect(), ..package }, digested))
+    }
+
+    /// The .bzl file `label` of `repo`, which `chain` leads to.
+    pub(super) fn module(&self, repo: &Arc<Repo>, label: &Label, chain: &mut Chain) -> Result<Arc<Loaded>> {
+        if let Some(known) = self.modules.read().unwrap().get(label) {
+            return known.clone();
+        }
+        chain.enter(label, repo)?;
+        let outcome = self.evaluate_module(repo, label, chain).map(Arc::new);
+        // How a cycle reads depends on where it was entered, so it is found anew each time.
+        if !chain.leave() {
+            return outcome;
+        }
+        self.modules.write().unwrap().entry(label.clone()).or_insert(outcome).clone()
+    }
+
+    fn evaluate_module(&self, repo: &Arc<Repo>, label: &Label, chain: &mut Chain) -> Result<Loaded> {
+        let text = repo.read(&label.path()).map_err(|error| repo.suggest_path(error, &label.path()))?;
+        let prepared = self.prepare(SourceFile::new(repo, label.clone(), FileKind::Bzl, &text), chain)?;
+        let scope = if repo.name == super::absent::EQUIVALENTS { Scope::Equivalent } else { Scope::Bzl };
+        let context = Context::new(self, prepared.source);
+        let (outcome, mut assumptions) = tracking_assumptions(|| {
+            Module::with_temp_heap(|module| {
+                context.evaluator(&module, &prepared.loads).eval_module(prepared.ast, self.globals(scope))?;
+                Ok(module.freeze()?)
+            })
+        });
+        assumptions.extend(prepared.assumptions);
+        self.keep_printed(&context);
+        let module = outcome.map_err(|error| super::absent::blame(self.explain(&error), &assumptions))?;
+        Ok(Loaded {
+            module,
+            assumptions,
+            assumed_names: prepared.assumed_names,
+            visibility: context.load_visibility.take(),
+        })
+    }
+
+    pub(super) fn globals(&self, scope: Scope) -> &Globals {
+        self.globals[scope as usize].get_or_init(|| builtins::globals(scope, self))
+    }
+
+    /// The attributes that `rule()` starts from.
+    pub(super) fn base_rule(&self, is_test: bool, is_executable: bool) -> &RuleClass {
+        let index = usize::from(is_test) * 2 + usize::from(is_executable);
+        self.base_rules[index]
+            .get_or_init(|| Builtins::of(self.workspace.version).starlark_rule(is_test, is_executable))
+    }
+
+    /// A file by the name that the crate knows it by.
+    pub(super) fn source(&self, label: &str) -> Option<Arc<Source>> {
+        self.sources.read().unwrap().get(label).cloned()
+    }
+
+    pub(super) fn keep_source(&self, source: &Arc<Source>) {
+        self.sources.write().unwrap().insert(source.label.to_string(), source.clone());
+    }
+
+    fn keep_printed(&self, context: &Context) {
+        let lines = context.printed.take();
+        if !lines.is_empty() {
+            self.printed.lock().unwrap().insert(context.source.label.clone(), lines);
+        }
+    }
+
+    /// What `print()` has been given, in an order that does not depend on threads.
+    pub(crate) fn printed(&self) -> Vec<String> {
+        self.printed.lock().unwrap().values().flatten().cloned().collect()
+    }
+}
+
+impl<'e> Context<'e> {
+    pub(super) fn evaluator<'v, 'a>(
+        &'a self,
+        module: &'a Module<'v>,
+        loads: &'a dyn FileLoader,
+    ) -> Evaluator<'v, 'a, 'e> {
+        let (mut eval, limits) = (Evaluator::new(module), self.limits());
+        eval.extra = Some(self);
+        eval.set_loader(loads);
+        // A heap lives for one file, so collecting its garbage would cost more than it saves.
+        eval.disable_gc();
+        // These fail only when set twice, or to 0.
+        let _ = eval.set_max_callstack_size(DEEPEST_CALL);
+        let _ = eval.set_max_tick_count(limits.steps.max(1));
+        let _ = eval.set_max_heap_size(limits.memory_mib.saturating_mul(1 << 20).max(1));
+        eval
+    }
+}
+
+pub(super) fn no_such_package(repo: &Repo, id: &PackageId) -> Diagnostic {
+    let why = match repo.tree.kind(&id.path) {
+        _ if repo.ignores(&id.path) => "its folder is ignored",
+        Some(_) => "its folder has no BUILD file",
+        None => "there is no such folder",
+    };
+    repo.suggest_path(Diagnostic::error(format!("no such package `{id}`: {why}")), &id.path)
+}

@@ -1,0 +1,190 @@
+//! Resolves a file's `load` statements before it runs.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+use starlark::codemap::Span;
+use starlark::environment::FrozenModule;
+use starlark::eval::FileLoader;
+use starlark::syntax::AstModule;
+use starlark::values::OwnedFrozenValue;
+
+use super::Loader;
+use super::dialect::{self, Instrumentation, Source, SourceFile};
+use super::errors::{Outcome, failure};
+use super::labels::Labels;
+use super::loader::{Loaded, no_such_package};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::label::Label;
+use crate::model::Assumption;
+use crate::workspace::Repo;
+
+/// Far past any real project, and well inside a thread's stack.
+const LONGEST_CHAIN: usize = 1000;
+
+/// A file that is ready to run.
+pub(super) struct Prepared {
+    pub(super) source: Arc<Source>,
+    pub(super) ast: AstModule,
+    pub(super) loads: Loads,
+    /// Inherited from the files that it loads.
+    pub(super) assumptions: BTreeSet<Assumption>,
+    /// Its names for what is absent, and the numbers of their assumptions.
+    pub(super) assumed_names: FxHashMap<String, usize>,
+    /// A global that it starts with.
+    pub(super) bound: Option<(String, OwnedFrozenValue)>,
+}
+
+/// Modules by the string that names them in `load`.
+#[derive(Default)]
+pub(super) struct Loads(FxHashMap<String, FrozenModule>);
+
+impl FileLoader for Loads {
+    fn load(&self, path: &str) -> Outcome<FrozenModule> {
+        Ok(self.0.get(path).cloned().ok_or_else(|| failure!("`load` must be at the top level of a file"))?)
+    }
+}
+
+/// The files being loaded, outermost first.
+#[derive(Default)]
+pub(super) struct Chain {
+    files: Vec<(Label, String)>,
+    has_cycle: bool,
+}
+
+impl Chain {
+    pub(super) fn enter(&mut self, label: &Label, repo: &Repo) -> Result<()> {
+        let start = self.files.iter().position(|(open, _)| open == label);
+        self.has_cycle = start.is_some() || self.files.len() >= LONGEST_CHAIN;
+        match start {
+            Some(start) => {
+                let names: Vec<_> =
+                    self.files[start..].iter().chain([&self.files[start]]).map(|(_, name)| name.as_str()).collect();
+                Err(Diagnostic::error("these files load each other in a cycle").note(names.join("\nloads ")))
+            }
+            None if self.has_cycle => {
+                Err(Diagnostic::error(format!("the chain of loads is over {LONGEST_CHAIN} files long")))
+            }
+            None => {
+                self.files.push((label.clone(), repo.display(&label.path())));
+                Ok(())
+            }
+        }
+    }
+
+    /// Returns whether the file's result is the same however it is reached.
+    pub(super) fn leave(&mut self) -> bool {
+        self.files.pop();
+        !self.has_cycle
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn prepare(&self, file: SourceFile, chain: &mut Chain) -> Result<Prepared> {
+        let limits = &self.workspace.settings.limits;
+        let counter = self.coverage.as_ref().and_then(|coverage| coverage.counter_for(&file));
+        let mut extra =
+            Instrumentation { counter: counter.as_ref().map(|counter| counter as _), ..Instrumentation::default() };
+        let (source, ast) = dialect::parse(file.clone(), &extra, limits)?;
+        self.keep_source(&source);
+        let mut prepared = Prepared {
+            source,
+            ast,
+            loads: Loads::default(),
+            assumptions: BTreeSet::new(),
+            assumed_names: FxHashMap::default(),
+            bound: None,
+        };
+        self.resolve_loads(&mut prepared, chain)?;
+        if !prepared.assumed_names.is_empty() {
+            extra.assumed = assumed_uses(&mut prepared);
+            (prepared.source, prepared.ast) = dialect::parse(file.clone(), &extra, limits)?;
+            self.keep_source(&prepared.source);
+        }
+        Ok(prepared)
+    }
+
+    fn resolve_loads(&self, prepared: &mut Prepared, chain: &mut Chain) -> Result<()> {
+        let source = &prepared.source;
+        let mut statements = IndexMap::<&str, (Span, Vec<(&str, &str)>)>::new();
+        for load in prepared.ast.loads() {
+            statements.entry(load.module_id).or_insert((load.span.span, Vec::new())).1.extend(load.symbols);
+        }
+        for (text, (span, symbols)) in statements {
+            let exported: Vec<_> = symbols.iter().map(|(_, exported)| *exported).collect();
+            let loaded = self.load(source, text, &exported, chain).map_err(|error| match error.location() {
+                Some(_) => error.called_from(vec![source.frame("load", span)]),
+                None => error.at(source.location(span)),
+            })?;
+            for (local, exported) in symbols {
+                prepared
+                    .assumed_names
+                    .extend(loaded.assumed_names.get(exported).map(|number| (local.to_owned(), *number)));
+            }
+            prepared.assumptions.extend(loaded.assumptions.iter().cloned());
+            prepared.loads.0.insert(text.to_owned(), loaded.module.clone());
+        }
+        Ok(())
+    }
+
+    /// What `load(text, symbols...)` in `from` refers to.
+    pub(super) fn load(
+        &self,
+        from: &SourceFile,
+        text: &str,
+        symbols: &[&str],
+        chain: &mut Chain,
+    ) -> Result<Arc<Loaded>> {
+        let label =
+            Labels { workspace: self.workspace, repo: &from.repo, package: from.label.package() }.parse(text)?;
+        if ![".bzl", ".scl"].iter().any(|ending| label.name().ends_with(ending)) {
+            return Err(failure!("cannot load `{text}`: the label must name a .bzl file"));
+        }
+        let repo =
+            if label.repo() == from.repo.name { Some(from.repo.clone()) } else { self.workspace.repo(label.repo()) };
+        let Some(repo) = repo.filter(|repo| !self.passes_over(repo)) else {
+            return self.stand_in(&label, symbols, chain);
+        };
+        if !repo.is_embedded {
+            if !repo.is_package(label.package()) {
+                return Err(no_such_package(&repo, &label.package_id()).context(format_args!("cannot load `{label}`")));
+            }
+            if let Some(subpackage) = repo.crossed_subpackage(label.package(), label.name()) {
+                return Err(Diagnostic::error(format!(
+                    "cannot load `{label}`: the file lies in the subpackage `{subpackage}`"
+                )));
+            }
+        }
+        let loaded = self.module(&repo, &label, chain)?;
+        let is_visible =
+            loaded.visibility.as_ref().is_none_or(|specs| specs.iter().any(|spec| spec.admits(&from.label)));
+        if !is_visible && !from.label.is_in(&label.package_id()) && self.workspace.behaviour.checks_load_visibility {
+            let error = Diagnostic::error(format!(
+                "cannot load `{label}`: it is not visible from `{}`",
+                from.label.package_id()
+            ));
+            return Err(error.help("see the `visibility()` call in that file"));
+        }
+        Ok(loaded)
+    }
+}
+
+/// The offset of each use of a name for something absent. Passing one on under a new name is no use yet.
+fn assumed_uses(prepared: &mut Prepared) -> FxHashMap<usize, usize> {
+    let mut renamings = Vec::new();
+    for (new, old, span) in dialect::aliases(&prepared.ast) {
+        if let Some(&assumption) = prepared.assumed_names.get(old) {
+            prepared.assumed_names.insert(new.to_owned(), assumption);
+            renamings.push(span);
+        }
+    }
+    let mut uses = FxHashMap::default();
+    dialect::uses_of(&prepared.ast, &mut |name, span| {
+        if let Some(assumption) = prepared.assumed_names.get(name).filter(|_| !renamings.contains(&span)) {
+            uses.insert(prepared.source.original(span).start, *assumption);
+        }
+    });
+    uses
+}

@@ -1,0 +1,22 @@
+//! Runs Starlark as Bazel's loading phase does. The only user of the `starlark` crate; it returns `model` types.
+
+#![expect(unsafe_code, reason = "the crate's derives implement its unsafe traits")]
+
+mod absent;
+mod builtins;
+mod calls;
+mod context;
+mod coverage;
+mod dialect;
+mod errors;
+mod labels;
+mod loader;
+mod loads;
+mod repo_files;
+mod rules;
+mod text;
+mod values;
+
+pub(crate) use calls::{Called, call_embedded};
+pub(crate) use loader::Loader;
+pub(crate) use repo_files::{open, open_detached, open_tree};

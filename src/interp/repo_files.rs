@@ -1,0 +1,256 @@
+//! Opening a workspace: what MODULE.bazel, REPO.bazel and WORKSPACE say of repositories.
+//!
+//! No repository rule or module extension runs. Only their calls are read.
+
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use starlark::environment::{FrozenModule, Module};
+use starlark::eval::FileLoader;
+use starlark::syntax::ast::Stmt;
+
+use super::Loader;
+use super::builtins::{Functions, Scope};
+use super::calls::DETACHED;
+use super::context::{Context, tracking_assumptions};
+use super::dialect::{self, FileKind, Instrumentation, Source, SourceFile};
+use super::loads::{Chain, Loads};
+use super::text::decode;
+use super::values::prelude::*;
+use super::values::{Argument, Call, Method, Opaque};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::label::{Label, LabelParts};
+use crate::tree::{DiskTree, Kind, MemoryTree, Tree};
+use crate::workspace::{ModuleFile, Options, Repo, RepoRuleCall, Root, UsedRepo, Workspace};
+
+/// The workspace around the user, or the one that `options` names.
+pub(crate) fn open(options: &Options) -> Result<Workspace> {
+    let root = Root::find(options.workspace.as_deref())?;
+    let tree = Arc::new(DiskTree::new(&root.path));
+    open_tree(options, root, tree)
+}
+
+/// A workspace with no files, for commands that need none.
+pub(crate) fn open_detached(options: &Options) -> Result<Workspace> {
+    Workspace::new(options, Root::default(), Arc::new(MemoryTree::default()), read_module_file)
+}
+
+/// The workspace at `root`, with its main repository read from `tree`.
+pub(crate) fn open_tree(options: &Options, root: Root, tree: Arc<dyn Tree>) -> Result<Workspace> {
+    let mut workspace = Workspace::new(options, root, tree, read_module_file)?;
+    if let Some(file) = workspace.workspace_file {
+        let warnings = workspace.threads.run(|| Ok(read_workspace_file(&workspace, file)))?;
+        workspace.warnings.extend(warnings);
+    }
+    Ok(workspace)
+}
+
+fn read_module_file(repo: &Repo, name: &str) -> Result<ModuleFile> {
+    let (mut module, mut files, mut next) = (ModuleFile::default(), vec![name.to_owned()], 0);
+    while let Some(path) = files.get(next).filter(|path| next > 0 || repo.tree.kind(path) == Some(Kind::File)) {
+        // The label only has to differ between the files that are read at one time.
+        let label = Label::new(&format!("{}{:?}", repo.name, std::thread::current().id()), "", path);
+        let file = SourceFile {
+            name: repo.display(path).into(),
+            ..SourceFile::new(&DETACHED.workspace.main, label, FileKind::Other, &repo.read(path)?)
+        };
+        let (source, ast) = dialect::parse(file, &Instrumentation::default(), &DETACHED.workspace.settings.limits)?;
+        DETACHED.keep_source(&source);
+        let context = Context::new(&DETACHED, source);
+        context.module_file.replace(module);
+        Module::with_temp_heap(|heap| {
+            context.evaluator(&heap, &Loads::default()).eval_module(ast, DETACHED.globals(Scope::Module)).map(|_| ())
+        })
+        .map_err(|error| DETACHED.explain(&error))?;
+        module = context.module_file.take();
+        for included in std::mem::take(&mut module.includes) {
+            if !files.contains(&included) {
+                files.push(included);
+            }
+        }
+        next += 1;
+    }
+    Ok(module)
+}
+
+fn ignore<'v>(_: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    Ok(Value::new_none())
+}
+
+fn text(argument: Argument) -> Outcome<Option<String>> {
+    argument.some().map(|given| Ok(decode(given.str()?).into_owned())).transpose()
+}
+
+pub(super) const MODULE_FUNCTIONS: Functions = &[
+    ("archive_override", ignore),
+    ("bazel_dep", describe_module),
+    ("flag_alias", ignore),
+    ("git_override", ignore),
+    ("ignore_directories", describe_module),
+    ("include", describe_module),
+    ("inject_repo", ignore),
+    ("local_path_override", describe_module),
+    ("module", describe_module),
+    ("multiple_version_override", ignore),
+    ("override_repo", ignore),
+    ("register_execution_platforms", ignore),
+    ("register_toolchains", ignore),
+    ("repo", ignore),
+    ("single_version_override", ignore),
+    ("use_extension", use_extension),
+    ("use_repo", use_repo),
+    ("use_repo_rule", use_repo_rule),
+];
+
+fn describe_module<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let mut module = context(eval).module_file.borrow_mut();
+    let named = |name| Outcome::Ok(text(call.named(name)?)?.unwrap_or_default());
+    match call.function {
+        "module" => {
+            (module.name, module.version, module.repo_name) = (named("name")?, named("version")?, named("repo_name")?)
+        }
+        "bazel_dep" if call.named("repo_name")?.given.is_some_and(Value::is_none) => {}
+        "bazel_dep" => module.deps.push((
+            Some(named("repo_name")?).filter(|name| !name.is_empty()).unwrap_or(named("name")?),
+            named("name")?,
+        )),
+        "local_path_override" => module.local_paths.push((named("module_name")?, named("path")?)),
+        "ignore_directories" => module.ignored_folders.extend(call.bind(["dirs"])?[0].strings()?),
+        _ => {
+            let label = decode(call.bind(["label"])?[0].str()?);
+            let parts = LabelParts::parse(&label).map_err(|error| failure!("invalid label `{label}`: {error}"))?;
+            module.includes.push(crate::label::join(parts.package.unwrap_or(""), parts.name));
+        }
+    }
+    Ok(Value::new_none())
+}
+
+/// The proxy's path is `HOST%EXTENSION`, for `use_repo` to read. Its tags do nothing.
+fn use_extension<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [file, name, ..] = call.bind(["extension_bzl_file", "extension_name", "=dev_dependency?", "=isolate?"])?;
+    let host = crate::label::split_repo(file.str()?).ok().and_then(|(repo, ..)| repo).unwrap_or("");
+    Ok(call.heap.alloc(Opaque::new(format!("{host}%{}", name.str()?), "module_extension_proxy")))
+}
+
+fn use_repo<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let positional = call.positional()?;
+    let proxy = positional.first().and_then(|first| Opaque::from_value(*first)?.path.split_once('%'));
+    let (host, extension) = proxy.ok_or_else(|| failure!("`use_repo` needs the result of `use_extension` first"))?;
+    let renamed = call.arguments.names_map()?.into_iter().map(|(apparent, name)| (apparent.to_value(), name));
+    for (apparent, name) in positional[1..].iter().map(|name| (*name, *name)).chain(renamed) {
+        let used = UsedRepo {
+            apparent: apparent.to_str(),
+            host: host.to_owned(),
+            extension: extension.to_owned(),
+            name: name.to_str(),
+        };
+        context(eval).module_file.borrow_mut().used_repos.push(used);
+    }
+    Ok(Value::new_none())
+}
+
+fn use_repo_rule<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [_, rule] = call.bind(["repo_rule_bzl_file", "repo_rule_name"])?;
+    let record: super::values::Native = |call, eval| {
+        let (rule, name) = (call.this.to_str(), text(call.named("name")?)?.unwrap_or_default());
+        let path = local_path(call, &rule)?;
+        context(eval).module_file.borrow_mut().repo_rule_calls.push(RepoRuleCall { rule, name, path });
+        Ok(Value::new_none())
+    };
+    Ok(Method::bound(rule.value(), "repository rule", record, call.heap))
+}
+
+/// The folder that a repository rule's call makes a repository of, unchanged.
+fn local_path(call: &Call, rule: &str) -> Outcome<Option<String>> {
+    let given =
+        |name| call.named(name).map(|argument| argument.value().unpack_str().map(|text| decode(text).into_owned()));
+    let adds_files = call.named("build_file")?.some().or(call.named("build_file_content")?.some()).is_some();
+    // Only `local_repository` is known to mean that by a path that leaves the checkout.
+    let is_meant = |path: &String| {
+        rule == "local_repository" || !(path.starts_with('/') || path.contains("..") || path.is_empty())
+    };
+    Ok(given("path")?.or(given("relpath")?).filter(|path| !adds_files && is_meant(path)))
+}
+
+pub(super) const WORKSPACE_FUNCTIONS: Functions = &[
+    ("android_ndk_repository", ignore),
+    ("android_sdk_repository", ignore),
+    ("bind", ignore),
+    ("existing_rule", ignore),
+    ("existing_rules", |call, _| Ok(call.heap.alloc(starlark::values::dict::AllocDict::EMPTY))),
+    ("local_config_platform", ignore),
+    ("local_repository", declare_repository),
+    ("new_local_repository", ignore),
+    ("register_execution_platforms", ignore),
+    ("register_toolchains", ignore),
+    ("workspace", |call, eval| {
+        context(eval).loader.workspace.set_name(call.named("name")?.str()?);
+        Ok(Value::new_none())
+    }),
+];
+
+/// A call, made for the WORKSPACE file, of what is or may be a repository rule.
+pub(super) fn declare_repository<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let loader = context(eval).loader;
+    if !loader.reads_workspace_file {
+        bail!("a repository rule can be called only for a WORKSPACE file or a module extension");
+    }
+    if let (Some(name), Some(path)) = (call.named("name")?.value().unpack_str(), local_path(call, call.function)?) {
+        loader.workspace.add_local_repo(name, Utf8Path::new(&path));
+    }
+    if let (Some(name), Some(mapping)) = (call.named("name")?.value().unpack_str(), call.named("repo_mapping")?.some())
+    {
+        let plain = |name: Value| name.to_str().trim_start_matches('@').to_owned();
+        loader.workspace.set_repo_mapping(
+            name,
+            mapping.entries()?.into_iter().map(|(from, to)| (plain(from), plain(to))).collect(),
+        );
+    }
+    Ok(Value::new_none())
+}
+
+/// Loads as each statement is reached, since the statements before it say where repositories are.
+struct LateLoads<'a> {
+    loader: &'a Loader<'a>,
+    source: &'a Source,
+    symbols: Vec<&'a str>,
+}
+
+impl FileLoader for LateLoads<'_> {
+    fn load(&self, path: &str) -> Outcome<FrozenModule> {
+        Ok(self.loader.load(self.source, path, &self.symbols, &mut Chain::default())?.module.clone())
+    }
+}
+
+/// Runs the file statement by statement, because much of it needs repositories that are absent. Returns warnings.
+fn read_workspace_file(workspace: &Workspace, name: &str) -> Vec<Diagnostic> {
+    let mut loader = Loader::new(workspace);
+    (loader.reads_workspace_file, loader.prefers_equivalents) = (true, true);
+    let parse = |text: &[u8]| {
+        let file = SourceFile::new(&workspace.main, Label::new("", "", name), FileKind::Other, text);
+        dialect::parse(file, &Instrumentation::default(), &workspace.settings.limits)
+    };
+    let (whole, ast) = match workspace.main.read(name).and_then(|text| parse(&text)) {
+        Ok(parsed) => parsed,
+        Err(error) => return vec![error.into_warning().note("the repositories that this file declares are not known")],
+    };
+    let context = Context::new(&loader, whole.clone());
+    let statements = dialect::top_level(&ast);
+    tracking_assumptions(|| {
+        Module::with_temp_heap(|module| {
+            for statement in statements {
+                let Ok((source, ast)) = parse(&whole.text[whole.original(statement.span)]) else { continue };
+                let arguments = if let Stmt::Load(load) = &statement.node { &load.args[..] } else { &[] };
+                let loads = LateLoads {
+                    loader: &loader,
+                    source: &source,
+                    symbols: arguments.iter().map(|name| name.their.as_str()).collect(),
+                };
+                // A repository that a failed statement would have declared counts as absent, and is reported as such.
+                let _ = context.evaluator(&module, &loads).eval_module(ast, loader.globals(Scope::Workspace));
+                context.calls.take();
+            }
+        });
+    });
+    Vec::new()
+}

@@ -1,0 +1,181 @@
+//! The module `attr`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::LazyLock;
+
+use starlark::collections::StarlarkHasher;
+use starlark::values::{FrozenHeap, FrozenValue};
+
+use super::convert::Converter;
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Argument, Builtin, Call, Opaque, Unknown, sequence, type_name};
+use crate::schema::{AttrSpec, AttrType, TYPES};
+use crate::version::Behaviour;
+
+const OF_DEPENDENCIES: [&str; 9] = [
+    "allow_files",
+    "allow_rules",
+    "aspects",
+    "cfg",
+    "flags",
+    "providers",
+    "skip_validations",
+    "for_dependency_resolution",
+    "materializer",
+];
+
+#[derive(Debug, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+pub(super) struct Attribute {
+    pub(super) spec: AttrSpec,
+    /// Its default is a function or comes from the configuration.
+    pub(super) has_computed_default: bool,
+    /// `configurable =` was passed, which only symbolic macros allow.
+    pub(super) sets_configurable: bool,
+}
+
+starlark_simple_value!(Attribute);
+
+impl fmt::Display for Attribute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "<attr.{}>", self.spec.kind.name())
+    }
+}
+
+#[starlark_value(type = "Attribute")]
+impl<'v> StarlarkValue<'v> for Attribute {
+    fn write_hash(&self, _: &mut StarlarkHasher) -> Outcome<()> {
+        Ok(())
+    }
+}
+
+pub(crate) fn attr_functions(heap: &FrozenHeap, behaviour: &Behaviour) -> BTreeMap<&'static str, FrozenValue> {
+    let offered = TYPES.iter().filter(|(name, _)| match *name {
+        "distribs" | "license" | "tristate" => false,
+        "label_list_dict" => behaviour.has_label_list_dict,
+        _ => true,
+    });
+    offered.map(|&(name, _)| (name, heap.alloc(Builtin { name, run: attribute, owner: Some("attr") }))).collect()
+}
+
+fn parameters(kind: AttrType, has_configurable: bool) -> Vec<&'static str> {
+    let mut names = vec!["doc", "mandatory"];
+    let is_output = kind.name().starts_with("output");
+    names.extend((!is_output).then_some("default"));
+    names.extend((has_configurable && !is_output).then_some("configurable"));
+    match kind {
+        AttrType::Int | AttrType::String => names.push("values"),
+        AttrType::Label => names.extend(["allow_single_file", "executable"]),
+        AttrType::List(_) | AttrType::Dict(..) => names.push("allow_empty"),
+        _ => {}
+    }
+    if kind.name().contains("label") {
+        names.extend(OF_DEPENDENCIES);
+    }
+    names
+}
+
+fn attribute<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let (context, function) = (context(eval), call.function);
+    let kind = AttrType::named(function).unwrap_or(AttrType::Any);
+    let allowed = parameters(kind, context.behaviour().has_symbolic_macros);
+    if let Some(odd) = call.arguments.names_map()?.keys().map(|name| name.as_str()).find(|name| !allowed.contains(name))
+    {
+        return Err(failure!("`attr.{function}` has no parameter `{odd}`").suggest(odd, &allowed).into());
+    }
+    // Only the flags of collections may come by position.
+    let positional = call.positional()?;
+    if positional.len() > 2 * usize::from(allowed.contains(&"allow_empty")) {
+        bail!("`attr.{function}` takes its arguments by name");
+    }
+    check_dependency(call)?;
+    let file = context.calling_file(eval);
+    let converter = Converter { labels: context.labels_of(&file), heap: call.heap };
+    let mut spec = AttrSpec::new(kind);
+    let leads_with_mandatory =
+        matches!(function, "string_list" | "int_list") && positional.first().is_some_and(|flag| flag.to_bool());
+    spec.is_mandatory = call.named("mandatory")?.bool_or(leads_with_mandatory)?;
+    let configurable = call.named("configurable")?;
+    spec.is_configurable = configurable.bool_or(spec.is_configurable)?;
+    let convert = |name, value| {
+        converter.value(kind, value).map_err(|error| error.context(format_args!("`{name}` of `attr.{function}`")))
+    };
+    let values = call.named("values")?;
+    if Unknown::from_value(values.value()).is_none() {
+        spec.allowed = values.list()?.into_iter().map(|value| convert("values", value)).collect::<Result<_, _>>()?;
+    }
+    let default = call.named("default")?;
+    let has_computed_default =
+        Opaque::from_value(default.value()).is_some() || default.value().parameters_spec().is_some();
+    match default.given {
+        Some(value) if has_computed_default || (value.is_none() && kind == AttrType::Label) => {
+            spec.hides_default = true
+        }
+        Some(value) if kind == AttrType::Bool && value.get_type() == "int" => return Err(default.mismatch("a bool")),
+        Some(value) => spec.default = convert("default", value)?,
+        None => {}
+    }
+    Ok(call.heap.alloc(Attribute { spec, has_computed_default, sets_configurable: configurable.given.is_some() }))
+}
+
+/// Bazel's checks on the parameters that matter only to analysis.
+fn check_dependency(call: &Call) -> Outcome<()> {
+    let given = |name| call.named(name).map(Argument::some);
+    given("doc")?.map(Argument::str).transpose()?;
+    call.named("allow_empty")?.bool_or(true)?;
+    match (given("allow_files")?, given("allow_single_file")?) {
+        (Some(_), Some(_)) => bail!("an attribute cannot have both `allow_files` and `allow_single_file`"),
+        (Some(files), _) | (_, Some(files)) if files.value().unpack_bool().is_none() => _ = files.strings()?,
+        _ => {}
+    }
+    match given("cfg")?.map(|cfg| cfg.value().unpack_str()) {
+        None if call.named("executable")?.bool_or(false)? => {
+            return Err(failure!("an executable attribute needs `cfg`")
+                .help("pass `cfg = \"exec\"` for a tool that the build runs")
+                .into());
+        }
+        Some(Some(cfg)) if !["exec", "target", "host"].contains(&cfg) => {
+            bail!("`cfg` must be \"exec\", \"target\" or a transition, not \"{cfg}\"")
+        }
+        _ => {}
+    }
+    for (name, wanted) in [("providers", "Provider"), ("aspects", "Aspect")] {
+        for item in call.named(name)?.list()? {
+            let odd = sequence(item)
+                .unwrap_or(&[item])
+                .iter()
+                .map(|item| type_name(*item))
+                .find(|found| ![wanted, "unknown", "string"].contains(found));
+            if let Some(found) = odd {
+                bail!("each item of `{name}` must be of type {wanted}, not {found}");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The entries of an `attrs` dict. One from an absent repository accepts any value, and `None` is kept as `None`.
+pub(super) fn declared<'v>(attrs: Argument<'v, '_>) -> Outcome<Vec<(&'v str, Option<&'v Attribute>)>> {
+    static UNKNOWN: LazyLock<Attribute> = LazyLock::new(|| Attribute {
+        spec: AttrSpec::new(AttrType::Any),
+        has_computed_default: false,
+        sets_configurable: false,
+    });
+    let is_identifier = |name: &&str| {
+        name.starts_with(|c: char| !c.is_numeric()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let entry = |(key, value): (Value<'v>, Value<'v>)| {
+        let name = key
+            .unpack_str()
+            .filter(is_identifier)
+            .ok_or_else(|| failure!("the attribute name {key} is not an identifier"))?;
+        match Attribute::from_value(value).or(Unknown::from_value(value).map(|_| &*UNKNOWN)) {
+            None if !value.is_none() => {
+                bail!("the attribute `{name}` must be made by a function of `attr`, not be a {}", type_name(value))
+            }
+            attribute => Ok((name, attribute)),
+        }
+    };
+    attrs.entries()?.into_iter().map(entry).collect()
+}

@@ -1,0 +1,178 @@
+//! `existing_rule` and `existing_rules`, whose results read like dicts and convert values only when asked.
+
+use std::sync::Arc;
+
+use starlark::values::list::AllocList;
+
+use super::builder::{Declared, PackageBuilder, Rules};
+use super::reflect::{Form, to_starlark};
+use crate::interp::context::function_name;
+use crate::interp::dialect::Source;
+use crate::interp::text::decode;
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Call, Method, string};
+use crate::model::AttrValue;
+use crate::schema::AttrType;
+
+const METHODS: [&str; 4] = ["get", "items", "keys", "values"];
+
+#[derive(Clone, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+pub(crate) struct RuleView {
+    subject: Subject,
+    build_file: Arc<Source>,
+}
+
+#[derive(Clone)]
+enum Subject {
+    /// The first so many rules of a package.
+    Package(Rules, usize),
+    Rule(Arc<Declared>),
+}
+
+starlark_simple_value!(RuleView);
+shown_as!(RuleView, "<existing rules>");
+
+pub(super) fn existing_rules<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    call.bind([])?;
+    Ok(call.heap.alloc(RuleView::of_package(&*context(eval).package_for(call.function)?, call.function)?))
+}
+
+pub(super) fn existing_rule<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let name = call.bind(["/name"])?[0].str()?;
+    let rules = RuleView::of_package(&*context(eval).package_for(call.function)?, call.function)?;
+    Ok(rules.entry(&decode(name), call.heap).unwrap_or_else(Value::new_none))
+}
+
+impl RuleView {
+    fn of_package(package: &PackageBuilder, function: &str) -> Outcome<Self> {
+        if package.running_macros.last().is_some_and(|running| !running.is_finalizer) {
+            bail!("`{function}` cannot be called in a symbolic macro, unless it is a finalizer");
+        }
+        let count = package.rules_before_finalizers.unwrap_or_else(|| package.rules.read().unwrap().len());
+        Ok(Self { subject: Subject::Package(package.rules.clone(), count), build_file: package.source.clone() })
+    }
+
+    fn keys(&self) -> Vec<String> {
+        match &self.subject {
+            Subject::Package(rules, count) => rules.read().unwrap().keys().take(*count).cloned().collect(),
+            Subject::Rule(rule) => {
+                let untyped =
+                    rule.target.attrs.iter().map(|(name, _)| name).filter(|name| !rule.class.attrs.contains_key(*name));
+                let names =
+                    ["name", "kind"].into_iter().chain(rule.class.attrs.keys().chain(untyped).map(|name| &**name));
+                names.filter(|name| self.attribute(rule, name).is_some()).map(str::to_owned).collect()
+            }
+        }
+    }
+
+    fn entry<'v>(&self, key: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        match &self.subject {
+            Subject::Package(rules, count) => {
+                let rule = rules.read().unwrap().get_full(key).filter(|(index, ..)| index < count)?.2.clone();
+                Some(heap.alloc(Self { subject: Subject::Rule(rule), build_file: self.build_file.clone() }))
+            }
+            Subject::Rule(rule) => {
+                Some(to_starlark(&self.attribute(rule, key)?, Form::Existing(&rule.target.label.package_id()), heap))
+            }
+        }
+    }
+
+    fn attribute(&self, rule: &Declared, name: &str) -> Option<AttrValue> {
+        let (target, generator) = (&rule.target, rule.generator.as_ref());
+        let text = match (name, rule.class.attrs.get(name)) {
+            ("name", _) => target.label.name().to_owned(),
+            ("kind", _) => target.kind.to_string(),
+            ("generator_function", _) => generator.map_or("", |(function, _)| function_name(*function)).to_owned(),
+            ("generator_name", _) => {
+                generator.map_or("", |(_, name)| name.as_deref().unwrap_or(target.label.name())).to_owned()
+            }
+            ("generator_location", _) => generator.and_then(|_| self.call_site(rule)).unwrap_or_default(),
+            (_, Some(spec)) if spec.hides_default && matches!(spec.kind, AttrType::License | AttrType::Distribs) => {
+                return None;
+            }
+            (_, spec) => {
+                let default = spec
+                    .filter(|spec| !spec.hides_default && spec.default != AttrValue::None)
+                    .map(|spec| &spec.default);
+                return target.attr(name).or(default).cloned();
+            }
+        };
+        Some(AttrValue::String(text))
+    }
+
+    /// Bazel points at the call's opening parenthesis.
+    fn call_site(&self, rule: &Declared) -> Option<String> {
+        let start = self.build_file.original(rule.call?).start;
+        let (line, column) =
+            self.build_file.line_and_column(start + memchr::memchr(b'(', &self.build_file.text[start..])?);
+        Some(format!("{}:{line}:{column}", self.build_file.label.path()))
+    }
+
+    fn lookup<'v>(&self, key: Value<'v>, heap: Heap<'v>) -> Option<Value<'v>> {
+        self.entry(&decode(key.unpack_str()?), heap)
+    }
+}
+
+fn method<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let (view, heap) = (RuleView::from_value(call.this).expect("the method was read from a view"), call.heap);
+    if call.function == "get" {
+        let [key, default] = call.bind(["/key", "default?"])?;
+        return Ok(view.lookup(key.value(), heap).unwrap_or(default.value()));
+    }
+    call.bind([])?;
+    let entry = |key: &str| view.entry(key, heap).unwrap_or_else(Value::new_none);
+    Ok(heap.alloc(AllocList(view.keys().iter().map(|key| match call.function {
+        "keys" => string(heap, key),
+        "values" => entry(key),
+        _ => heap.alloc((string(heap, key), entry(key))),
+    }))))
+}
+
+#[starlark_value(type = "Map")]
+impl<'v> StarlarkValue<'v> for RuleView {
+    fn at(&self, key: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
+        Ok(self
+            .lookup(key, heap)
+            .ok_or_else(|| failure!("there is no key {key}").suggest(&key.to_str(), self.keys()))?)
+    }
+
+    fn is_in(&self, key: Value<'v>) -> Outcome<bool> {
+        let Some(key) = key.unpack_str().map(decode) else { return Ok(false) };
+        Ok(match &self.subject {
+            Subject::Package(rules, count) => {
+                rules.read().unwrap().get_index_of(&*key).is_some_and(|index| index < *count)
+            }
+            Subject::Rule(rule) => self.attribute(rule, &key).is_some(),
+        })
+    }
+
+    fn iterate_collect(&self, heap: Heap<'v>) -> Outcome<Vec<Value<'v>>> {
+        Ok(self.keys().iter().map(|key| string(heap, key)).collect())
+    }
+
+    fn length(&self) -> Outcome<i32> {
+        let length = if let Subject::Package(_, count) = self.subject { count } else { self.keys().len() };
+        Ok(i32::try_from(length).unwrap_or(i32::MAX))
+    }
+
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        METHODS
+            .into_iter()
+            .find(|known| *known == name)
+            .map(|name| Method::bound(heap.alloc(self.clone()), name, method, heap))
+    }
+
+    fn dir_attr(&self) -> Vec<String> {
+        METHODS.map(str::to_owned).into()
+    }
+
+    fn collect_repr(&self, out: &mut String) {
+        match &self.subject {
+            Subject::Package(..) => out.push_str("<native.ExistingRulesView object>"),
+            Subject::Rule(rule) => {
+                out.extend(["<native.ExistingRuleView for target '", rule.target.label.name(), "'>"])
+            }
+        }
+    }
+}

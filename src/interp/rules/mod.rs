@@ -1,0 +1,21 @@
+//! Rules, macros and the package that their calls build.
+
+mod attr;
+mod builder;
+mod convert;
+mod declare;
+mod existing;
+mod native;
+mod reflect;
+mod rule;
+mod symbolic;
+mod unexpanded;
+mod wrappers;
+
+pub(super) use attr::attr_functions;
+pub(super) use builder::PackageBuilder;
+pub(super) use existing::RuleView;
+pub(super) use native::{BUILD_ONLY, NATIVE_FUNCTIONS, visibility};
+pub(super) use rule::{analysis_test, native_rule, rule};
+pub(super) use symbolic::{run_finalizers, symbolic_macro};
+pub(super) use unexpanded::declare_unexpanded;

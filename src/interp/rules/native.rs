@@ -1,0 +1,234 @@
+//! The functions of `native` that are not rules.
+
+use std::cell::RefMut;
+
+use starlark::values::list::AllocList;
+
+use super::builder::{Other, PackageBuilder};
+use super::convert::Converter;
+use super::declare::check_visibility;
+use super::existing::{existing_rule, existing_rules};
+use super::reflect::{Form, to_starlark};
+use super::symbolic::with_package;
+use crate::diagnostic::Diagnostic;
+use crate::glob::{self, Wanted};
+use crate::interp::builtins::Functions;
+use crate::interp::dialect::FileKind;
+use crate::interp::text::decode;
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Argument, Call, LabelValue, Unknown, string};
+use crate::label::check_name;
+use crate::model::{AttrValue, mentions_unknown};
+use crate::schema::AttrType;
+
+const LABELS: AttrType = AttrType::List(&AttrType::Label);
+
+pub(crate) const NATIVE_FUNCTIONS: Functions = &[
+    ("existing_rule", existing_rule),
+    ("existing_rules", existing_rules),
+    ("exports_files", exports_files),
+    ("glob", glob),
+    ("module_name", identity),
+    ("module_version", identity),
+    ("package", package),
+    ("package_default_visibility", package_default_visibility),
+    ("package_group", package_group),
+    ("package_name", identity),
+    ("package_relative_label", package_relative_label),
+    ("repo_name", identity),
+    ("repository_name", identity),
+    ("subpackages", subpackages),
+];
+pub(crate) const BUILD_ONLY: Functions =
+    &[("distribs", licenses), ("environment_group", environment_group), ("licenses", licenses)];
+
+/// The functions that say where the package is.
+fn identity<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    call.bind([])?;
+    let context = context(eval);
+    let package = context.package_for(call.function)?;
+    let module = || context.loader.workspace.module(&package.repo);
+    Ok(match call.function {
+        "package_name" => string(call.heap, &package.id.path),
+        "repo_name" => string(call.heap, &package.id.repo),
+        "repository_name" => string(call.heap, &format!("@{}", package.id.repo)),
+        "module_name" => module().map_or_else(Value::new_none, |(name, _)| string(call.heap, name)),
+        _ => module().map_or_else(Value::new_none, |(_, version)| string(call.heap, version)),
+    })
+}
+
+fn package_relative_label<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let ([input], context) = (call.bind(["/input"])?, context(eval));
+    LabelValue::read(input.value(), &context.package_for(call.function)?.labels(context.loader.workspace), call.heap)
+}
+
+/// The package, for a function that a symbolic macro may not call.
+fn outside_macros<'c>(call: &Call, eval: &Evaluator<'_, 'c, '_>) -> Outcome<RefMut<'c, PackageBuilder>> {
+    let package = context(eval).package_for(call.function)?;
+    if !package.running_macros.is_empty() {
+        bail!("`{}` cannot be called in a symbolic macro", call.function);
+    }
+    Ok(package)
+}
+
+fn glob<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [include, exclude, files_only, allow_empty] =
+        call.bind(["include?", "exclude?", "exclude_directories?", "allow_empty?"])?;
+    let wanted = if files_only.int_or(1)? == 0 { Wanted::FilesAndFolders } else { Wanted::Files };
+    search(call, [include, exclude], wanted, allow_empty.bool_or(context(eval).behaviour().glob_allows_empty)?, eval)
+}
+
+fn subpackages<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [include, exclude, allow_empty] = call.bind(["=include", "=exclude?", "=allow_empty?"])?;
+    search(call, [include, exclude], Wanted::Subpackages, allow_empty.bool_or(false)?, eval)
+}
+
+fn search<'v>(
+    call: &Call<'v, '_, '_>,
+    [include, exclude]: [Argument; 2],
+    wanted: Wanted,
+    allow_empty: bool,
+    eval: &Evaluator,
+) -> Outcome<Value<'v>> {
+    let package = outside_macros(call, eval)?;
+    let found =
+        glob::glob(&package.repo, &package.id.path, (&include.strings()?, &exclude.strings()?), wanted, allow_empty);
+    let mut found = found.map_err(|error| error.context(format_args!("`{}`", call.function)))?;
+    // Otherwise such a name would read as a repository's.
+    found.iter_mut().filter(|path| path.starts_with('@')).for_each(|path| path.insert(0, ':'));
+    found.sort();
+    Ok(call.heap.alloc(AllocList(found.iter().map(|path| string(call.heap, path)))))
+}
+
+/// Checks an argument as if it were an attribute.
+fn converted<'v>(
+    call: &Call<'v, '_, '_>,
+    argument: Argument<'v, '_>,
+    kind: AttrType,
+    package: &PackageBuilder,
+    eval: &Evaluator,
+) -> Outcome<AttrValue> {
+    let Some(argument) = argument.some() else { return Ok(kind.zero()) };
+    let workspace = context(eval).loader.workspace;
+    let in_argument = |error: Diagnostic| error.context(format_args!("`{}` of `{}`", argument.name(), call.function));
+    let mut value = Converter { labels: package.labels(workspace), heap: call.heap }
+        .value(kind, argument.value())
+        .map_err(in_argument)?;
+    if argument.name().ends_with("visibility") {
+        check_visibility(&mut value, &workspace.behaviour).map_err(in_argument)?;
+    }
+    Ok(value)
+}
+
+fn package<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    #[rustfmt::skip]
+    let arguments = call.bind([
+        "=default_visibility?", "=default_testonly?", "=default_deprecation?", "=features?", "=licenses?", "=distribs?",
+        "=default_hdrs_check?", "=default_compatible_with?", "=default_restricted_to?", "=default_applicable_licenses?",
+        "=default_package_metadata?", "=transitive_visibility?",
+    ])?;
+    let mut package = outside_macros(call, eval)?;
+    if package.default_visibility.is_some() {
+        bail!("`package` can be called only once in a BUILD file");
+    }
+    if arguments.iter().all(|argument| argument.given.is_none()) {
+        bail!("`package` needs at least one argument");
+    }
+    for argument in &arguments[1..] {
+        let kind = match argument.name() {
+            "default_testonly" => AttrType::Bool,
+            "default_deprecation" | "default_hdrs_check" => AttrType::String,
+            "features" | "licenses" | "distribs" => AttrType::List(&AttrType::String),
+            "transitive_visibility" => AttrType::Any,
+            _ => LABELS,
+        };
+        converted(call, *argument, kind, &package, eval)?;
+    }
+    let visibility = converted(call, arguments[0], LABELS, &package, eval)?;
+    package.default_visibility = Some(if let AttrValue::List(labels) = visibility { labels } else { vec![visibility] });
+    Ok(Value::new_none())
+}
+
+fn package_default_visibility<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    call.bind([])?;
+    let package = context(eval).package_for(call.function)?;
+    Ok(to_starlark(
+        &with_package(package.default_visibility.clone().unwrap_or_default(), &package.id),
+        Form::Typed,
+        call.heap,
+    ))
+}
+
+fn licenses<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let kind = if call.function == "licenses" { AttrType::License } else { AttrType::Distribs };
+    converted(call, call.bind(["/license_strings"])?[0], kind, &*outside_macros(call, eval)?, eval)?;
+    Ok(Value::new_none())
+}
+
+fn exports_files<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [srcs, visibility, licenses] = call.bind(["srcs", "visibility?", "licenses?"])?;
+    let mut package = context(eval).package_for(call.function)?;
+    converted(call, visibility, LABELS, &package, eval)?;
+    converted(call, licenses, AttrType::License, &package, eval)?;
+    let has_visibility = visibility.some().is_some();
+    for name in srcs.strings()? {
+        check_name(&name).map_err(|error| failure!("`exports_files`: invalid file name `{name}`: {error}"))?;
+        package.check_boundary(&name)?;
+        match package.others.get(&name) {
+            Some(Other::Exported { has_visibility: true }) if has_visibility => {
+                bail!("`{name}` is exported twice with a visibility")
+            }
+            Some(Other::Exported { .. }) if !has_visibility => continue,
+            Some(Other::Exported { .. }) => {}
+            _ => package.check_free(&name).map_err(|error| error.context("`exports_files`"))?,
+        }
+        package.others.insert(name, Other::Exported { has_visibility });
+    }
+    Ok(Value::new_none())
+}
+
+fn package_group<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [name, packages, includes] = call.bind(["=name", "=packages?", "=includes?"])?;
+    let context = context(eval);
+    let mut package = context.package_for(call.function)?;
+    for spec in packages.strings()?.iter().filter(|spec| !mentions_unknown(spec)) {
+        package.labels(context.loader.workspace).package_spec(spec.strip_prefix('-').unwrap_or(spec))?;
+    }
+    converted(call, includes, LABELS, &package, eval)?;
+    add_group(&mut package, name)
+}
+
+fn environment_group<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [name, environments, defaults] = call.bind(["=name", "=environments", "=defaults"])?;
+    let mut package = outside_macros(call, eval)?;
+    converted(call, environments, LABELS, &package, eval)?;
+    converted(call, defaults, LABELS, &package, eval)?;
+    add_group(&mut package, name)
+}
+
+fn add_group<'v>(package: &mut PackageBuilder, name: Argument) -> Outcome<Value<'v>> {
+    let name = decode(name.str()?).into_owned();
+    check_name(&name).map_err(|error| failure!("invalid target name `{name}`: {error}"))?;
+    package.check_free(&name)?;
+    package.others.insert(name, Other::Group);
+    Ok(Value::new_none())
+}
+
+/// `visibility()`, which says what may load a .bzl file.
+pub(crate) fn visibility<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let ([value], context) = (call.bind(["/value"])?, context(eval));
+    if context.source.kind != FileKind::Bzl || eval.call_stack_count() > 2 {
+        bail!("`visibility` can be called only at the top level of a .bzl file");
+    }
+    let texts = match value.value().unpack_str() {
+        Some(only) => vec![only.to_owned()],
+        None if Unknown::from_value(value.value()).is_some() => vec!["public".to_owned()],
+        None => value.strings()?,
+    };
+    let specs =
+        texts.iter().map(|text| context.labels_of(&context.source).package_spec(text)).collect::<Result<_, _>>()?;
+    if context.load_visibility.replace(Some(specs)).is_some() {
+        bail!("`visibility` can be called only once in a file");
+    }
+    Ok(Value::new_none())
+}

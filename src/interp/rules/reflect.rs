@@ -1,0 +1,58 @@
+//! Attribute values as Starlark values again.
+
+use starlark::values::dict::AllocDict;
+use starlark::values::list::AllocList;
+use starlark::values::tuple::AllocTuple;
+use starlark::values::{Heap, Value};
+
+use crate::interp::values::{Cases, LabelValue, Select, string};
+use crate::label::{Label, PackageId};
+use crate::model::{AttrValue, Part};
+
+#[derive(Clone, Copy)]
+pub(super) enum Form<'a> {
+    /// As a symbolic macro or an initializer receives it: lists, and `Label`s.
+    Typed,
+    /// As `existing_rule` shows it in this package: tuples, and labels as strings.
+    Existing(&'a PackageId),
+}
+
+pub(super) fn to_starlark<'v>(value: &AttrValue, form: Form, heap: Heap<'v>) -> Value<'v> {
+    let inner = |item| to_starlark(item, form, heap);
+    match (value, form) {
+        (AttrValue::None, _) => Value::new_none(),
+        (AttrValue::Bool(truth), _) => Value::new_bool(*truth),
+        (AttrValue::Int(number), _) => heap.alloc(*number),
+        (AttrValue::String(text), _) => string(heap, text),
+        (AttrValue::Unknown(_), _) => string(heap, "<unknown value>"),
+        (AttrValue::Label(label), Form::Typed) => heap.alloc(LabelValue(label.clone())),
+        (AttrValue::Label(label), Form::Existing(home)) if label.is_in(home) => {
+            string(heap, &format!(":{}", label.name()))
+        }
+        (AttrValue::Label(label), Form::Existing(_)) if label.repo().is_empty() => string(heap, label.as_str()),
+        (AttrValue::Label(label), Form::Existing(_)) => string(heap, &format!("@{label}")),
+        (AttrValue::List(items), Form::Typed) => heap.alloc(AllocList(items.iter().map(inner))),
+        (AttrValue::List(items), Form::Existing(_)) => heap.alloc(AllocTuple(items.iter().map(inner))),
+        (AttrValue::Dict(entries), _) => {
+            heap.alloc(AllocDict(entries.iter().map(|(key, item)| (inner(key), inner(item)))))
+        }
+        (AttrValue::Select(parts), _) => {
+            heap.alloc(Select { parts: parts.iter().map(|part| cases(part, form, heap)).collect() })
+        }
+    }
+}
+
+fn cases<'v>(part: &Part, form: Form, heap: Heap<'v>) -> Value<'v> {
+    let case = |condition: &Label, value: &AttrValue| {
+        let is_default = condition.as_str() == "//conditions:default";
+        (
+            if is_default { heap.alloc(condition.as_str()) } else { heap.alloc(LabelValue(condition.clone())) },
+            to_starlark(value, form, heap),
+        )
+    };
+    let (conditions, values) = match part {
+        Part::Value(value) => [case(&Label::new("", "conditions", "default"), value)].into_iter().unzip(),
+        Part::Cases(cases) => cases.iter().map(|(condition, value)| case(condition, value)).unzip(),
+    };
+    heap.alloc(Cases { conditions, values })
+}

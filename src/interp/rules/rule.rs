@@ -1,0 +1,251 @@
+//! `rule()`, and the callable values that it and Bazel's native rules are.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use starlark::collections::StarlarkHasher;
+use starlark::values::FrozenValue;
+use starlark::values::dict::DictRef;
+
+use super::convert::Converter;
+use super::declare::{self, Given};
+use super::reflect::{Form, to_starlark};
+use super::{attr, wrappers};
+use crate::interp::dialect::FileKind;
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Argument, Call, Opaque, Unknown, hash_identity, type_name};
+use crate::label::Label;
+use crate::schema::{AttrSpec, AttrType, Builtins, RuleClass};
+
+type MakeClass = Box<dyn FnOnce() -> Option<Arc<RuleClass>> + Send>;
+
+pub(super) struct Definition {
+    /// The first global that the rule was assigned to.
+    pub(super) kind: OnceLock<Arc<str>>,
+    /// `None` for a native rule that this Bazel has removed.
+    pub(super) class: LazyLock<Option<Arc<RuleClass>>, MakeClass>,
+    /// `None` for a native rule.
+    pub(super) file: Option<Label>,
+    /// How many of the attributes Bazel gave it, which come first.
+    inherited: usize,
+}
+
+#[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+#[repr(C)]
+pub(crate) struct RuleGen<V: ValueLifetimeless> {
+    /// Its own, and then those of its ancestors.
+    initializers: Vec<V>,
+    /// A dict of templates, a function that returns one, or `None`.
+    outputs: V,
+    #[trace(static)]
+    #[freeze(identity)]
+    pub(super) definition: Arc<Definition>,
+}
+
+starlark_complex_value!(pub(crate) Rule);
+shown_as!(RuleGen<V> where V, "<rule>");
+
+/// `is_open`: it stands in for a rule set's rule, which may have attributes that the native one lacks.
+pub(crate) fn native_rule(kind: &'static str, builtins: Builtins, is_open: bool) -> FrozenRule {
+    let class: MakeClass = Box::new(move || builtins.rule(kind).map(|class| Arc::new(RuleClass { is_open, ..class })));
+    let definition =
+        Definition { kind: OnceLock::from(Arc::from(kind)), class: LazyLock::new(class), file: None, inherited: 0 };
+    FrozenRule { initializers: Vec::new(), outputs: FrozenValue::new_none(), definition: Arc::new(definition) }
+}
+
+pub(crate) fn rule<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    #[rustfmt::skip]
+    let [implementation, test, attrs, outputs, executable, analysis_test, build_setting, initializer, parent, ..] = call.bind([
+        "implementation", "test?", "attrs?", "outputs?", "executable?", "=analysis_test?", "=build_setting?",
+        "=initializer?", "=parent?", "=output_to_genfiles?", "=fragments?", "=host_fragments?", "=_skylark_testable?",
+        "=toolchains?", "=incompatible_use_toolchain_transition?", "=doc?", "=provides?", "=exec_compatible_with?",
+        "=cfg?", "=exec_groups?", "=extendable?", "=subrules?", "=dependency_resolution_rule?",
+    ])?;
+    let context = context(eval);
+    if context.source.kind != FileKind::Bzl || context.package.borrow().is_some() {
+        bail!("`rule` can be called only while a .bzl file is loading, not from a macro");
+    }
+    implementation.function()?;
+    // Before Bazel 8, only the standard rule sets may extend rules.
+    if initializer.some().or(parent.some()).is_some()
+        && !context.behaviour().has_rule_extension
+        && context.source.repo.name.is_empty()
+    {
+        bail!("`initializer` and `parent` need Bazel 8 or later");
+    }
+    let parent_rule = Rule::from_value(parent.value());
+    let is_test = test.bool_or(false)? || analysis_test.bool_or(false)?;
+    let mut class = match parent_rule.and_then(|parent| parent.definition.class.as_deref()) {
+        Some(class) => class.clone(),
+        None => context.loader.base_rule(is_test, executable.bool_or(false)?).clone(),
+    };
+    let inherited = parent_rule.map_or(class.attrs.len(), |parent| parent.definition.inherited);
+    class.is_open |= [parent, attrs].iter().any(|argument| Unknown::from_value(argument.value()).is_some());
+    add_attributes(&mut class, attrs, inherited)?;
+    add_build_setting(&mut class, build_setting);
+    let ancestors = parent_rule.iter().flat_map(|parent| parent.initializers.iter().copied());
+    let initializers = initializer.some().map(Argument::function).transpose()?.into_iter().chain(ancestors).collect();
+    let definition = Definition::of(class, inherited, context.source.label.clone());
+    Ok(call.heap.alloc(Rule { initializers, outputs: outputs.value(), definition }))
+}
+
+impl Definition {
+    fn of(class: RuleClass, inherited: usize, file: Label) -> Arc<Self> {
+        let class: MakeClass = Box::new(move || Some(Arc::new(class)));
+        Arc::new(Self { kind: OnceLock::new(), class: LazyLock::new(class), file: Some(file), inherited })
+    }
+}
+
+fn add_attributes(class: &mut RuleClass, attrs: Argument, inherited: usize) -> Outcome<()> {
+    for (name, attribute) in attr::declared(attrs)? {
+        let attribute = attribute.ok_or_else(|| failure!("the attribute `{name}` of a rule cannot be None"))?;
+        if name == "name" || class.attrs.get_index_of(name).is_some_and(|index| index < inherited) {
+            bail!("the attribute `{name}` is built into the rule, and cannot be declared again");
+        }
+        if attribute.sets_configurable {
+            bail!("the attribute `{name}` sets `configurable`, which only a symbolic macro's may");
+        }
+        if !name.starts_with('_') {
+            if attribute.has_computed_default {
+                bail!("the attribute `{name}` has a computed default, so its name must start with `_`");
+            }
+            class.attrs.entry(name.into()).or_insert_with(|| attribute.spec.clone());
+        }
+    }
+    Ok(())
+}
+
+fn add_build_setting(class: &mut RuleClass, setting: Argument) {
+    let Some(setting) = setting.some().map(Argument::value) else { return };
+    let name = Opaque::from_value(setting)
+        .map_or("", |setting| setting.path.trim_start_matches("config.").trim_end_matches("()"));
+    let kind = AttrType::named(&name.replace("_set", "_list")).unwrap_or(AttrType::Any);
+    let fixed = |kind| AttrSpec { is_configurable: false, ..AttrSpec::new(kind) };
+    class.attrs.insert("build_setting_default".into(), AttrSpec { is_mandatory: true, ..fixed(kind) });
+    class.attrs.insert("help".into(), fixed(AttrType::String));
+}
+
+/// `testing.analysis_test`, which defines a rule and declares its one target.
+pub(crate) fn analysis_test<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [name, _, attrs, _, _, values] =
+        call.bind(["name", "implementation", "attrs?", "fragments?", "toolchains?", "attr_values?"])?;
+    let context = context(eval);
+    let mut class = context.loader.base_rule(true, false).clone();
+    let inherited = class.attrs.len();
+    add_attributes(&mut class, attrs, inherited)?;
+    let definition = Definition::of(class, inherited, context.calling_file(eval).label.clone());
+    definition.kind.get_or_init(|| format!("{}_test", name.value().to_str()).into());
+    let values = values.entries()?.into_iter().filter_map(|(key, value)| Some((key.unpack_str()?, value)));
+    declare::declare(&definition, &values.chain([("name", name.value())]).collect(), Value::new_none(), eval)
+}
+
+#[starlark_value(type = "rule")]
+impl<'v, V: ValueLike<'v>> StarlarkValue<'v> for RuleGen<V>
+where
+    Self: ProvidesStaticType<'v>,
+{
+    fn invoke(
+        &self,
+        me: Value<'v>,
+        arguments: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Outcome<Value<'v>> {
+        let definition = &*self.definition;
+        let kind = definition
+            .kind
+            .get()
+            .ok_or_else(|| failure!("a rule must be assigned to a global of its .bzl file before it is called"))?;
+        let call = Call { function: kind, this: me, arguments, heap: eval.heap() };
+        let mut given: Given = call.named_only()?.into_iter().map(|(name, value)| (name.as_str(), value)).collect();
+        for initializer in &self.initializers {
+            initialise(definition, initializer.to_value(), &mut given, eval)?;
+        }
+        if definition.file.is_none() {
+            return wrappers::declare_native(definition, kind, given, eval);
+        }
+        declare::declare(definition, &given, self.outputs.to_value(), eval)
+    }
+
+    fn export_as(&self, name: &str, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<()> {
+        let definition = &self.definition;
+        if definition.file.as_ref() != Some(&context(eval).source.label) || definition.kind.set(name.into()).is_err() {
+            return Ok(());
+        }
+        match definition.class.as_ref().filter(|class| !class.is_open).map(|class| class.is_test) {
+            Some(true) if !name.ends_with("_test") => bail!("`{name}` is a test rule, so its name must end in `_test`"),
+            Some(false) if name.ends_with("_test") => {
+                bail!("`{name}` is not a test rule, so its name must not end in `_test`")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn name_for_call_stack(&self, _: Value<'v>) -> String {
+        self.definition.kind.get().map_or("rule", |kind| kind).to_owned()
+    }
+
+    fn collect_repr(&self, out: &mut String) {
+        out.push_str(if self.definition.file.is_none() { "<built-in rule" } else { "<rule" });
+        out.extend(self.definition.kind.get().into_iter().flat_map(|kind| [" ", kind]).chain([">"]));
+    }
+
+    // BUILD files and `native` each have their own copy of a native rule.
+    fn equals(&self, other: Value<'v>) -> Outcome<bool> {
+        let is_native_twin =
+            |other: &Rule| other.definition.file.is_none() && other.definition.kind == self.definition.kind;
+        Ok(self.definition.file.is_none() && Rule::from_value(other).is_some_and(is_native_twin))
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
+        self.definition.file.iter().for_each(|_| hash_identity(&self.definition, hasher));
+        Ok(())
+    }
+}
+
+/// Passes the rule's own attributes to an initializer, and takes those that it returns in their place.
+fn initialise<'v>(
+    definition: &Definition,
+    initializer: Value<'v>,
+    given: &mut Given<'v>,
+    eval: &mut Evaluator<'v, '_, '_>,
+) -> Outcome<()> {
+    let (context, heap) = (context(eval), eval.heap());
+    let Some(class) = definition.class.as_deref() else { return Ok(()) };
+    let own = |name: &str| {
+        class.attrs.get_full(name).filter(|(index, ..)| *index >= definition.inherited).map(|(.., spec)| spec)
+    };
+    let mut arguments = Vec::new();
+    for &(name, value) in
+        given.iter().filter(|(name, value)| !value.is_none() && (*name == "name" || own(name).is_some()))
+    {
+        let package = context.package_for("a rule")?;
+        let converter = Converter { labels: package.labels(context.loader.workspace), heap };
+        let converted = own(name)
+            .filter(|spec| spec.kind.name().contains("label"))
+            .and_then(|spec| converter.attribute(spec, value).ok());
+        arguments.push((
+            name,
+            converted
+                .filter(|typed| !typed.has_unknown())
+                .map_or(value, |typed| to_starlark(&typed, Form::Typed, heap)),
+        ));
+    }
+    let result = eval.eval_function(initializer, &[], &arguments)?;
+    let returned = DictRef::from_value(result);
+    if returned.is_none() && !result.is_none() && Unknown::from_value(result).is_none() {
+        bail!("an initializer must return a dict, not {}", type_name(result));
+    }
+    for (key, value) in returned.iter().flat_map(|dict| dict.iter()) {
+        match key.unpack_str().unwrap_or("") {
+            "name" if given.contains(&("name", value)) => {}
+            name if own(name).is_none() && !class.is_open => {
+                bail!("an initializer may set only the rule's own attributes, not {key}")
+            }
+            name => {
+                given.retain(|(earlier, _)| *earlier != name);
+                given.push((name, value));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,282 @@
+//! Symbolic macros: `macro()`, its calls, and finalizers.
+
+use std::sync::{Arc, OnceLock};
+
+use starlark::collections::StarlarkHasher;
+use starlark::environment::Module;
+use starlark::values::FrozenValue;
+use starlark::values::list::{AllocList, ListRef};
+
+use super::attr;
+use super::convert::Converter;
+use super::declare::{Given, check_visibility, convert_all, special_visibility, target_name};
+use super::reflect::{Form, to_starlark};
+use super::rule::Rule;
+use crate::diagnostic::{Diagnostic, Frame};
+use crate::interp::dialect::FileKind;
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Argument, Call, Unknown, hash_identity, string, type_name};
+use crate::label::PackageId;
+use crate::model::{Assumption, AttrValue, Part};
+use crate::schema::{AttrSpec, AttrType, Attrs, RuleClass};
+
+pub(super) struct Definition {
+    name: OnceLock<String>,
+    /// With `visibility`, and without the private attributes.
+    class: RuleClass,
+    private: Attrs,
+    is_finalizer: bool,
+    /// The package of the .bzl file that defines it.
+    home: PackageId,
+}
+
+#[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+#[repr(C)]
+pub(super) struct MacroGen<V: ValueLifetimeless> {
+    implementation: V,
+    #[trace(static)]
+    #[freeze(identity)]
+    definition: Arc<Definition>,
+}
+
+starlark_complex_value!(pub(super) Macro);
+shown_as!(MacroGen<V> where V, "<macro>");
+
+/// One call of a symbolic macro.
+pub(super) struct Instance {
+    pub(super) name: String,
+    pub(super) is_finalizer: bool,
+    /// For a finalizer, which runs after the call has returned: the calls that led to it.
+    pub(super) deferred_from: Vec<Frame>,
+    definition: Arc<Definition>,
+    implementation: FrozenValue,
+    arguments: Vec<(Arc<str>, AttrValue)>,
+    /// Arguments from absent repositories, which stay unknown.
+    unknown: Vec<(Arc<str>, Arc<Assumption>)>,
+}
+
+pub(crate) fn symbolic_macro<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [implementation, attrs, inherit, finalizer, _] =
+        call.bind(["implementation", "=attrs?", "=inherit_attrs?", "=finalizer?", "=doc?"])?;
+    let (context, implementation) = (context(eval), implementation.function()?);
+    if context.source.kind != FileKind::Bzl || context.package.borrow().is_some() {
+        bail!("`macro` can be called only while a .bzl file is loading");
+    }
+    let (mut class, mut private, mut declared) = (RuleClass::default(), Attrs::default(), Vec::new());
+    for (name, attribute) in attr::declared(attrs)? {
+        declared.push(name);
+        match attribute {
+            _ if matches!(name, "name" | "visibility") => {
+                bail!("every macro has the attribute `{name}`, so it cannot be declared")
+            }
+            Some(attribute) if attribute.has_computed_default => {
+                bail!("the attribute `{name}` of a macro cannot have a computed default")
+            }
+            Some(attribute) if name.starts_with('_') => _ = private.insert(name.into(), attribute.spec.clone()),
+            Some(attribute) => _ = class.attrs.insert(name.into(), attribute.spec.clone()),
+            None => {}
+        }
+    }
+    if let Some(inherit) = inherit.some() {
+        if implementation.parameters_spec().is_some_and(|signature| !signature.parameters_str().contains("**")) {
+            bail!("a macro with `inherit_attrs` needs `**kwargs` in its implementation");
+        }
+        let parent = inherited_class(inherit, eval)?;
+        class.is_open = parent.is_open;
+        for (name, spec) in
+            parent.attrs.into_iter().filter(|(name, _)| !declared.contains(&&**name) && !is_internal(name))
+        {
+            class.attrs.insert(name, AttrSpec { default: AttrValue::None, ..spec });
+        }
+    }
+    let visibility =
+        AttrSpec { is_configurable: false, is_sorted: true, ..AttrSpec::new(AttrType::List(&AttrType::Label)) };
+    class.attrs.insert("visibility".into(), visibility);
+    let home = context.source.label.package_id();
+    let definition =
+        Definition { name: OnceLock::new(), class, private, is_finalizer: finalizer.bool_or(false)?, home };
+    Ok(call.heap.alloc(Macro { implementation, definition: Arc::new(definition) }))
+}
+
+/// Attributes that Bazel does not document, and so does not pass on.
+fn is_internal(name: &str) -> bool {
+    name.starts_with("generator_") || matches!(name, "applicable_licenses" | "heuristic_label_expansion")
+}
+
+fn inherited_class(source: Argument, eval: &Evaluator) -> Outcome<RuleClass> {
+    let value = source.value();
+    let class = match (Rule::from_value(value), Macro::from_value(value)) {
+        (Some(rule), _) if rule.definition.kind.get().is_some() => rule.definition.class.as_deref().cloned(),
+        (_, Some(other)) if other.definition.name.get().is_some() => Some(other.definition.class.clone()),
+        _ if value.unpack_str() == Some("common") => Some(context(eval).loader.base_rule(false, false).clone()),
+        _ => Unknown::from_value(value).map(|_| RuleClass { is_open: true, ..RuleClass::default() }),
+    };
+    class.ok_or_else(|| source.mismatch("\"common\", or a rule or macro that is assigned to a global"))
+}
+
+/// A visibility with one more package allowed.
+pub(super) fn with_package(mut labels: Vec<AttrValue>, package: &PackageId) -> AttrValue {
+    let own = AttrValue::Label(package.label("__pkg__"));
+    if !labels.iter().any(|item| special_visibility(item) == Some("public") || *item == own) {
+        labels.retain(|item| special_visibility(item).is_none());
+        labels.push(own);
+    }
+    labels.sort();
+    AttrValue::List(labels)
+}
+
+#[starlark_value(type = "macro")]
+impl<'v, V: ValueLike<'v>> StarlarkValue<'v> for MacroGen<V>
+where
+    Self: ProvidesStaticType<'v>,
+{
+    fn invoke(
+        &self,
+        me: Value<'v>,
+        arguments: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Outcome<Value<'v>> {
+        let function = self
+            .definition
+            .name
+            .get()
+            .ok_or_else(|| failure!("a macro must be assigned to a global of its .bzl file before it is called"))?;
+        let call = Call { function, this: me, arguments, heap: eval.heap() };
+        let instance = Arc::new(instantiate(&self.definition, self.implementation.to_value(), &call, eval)?);
+        let mut package = context(eval).package_for(function)?;
+        if instance.is_finalizer && package.rules_before_finalizers.is_none() {
+            package.finalizers.push_back(instance);
+            return Ok(Value::new_none());
+        }
+        drop(package);
+        run(&instance, eval).map(|()| Value::new_none())
+    }
+
+    fn export_as(&self, name: &str, _: &mut Evaluator<'v, '_, '_>) -> Outcome<()> {
+        self.definition.name.get_or_init(|| name.to_owned());
+        Ok(())
+    }
+
+    fn name_for_call_stack(&self, _: Value<'v>) -> String {
+        self.definition.name.get().map_or("macro", |name| name).to_owned()
+    }
+
+    fn collect_repr(&self, out: &mut String) {
+        out.extend(["<macro ", self.definition.name.get().map_or("", |name| name), ">"]);
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
+        hash_identity(&self.definition, hasher);
+        Ok(())
+    }
+}
+
+fn instantiate<'v>(
+    definition: &Arc<Definition>,
+    implementation: Value<'v>,
+    call: &Call<'v, '_, '_>,
+    eval: &Evaluator,
+) -> Outcome<Instance> {
+    let (context, function) = (context(eval), call.function);
+    let given: Given = call.named_only()?.into_iter().map(|(name, value)| (name.as_str(), value)).collect();
+    let name = target_name(function, &given)?;
+    let in_macro = |error: Diagnostic| error.context(format_args!("{function} `{name}`"));
+    let mut package = context.package_for(function)?;
+    let caller = package.running_macros.last().cloned();
+    if package.running_macros.iter().any(|running| Arc::ptr_eq(&running.definition, definition)) {
+        bail!("the macro `{function}` is called recursively, which Bazel does not allow");
+    }
+    if definition.is_finalizer && caller.as_ref().is_some_and(|caller| !caller.is_finalizer) {
+        bail!("the finalizer `{function}` cannot be called from a macro that is not one");
+    }
+    package.check_free(&name).map_err(in_macro)?;
+    package.macro_names.insert(name.clone());
+    let converter = Converter { labels: package.labels(context.loader.workspace), heap: call.heap };
+    let mut arguments = convert_all(&definition.class, &given, &converter).map_err(in_macro)?;
+    let visibility = match arguments.iter().position(|(name, _)| &**name == "visibility") {
+        Some(index) => {
+            let mut given = arguments.remove(index).1;
+            check_visibility(&mut given, context.behaviour()).map_err(in_macro)?;
+            if let AttrValue::List(labels) = given { labels } else { Vec::new() }
+        }
+        None => package.default_visibility.clone().filter(|_| caller.is_none()).unwrap_or_default(),
+    };
+    arguments.push((
+        "visibility".into(),
+        with_package(visibility, caller.as_ref().map_or(&package.id, |caller| &caller.definition.home)),
+    ));
+    for (name, spec) in definition.class.attrs.iter().chain(&definition.private) {
+        let index = arguments.iter().position(|(set, _)| set == name).unwrap_or_else(|| {
+            arguments.push((name.clone(), spec.default.clone()));
+            arguments.len() - 1
+        });
+        // A configurable attribute always arrives as a select, so that a macro cannot come to rely on a plain value.
+        let value = &mut arguments[index].1;
+        if spec.is_configurable && !matches!(value, AttrValue::None | AttrValue::Select(_)) {
+            *value = AttrValue::Select(vec![Part::Value(value.clone())]);
+        }
+    }
+    let unknown =
+        given.iter().filter_map(|(name, value)| Some(((*name).into(), Unknown::from_value(*value)?.origin.clone())));
+    Ok(Instance {
+        name: name.clone(),
+        is_finalizer: definition.is_finalizer,
+        deferred_from: if definition.is_finalizer { context.loader.frames(&eval.call_stack()) } else { Vec::new() },
+        definition: definition.clone(),
+        implementation: implementation
+            .unpack_frozen()
+            .ok_or_else(|| failure!("the macro `{function}` cannot be called by the file that defines it"))?,
+        arguments,
+        unknown: unknown.collect(),
+    })
+}
+
+fn run(instance: &Arc<Instance>, eval: &mut Evaluator<'_, '_, '_>) -> Outcome<()> {
+    let (context, heap) = (context(eval), eval.heap());
+    // The arguments are built in a module of their own, because the macro must get them frozen.
+    let frozen = Module::with_temp_heap(|module| {
+        let value = |(name, value): &(Arc<str>, AttrValue)| match instance
+            .unknown
+            .iter()
+            .find(|(unknown, _)| unknown == name)
+        {
+            Some((_, origin)) => module.heap().alloc(Unknown::loaded((**origin).clone())),
+            None => to_starlark(value, Form::Typed, module.heap()),
+        };
+        module.set_extra_value(module.heap().alloc(AllocList(instance.arguments.iter().map(value))));
+        module.freeze()
+    })?;
+    let values = frozen.owned_extra_value().and_then(|list| ListRef::from_value(heap.access_owned_frozen_value(&list)));
+    let names = instance.arguments.iter().map(|(name, _)| &**name);
+    let arguments: Vec<_> =
+        names.zip(values.into_iter().flat_map(ListRef::iter)).chain([("name", string(heap, &instance.name))]).collect();
+    // Each macro starts afresh, so a function that is running outside it may be called again inside.
+    let outer_calls = context.calls.take();
+    context.package_for("a macro")?.running_macros.push(instance.clone());
+    let result = eval.eval_function(instance.implementation.to_value(), &[], &arguments);
+    context.package_for("a macro")?.running_macros.pop();
+    context.calls.replace(outer_calls);
+    match result? {
+        value if value.is_none() => Ok(()),
+        value => {
+            bail!("the implementation of a symbolic macro must return nothing, but it returns a {}", type_name(value))
+        }
+    }
+}
+
+/// Runs the finalizers that the package has called so far.
+pub(crate) fn run_finalizers(eval: &mut Evaluator<'_, '_, '_>) -> crate::diagnostic::Result<()> {
+    let context = context(eval);
+    let waiting = context.package.borrow_mut().as_mut().map(|package| {
+        package.rules_before_finalizers = Some(package.rules.read().unwrap().len());
+        std::mem::take(&mut package.finalizers)
+    });
+    let outcome = waiting.iter().flatten().try_for_each(|instance| {
+        run(instance, eval).map_err(|error| context.loader.explain(&error).called_from(instance.deferred_from.clone()))
+    });
+    if let Some(package) = context.package.borrow_mut().as_mut() {
+        package.rules_before_finalizers = None;
+    }
+    outcome
+}

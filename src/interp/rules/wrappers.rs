@@ -1,0 +1,62 @@
+//! The macros that Bazel wraps around a few of its native rules.
+
+use std::sync::Arc;
+
+use super::builder::Declared;
+use super::declare::{Given, declare, target_name};
+use super::rule::Definition;
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Cases, Select};
+use crate::model::{AttrValue, Target};
+
+pub(super) fn declare_native<'v>(
+    definition: &Definition,
+    kind: &str,
+    mut given: Given<'v>,
+    eval: &mut Evaluator<'v, '_, '_>,
+) -> Outcome<Value<'v>> {
+    let heap = eval.heap();
+    let argument =
+        |given: &Given<'v>, wanted: &str| given.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
+    // Bazel 9 keeps the names of the Java rules, with nothing behind them.
+    let is_java = matches!(kind, "java_binary" | "java_test")
+        && definition.class.as_ref().is_some_and(|class| class.attrs.contains_key("srcs"));
+    let is_executable =
+        is_java && argument(&given, "create_executable").is_none_or(|value| value.is_none() || value.to_bool());
+    if kind == "cc_test" && argument(&given, "linkstatic").is_none() {
+        let conditions = vec![heap.alloc("@@platforms//os:windows"), heap.alloc("//conditions:default")];
+        let cases = heap.alloc(Cases { conditions, values: vec![Value::new_bool(true), Value::new_bool(false)] });
+        given.push(("linkstatic", heap.alloc(Select { parts: vec![cases] })));
+    }
+    if is_executable && argument(&given, "launcher").is_none_or(Value::is_none) {
+        given.retain(|(name, _)| *name != "launcher");
+        given.push(("launcher", heap.alloc("@@bazel_tools//tools/jdk:launcher_flag_alias")));
+    }
+    if (kind.starts_with("cc_") || kind.starts_with("py_"))
+        && argument(&given, "stamp").is_some_and(|stamp| stamp.unpack_bool().is_some())
+    {
+        bail!("`stamp` of `{kind}` must be 1, 0 or -1, not a bool");
+    }
+    declare(definition, &given, Value::new_none(), eval)?;
+    if is_java && kind == "java_binary" {
+        declare_deploy_jars(&target_name(kind, &given)?, is_executable, eval)?;
+    }
+    Ok(Value::new_none())
+}
+
+fn declare_deploy_jars(binary: &str, is_executable: bool, eval: &Evaluator) -> Outcome<()> {
+    let context = context(eval);
+    let Some(declared) = context.package_for("java_binary")?.rule(binary) else { return Ok(()) };
+    let of = &declared.target;
+    let mut tags = if let Some(AttrValue::List(tags)) = of.attr("tags") { tags.clone() } else { Vec::new() };
+    let manual = AttrValue::String("manual".to_owned());
+    if let Err(place) = tags.binary_search(&manual) {
+        tags.insert(place, manual);
+    }
+    let mut attrs = vec![("binary".into(), AttrValue::Label(of.label.clone())), ("tags".into(), AttrValue::List(tags))];
+    attrs.extend(of.attrs.iter().filter(|(name, _)| matches!(&**name, "testonly" | "visibility")).cloned());
+    let label = of.label.package_id().label(&format!("{binary}_deployjars_internal_rule"));
+    let target = Target::new(label, (if is_executable { "deploy_jars" } else { "deploy_jars_nonexec" }).into(), attrs);
+    let jars = Declared::new(target, Arc::default(), eval);
+    Ok(context.package_for("java_binary")?.add(jars)?)
+}

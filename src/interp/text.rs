@@ -1,0 +1,39 @@
+//! Bazel's strings are bytes, and the crate's are characters.
+//!
+//! Each byte over 127 is held as one private-use character. Lengths and indices then count bytes, and
+//! Unicode's rules for case and letters leave them alone, as Bazel does.
+
+use std::borrow::Cow;
+
+const PRIVATE_USE: u32 = 0xE000;
+
+pub(super) fn byte_to_char(byte: u8) -> char {
+    let offset = if byte.is_ascii() { 0 } else { PRIVATE_USE };
+    char::from_u32(offset + u32::from(byte)).expect("the private-use area has no gaps")
+}
+
+pub(super) fn char_to_byte(character: char) -> u8 {
+    u32::from(character).to_le_bytes()[0]
+}
+
+/// Ordinary text as a Starlark string.
+pub(super) fn encode(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.bytes().map(byte_to_char).collect() }
+}
+
+/// A Starlark string, or a message that quotes some, as ordinary text. Like Bazel, this shows bytes that are
+/// not UTF-8 as Latin-1.
+pub(super) fn decode(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    for character in text.chars() {
+        if u32::from(character) >> 8 == PRIVATE_USE >> 8 {
+            bytes.push(char_to_byte(character));
+        } else {
+            bytes.extend(character.encode_utf8(&mut [0; 4]).bytes());
+        }
+    }
+    String::from_utf8(bytes).unwrap_or_else(|error| error.into_bytes().into_iter().map(char::from).collect()).into()
+}

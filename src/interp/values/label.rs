@@ -1,0 +1,112 @@
+//! `Label`.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use starlark::collections::StarlarkHasher;
+
+use super::prelude::*;
+use super::{Call, Method, Native, string, type_name};
+use crate::interp::labels::Labels;
+use crate::interp::text::{decode, encode};
+use crate::label::{Label, check_name};
+use crate::workspace::{Workspace, undeclared_name};
+
+const MEMBERS: [&str; 7] =
+    ["name", "package", "relative", "repo_name", "same_package_label", "workspace_name", "workspace_root"];
+
+#[derive(Clone, Debug, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+pub(crate) struct LabelValue(pub(crate) Label);
+
+starlark_simple_value!(LabelValue);
+
+/// The builtin `Label()`, which reads a label where the call is written.
+pub(crate) fn label<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [input] = call.bind(["input"])?;
+    let context = context(eval);
+    LabelValue::read(input.value(), &context.labels_of(&context.calling_file(eval)), call.heap)
+}
+
+impl LabelValue {
+    /// A label as it is, or a string as a label.
+    pub(in crate::interp) fn read<'v>(input: Value<'v>, labels: &Labels, heap: Heap<'v>) -> Outcome<Value<'v>> {
+        match input.unpack_str() {
+            Some(text) => Ok(heap.alloc(Self(labels.parse(text)?))),
+            None if Self::from_value(input).is_some() => Ok(input),
+            None => bail!("a label must be a string or a Label, not {}", type_name(input)),
+        }
+    }
+
+    /// What `str()` gives.
+    pub(crate) fn text(&self, workspace: &Workspace) -> String {
+        let at = if workspace.bzlmod { "@@" } else { "@" };
+        encode(&[at, self.0.as_str().trim_start_matches('@')].concat()).into_owned()
+    }
+}
+
+impl fmt::Display for LabelValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Label(\"{}{}\")", if self.0.repo().is_empty() { "" } else { "@" }, encode(self.0.as_str()))
+    }
+}
+
+#[starlark_value(type = "Label")]
+impl<'v> StarlarkValue<'v> for LabelValue {
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        let method = |name, run: Native| Some(Method::bound(heap.alloc(self.clone()), name, run, heap));
+        let repo = self.0.repo();
+        match name {
+            "name" => Some(string(heap, self.0.name())),
+            "package" => Some(string(heap, self.0.package())),
+            "relative" => method("relative", relative),
+            "same_package_label" => method("same_package_label", same_package_label),
+            _ if undeclared_name(repo).is_some() => None,
+            "repo_name" | "workspace_name" => Some(string(heap, repo)),
+            "workspace_root" => {
+                Some(string(heap, &if repo.is_empty() { String::new() } else { format!("external/{repo}") }))
+            }
+            _ => None,
+        }
+    }
+
+    fn dir_attr(&self) -> Vec<String> {
+        MEMBERS.map(str::to_owned).into()
+    }
+
+    fn equals(&self, other: Value<'v>) -> Outcome<bool> {
+        Ok(LabelValue::from_value(other).is_some_and(|other| other.0 == self.0))
+    }
+
+    fn compare(&self, other: Value<'v>) -> Outcome<Ordering> {
+        match LabelValue::from_value(other) {
+            Some(other) => Ok(self.0.cmp(&other.0)),
+            None => bail!("a Label cannot be compared with {}", type_name(other)),
+        }
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
+        std::hash::Hash::hash(&self.0, hasher);
+        Ok(())
+    }
+}
+
+fn receiver<'v>(call: &Call<'v, '_, '_>) -> &'v Label {
+    &LabelValue::from_value(call.this).expect("the method was read from a label").0
+}
+
+fn relative<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [text] = call.bind(["/relName"])?;
+    let (base, text, context) = (receiver(call), text.str()?, context(eval));
+    let file = context.calling_file(eval);
+    let read = Labels { package: base.package(), ..context.labels_of(&file) }.parse(text)?;
+    let repo = if text.starts_with('@') { read.repo() } else { base.repo() };
+    Ok(call.heap.alloc(LabelValue(Label::new(repo, read.package(), read.name()))))
+}
+
+fn same_package_label<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [name] = call.bind(["/target_name"])?;
+    let name = decode(name.str()?);
+    check_name(&name).map_err(|error| failure!("invalid target name `{name}`: {error}"))?;
+    Ok(call.heap.alloc(LabelValue(receiver(call).package_id().label(&name))))
+}

@@ -1,0 +1,234 @@
+//! `str()`, `repr()` and `type()`, as Bazel gives them.
+
+use std::fmt::Write;
+
+use starlark::values::dict::DictRef;
+use starlark::values::float::StarlarkFloat;
+use starlark::values::list::ListRef;
+use starlark::values::tuple::TupleRef;
+
+use super::prelude::*;
+use super::{Builtin, Cases, Depset, LabelValue, Method, Namespace, Opaque, Provider, Record, Select, Unknown};
+use crate::limits::exceeded;
+use crate::model::AssumptionKind;
+use crate::workspace::Workspace;
+
+/// A value longer than this is broken over lines for people to read.
+const READABLE_WIDTH: usize = 72;
+
+pub(crate) fn type_name(value: Value<'_>) -> &'static str {
+    match value.get_type() {
+        "function" if value.parameters_spec().is_none() => "builtin_function_or_method",
+        "namespace" => Namespace::from_value(value).map_or("namespace", |namespace| namespace.type_name),
+        "analysis-time value" => Opaque::from_value(value).map_or("struct", |opaque| opaque.type_name),
+        name => name,
+    }
+}
+
+pub(crate) fn float_text(number: f64) -> String {
+    if !number.is_finite() {
+        return if number.is_nan() { "nan".to_owned() } else { format!("{number:+}") };
+    }
+    if number == 0.0 || (1e-4..1e17).contains(&number.abs()) {
+        let plain = number.to_string();
+        return if plain.contains('.') { plain } else { plain + ".0" };
+    }
+    with_c_exponent(&format!("{number:e}"))
+}
+
+/// Turns Rust's `1e5` into `1e+05`.
+pub(crate) fn with_c_exponent(text: &str) -> String {
+    let (digits, exponent) = text.split_once('e').unwrap_or((text, "0"));
+    format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
+}
+
+pub(crate) struct Printer<'v, 'w> {
+    pub(crate) out: String,
+    workspace: &'w Workspace,
+    /// The containers being printed, to cut a cycle short.
+    open: Vec<Value<'v>>,
+    /// The indentation, when long values are broken over lines.
+    indent: Option<usize>,
+}
+
+impl<'v, 'w> Printer<'v, 'w> {
+    pub(crate) fn new(workspace: &'w Workspace) -> Self {
+        Self { out: String::new(), workspace, open: Vec::new(), indent: None }
+    }
+
+    pub(crate) fn repr_of(value: Value<'v>, workspace: &'w Workspace) -> Outcome<String> {
+        let mut printer = Self::new(workspace);
+        printer.repr(value).map(|()| printer.out)
+    }
+
+    /// As `repr`, but with a line for each item of a long container.
+    pub(crate) fn readable(value: Value<'v>, workspace: &'w Workspace) -> Outcome<String> {
+        let mut printer = Self { indent: Some(0), ..Self::new(workspace) };
+        printer.repr(value).map(|()| printer.out)
+    }
+
+    pub(crate) fn push(&mut self, text: &str) -> Outcome<()> {
+        let limit = self.workspace.settings.limits.size;
+        if self.out.len() + text.len() > limit {
+            return Err(exceeded("a string grows too long", "size", limit).into());
+        }
+        self.out.push_str(text);
+        Ok(())
+    }
+
+    pub(crate) fn str(&mut self, value: Value<'v>) -> Outcome<()> {
+        if let Some(text) = value.unpack_str() {
+            self.push(text)
+        } else if let Some(label) = LabelValue::from_value(value) {
+            self.push(&label.text(self.workspace))
+        } else if let Some(unknown) = Unknown::from_value(value) {
+            self.push(&unknown.marker())
+        } else {
+            // Bazel does not count the outermost value when it looks for a cycle here.
+            self.contents(value)
+        }
+    }
+
+    pub(crate) fn repr(&mut self, value: Value<'v>) -> Outcome<()> {
+        if let Some(text) = value.unpack_str() {
+            return self.quoted(text);
+        }
+        if self.open.iter().any(|open| open.ptr_eq(value)) {
+            return self.push("...");
+        }
+        let limit = self.workspace.settings.limits.nesting;
+        if self.open.len() >= limit {
+            return Err(exceeded("a value is nested too deeply to print", "nesting", limit).into());
+        }
+        if self.indent.is_some() {
+            let line = Self::repr_of(value, self.workspace)?;
+            if line.len() <= READABLE_WIDTH {
+                return self.push(&line);
+            }
+        }
+        self.open.push(value);
+        self.contents(value)?;
+        self.open.pop();
+        Ok(())
+    }
+
+    fn quoted(&mut self, text: &str) -> Outcome<()> {
+        self.out.push('"');
+        for character in text.chars() {
+            match character {
+                '"' | '\\' => self.out.extend(['\\', character]),
+                '\n' => self.out.push_str("\\n"),
+                '\r' => self.out.push_str("\\r"),
+                '\t' => self.out.push_str("\\t"),
+                ..' ' => _ = write!(self.out, "\\x{:02x}", u32::from(character)),
+                _ => self.out.push(character),
+            }
+        }
+        self.push("\"")
+    }
+
+    fn contents(&mut self, value: Value<'v>) -> Outcome<()> {
+        if let Some(list) = ListRef::from_value(value) {
+            self.items("[", list.iter(), "]", Self::repr)
+        } else if let Some(tuple) = TupleRef::from_value(value) {
+            let end = if tuple.len() == 1 && self.indent.is_none() { ",)" } else { ")" };
+            self.items("(", tuple.iter(), end, Self::repr)
+        } else if let Some(dict) = DictRef::from_value(value) {
+            self.items("{", dict.iter(), "}", Self::entry)
+        } else if let Some(record) = Record::from_value(value) {
+            self.items("struct(", record.fields(), ")", |this, (name, field)| {
+                this.out.extend([name, " = "]);
+                this.repr(field)
+            })
+        } else if let Some(cases) = Cases::from_value(value) {
+            self.items("select({", cases.iter(), "})", Self::entry)
+        } else if let Some(select) = Select::from_value(value) {
+            self.sum(&select.parts)
+        } else if let Some(unknown) = Unknown::from_value(value) {
+            unknown.record(AssumptionKind::Value);
+            if unknown.parts.is_empty() { self.push(&unknown.expression) } else { self.sum(&unknown.parts) }
+        } else if let Some(depset) = Depset::from_value(value) {
+            let order = depset.shape.order;
+            let end = if order == "default" { "])".to_owned() } else { format!("], order = \"{order}\")") };
+            self.items("depset([", depset.to_list()?, &end, Self::repr)
+        } else {
+            self.push(&atom(value))
+        }
+    }
+
+    fn entry(&mut self, (key, value): (Value<'v>, Value<'v>)) -> Outcome<()> {
+        self.repr(key)?;
+        self.push(": ")?;
+        self.repr(value)
+    }
+
+    fn sum(&mut self, parts: &[Value<'v>]) -> Outcome<()> {
+        for (index, part) in parts.iter().enumerate() {
+            self.push(if index == 0 { "" } else { " + " })?;
+            self.repr(*part)?;
+        }
+        Ok(())
+    }
+
+    fn items<T>(
+        &mut self,
+        start: &str,
+        items: impl IntoIterator<Item = T>,
+        end: &str,
+        write: impl Fn(&mut Self, T) -> Outcome<()>,
+    ) -> Outcome<()> {
+        self.push(start)?;
+        let outer = self.indent;
+        self.indent = outer.map(|indent| indent + 4);
+        for (index, item) in items.into_iter().enumerate() {
+            match self.indent {
+                Some(indent) => _ = write!(self.out, "\n{:indent$}", ""),
+                None if index > 0 => self.push(", ")?,
+                None => {}
+            }
+            write(self, item)?;
+            self.push(if outer.is_some() { "," } else { "" })?;
+        }
+        self.indent = outer;
+        if let Some(indent) = outer {
+            let _ = write!(self.out, "\n{:indent$}", "");
+        }
+        self.push(end)
+    }
+}
+
+/// A value that holds no others.
+fn atom(value: Value<'_>) -> String {
+    if let Some(number) = value.downcast_ref::<StarlarkFloat>() {
+        return float_text(number.0);
+    }
+    if let Some(builtin) =
+        Builtin::from_value(value).or_else(|| Method::from_value(value).map(|method| &method.builtin))
+    {
+        return match builtin.owner {
+            Some(owner) => format!("<built-in method {} of {owner} value>", builtin.name),
+            None => format!("<built-in function {}>", builtin.name),
+        };
+    }
+    if Provider::from_value(value).is_some_and(Provider::is_struct) {
+        return "<function struct>".to_owned();
+    }
+    if let Some(opaque) = Opaque::from_value(value) {
+        return if opaque.type_name == "Provider" {
+            format!("<function {}>", opaque.path)
+        } else {
+            format!("<{}>", opaque.type_name.to_lowercase())
+        };
+    }
+    let text = value.to_repr();
+    match (value.get_type(), text.rsplit_once('.')) {
+        ("set", _) if !value.to_bool() => "set()".to_owned(),
+        ("range", _) if !text.contains(',') => text.replace('(', "(0, "),
+        // The crate writes `file.name`, and knows a file by its label.
+        ("function", Some((file, name))) if value.parameters_spec().is_some() => {
+            format!("<function {name} from {}{file}>", if file.starts_with('@') { "@" } else { "" })
+        }
+        ("function", _) => format!("<built-in method {}>", value.function_name().unwrap_or(&text)),
+        _ => text,
+    }
+}

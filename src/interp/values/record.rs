@@ -1,0 +1,202 @@
+//! `struct`, `provider` and the instances of both.
+
+use std::sync::{Arc, OnceLock};
+
+use starlark::collections::{SmallMap, StarlarkHasher};
+use starlark::values::StringValue;
+use starlark::values::dict::DictRef;
+
+use super::prelude::*;
+use super::select::all_equal;
+use super::{Call, hash_identity, sequence, type_name};
+
+pub(crate) struct Definition {
+    /// The first global that it was assigned to.
+    name: OnceLock<String>,
+    /// The only fields allowed, if it lists them.
+    fields: Option<Vec<String>>,
+}
+
+#[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+#[repr(C)]
+pub(crate) struct RecordGen<V: ValueLifetimeless> {
+    /// Sorted.
+    names: Vec<V>,
+    values: Vec<V>,
+    /// `None` for a plain struct.
+    #[trace(static)]
+    #[freeze(identity)]
+    provider: Option<Arc<Definition>>,
+}
+
+starlark_complex_value!(pub(crate) Record);
+shown_as!(RecordGen<V> where V, "struct(...)");
+
+#[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+#[repr(C)]
+pub(crate) struct ProviderGen<V: ValueLifetimeless> {
+    /// The `init` function, or `None`.
+    init: V,
+    /// `None` for `struct` itself.
+    #[trace(static)]
+    #[freeze(identity)]
+    definition: Option<Arc<Definition>>,
+}
+
+starlark_complex_value!(pub(crate) Provider);
+shown_as!(ProviderGen<V> where V, "<provider>");
+
+pub(crate) fn provider<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [doc, fields, init] = call.bind(["doc?", "=fields?", "=init?"])?;
+    doc.some().map(super::Argument::str).transpose()?;
+    let fields = match fields.some() {
+        Some(fields) if sequence(fields.value()).is_some() => Some(fields.strings()?),
+        Some(fields) => Some(fields.entries()?.into_iter().map(|(name, _)| name.to_str()).collect()),
+        None => None,
+    };
+    let definition = Some(Arc::new(Definition { name: OnceLock::new(), fields }));
+    let with_init = |init| call.heap.alloc(Provider { init, definition: definition.clone() });
+    Ok(match init.some() {
+        Some(init) => call.heap.alloc((with_init(init.value()), with_init(Value::new_none()))),
+        None => with_init(Value::new_none()),
+    })
+}
+
+impl Provider<'_> {
+    /// The builtin `struct`.
+    pub(crate) fn of_structs() -> FrozenProvider {
+        FrozenProvider { init: starlark::values::FrozenValue::new_none(), definition: None }
+    }
+
+    pub(crate) fn is_struct(&self) -> bool {
+        self.definition.is_none()
+    }
+}
+
+impl<'v> Record<'v> {
+    fn new(fields: impl IntoIterator<Item = (Value<'v>, Value<'v>)>, provider: Option<Arc<Definition>>) -> Self {
+        let mut fields: Vec<_> = fields.into_iter().collect();
+        fields.sort_by_key(|(name, _)| name.unpack_str());
+        let (names, values) = fields.into_iter().unzip();
+        Self { names, values, provider }
+    }
+}
+
+impl<'v, V: ValueLike<'v>> RecordGen<V> {
+    /// Sorted by name.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = (&'v str, Value<'v>)> {
+        self.pairs().map(|(name, value)| (name.unpack_str().unwrap_or(""), value))
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (Value<'v>, Value<'v>)> {
+        self.names.iter().zip(&self.values).map(|(name, value)| (name.to_value(), value.to_value()))
+    }
+
+    fn has_provider_of(&self, other: &Record) -> bool {
+        self.provider.as_ref().map(Arc::as_ptr) == other.provider.as_ref().map(Arc::as_ptr)
+    }
+}
+
+#[starlark_value(type = "struct")]
+impl<'v, V: ValueLike<'v>> StarlarkValue<'v> for RecordGen<V>
+where
+    Self: ProvidesStaticType<'v>,
+{
+    fn get_attr(&self, name: &str, _: Heap<'v>) -> Option<Value<'v>> {
+        let index = self.names.binary_search_by_key(&Some(name), |known| known.to_value().unpack_str()).ok()?;
+        Some(self.values[index].to_value())
+    }
+
+    fn dir_attr(&self) -> Vec<String> {
+        self.fields().map(|(name, _)| name.to_owned()).collect()
+    }
+
+    fn equals(&self, other: Value<'v>) -> Outcome<bool> {
+        let Some(other) = Record::from_value(other).filter(|other| self.has_provider_of(other)) else {
+            return Ok(false);
+        };
+        Ok(all_equal(&self.names, &other.names)? && all_equal(&self.values, &other.values)?)
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
+        for (name, value) in self.pairs() {
+            name.write_hash(hasher)?;
+            // A frozen list or dict cannot change, so Bazel lets a struct that holds one be a key.
+            match value.get_hashed() {
+                Ok(hashed) => std::hash::Hash::hash(&hashed.hash(), hasher),
+                Err(_) if value.unpack_frozen().is_some() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&self, right: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
+        let right = Record::from_value(right).filter(|right| self.has_provider_of(right))?;
+        Some(match right.fields().find(|(name, _)| self.get_attr(name, heap).is_some()) {
+            Some((name, _)) => Err(failure!("cannot add two structs that both have the field `{name}`").into()),
+            None => Ok(heap.alloc(Record::new(self.pairs().chain(right.pairs()), self.provider.clone()))),
+        })
+    }
+}
+
+#[starlark_value(type = "Provider")]
+impl<'v, V: ValueLike<'v>> StarlarkValue<'v> for ProviderGen<V>
+where
+    Self: ProvidesStaticType<'v>,
+{
+    fn invoke(
+        &self,
+        me: Value<'v>,
+        arguments: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Outcome<Value<'v>> {
+        let function = self.name_for_call_stack(me);
+        let call = Call { function: &function, this: me, arguments, heap: eval.heap() };
+        let init = self.init.to_value();
+        let fields = if init.is_none() { call.named_only()? } else { initialised(&call, init, eval)? };
+        if let Some(allowed) = self.definition.as_ref().and_then(|definition| definition.fields.as_ref())
+            && let Some(odd) =
+                fields.keys().map(|name| name.as_str()).find(|name| !allowed.iter().any(|field| field == name))
+        {
+            return Err(failure!("the provider `{function}` has no field `{odd}`").suggest(odd, allowed).into());
+        }
+        let fields = fields.into_iter().map(|(name, value)| (name.to_value(), value));
+        Ok(call.heap.alloc(Record::new(fields, self.definition.clone())))
+    }
+
+    fn name_for_call_stack(&self, _: Value<'v>) -> String {
+        self.definition
+            .as_ref()
+            .map_or("struct", |definition| definition.name.get().map_or("provider", String::as_str))
+            .to_owned()
+    }
+
+    fn export_as(&self, name: &str, _: &mut Evaluator<'v, '_, '_>) -> Outcome<()> {
+        if let Some(definition) = &self.definition {
+            definition.name.get_or_init(|| name.to_owned());
+        }
+        Ok(())
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
+        self.definition.iter().for_each(|definition| hash_identity(definition, hasher));
+        Ok(())
+    }
+}
+
+fn initialised<'v>(
+    call: &Call<'v, '_, '_>,
+    init: Value<'v>,
+    eval: &mut Evaluator<'v, '_, '_>,
+) -> Outcome<SmallMap<StringValue<'v>, Value<'v>>> {
+    let named: Vec<_> = call.arguments.names_map()?.into_iter().map(|(name, value)| (name.as_str(), value)).collect();
+    let result = eval.eval_function(init, &call.positional()?, &named)?;
+    let fields = DictRef::from_value(result)
+        .and_then(|dict| dict.iter().map(|(name, value)| Some((StringValue::new(name)?, value))).collect());
+    Ok(fields.ok_or_else(|| {
+        failure!("the `init` of `{}` must return a dict of fields, not {}", call.function, type_name(result))
+    })?)
+}

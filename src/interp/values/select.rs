@@ -1,0 +1,141 @@
+//! `select()`, and what is concatenated with it.
+
+use starlark::collections::StarlarkHasher;
+
+use super::prelude::*;
+use super::{Call, LabelValue, Unknown, type_name};
+
+/// The operands of a concatenation: plain values, and the [`Cases`] of each `select()`.
+#[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+#[repr(C)]
+pub(crate) struct SelectGen<V: ValueLifetimeless> {
+    pub(crate) parts: Vec<V>,
+}
+
+starlark_complex_value!(pub(crate) Select);
+shown_as!(SelectGen<V> where V, "select(...)");
+
+/// Conditions and their values. Starlark code never holds one of these.
+#[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+#[repr(C)]
+pub(crate) struct CasesGen<V: ValueLifetimeless> {
+    pub(crate) conditions: Vec<V>,
+    pub(crate) values: Vec<V>,
+}
+
+starlark_complex_value!(pub(crate) Cases);
+shown_as!(CasesGen<V> where V, "select(...)");
+
+pub(crate) fn select<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [cases, message] = call.bind(["/x", "no_match_error?"])?;
+    message.str_or("")?;
+    if Unknown::from_value(cases.value()).is_some() || cases.some().is_none() {
+        return Err(cases.mismatch("a dict"));
+    }
+    let (conditions, values): (Vec<_>, Vec<_>) = cases.entries()?.into_iter().unzip();
+    if conditions.is_empty() {
+        bail!("`select` needs at least one condition");
+    }
+    if let Some(odd) = conditions.iter().find(|key| {
+        key.unpack_str().is_none() && LabelValue::from_value(**key).is_none() && Unknown::from_value(**key).is_none()
+    }) {
+        bail!("a condition of `select` must be a string or a Label, not {}", type_name(*odd));
+    }
+    Ok(call.heap.alloc(Select { parts: vec![call.heap.alloc(Cases { conditions, values })] }))
+}
+
+impl<'v> Cases<'v> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Value<'v>, Value<'v>)> {
+        self.conditions.iter().copied().zip(self.values.iter().copied())
+    }
+}
+
+/// What a part holds, judged as Bazel does by its first branch. `None` if that is unknown.
+fn content_type(part: Value<'_>) -> Option<&'static str> {
+    let sample = Cases::from_value(part).map_or(part, |cases| cases.values[0]);
+    match type_name(sample) {
+        "unknown" => None,
+        "tuple" | "range" => Some("list"),
+        other => Some(other),
+    }
+}
+
+impl<'v> Select<'v> {
+    /// The parts of a select, or else the one value.
+    pub(crate) fn parts_of(value: Value<'v>) -> Vec<Value<'v>> {
+        Self::from_value(value).map_or_else(|| vec![value], |select| select.parts.clone())
+    }
+
+    /// `left + right`, or `left | right`.
+    pub(crate) fn join(
+        mut left: Vec<Value<'v>>,
+        operator: char,
+        right: &[Value<'v>],
+        heap: Heap<'v>,
+    ) -> Outcome<Value<'v>> {
+        if let (Some(first), Some(second)) = (content_type(left[0]), content_type(right[0])) {
+            if first != second {
+                bail!("cannot join a {first} and a {second} with `{operator}` where one is a select");
+            }
+            if (first == "dict") != (operator == '|') {
+                bail!("selects of dicts are joined with `|`, and all others with `+`");
+            }
+        }
+        left.extend(right);
+        Ok(heap.alloc(Self { parts: left }))
+    }
+}
+
+impl<'v, V: ValueLike<'v>> SelectGen<V> {
+    fn values(&self) -> Vec<Value<'v>> {
+        self.parts.iter().map(|part| part.to_value()).collect()
+    }
+}
+
+/// Whether two lists of values are equal, item by item.
+pub(super) fn all_equal<'v, V: ValueLike<'v>>(ours: &[V], theirs: &[Value<'v>]) -> Outcome<bool> {
+    let mut pairs = ours.iter().zip(theirs);
+    pairs.try_fold(ours.len() == theirs.len(), |so_far, (ours, theirs)| Ok(so_far && ours.to_value().equals(*theirs)?))
+}
+
+#[starlark_value(type = "select")]
+impl<'v, V: ValueLike<'v>> StarlarkValue<'v> for SelectGen<V>
+where
+    Self: ProvidesStaticType<'v>,
+{
+    fn add(&self, right: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
+        Unknown::from_value(right).is_none().then(|| Select::join(self.values(), '+', &Select::parts_of(right), heap))
+    }
+
+    fn radd(&self, left: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
+        Some(Select::join(vec![left], '+', &self.values(), heap))
+    }
+
+    fn equals(&self, other: Value<'v>) -> Outcome<bool> {
+        Select::from_value(other).map_or(Ok(false), |other| all_equal(&self.parts, &other.parts))
+    }
+
+    fn write_hash(&self, _: &mut StarlarkHasher) -> Outcome<()> {
+        bail!("a select cannot be hashed, so it cannot be a dict's key or a depset's item")
+    }
+
+    fn iterate_collect(&self, _: Heap<'v>) -> Outcome<Vec<Value<'v>>> {
+        let error = failure!("a select cannot be iterated over");
+        Err(error
+            .note("its value is not known until Bazel knows the configuration, which is after macros have run")
+            .into())
+    }
+}
+
+#[starlark_value(type = "selector")]
+impl<'v, V: ValueLike<'v>> StarlarkValue<'v> for CasesGen<V>
+where
+    Self: ProvidesStaticType<'v>,
+{
+    fn equals(&self, other: Value<'v>) -> Outcome<bool> {
+        let Some(other) = Cases::from_value(other) else { return Ok(false) };
+        Ok(all_equal(&self.conditions, &other.conditions)? && all_equal(&self.values, &other.values)?)
+    }
+}

@@ -1,0 +1,241 @@
+//! A placeholder for what an absent repository defines, and for whatever is computed from it.
+//!
+//! It can be called, read and concatenated, and stays visible in attributes. Where an answer is needed,
+//! it is taken as empty, false and unequal, and that is recorded.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use starlark::collections::StarlarkHasher;
+use starlark::values::dict::DictRef;
+use starlark::values::list::{AllocList, ListRef};
+
+use super::prelude::*;
+use super::{Call, Printer, Select, sequence};
+use crate::diagnostic::shorten;
+use crate::interp::context::assume;
+use crate::interp::{repo_files, rules};
+use crate::model::{Assumption, AssumptionKind};
+
+const LONGEST_EXPRESSION: usize = 400;
+
+#[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+#[repr(C)]
+pub(crate) struct UnknownGen<V: ValueLifetimeless> {
+    /// For a concatenation, its operands, known and unknown. Otherwise empty.
+    pub(crate) parts: Vec<V>,
+    /// The Starlark that yields it.
+    #[trace(static)]
+    #[freeze(identity)]
+    pub(crate) expression: String,
+    #[trace(static)]
+    #[freeze(identity)]
+    pub(crate) origin: Arc<Assumption>,
+}
+
+starlark_complex_value!(pub(crate) Unknown);
+shown_as!(UnknownGen<V> where V, "<unknown>");
+
+impl<'v, V: ValueLike<'v>> UnknownGen<V> {
+    pub(crate) fn record(&self, kind: AssumptionKind) {
+        assume(&Assumption { kind, ..(*self.origin).clone() });
+    }
+
+    /// What stands for it inside a string. It is a valid target name.
+    pub(crate) fn marker(&self) -> String {
+        self.record(AssumptionKind::Value);
+        format!("<unknown {}>", self.origin.symbol)
+    }
+
+    /// The items of the lists that it was joined with, taking the rest as empty.
+    pub(crate) fn known_items(&self) -> Vec<Value<'v>> {
+        let keys = self.known_entries().into_iter().map(|(key, _)| key);
+        self.parts.iter().filter_map(|part| sequence(part.to_value())).flatten().copied().chain(keys).collect()
+    }
+
+    /// The entries of the dicts that it was joined with, taking the rest as empty.
+    pub(crate) fn known_entries(&self) -> Vec<(Value<'v>, Value<'v>)> {
+        self.record(AssumptionKind::Branch);
+        let dicts = self.parts.iter().filter_map(|part| DictRef::from_value(part.to_value()));
+        dicts.flat_map(|dict| dict.iter().collect::<Vec<_>>()).collect()
+    }
+
+    /// Its items, with each unknown operand as one item, so that none is lost from view.
+    pub(crate) fn as_items(&self, me: Value<'v>) -> Vec<Value<'v>> {
+        let parts =
+            if self.parts.is_empty() { vec![me] } else { self.parts.iter().map(|part| part.to_value()).collect() };
+        parts.into_iter().flat_map(|part| sequence(part).map_or_else(|| vec![part], <[_]>::to_vec)).collect()
+    }
+
+    fn derive(&self, expression: &str, heap: Heap<'v>) -> Value<'v> {
+        heap.alloc(Unknown {
+            parts: Vec::new(),
+            expression: shorten(expression, LONGEST_EXPRESSION),
+            origin: self.origin.clone(),
+        })
+    }
+
+    fn copy(&self, heap: Heap<'v>) -> Value<'v> {
+        let parts = self.parts.iter().map(|part| part.to_value()).collect();
+        heap.alloc(Unknown { parts, expression: self.expression.clone(), origin: self.origin.clone() })
+    }
+
+    /// The last operand, if it is a list that `append` and `extend` can grow.
+    fn tail(&self) -> Option<Value<'v>> {
+        self.parts.last().map(|part| part.to_value()).filter(|part| ListRef::from_value(*part).is_some())
+    }
+}
+
+impl<'v> Unknown<'v> {
+    pub(crate) fn loaded(origin: Assumption) -> Self {
+        Self { parts: Vec::new(), expression: origin.symbol.to_string(), origin: Arc::new(origin) }
+    }
+
+    /// The result of a call, if any of its arguments is unknown.
+    pub(crate) fn result_of(call: &Call<'v, '_, '_>, eval: &Evaluator<'v, '_, '_>) -> Option<Value<'v>> {
+        let mut arguments = call.positional().ok()?.into_iter().chain(call.arguments.names_map().ok()?.into_values());
+        let unknown = arguments.find_map(Self::from_value)?;
+        unknown.record(AssumptionKind::Value);
+        Some(unknown.derive(&call_text(call, eval).ok()?, call.heap))
+    }
+
+    /// `left + right` or `left | right`, if one is unknown.
+    pub(crate) fn join(left: Value<'v>, right: Value<'v>, heap: Heap<'v>) -> Option<Value<'v>> {
+        let unknown = Self::from_value(left).or_else(|| Self::from_value(right))?;
+        let text =
+            |value: Value| value.unpack_str().map(str::to_owned).or_else(|| Some(Unknown::from_value(value)?.marker()));
+        if (left.unpack_str().is_some() || right.unpack_str().is_some())
+            && let (Some(left), Some(right)) = (text(left), text(right))
+        {
+            return Some(heap.alloc(left + &right));
+        }
+        let mut operands = Vec::new();
+        for operand in [left, right] {
+            match Self::from_value(operand).filter(|unknown| !unknown.parts.is_empty()) {
+                Some(joined) => operands.extend(&joined.parts),
+                None => operands.extend(Select::parts_of(operand)),
+            }
+        }
+        // Lists are copied as `+` copies them, and one comes last for `append` to use.
+        let is_list = |part: &Value<'v>| ListRef::from_value(*part).is_some();
+        let copy =
+            |part: &Value<'v>| ListRef::from_value(*part).map_or(*part, |list| heap.alloc(AllocList(list.iter())));
+        let mut parts: Vec<_> =
+            operands.iter().filter(|part| !sequence(**part).is_some_and(<[_]>::is_empty)).map(copy).collect();
+        if operands.iter().any(is_list) && !parts.last().is_some_and(is_list) {
+            parts.push(heap.alloc(AllocList::EMPTY));
+        }
+        Some(heap.alloc(Self {
+            parts,
+            expression: format!("(... + {})", unknown.origin.symbol),
+            origin: unknown.origin.clone(),
+        }))
+    }
+}
+
+fn call_text<'v>(call: &Call<'v, '_, '_>, eval: &Evaluator<'v, '_, '_>) -> Outcome<String> {
+    let workspace = context(eval).loader.workspace;
+    let mut arguments =
+        call.positional()?.into_iter().map(|value| Printer::repr_of(value, workspace)).collect::<Outcome<Vec<_>>>()?;
+    for (name, value) in call.arguments.names_map()? {
+        arguments.push(format!("{} = {}", name.as_str(), Printer::repr_of(value, workspace)?));
+    }
+    Ok(format!("{}({})", call.function, arguments.join(", ")))
+}
+
+#[starlark_value(type = "unknown")]
+impl<'v, V: ValueLike<'v>> StarlarkValue<'v> for UnknownGen<V>
+where
+    Self: ProvidesStaticType<'v>,
+{
+    fn invoke(
+        &self,
+        me: Value<'v>,
+        arguments: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Outcome<Value<'v>> {
+        let call = Call { function: &self.expression, this: me, arguments, heap: eval.heap() };
+        let context = context(eval);
+        if context.loader.reads_workspace_file {
+            repo_files::declare_repository(&call, eval)?;
+        } else if context.package.borrow().is_some() {
+            self.record(AssumptionKind::Call);
+            if rules::declare_unexpanded(&call, &self.origin, eval)? {
+                return Ok(self.derive(&format!("{}(...)", self.expression), call.heap));
+            }
+        }
+        Ok(self.derive(&call_text(&call, eval)?, call.heap))
+    }
+
+    fn name_for_call_stack(&self, _: Value<'v>) -> String {
+        self.expression.clone()
+    }
+
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        match self.tail().filter(|_| matches!(name, "append" | "extend")) {
+            Some(list) => list.get_attr(name, heap).ok().flatten(),
+            None => Some(self.derive(&format!("{}.{name}", self.expression), heap)),
+        }
+    }
+
+    fn at(&self, index: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
+        Ok(self.derive(&format!("{}[{}]", self.expression, index.to_repr()), heap))
+    }
+
+    fn set_at(&self, _: Value<'v>, _: Value<'v>) -> Outcome<()> {
+        self.record(AssumptionKind::Value);
+        Ok(())
+    }
+
+    fn slice(
+        &self,
+        _: Option<Value<'v>>,
+        _: Option<Value<'v>>,
+        _: Option<Value<'v>>,
+        heap: Heap<'v>,
+    ) -> Outcome<Value<'v>> {
+        Ok(self.derive(&format!("{}[...]", self.expression), heap))
+    }
+
+    fn add(&self, right: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
+        Unknown::join(self.copy(heap), right, heap).map(Ok)
+    }
+
+    fn radd(&self, left: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
+        Unknown::join(left, self.copy(heap), heap).map(Ok)
+    }
+
+    fn to_bool(&self) -> bool {
+        self.record(AssumptionKind::Branch);
+        self.parts.iter().any(|part| Unknown::from_value(part.to_value()).is_none() && part.to_value().to_bool())
+    }
+
+    fn iterate_collect(&self, _: Heap<'v>) -> Outcome<Vec<Value<'v>>> {
+        Ok(self.known_items())
+    }
+
+    fn length(&self) -> Outcome<i32> {
+        Ok(i32::try_from(self.known_items().len()).unwrap_or(i32::MAX))
+    }
+
+    fn is_in(&self, item: Value<'v>) -> Outcome<bool> {
+        Ok(self.known_items().contains(&item))
+    }
+
+    fn equals(&self, other: Value<'v>) -> Outcome<bool> {
+        self.record(AssumptionKind::Branch);
+        Ok(Unknown::from_value(other)
+            .is_some_and(|other| other.expression == self.expression && other.parts.is_empty()))
+    }
+
+    fn compare(&self, _: Value<'v>) -> Outcome<Ordering> {
+        self.record(AssumptionKind::Branch);
+        Ok(Ordering::Less)
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
+        std::hash::Hash::hash(&self.expression, hasher);
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! Packages as text.
+
+mod build;
+mod json;
+
+use std::fmt;
+
+pub(crate) use build::{quote, value_text};
+
+use crate::model::{Assumption, AssumptionKind, Package};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Build,
+    /// BUILD text for a BUILD file: lists are marked so that buildifier keeps their order.
+    BuildFile,
+    Jsonl,
+    Label,
+    LabelKind,
+}
+
+impl Package {
+    /// The targets as BUILD text, which loads back to the same rules.
+    pub fn to_build(&self) -> String {
+        self.render(Format::Build)
+    }
+
+    /// The targets as JSON, one on each line.
+    pub fn to_jsonl(&self) -> String {
+        self.render(Format::Jsonl)
+    }
+
+    pub(crate) fn render(&self, format: Format) -> String {
+        let mut out = String::new();
+        for target in &self.targets {
+            match format {
+                Format::Build | Format::BuildFile => {
+                    if !out.is_empty() {
+                        out.push('\n');
+                    }
+                    build::target(&mut out, self, target, format == Format::BuildFile);
+                }
+                Format::Jsonl => json::target(&mut out, self, target),
+                Format::Label => out.extend([target.label.as_str(), "\n"]),
+                Format::LabelKind => {
+                    let noun = if target.is_unexpanded { " call " } else { " rule " };
+                    out.extend([&target.kind, noun, target.label.as_str(), "\n"]);
+                }
+            }
+        }
+        out
+    }
+
+    /// Why the package is approximate, with one line for each name.
+    pub(crate) fn reasons(&self) -> impl Iterator<Item = String> {
+        let mut seen = std::collections::BTreeSet::new();
+        self.assumptions.iter().filter(move |one| seen.insert((&one.file, &one.symbol))).map(Assumption::to_string)
+    }
+
+    pub(crate) fn status(&self) -> &'static str {
+        if self.is_exact() { "exact" } else { "approximate" }
+    }
+}
+
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let doing = match self.kind {
+            AssumptionKind::Branch => "branches on the unknown",
+            AssumptionKind::Value => "uses the unknown",
+            AssumptionKind::Call => "calls the unknown",
+            AssumptionKind::BuiltIn => "uses the built-in equivalent of",
+        };
+        write!(f, "{doing} {}%{}", self.file, self.symbol)
+    }
+}

@@ -1,0 +1,75 @@
+//! Files on disk. Each folder is listed once.
+
+use std::sync::{Arc, RwLock};
+use std::{fs, io};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use rustc_hash::FxHashMap;
+
+use super::{Entry, Kind, Tree, find};
+
+pub(crate) struct DiskTree {
+    root: Utf8PathBuf,
+    listings: RwLock<FxHashMap<String, Arc<[Entry]>>>,
+}
+
+impl DiskTree {
+    pub(crate) fn new(root: &Utf8Path) -> Self {
+        Self { root: root.to_owned(), listings: RwLock::default() }
+    }
+
+    fn listed(&self, folder: &str) -> Option<Arc<[Entry]>> {
+        self.listings.read().unwrap().get(folder).cloned()
+    }
+
+    fn follow(&self, folder: &str, link: &std::path::Path) -> Option<Kind> {
+        if !fs::metadata(link).ok()?.is_dir() {
+            return Some(Kind::File);
+        }
+        let target = link.canonicalize().ok()?;
+        // Bazel's convenience links lead to its output tree, which it never reads as source.
+        let name = link.file_name()?.to_string_lossy();
+        if folder.is_empty() && name.starts_with("bazel-") && target.iter().any(|part| part == "execroot") {
+            return None;
+        }
+        let mut route = Utf8Path::new(folder).ancestors().filter_map(|step| self.root.join(step).canonicalize().ok());
+        Some(if route.any(|step| step.starts_with(&target)) { Kind::Loop } else { Kind::Folder })
+    }
+}
+
+impl Tree for DiskTree {
+    fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>> {
+        if let Some(entries) = self.listed(folder) {
+            return Ok(entries);
+        }
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(self.root.join(folder))? {
+            let entry = entry?;
+            let kind = match entry.file_type()? {
+                kind if kind.is_symlink() => self.follow(folder, &entry.path()),
+                kind if kind.is_dir() => Some(Kind::Folder),
+                kind => kind.is_file().then_some(Kind::File),
+            };
+            let name = entry.file_name().into_string().unwrap_or_else(|name| name.to_string_lossy().into_owned());
+            entries.extend(kind.map(|kind| Entry { name: name.into(), kind }));
+        }
+        entries.sort_unstable();
+        let entries = Arc::<[Entry]>::from(entries);
+        self.listings.write().unwrap().insert(folder.to_owned(), entries.clone());
+        Ok(entries)
+    }
+
+    fn read(&self, file: &str) -> io::Result<Vec<u8>> {
+        fs::read(self.root.join(file))
+    }
+
+    fn kind(&self, path: &str) -> Option<Kind> {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        match self.listed(folder) {
+            Some(entries) if !path.is_empty() => find(&entries, name),
+            _ => fs::metadata(self.root.join(path))
+                .ok()
+                .map(|file| if file.is_dir() { Kind::Folder } else { Kind::File }),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Finding the workspace's root.
+
+use std::env;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::diagnostic::{Diagnostic, Result};
+
+const MARKERS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
+
+/// The default is no place at all, for a workspace that is held in memory.
+#[derive(Clone, Default)]
+pub(crate) struct Root {
+    /// Absolute, with no links in it.
+    pub(crate) path: Utf8PathBuf,
+    /// Where the user is, relative to the root; empty if that is outside it.
+    pub(crate) folder: String,
+}
+
+impl Root {
+    pub(crate) fn find(given: Option<&Utf8Path>) -> Result<Self> {
+        Self::search(given)?.ok_or_else(|| {
+            Diagnostic::error(
+                "not in a Bazel workspace: no folder from here upward has MODULE.bazel, REPO.bazel or WORKSPACE",
+            )
+            .help("run bzlgen inside one, or name its root with `--workspace`")
+        })
+    }
+
+    /// The given folder, or else the nearest workspace around the user.
+    pub(crate) fn search(given: Option<&Utf8Path>) -> Result<Option<Self>> {
+        // `bazel run` starts a program in its runfiles, and says where the user is.
+        let from_bazel = |name| env::var(name).ok().map(Utf8PathBuf::from);
+        let bazel_root = from_bazel("BUILD_WORKSPACE_DIRECTORY");
+        let start =
+            bazel_root.as_ref().map(|root| from_bazel("BUILD_WORKING_DIRECTORY").unwrap_or_else(|| root.clone()));
+        let here = real(start.as_deref().unwrap_or(".".into()))?;
+        let path = match given.or(bazel_root.as_deref()) {
+            Some(folder) => Some(real(&here.join(folder)).map_err(|_| not_a_folder(folder))?),
+            None => here
+                .ancestors()
+                .find(|folder| MARKERS.iter().any(|name| folder.join(name).is_file()))
+                .map(Utf8Path::to_owned),
+        };
+        Ok(path
+            .map(|path| Self { folder: here.strip_prefix(&path).map(Utf8Path::to_string).unwrap_or_default(), path }))
+    }
+}
+
+fn real(folder: &Utf8Path) -> Result<Utf8PathBuf> {
+    let path =
+        folder.canonicalize_utf8().map_err(|error| Diagnostic::error(format!("cannot open `{folder}`: {error}")))?;
+    if path.is_dir() { Ok(path) } else { Err(not_a_folder(folder)) }
+}
+
+fn not_a_folder(path: &Utf8Path) -> Diagnostic {
+    Diagnostic::error(format!("the workspace `{path}` is not a folder"))
+}

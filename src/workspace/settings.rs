@@ -1,0 +1,106 @@
+//! `bzlgen.toml`.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::num::NonZeroUsize;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::label::{Label, LabelParts};
+use crate::limits::Limits;
+use crate::tree::Tree;
+use crate::version::Version;
+
+const FILE: &str = "bzlgen.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    #[serde(deserialize_with = "version")]
+    pub(crate) bazel_version: Option<Version>,
+    pub(crate) jobs: Option<NonZeroUsize>,
+    pub(crate) output_base: Option<Utf8PathBuf>,
+    pub(crate) repos: BTreeMap<String, Utf8PathBuf>,
+    /// What to take for a name that is loaded from an absent repository.
+    values: BTreeMap<Symbol, toml::Value>,
+    /// The file in this workspace that stands in for one of an absent repository.
+    stubs: BTreeMap<ExternalFile, String>,
+    pub(crate) limits: Limits,
+}
+
+/// `@repo//package:file.bzl`
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+struct ExternalFile(Label);
+
+/// `@repo//package:file.bzl%NAME`
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+struct Symbol(Label, String);
+
+impl TryFrom<String> for ExternalFile {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match LabelParts::parse(&text) {
+            Ok(LabelParts { repo: Some(repo), package: Some(package), name, .. }) if text.contains(':') => {
+                Ok(Self(Label::new(repo, package, name)))
+            }
+            _ => Err(format!("`{text}` is not a label such as `@repo//package:file.bzl`")),
+        }
+    }
+}
+
+impl TryFrom<String> for Symbol {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (file, name) = text
+            .rsplit_once('%')
+            .ok_or_else(|| format!("`{text}` is not of the form `@repo//package:file.bzl%NAME`"))?;
+        Ok(Self(ExternalFile::try_from(file.to_owned())?.0, name.to_owned()))
+    }
+}
+
+fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Version>, D::Error> {
+    let text = match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => text,
+        number => number.to_string(),
+    };
+    text.parse().map(Some).map_err(de::Error::custom)
+}
+
+impl Settings {
+    pub(super) fn read(tree: &dyn Tree) -> Result<Self> {
+        let bytes = match tree.read(FILE) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+            bytes => bytes.map_err(|error| Diagnostic::error(format!("cannot read {FILE}: {error}")))?,
+        };
+        toml::from_slice(&bytes).map_err(|error| {
+            let mut diagnostic =
+                Diagnostic::error(format!("{FILE}: {}", error.message().replace("unknown field", "unknown key")));
+            if let Some(span) = error.span() {
+                diagnostic = diagnostic.at(Location::new(FILE, &bytes, span));
+            }
+            // Serde quotes the unknown key first, and then each that it expects.
+            let mut quoted = error.message().split('`').skip(1).step_by(2);
+            match quoted.next().filter(|_| error.message().starts_with("unknown ")) {
+                Some(key) => diagnostic.suggest(key, quoted),
+                None => diagnostic,
+            }
+        })
+    }
+
+    pub(crate) fn pinned(&self, file: &Label, name: &str) -> Option<serde_json::Value> {
+        self.values
+            .iter()
+            .find(|(symbol, _)| symbol.0 == *file && symbol.1 == name)
+            .and_then(|(_, value)| serde_json::to_value(value).ok())
+    }
+
+    pub(crate) fn stub(&self, file: &Label) -> Option<&str> {
+        self.stubs.iter().find(|(stubbed, _)| stubbed.0 == *file).map(|(_, path)| path.as_str())
+    }
+}
