@@ -23,6 +23,8 @@ mod expand;
 mod interp;
 mod render;
 
+mod catalog;
+
 mod ci;
 mod combine;
 mod wrap;

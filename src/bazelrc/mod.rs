@@ -69,7 +69,7 @@ pub(crate) struct Invocation {
     /// From the weakest to the strongest.
     flags: Vec<Flag>,
     pub(crate) patterns: Vec<String>,
-    /// An error for each config that no file defines. Bazel refuses to start with one.
+    /// A warning for each config that no file defines. Bazel refuses to start unless a machine's own rc file does.
     pub(crate) undefined_configs: Vec<Diagnostic>,
 }
 
@@ -119,9 +119,9 @@ impl Bazelrc {
         let command = sections.last().unwrap_or(&"");
         match defined.iter().find(|(_, name)| *name == config) {
             Some((other, _)) => {
-                Diagnostic::error(format!("config `{config}` is defined for `bazel {other}`, not `bazel {command}`"))
+                Diagnostic::warning(format!("config `{config}` is defined for `bazel {other}`, not `bazel {command}`"))
             }
-            None => Diagnostic::error(format!("config `{config}` is not defined in the workspace's rc files"))
+            None => Diagnostic::warning(format!("config `{config}` is not defined in the workspace's rc files"))
                 .suggest(config, defined.iter().map(|(_, name)| name)),
         }
     }

@@ -1,0 +1,86 @@
+//! `bzlgen ci`.
+
+mod check;
+mod commands;
+mod list;
+mod run;
+mod tests;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::workspace::{WorkspaceArgs, report_printed};
+use super::{Status, output};
+use crate::ci::{self, Builds};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::interp::{self, Loader};
+use crate::workspace::Options;
+
+/// List, run and check the CI builds that ci.bzl declares
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  bzlgen ci run 'Linux CPU'")]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// The file that sets BUILDS [default: ci.bzl at the workspace's root]
+    #[arg(long, global = true)]
+    file: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    workspace: WorkspaceArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    List(list::Args),
+    Commands(commands::Args),
+    Run(run::Args),
+    /// Print the builds as a GitHub `job_info` list, for `fromJSON`
+    #[command(after_help = "Example:\n  builds=$(bzlgen ci matrix --group presubmit)")]
+    Matrix(Groups),
+    Check(check::Args),
+    Tests(tests::Args),
+}
+
+#[derive(clap::Args)]
+struct Groups {
+    /// Take only the builds of this group; repeatable
+    #[arg(long = "group", value_name = "GROUP")]
+    groups: Vec<String>,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let workspace = args.workspace.open()?;
+    let loader = Loader::new(&workspace);
+    let builds = match &args.file {
+        Some(file) => load_builds(file, &loader)?,
+        None => ci::load(&loader, ci::FILE)?,
+    };
+    report_printed(&loader);
+    match &args.command {
+        Command::List(args) => list::run(args, &builds),
+        Command::Commands(args) => commands::run(args, &builds, &workspace),
+        Command::Run(args) => run::run(args, &builds, &workspace),
+        Command::Matrix(args) => output::print(&format!("{}\n", builds.matrix(&args.groups)?)).map(|()| Status::Fine),
+        Command::Check(args) => check::run(args, &builds, &workspace),
+        Command::Tests(args) => tests::run(args, &builds, &loader),
+    }
+}
+
+/// Loads the file of `--file` in the workspace that holds it, since one project may declare the builds of another.
+pub(super) fn load_builds(file: &Utf8Path, loader: &Loader) -> Result<Builds> {
+    let path = as_typed(file).canonicalize_utf8();
+    let path = path.map_err(|error| Diagnostic::error(format!("cannot read `{file}`: {error}")))?;
+    let folder = path.parent().unwrap_or(&path);
+    let is_root = |folder: &&Utf8Path| ci::ROOT_MARKERS.iter().any(|marker| folder.join(marker).is_file());
+    let root = folder.ancestors().find(is_root).unwrap_or(folder);
+    let inside = path.strip_prefix(root).unwrap_or(&path).as_str();
+    if root == loader.workspace.root {
+        return ci::load(loader, inside);
+    }
+    let other = interp::open(&Options { workspace: Some(root.to_owned()), ..Options::default() })?;
+    ci::load(&Loader::new(&other), inside)
+}
+
+/// A path from the command line. Under `bazel run`, the user is not where the process is.
+fn as_typed(path: &Utf8Path) -> Utf8PathBuf {
+    Utf8PathBuf::from(std::env::var("BUILD_WORKING_DIRECTORY").unwrap_or_default()).join(path)
+}

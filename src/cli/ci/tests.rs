@@ -1,0 +1,104 @@
+//! `bzlgen ci tests`.
+
+use serde_json::json;
+
+use crate::catalog::Catalog;
+use crate::ci::{Builds, Request, Selection, Test};
+use crate::cli::{Status, output};
+use crate::diagnostic::{Result, count};
+use crate::interp::Loader;
+
+/// List the tests that a build selects, without Bazel
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  bzlgen ci tests 'Linux CPU' --excluded")]
+pub(super) struct Args {
+    /// The build's name or alias
+    name: String,
+    /// List instead the tests that its patterns reach but it does not run, each with the cause
+    #[arg(long)]
+    excluded: bool,
+    #[arg(long, value_enum, default_value_t = Format::Label)]
+    output: Format,
+    /// List what can be worked out despite errors, and exit with 3
+    #[arg(short, long, alias = "keep_going")]
+    keep_going: bool,
+    /// Fail if the list rests on an approximate package
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// One label on each line
+    Label,
+    /// One JSON object on each line
+    Jsonl,
+}
+
+pub(super) fn run(args: &Args, builds: &Builds, loader: &Loader) -> Result<Status> {
+    let build = builds.find(&args.name)?;
+    if !build.runs_tests() {
+        output::say(&format!("build `{}` is a `bazel build`, which runs no tests", build.name));
+        return Ok(Status::Fine);
+    }
+    let catalog = Catalog::new(loader);
+    let selection = Request::new(build, loader.workspace)?.select(&catalog)?;
+    if let Some(failure) = selection.failures.first().filter(|_| !args.keep_going) {
+        return Err(failure.clone().help("`--keep-going` lists the tests that do not depend on this"));
+    }
+    selection.failures.iter().chain(&selection.warnings).for_each(output::report);
+    if let Some(warning) = catalog.approximation() {
+        if args.strict {
+            return Err(warning.into_error());
+        }
+        output::report(&warning);
+    }
+    output::print(&lines(args, &selection))?;
+    output::say(&summary(&selection));
+    Ok(if selection.failures.is_empty() { Status::Fine } else { Status::Partial })
+}
+
+fn lines(args: &Args, selection: &Selection) -> String {
+    let tests: Vec<_> = if args.excluded {
+        selection.excluded.values().map(|(test, cause)| (test, Some(cause))).collect()
+    } else {
+        selection.selected.values().map(|test| (test, None)).collect()
+    };
+    let mut text = String::new();
+    for (test, cause) in tests {
+        let target = test.target();
+        text += &match (args.output, cause) {
+            (Format::Label, None) => target.label.to_string(),
+            (Format::Label, Some(cause)) => format!("{}  {cause}", target.label),
+            (Format::Jsonl, _) => json!({
+                "label": target.label.as_str(), "kind": &*target.kind, "excluded_by": cause,
+                "approximate": !test.package.is_exact(),
+            })
+            .to_string(),
+        };
+        text.push('\n');
+    }
+    text
+}
+
+fn summary(selection: &Selection) -> String {
+    let tests = || selection.selected.values().map(Test::target);
+    let mut text = format!("{} selected, {} excluded", count(tests().count(), "test"), selection.excluded.len());
+    if !selection.failures.is_empty() {
+        text += &format!("; the list is partial, after {}", count(selection.failures.len(), "error"));
+    }
+    let unexpanded = tests().filter(|test| test.is_unexpanded).count();
+    if unexpanded > 0 {
+        text += &format!(
+            "\nnote: the list holds {}, whose macros may add tags or further tests",
+            count(unexpanded, "unexpanded call")
+        );
+    }
+    let constrained = tests().filter(|test| !test.leaves("target_compatible_with").is_empty()).count();
+    text +=
+        "\nnote: Bazel also skips a test if it or a dependency does not suit the platform, which loading cannot tell";
+    if constrained > 0 {
+        text += &format!("; `target_compatible_with` is set on {constrained} of these");
+    }
+    text
+}
