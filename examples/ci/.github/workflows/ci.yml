@@ -1,0 +1,72 @@
+# The jobs come from ci.bzl, so adding a build needs no change here.
+name: Builds
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: builds-${{ github.ref }}
+  cancel-in-progress: ${{ github.ref != 'refs/heads/main' }}
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  # A repository variable: the folder on your server that holds a bzlgen binary for each kind of runner.
+  BZLGEN_URL: ${{ vars.BZLGEN_URL }}
+
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    outputs:
+      builds: ${{ steps.builds.outputs.list }}
+    steps:
+      - uses: actions/checkout@v5
+      - &install
+        name: Install bzlgen
+        run: |
+          mkdir -p "$RUNNER_TEMP/bin"
+          curl --fail --location --output "$RUNNER_TEMP/bin/bzlgen" "$BZLGEN_URL/bzlgen-$RUNNER_OS-$RUNNER_ARCH"
+          chmod +x "$RUNNER_TEMP/bin/bzlgen"
+          echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - run: bzlgen ci check
+      - id: builds
+        # The assignment has a line of its own so that a refused matrix fails the step.
+        run: |
+          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then
+            list=$(bzlgen ci matrix --group presubmit)
+          else
+            list=$(bzlgen ci matrix --group presubmit --group continuous)
+          fi
+          echo "list=$list" >> "$GITHUB_OUTPUT"
+
+  build:
+    needs: plan
+    strategy:
+      fail-fast: false
+      matrix:
+        job_info: ${{ fromJSON(needs.plan.outputs.builds) }}
+    name: ${{ matrix.job_info.name }}
+    runs-on: ${{ matrix.job_info.pool }}
+    container: ${{ matrix.job_info.container }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          path: openxla/xla
+      - uses: actions/checkout@v5
+        if: matrix.job_info.repo != 'openxla/xla'
+        with:
+          repository: ${{ matrix.job_info.repo }}
+          path: ${{ matrix.job_info.repo }}
+      - *install
+      - working-directory: ${{ matrix.job_info.repo }}
+        env:
+          BUILD_NAME: ${{ matrix.job_info.name }}
+        run: bzlgen ci run --file "$GITHUB_WORKSPACE/openxla/xla/ci.bzl" "$BUILD_NAME"
