@@ -3,6 +3,7 @@
 mod binary;
 mod combining;
 mod consumer;
+mod ci;
 mod fixture;
 mod members;
 mod nginx;

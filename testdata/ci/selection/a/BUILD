@@ -1,0 +1,15 @@
+load("//:rules.bzl", "other_lang_test", "plain_test")
+
+package(default_visibility = ["//visibility:public"])
+
+plain_test(name = "plain")
+plain_test(name = "gpu", tags = ["gpu"])
+plain_test(name = "gpu_slow", tags = ["gpu", "slow"], size = "large")
+plain_test(name = "slow", tags = ["slow"], size = "small", timeout = "long")
+plain_test(name = "manual", tags = ["manual"])
+plain_test(name = "local", local = True, size = "small")
+plain_test(name = "flaky", flaky = True)
+other_lang_test(name = "other")
+filegroup(name = "files")
+test_suite(name = "implicit", tags = ["manual"])
+test_suite(name = "implicit_small", tags = ["manual", "small"], tests = [])

@@ -1,0 +1,4 @@
+load("//:rules.bzl", "plain_test")
+
+plain_test(name = "other")
+plain_test(name = "manual", tags = ["manual"])

@@ -1,0 +1,5 @@
+test_suite(name = "both_tags", tags = ["gpu", "+slow", "manual"], tests = ["//a:gpu", "//a:gpu_slow", "//a:slow"])
+test_suite(name = "outer", tags = ["-gpu", "manual"], tests = [":inner", "//a:gpu_slow", "//a:plain"])
+test_suite(name = "inner", tags = ["manual"], tests = ["//a:gpu"])
+test_suite(name = "by_timeout", tags = ["long", "manual"], tests = ["//a:slow"])
+test_suite(name = "with_manual", tests = ["//a:manual"])
