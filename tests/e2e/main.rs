@@ -2,5 +2,6 @@
 
 mod ci;
 mod combine;
+mod macros;
 mod sandbox;
 mod wrapper;
