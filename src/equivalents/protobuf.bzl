@@ -1,4 +1,6 @@
-"""Stands in for @protobuf where it is absent: each rule is Bazel 7's native one."""
+"""Stands in for @protobuf where it is absent, with Bazel 7's native rules."""
+
+load(":define.bzl", "define_rule")
 
 ProtoInfo = builtin.ProtoInfo
 cc_proto_library = builtin.cc_proto_library
@@ -6,3 +8,4 @@ java_lite_proto_library = builtin.java_lite_proto_library
 java_proto_library = builtin.java_proto_library
 proto_lang_toolchain = builtin.proto_lang_toolchain
 proto_library = builtin.proto_library
+py_proto_library = define_rule({"deps": attr.label_list()})

@@ -1,4 +1,4 @@
-"""Stands in for @rules_java where it is absent: each rule is Bazel 7's native one."""
+"""Stands in for @rules_java where it is absent, with Bazel 7's native rules."""
 
 JavaInfo = builtin.JavaInfo
 JavaPluginInfo = builtin.JavaPluginInfo

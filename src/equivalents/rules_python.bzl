@@ -1,4 +1,6 @@
-"""Stands in for @rules_python where it is absent: each rule is Bazel 7's native one."""
+"""Stands in for @rules_python where it is absent, with Bazel 7's native rules."""
+
+load(":define.bzl", "define_rule")
 
 PyInfo = builtin.PyInfo
 PyRuntimeInfo = builtin.PyRuntimeInfo
@@ -6,3 +8,4 @@ py_binary = builtin.py_binary
 py_library = builtin.py_library
 py_runtime = builtin.py_runtime
 py_test = builtin.py_test
+py_runtime_pair = define_rule({"py2_runtime": attr.label(), "py3_runtime": attr.label()})

@@ -16,7 +16,7 @@ use crate::embedded;
 use crate::label::Label;
 use crate::model::{Assumption, AssumptionKind};
 use crate::tree::Subtree;
-use crate::workspace::{Repo, plain_name};
+use crate::workspace::{Repo, given_name, plain_name};
 
 /// The repository that holds the equivalents.
 pub(super) const EQUIVALENTS: &str = "built-in";
@@ -26,16 +26,29 @@ static EQUIVALENTS_REPO: LazyLock<Arc<Repo>> = LazyLock::new(|| {
     Arc::new(Repo::outside(EQUIVALENTS, Arc::new(tree)).embedded())
 });
 
-/// The file in `src/equivalents` that stands in for every entry point of a rule set.
-fn equivalent_of(canonical: &str) -> Option<&'static str> {
-    Some(match plain_name(canonical) {
-        "rules_cc" => "rules_cc.bzl",
-        "rules_python" => "rules_python.bzl",
-        "rules_java" => "rules_java.bzl",
-        "rules_shell" => "rules_shell.bzl",
-        "protobuf" | "com_google_protobuf" | "rules_proto" => "protobuf.bzl",
-        "bazel_skylib" => "bazel_skylib.bzl",
-        "bazel_tools" => "bazel_tools.bzl",
+/// The file in `src/equivalents` that stands in for `file`.
+fn equivalent_of(file: &Label) -> Option<&'static str> {
+    Some(match (given_name(file.repo()), file.package(), file.name()) {
+        ("rules_cc" | "bazel_tools", _, "find_cc_toolchain.bzl" | "toolchain_utils.bzl") => "cc_toolchains.bzl",
+        // The real rules_cc and rules_java get their rules through repositories that they generate.
+        ("rules_cc" | "cc_compatibility_proxy", ..) => "rules_cc.bzl",
+        ("rules_java" | "compatibility_proxy", ..) => "rules_java.bzl",
+        // Its older macros share their names with the rules, but not their arguments.
+        (_, "", "protobuf.bzl") => return None,
+        ("protobuf" | "com_google_protobuf" | "rules_proto", ..) | ("rules_python", _, "proto.bzl") => "protobuf.bzl",
+        ("rules_python", ..) | ("bazel_tools", "tools/python", _) => "rules_python.bzl",
+        ("rules_shell", ..) => "rules_shell.bzl",
+        ("bazel_tools", ..) => "bazel_tools.bzl",
+        ("bazel_skylib", package, name) => match (package, name) {
+            (_, "bzl_library.bzl") => "skylib/bzl_library.bzl",
+            (_, "common_settings.bzl") => "skylib/settings.bzl",
+            (_, "paths.bzl") => "skylib/paths.bzl",
+            (_, "selects.bzl") => "skylib/selects.bzl",
+            (_, "sets.bzl" | "new_sets.bzl") => "skylib/sets.bzl",
+            (_, "versions.bzl") => "skylib/versions.bzl",
+            ("lib", _) => "skylib/helpers.bzl",
+            _ => "skylib/rules.bzl",
+        },
         _ => return None,
     })
 }
@@ -43,7 +56,7 @@ fn equivalent_of(canonical: &str) -> Option<&'static str> {
 impl Loader<'_> {
     /// Whether a repository that is present should be treated as absent.
     pub(super) fn passes_over(&self, repo: &Repo) -> bool {
-        self.prefers_equivalents && repo.is_fetched && equivalent_of(&repo.name).is_some()
+        self.prefers_equivalents && repo.is_fetched && equivalent_of(&Label::new(&repo.name, "", "defs.bzl")).is_some()
     }
 
     /// A module with `symbols`, in place of the file `label`.
@@ -54,7 +67,7 @@ impl Loader<'_> {
             let stub = self.module(&workspace.main, &workspace.main.label_of(path), chain);
             return stub.map_err(|error| error.note(format!("bzlgen.toml names `{path}` as the stub for `{file}`")));
         }
-        let equivalent = equivalent_of(label.repo())
+        let equivalent = equivalent_of(label)
             .map(|name| self.module(&EQUIVALENTS_REPO, &Label::new(EQUIVALENTS, "", name), chain));
         let equivalent = equivalent.transpose()?;
         let mut assumed_names = FxHashMap::default();

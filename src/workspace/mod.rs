@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock, RwLock};
 use camino::{Utf8Path, Utf8PathBuf};
 use fetched::Fetched;
 use flags::Flags;
-pub(crate) use names::{ModuleFile, ReadModuleFile, RepoRuleCall, UsedRepo, plain_name, undeclared_name};
+pub(crate) use names::{ModuleFile, ReadModuleFile, RepoRuleCall, UsedRepo, given_name, plain_name, undeclared_name};
 pub(crate) use repo::Repo;
 pub(crate) use root::Root;
 use rustc_hash::FxHashMap;

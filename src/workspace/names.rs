@@ -75,6 +75,11 @@ pub(crate) fn plain_name(canonical: &str) -> &str {
     undeclared_name(canonical).or_else(|| canonical.strip_suffix(['+', '~'])).unwrap_or(canonical)
 }
 
+/// The name that a module or an extension gave a repository: `pypi` for `rules_python++pip+pypi`.
+pub(crate) fn given_name(canonical: &str) -> &str {
+    plain_name(canonical).rsplit(['+', '~']).next().unwrap_or(canonical)
+}
+
 impl Workspace {
     /// The canonical name of what `from` calls `apparent`.
     pub(crate) fn canonical_name<'a>(&'a self, from: &'a Repo, apparent: &'a str) -> Cow<'a, str> {

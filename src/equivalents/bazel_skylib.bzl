@@ -1,1 +1,0 @@
-"""Stands in for @bazel_skylib where it is absent."""
