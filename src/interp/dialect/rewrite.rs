@@ -304,7 +304,8 @@ impl<'a> Rewriter<'a> {
 
     fn open(&mut self, token: Token, is_suffix: bool) -> Result<(), Fault> {
         if !is_suffix {
-            self.group.operand = self.out.text.len();
+            self.begin_operand();
+            self.follows_operand = false;
         }
         self.statement.has_call |= is_suffix && self.text(token) == b"(";
         self.emit(token, self.text(token));
