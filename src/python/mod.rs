@@ -1,1 +1,172 @@
-//! What a Python test file does.
+//! What a Python test file does, as far as its text shows. Nothing here reads a file or runs Python.
+
+mod calls;
+mod main_block;
+mod modules;
+mod scan;
+mod scope;
+mod syntax;
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+
+pub(crate) use self::calls::RunnerKind;
+pub(crate) use self::modules::{Certainty, Global, Modules, Object};
+use crate::diagnostic::{Diagnostic, Location, Result};
+
+/// Bytes of a file's text.
+pub(crate) type Span = Range<usize>;
+
+/// The facts about one module. Dotted names are absolute, with `import ... as` undone.
+#[derive(Default)]
+pub(crate) struct PythonFile {
+    /// As shown in diagnostics.
+    pub(crate) path: String,
+    pub(crate) module: String,
+    pub(crate) text: String,
+    /// The globals that it has once imported.
+    names: IndexMap<String, Binding>,
+    classes: Vec<Class>,
+    /// Each `a.b` of an `import a.b` or a `from a import b` that runs on import.
+    pub(crate) imports: Vec<String>,
+    pub(crate) star_imports: Vec<(String, Span)>,
+    pub(crate) all: Option<AllList>,
+    /// The first call of a test runner when it is the main file.
+    pub(crate) start: Option<RunnerStart>,
+    /// The first statement, other than a plain start of a runner, that runs only as main or only as an import.
+    pub(crate) main_setup: Option<Span>,
+    /// The first statement below the main block, which the runner's exit cuts off.
+    pub(crate) after_start: Option<Span>,
+    /// A mention of `__main__` other than the guard.
+    pub(crate) names_main: Option<Span>,
+    /// Where importing it may end the process.
+    pub(crate) exit: Option<Span>,
+    /// Where it makes globals whose names the text does not show.
+    pub(crate) dynamic_names: Option<Span>,
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) flags: Vec<Flag>,
+}
+
+#[derive(Clone)]
+struct Binding {
+    span: Span,
+    value: Value,
+}
+
+#[derive(Clone)]
+enum Value {
+    Imported(String),
+    /// An index into `classes`.
+    Class(usize),
+    /// Known by where its `def` starts.
+    Function(usize),
+    Other,
+}
+
+pub(crate) struct Class {
+    span: Span,
+    bases: Vec<Value>,
+    has_test_methods: bool,
+    /// A decorator, a metaclass or later code may give it more methods.
+    is_modified: bool,
+}
+
+/// `__all__`.
+pub(crate) struct AllList {
+    pub(crate) span: Span,
+    /// `None` if they are computed.
+    pub(crate) names: Option<Vec<String>>,
+}
+
+pub(crate) struct RunnerStart {
+    pub(crate) span: Span,
+    /// The module of the function called, such as `unittest`.
+    pub(crate) module: String,
+    /// Whether it is under `if __name__ == "__main__":`.
+    pub(crate) is_guarded: bool,
+}
+
+/// A change that importing the module makes to the whole process.
+pub(crate) struct Effect {
+    pub(crate) span: Span,
+    pub(crate) kind: EffectKind,
+    /// Effects with one identity leave the same state, whether one of them happens or all do.
+    pub(crate) identity: String,
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) enum EffectKind {
+    /// With the variable's name, if the text shows it.
+    Environment(Option<String>),
+    /// To something imported.
+    Assignment,
+    /// Of something imported, with the result unused.
+    Call,
+}
+
+/// The definition of an absl flag.
+pub(crate) struct Flag {
+    pub(crate) span: Span,
+    pub(crate) name: String,
+    pub(crate) takes_value: bool,
+    pub(crate) is_in_main: bool,
+}
+
+impl PythonFile {
+    /// Analyses the contents of the file `path`, which is imported as `module`.
+    pub(crate) fn parse(path: &str, module: &str, contents: &[u8]) -> Result<Self> {
+        let text = String::from_utf8_lossy(contents).into_owned();
+        let mut file = Self { path: path.to_owned(), module: module.to_owned(), ..Self::default() };
+        let tree = syntax::parse(&text)
+            .map_err(|(message, span)| Diagnostic::error(message).at(Location::new(path, &text, span)))?;
+        scan::scan(&tree, &text, &mut file);
+        file.text = text;
+        Ok(file)
+    }
+
+    pub(crate) fn locate(&self, span: &Span) -> Location {
+        Location::new(&self.path, &self.text, span.clone())
+    }
+
+    /// Whether running it as a script starts a runner. Other work in its main block might.
+    pub(crate) fn starts_runner(&self) -> Certainty {
+        match (&self.start, &self.main_setup) {
+            (Some(_), _) => Certainty::Yes,
+            (None, Some(_)) => Certainty::Maybe,
+            (None, None) => Certainty::No,
+        }
+    }
+
+    /// Whether one of its own classes spells `text` as a string.
+    pub(crate) fn quotes_in_a_class(&self, text: &str) -> bool {
+        let spellings = [format!("\"{text}\""), format!("'{text}'")];
+        self.classes.iter().any(|class| spellings.iter().any(|quoted| self.text[class.span.clone()].contains(quoted)))
+    }
+
+    /// The modules from which it takes names that could be test classes.
+    pub(crate) fn class_providers(&self) -> impl Iterator<Item = &str> {
+        let named = self.names.values().filter_map(|binding| match &binding.value {
+            Value::Imported(dotted) => dotted.rsplit_once('.'),
+            _ => None,
+        });
+        let classes = named.filter(|(_, name)| is_class_name(name)).map(|(module, _)| module);
+        classes.chain(self.star_imports.iter().map(|(module, _)| module.as_str()))
+    }
+}
+
+fn is_class_name(name: &str) -> bool {
+    name.trim_start_matches('_').starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+}
+
+fn last_part(dotted: &str) -> &str {
+    dotted.rsplit('.').next().unwrap_or(dotted)
+}
+
+/// Whether `import` accepts this dotted name.
+pub(crate) fn is_module_name(dotted: &str) -> bool {
+    dotted.split('.').all(syntax::is_identifier)
+}
+
+#[cfg(test)]
+mod tests;
