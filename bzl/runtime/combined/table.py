@@ -1,0 +1,8 @@
+"""Stands for the table that opens each generated file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+MEMBERS: dict[str, dict[str, Any]] = {}
+RUNNER = "unittest"
