@@ -35,5 +35,6 @@ mod cli;
 pub use api::Workspace;
 #[doc(hidden)]
 pub use cli::main;
+pub use combine::{CombineOptions, CombineStyle, Combined, combine};
 pub use diagnostic::Diagnostic;
 pub use model::Package;

@@ -1,11 +1,61 @@
 //! `bzlgen combine`.
 
-use super::Status;
-use crate::diagnostic::{Diagnostic, Result};
+use camino::Utf8PathBuf;
 
+use super::{Status, output};
+use crate::combine::{CombineOptions, CombineStyle, combine};
+use crate::diagnostic::Result;
+
+/// Write one Python test that runs several
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Example:\n  bzlgen combine --package pkg --style safe -o all_test.py :a_test_lib :b_test_lib")]
+pub(super) struct Args {
+    /// Labels of the members, such as `:a_test_lib` for `a_test.py`
+    #[arg(value_name = "TESTS", required = true)]
+    tests: Vec<String>,
+    /// Python package of the members, as a.b or a/b; empty for the root
+    #[arg(long)]
+    package: String,
+    /// Shape of the file
+    #[arg(long, value_enum, default_value_t)]
+    style: CombineStyle,
+    /// Module whose `main()` runs the tests [default: TensorFlow's for star, the members' own for safe]
+    #[arg(long, value_name = "MODULE")]
+    runner: Option<String>,
+    /// A file of a member (repeatable) [default: look in the package's folder]
+    #[arg(long, value_name = "FILE")]
+    src: Vec<Utf8PathBuf>,
+    /// Give a member its own process, in safe style (repeatable)
+    #[arg(long, value_name = "LABEL")]
+    isolate: Vec<String>,
+    /// Silence a check, by the name in its message (repeatable)
+    #[arg(long, value_name = "CHECK")]
+    allow: Vec<String>,
+    /// Treat warnings as errors
+    #[arg(long)]
+    strict: bool,
+    /// Write to FILE in place of standard output
+    #[arg(short = 'o', value_name = "FILE")]
+    out: Option<Utf8PathBuf>,
+}
 
-pub(super) fn run(_: &Args) -> Result<Status> {
-    Err(Diagnostic::error("`combine` is not implemented"))
+pub(super) fn run(args: &Args) -> Result<Status> {
+    // `bazel run` starts us in the runfiles.
+    let root = std::env::var("BUILD_WORKING_DIRECTORY").map(Utf8PathBuf::from).unwrap_or_default();
+    let out = args.out.as_ref().map(|file| root.join(file));
+    let combined = combine(&CombineOptions {
+        package: args.package.clone(),
+        tests: args.tests.clone(),
+        style: args.style,
+        runner: args.runner.clone(),
+        srcs: args.src.clone(),
+        root,
+        isolate: args.isolate.clone(),
+        allow: args.allow.clone(),
+        strict: args.strict,
+    })?;
+    combined.findings.iter().for_each(output::report);
+    let Some(source) = combined.source else { return Ok(Status::Failed) };
+    output::deliver(&source, out.as_deref())?;
+    Ok(Status::Fine)
 }

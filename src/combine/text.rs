@@ -1,0 +1,34 @@
+//! Calls the Starlark that names the members' files and writes the combined one.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::Member;
+use super::isolation::Plan;
+use crate::diagnostic::Result;
+use crate::{embedded, interp};
+
+/// The files of safe style's runtime, each after those that it imports.
+const RUNTIME: [&str; 8] =
+    ["members", "session", "report", "with_unittest", "with_pytest", "isolation", "imported", "main"];
+
+fn call<T: DeserializeOwned>(function: &str, arguments: &Value) -> Result<T> {
+    interp::call_embedded("bzl/private/combined_source.bzl", function, arguments)
+}
+
+/// The paths that each label's file may have, likeliest first.
+pub(super) fn member_files(package: &str, tests: &[String]) -> Result<Vec<Vec<String>>> {
+    call("member_files", &json!({"package": package, "tests": tests}))
+}
+
+pub(super) fn star(members: &[Member], runner: &str) -> Result<String> {
+    let files: Vec<&str> = members.iter().map(|member| member.path.as_str()).collect();
+    call("star_source", &json!({"files": files, "runner": runner}))
+}
+
+pub(super) fn safe(members: &[Member], plan: &Plan) -> Result<String> {
+    let rows: Map<_, _> =
+        members.iter().zip(&plan.rows).map(|(member, row)| (member.path.clone(), json!(row))).collect();
+    let runtime = RUNTIME.map(|name| embedded::file(&format!("bzl/runtime/combined/{name}.py")));
+    call("safe_source", &json!({"members": rows, "runner": plan.runner, "runtime": runtime}))
+}
