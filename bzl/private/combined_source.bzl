@@ -1,6 +1,6 @@
 """The text of a combined test. These functions are pure, and `bzlgen combine` evaluates them."""
 
-load(":labels.bzl", "parse_label_name")
+load("//bzl/private:labels.bzl", "parse_label_name")
 
 _STAR = """\
 {runner_import}
