@@ -102,10 +102,10 @@ fn follows_a_generated_matrix() {
 
 #[test]
 fn follows_a_called_workflow() {
-    let called = job("", "bzlgen ci run '${{ inputs.build }}'");
+    let reusable = job("", "bzlgen ci run '${{ inputs.build }}'");
     let caller = |name| format!("jobs:\n  c:\n    uses: ./.github/workflows/1.yml\n    with: {{build: {name}}}");
-    assert_eq!(findings(&[&caller("A b"), &called]), [""; 0]);
-    assert_eq!(findings(&[&caller("D"), &called]), ["4: job `j`: ci.bzl declares no build `D`", NOT_RUN]);
+    assert_eq!(findings(&[&caller("A b"), &reusable]), [""; 0]);
+    assert_eq!(findings(&[&caller("D"), &reusable]), ["4: job `j`: ci.bzl declares no build `D`", NOT_RUN]);
 }
 
 #[test]
