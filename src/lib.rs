@@ -29,6 +29,8 @@ mod ci;
 mod combine;
 mod wrap;
 
+mod audit;
+
 mod api;
 mod cli;
 

@@ -1,5 +1,6 @@
 //! The command line: a file per command, and the only printing and exit codes.
 
+mod audit;
 mod call;
 mod ci;
 mod combine;
@@ -36,6 +37,7 @@ enum Command {
     Combine(combine::Args),
     Wrap(wrap::Args),
     Ci(ci::Args),
+    Audit(audit::Args),
 }
 
 /// How a command ended, once it has printed what it had to.
@@ -74,6 +76,7 @@ pub fn main() -> ExitCode {
         Command::Combine(args) => combine::run(&args),
         Command::Wrap(args) => wrap::run(&args),
         Command::Ci(args) => ci::run(&args),
+        Command::Audit(args) => audit::run(&args),
     });
     ExitCode::from(match status {
         Ok(Status::Fine) => 0,

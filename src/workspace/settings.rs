@@ -28,6 +28,25 @@ pub(crate) struct Settings {
     /// The file in this workspace that stands in for one of an absent repository.
     stubs: BTreeMap<ExternalFile, String>,
     pub(crate) limits: Limits,
+    pub(crate) audit: Audit,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Audit {
+    pub(crate) allow: Allowed,
+}
+
+/// For each check of `audit`, the target patterns whose findings are accepted.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Allowed {
+    pub(crate) no_runner: Vec<String>,
+    pub(crate) combined_loss: Vec<String>,
+    pub(crate) unused_file: Vec<String>,
+    pub(crate) not_selected: Vec<String>,
+    /// Tags of tests that need no build.
+    pub(crate) not_selected_tags: Vec<String>,
 }
 
 /// `@repo//package:file.bzl`

@@ -1,5 +1,6 @@
 //! Runs the `bzlgen` binary as users do.
 
+mod audit;
 mod ci;
 mod combine;
 mod macros;

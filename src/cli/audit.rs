@@ -1,0 +1,123 @@
+//! `bzlgen audit`.
+
+use camino::Utf8PathBuf;
+use serde_json::json;
+
+use super::workspace::WorkspaceArgs;
+use super::{Status, output};
+use crate::audit::{self, Finding, Report};
+use crate::catalog::Catalog;
+use crate::ci;
+use crate::diagnostic::{Result, count};
+use crate::interp::Loader;
+
+/// More errors than this would bury the findings.
+const MOST_FAILURES: usize = 3;
+
+/// Find the tests that never run
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  bzlgen audit -- //... -//third_party/...")]
+pub(super) struct Args {
+    /// Target patterns; put negative ones after `--`
+    #[arg(value_name = "PATTERN", default_value = "//...")]
+    patterns: Vec<String>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    output: Format,
+    /// The file that declares the CI builds [default: ci.bzl at the workspace's root, if there is one]
+    #[arg(long)]
+    file: Option<Utf8PathBuf>,
+    /// Accepted as in Bazel; an audit always keeps going
+    #[arg(short, long, alias = "keep_going", hide = true)]
+    keep_going: bool,
+    #[command(flatten)]
+    workspace: WorkspaceArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// Grouped by check and cause
+    Text,
+    /// One finding on each line
+    Jsonl,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let workspace = args.workspace.open()?;
+    let loader = Loader::new(&workspace);
+    let builds = match &args.file {
+        Some(file) => Some(super::ci::load_builds(file, &loader)?),
+        None => workspace.main.tree.kind(ci::FILE).map(|_| ci::load(&loader, ci::FILE)).transpose()?,
+    };
+    let report = audit::audit(&Catalog::new(&loader), &workspace.patterns(&args.patterns)?, builds.as_ref())?;
+    report.failures.iter().take(MOST_FAILURES).chain(&report.warnings).for_each(output::report);
+    output::print(&match args.output {
+        Format::Text => text(&report.findings),
+        Format::Jsonl => report.findings.iter().map(json_line).collect(),
+    })?;
+    output::say(&summary(&report));
+    Ok(match (report.findings.len(), report.failures.len(), report.packages) {
+        (0, 0, _) => Status::Fine,
+        (0, _, 1..) => Status::Partial,
+        _ => Status::Failed,
+    })
+}
+
+fn text(findings: &[Finding]) -> String {
+    let mut sections = Vec::new();
+    for section in findings.chunk_by(|a, b| a.check == b.check) {
+        let check = section[0].check;
+        let mut text = format!("{}: {} ({})\n", check.name(), check.meaning(), section.len());
+        for group in section.chunk_by(|a, b| a.cause == b.cause && a.location == b.location) {
+            let place = group[0].location.as_ref().map(|at| format!("{}:{}: ", at.file, at.line));
+            text += &format!("  {}{}\n", place.unwrap_or_default(), group[0].cause);
+            for finding in group {
+                text +=
+                    &format!("    {}{}\n", finding.label, if finding.is_approximate { "  (approximate)" } else { "" });
+            }
+        }
+        sections.push(text);
+    }
+    sections.join("\n")
+}
+
+fn json_line(finding: &Finding) -> String {
+    let place = finding.location.as_ref();
+    let object = json!({
+        "check": finding.check.name(), "label": finding.label.as_str(), "cause": finding.cause,
+        "file": place.map(|at| &at.file), "line": place.map(|at| at.line), "approximate": finding.is_approximate,
+    });
+    format!("{object}\n")
+}
+
+fn summary(report: &Report) -> String {
+    let mut text = format!(
+        "audited {} in {}: {}",
+        count(report.tests, "test"),
+        count(report.packages, "package"),
+        count(report.findings.len(), "finding")
+    );
+    if report.allowed > 0 {
+        text += &format!(", and {} that bzlgen.toml allows", report.allowed);
+    }
+    if report.unexpanded > 0 {
+        text += &format!(
+            "\nnote: the tests include {}, whose macros may bring a runner",
+            count(report.unexpanded, "unexpanded call")
+        );
+    }
+    match report.failures.len() {
+        0 => {}
+        errors @ ..=MOST_FAILURES => text += &format!("\nnote: the audit is partial, after {}", count(errors, "error")),
+        errors => {
+            text += &format!(
+                "\nnote: the audit is partial, after {errors} errors; `bzlgen expand --keep-going` shows more"
+            );
+        }
+    }
+    if let Some(first) = report.findings.first() {
+        let (check, label) = (first.check.name(), json!(first.label.as_str()));
+        text +=
+            &format!("\nhelp: to allow a finding, list it under `[audit.allow]` in bzlgen.toml: {check} = [{label}]");
+    }
+    text
+}
