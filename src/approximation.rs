@@ -12,7 +12,10 @@ const MOST_NAMES: usize = 4;
 
 /// The lines of `bzlgen.toml` that would replace `guess`, given what else was assumed.
 pub(crate) fn remedy<'a>(guess: &Assumption, all: impl Iterator<Item = &'a Assumption>) -> String {
-    Remedy::of(guess, &all.collect::<Vec<_>>()).lines(&[&guess.symbol].into_iter().map(|name| &**name).collect())
+    let remedy = Remedy::of(guess);
+    let alike = all.filter(|other| other.kind != AssumptionKind::BuiltIn && Remedy::of(other) == remedy);
+    let (table, entry) = remedy.entry(&alike.map(|other| &*other.symbol).collect());
+    format!("{table}\n{entry}")
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -23,28 +26,20 @@ enum Remedy {
 }
 
 impl Remedy {
-    fn of(guess: &Assumption, all: &[&Assumption]) -> Self {
-        let is_called = all.iter().any(|other| {
-            other.kind == AssumptionKind::Call && (&other.file, &other.symbol) == (&guess.file, &guess.symbol)
-        });
-        if is_called || guess.symbol.chars().any(char::is_lowercase) {
+    /// Only a name in capitals is surely a plain value.
+    fn of(guess: &Assumption) -> Self {
+        if guess.symbol.chars().any(char::is_lowercase) {
             Self::Stub(guess.file.clone())
         } else {
             Self::Pin(guess.file.clone(), guess.symbol.to_string())
         }
     }
 
-    fn lines(&self, symbols: &BTreeSet<&str>) -> String {
-        let (table, entry) = self.entry(symbols);
-        format!("{table}\n{entry}")
-    }
-
     fn entry(&self, symbols: &BTreeSet<&str>) -> (&'static str, String) {
         match self {
-            Self::Pin(file, symbol) => (
-                "[values]",
-                format!("{} = true  # or a string, number, list or table", quote(&format!("{file}%{symbol}"))),
-            ),
+            Self::Pin(file, symbol) => {
+                ("[values]", format!("{} = true  # or its real value, of any type", quote(&format!("{file}%{symbol}"))))
+            }
             Self::Stub(file) => {
                 let path = format!("stubs/{}/{}", file.repo(), file.path());
                 (
@@ -104,9 +99,9 @@ impl Tally {
             }
             let mut counted = BTreeSet::new();
             for guess in &guesses {
-                let (branching, packages, symbols) = remedies.entry(Remedy::of(guess, &guesses)).or_default();
+                let (branching, packages, symbols) = remedies.entry(Remedy::of(guess)).or_default();
                 symbols.insert(&guess.symbol);
-                if counted.insert(Remedy::of(guess, &guesses)) {
+                if counted.insert(Remedy::of(guess)) {
                     *packages += 1;
                     *branching += usize::from(guess.kind == AssumptionKind::Branch);
                 }

@@ -1,4 +1,7 @@
-"""Stands in for the repository rules of @bazel_tools."""
+"""Stands in for the repository rules of @bazel_tools.
+
+`local_repository` stays a placeholder, whose calls are recognised by its name.
+"""
 
 load(":define.bzl", "analysis_only")
 
@@ -6,10 +9,8 @@ git_repository = repository_rule(analysis_only)
 http_archive = repository_rule(analysis_only)
 http_file = repository_rule(analysis_only)
 http_jar = repository_rule(analysis_only)
-local_repository = repository_rule(analysis_only)
 new_git_repository = repository_rule(analysis_only)
-new_local_repository = repository_rule(analysis_only)
 
 def maybe(repo_rule, name, **kwargs):
-    # The first declaration of a repository counts in any case.
-    repo_rule(name = name, **kwargs)
+    if not native.existing_rule(name):
+        repo_rule(name = name, **kwargs)

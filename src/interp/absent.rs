@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
 use starlark::environment::Module;
 
 use super::Loader;
@@ -16,7 +15,7 @@ use crate::embedded;
 use crate::label::Label;
 use crate::model::{Assumption, AssumptionKind};
 use crate::tree::Subtree;
-use crate::workspace::{Repo, given_name, plain_name};
+use crate::workspace::{Repo, Workspace, given_name, undeclared_name};
 
 /// The repository that holds the equivalents.
 pub(super) const EQUIVALENTS: &str = "built-in";
@@ -61,48 +60,59 @@ impl Loader<'_> {
 
     /// A module with `symbols`, in place of the file `label`.
     pub(super) fn stand_in(&self, label: &Label, symbols: &[&str], chain: &mut Chain) -> Result<Arc<Loaded>> {
-        let workspace = self.workspace;
-        let file = Label::new(plain_name(workspace.shown_name(label.repo())), label.package(), label.name());
-        if let Some(path) = workspace.settings.stub(&file) {
-            let stub = self.module(&workspace.main, &workspace.main.label_of(path), chain);
-            return stub.map_err(|error| error.note(format!("bzlgen.toml names `{path}` as the stub for `{file}`")));
-        }
-        let equivalent = equivalent_of(label)
-            .map(|name| self.module(&EQUIVALENTS_REPO, &Label::new(EQUIVALENTS, "", name), chain));
-        let equivalent = equivalent.transpose()?;
-        let mut assumed_names = FxHashMap::default();
+        let Workspace { settings, main, .. } = self.workspace;
+        let file = Label::new(given_name(self.workspace.shown_name(label.repo())), label.package(), label.name());
+        let stub = settings.stub(&file).map(|path| {
+            let stub = self.module(main, &main.label_of(path), chain);
+            stub.map_err(|error| error.note(format!("bzlgen.toml names `{path}` as the stub for `{file}`")))
+        });
+        let equivalent =
+            equivalent_of(label).map(|path| self.module(&EQUIVALENTS_REPO, &Label::new(EQUIVALENTS, "", path), chain));
+        let (stub, equivalent) = (stub.transpose()?, equivalent.transpose()?);
+        let defined_in = |loaded: &Option<Arc<Loaded>>, symbol| loaded.as_ref()?.module.get(symbol).ok();
+        let mut assumptions = stub.as_ref().map(|stub| stub.assumptions.clone()).unwrap_or_default();
+        let mut assumed_names = stub.as_ref().map(|stub| stub.assumed_names.clone()).unwrap_or_default();
         let module = Module::with_temp_heap(|module| {
+            let heap = module.heap();
             for &symbol in symbols {
-                if let Some(pinned) = workspace.settings.pinned(&file, symbol) {
-                    module.set(symbol, from_json(&pinned, module.heap()));
+                let pinned = settings.pinned(&file, symbol).map(|json| from_json(&json, heap));
+                if let Some(value) =
+                    pinned.or_else(|| Some(heap.access_owned_frozen_value(&defined_in(&stub, symbol)?)))
+                {
+                    module.set(symbol, value);
                     continue;
                 }
-                let built_in = equivalent.as_ref().and_then(|equivalent| equivalent.module.get(symbol).ok());
+                let built_in = defined_in(&equivalent, symbol).map(|value| heap.access_owned_frozen_value(&value));
                 let kind = if built_in.is_some() { AssumptionKind::BuiltIn } else { AssumptionKind::Value };
                 let assumption = Assumption { kind, file: file.clone(), symbol: symbol.into() };
-                // A provider or an analysis-time module is named wherever a rule is defined, but shapes no target.
-                if !symbol.ends_with("Info") && !symbol.ends_with("_common") {
-                    assumed_names
-                        .insert(symbol.to_owned(), self.assumptions.write().unwrap().insert_full(assumption.clone()).0);
+                // Bazel may refuse the `load` itself, so even a name that is never used counts.
+                if undeclared_name(label.repo()).is_some() {
+                    assumptions.insert(assumption.clone());
                 }
-                module.set(
-                    symbol,
-                    match built_in {
-                        Some(value) => module.heap().access_owned_frozen_value(&value),
-                        None => module.heap().alloc(Unknown::loaded(assumption)),
-                    },
-                );
+                if !shapes_no_target(&assumption) {
+                    let (number, _) = self.assumptions.write().unwrap().insert_full(assumption.clone());
+                    assumed_names.insert(symbol.to_owned(), number);
+                }
+                module.set(symbol, built_in.unwrap_or_else(|| heap.alloc(Unknown::loaded(assumption))));
             }
             module.freeze()
         });
         let module = module.map_err(|error| self.explain(&error.into()))?;
-        Ok(Arc::new(Loaded { module, assumptions: BTreeSet::new(), assumed_names, visibility: None }))
+        Ok(Arc::new(Loaded { module, assumptions, assumed_names, visibility: None }))
     }
+}
+
+/// Providers, analysis-time modules and toolchain types are named wherever a rule is defined, but only analysis
+/// uses them.
+fn shapes_no_target(Assumption { kind, symbol, .. }: &Assumption) -> bool {
+    symbol.ends_with("Info")
+        || (*kind == AssumptionKind::BuiltIn && (symbol.ends_with("_common") || symbol.starts_with("use_c")))
 }
 
 /// Adds to an error that it may come of a guess, and how to replace the guess.
 pub(super) fn blame(error: Diagnostic, assumptions: &BTreeSet<Assumption>) -> Diagnostic {
-    match assumptions.iter().find(|assumption| assumption.kind != AssumptionKind::BuiltIn) {
+    let guesses = || assumptions.iter().filter(|assumption| assumption.kind != AssumptionKind::BuiltIn);
+    match guesses().find(|guess| error.message().contains(&*guess.symbol)).or_else(|| guesses().next()) {
         Some(guess) => {
             let remedy = crate::approximation::remedy(guess, assumptions.iter());
             error

@@ -119,10 +119,9 @@ impl<'a> Context<'a> {
         for earlier in calls.iter().filter(|call| call.function.to_value().ptr_eq(function.to_value())) {
             // A builtin such as `sorted` may have taken the place of a call that returned.
             let (name, frames) = (function_name(function), eval.call_stack().frames);
-            if frames
-                .get(earlier.depth.saturating_sub(3))
-                .is_some_and(|frame| frame.name == name || frame.name == "None")
-            {
+            // One that the crate inlined into the top level never had a frame.
+            let frame = earlier.depth.checked_sub(3).and_then(|index| frames.get(index));
+            if frame.is_some_and(|frame| frame.name == name || frame.name == "None") {
                 bail!("the function `{name}` is called recursively, which Bazel does not allow");
             }
         }

@@ -3,6 +3,7 @@
 use super::text::decode;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::label::{self, Label, LabelParts, PackageId, below};
+use crate::model::mentions_unknown;
 use crate::workspace::{Repo, Workspace};
 
 #[derive(Clone, Copy)]
@@ -25,6 +26,11 @@ impl Labels<'_> {
     /// The label that a Starlark string means here, with its repository's canonical name.
     pub(super) fn parse(&self, text: &str) -> Result<Label> {
         let text = decode(text);
+        if let Some((repo, rest)) = text.strip_prefix('@').and_then(|text| text.split_once("//"))
+            && mentions_unknown(repo)
+        {
+            return self.parse(&format!("//{rest}")).map(|label| Label::new(repo, label.package(), label.name()));
+        }
         let parts =
             LabelParts::parse(&text).map_err(|error| Diagnostic::error(format!("invalid label `{text}`: {error}")))?;
         let package = parts.package.unwrap_or(self.package);

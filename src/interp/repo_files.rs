@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
-use camino::Utf8Path;
 use starlark::environment::{FrozenModule, Module};
 use starlark::eval::FileLoader;
 use starlark::syntax::ast::Stmt;
+use starlark::values::dict::AllocDict;
 
 use super::Loader;
 use super::builtins::{Functions, Scope};
@@ -88,11 +88,11 @@ pub(super) const MODULE_FUNCTIONS: Functions = &[
     ("git_override", ignore),
     ("ignore_directories", describe_module),
     ("include", describe_module),
-    ("inject_repo", ignore),
+    ("inject_repo", use_repo),
     ("local_path_override", describe_module),
     ("module", describe_module),
     ("multiple_version_override", ignore),
-    ("override_repo", ignore),
+    ("override_repo", use_repo),
     ("register_execution_platforms", ignore),
     ("register_toolchains", ignore),
     ("repo", ignore),
@@ -132,19 +132,24 @@ fn use_extension<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> 
     Ok(call.heap.alloc(Opaque::new(format!("{host}%{}", name.str()?), "module_extension_proxy")))
 }
 
+/// Also `override_repo` and `inject_repo`, whose keywords are the extension's names rather than the module's.
 fn use_repo<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let positional = call.positional()?;
     let proxy = positional.first().and_then(|first| Opaque::from_value(*first)?.path.split_once('%'));
-    let (host, extension) = proxy.ok_or_else(|| failure!("`use_repo` needs the result of `use_extension` first"))?;
+    let (host, extension) =
+        proxy.ok_or_else(|| failure!("`{}` needs the result of `use_extension` first", call.function))?;
     let renamed = call.arguments.names_map()?.into_iter().map(|(apparent, name)| (apparent.to_value(), name));
     for (apparent, name) in positional[1..].iter().map(|name| (*name, *name)).chain(renamed) {
+        let is_import = call.function == "use_repo";
+        let (apparent, name) = if is_import { (apparent, name) } else { (name, apparent) };
         let used = UsedRepo {
             apparent: apparent.to_str(),
             host: host.to_owned(),
             extension: extension.to_owned(),
             name: name.to_str(),
         };
-        context(eval).module_file.borrow_mut().used_repos.push(used);
+        let module = &mut *context(eval).module_file.borrow_mut();
+        if is_import { &mut module.used_repos } else { &mut module.replaced_repos }.push(used);
     }
     Ok(Value::new_none())
 }
@@ -164,23 +169,31 @@ fn use_repo_rule<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> 
 fn local_path(call: &Call, rule: &str) -> Outcome<Option<String>> {
     let given =
         |name| call.named(name).map(|argument| argument.value().unpack_str().map(|text| decode(text).into_owned()));
-    let adds_files = call.named("build_file")?.some().or(call.named("build_file_content")?.some()).is_some();
+    let changes = ["build_file", "build_file_content", "patches", "patch_cmds", "url", "urls", "remote"];
+    let is_changed = changes.into_iter().any(|name| call.named(name).is_ok_and(|given| given.value().to_bool()));
     // Only `local_repository` is known to mean that by a path that leaves the checkout.
     let is_meant = |path: &String| {
-        rule == "local_repository" || !(path.starts_with('/') || path.contains("..") || path.is_empty())
+        rule.ends_with("local_repository") || !(path.starts_with('/') || path.contains("..") || path.is_empty())
     };
-    Ok(given("path")?.or(given("relpath")?).filter(|path| !adds_files && is_meant(path)))
+    Ok(given("path")?.or(given("relpath")?).filter(|path| !is_changed && is_meant(path)))
 }
 
 pub(super) const WORKSPACE_FUNCTIONS: Functions = &[
     ("android_ndk_repository", ignore),
     ("android_sdk_repository", ignore),
     ("bind", ignore),
-    ("existing_rule", ignore),
-    ("existing_rules", |call, _| Ok(call.heap.alloc(starlark::values::dict::AllocDict::EMPTY))),
+    ("existing_rule", |call, eval| {
+        let name = call.bind(["name"])?[0].str()?;
+        let declared = &context(eval).module_file.borrow().repo_rule_calls;
+        Ok(declared.iter().find(|repo| repo.name == name).map_or(Value::new_none(), |repo| described(repo, call.heap)))
+    }),
+    ("existing_rules", |call, eval| {
+        let declared = &context(eval).module_file.borrow().repo_rule_calls;
+        Ok(call.heap.alloc(AllocDict(declared.iter().map(|repo| (repo.name.as_str(), described(repo, call.heap))))))
+    }),
     ("local_config_platform", ignore),
     ("local_repository", declare_repository),
-    ("new_local_repository", ignore),
+    ("new_local_repository", declare_repository),
     ("register_execution_platforms", ignore),
     ("register_toolchains", ignore),
     ("workspace", |call, eval| {
@@ -189,17 +202,22 @@ pub(super) const WORKSPACE_FUNCTIONS: Functions = &[
     }),
 ];
 
+fn described<'v>(repo: &RepoRuleCall, heap: Heap<'v>) -> Value<'v> {
+    heap.alloc(AllocDict([("name", repo.name.as_str()), ("kind", repo.rule.as_str())]))
+}
+
 /// A call, made for the WORKSPACE file, of what is or may be a repository rule.
 pub(super) fn declare_repository<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let loader = context(eval).loader;
     if !loader.reads_workspace_file {
         bail!("a repository rule can be called only for a WORKSPACE file or a module extension");
     }
-    if let (Some(name), Some(path)) = (call.named("name")?.value().unpack_str(), local_path(call, call.function)?) {
-        loader.workspace.add_local_repo(name, Utf8Path::new(&path));
-    }
-    if let (Some(name), Some(mapping)) = (call.named("name")?.value().unpack_str(), call.named("repo_mapping")?.some())
-    {
+    let Some(name) = call.named("name")?.value().unpack_str() else { return Ok(Value::new_none()) };
+    let path = local_path(call, call.function)?;
+    path.iter().for_each(|path| loader.workspace.add_declared_repo(name, path));
+    let declared = RepoRuleCall { rule: call.function.to_owned(), name: name.to_owned(), path };
+    context(eval).module_file.borrow_mut().repo_rule_calls.push(declared);
+    if let Some(mapping) = call.named("repo_mapping")?.some() {
         let plain = |name: Value| name.to_str().trim_start_matches('@').to_owned();
         loader.workspace.set_repo_mapping(
             name,

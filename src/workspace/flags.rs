@@ -11,6 +11,9 @@ pub(super) struct Flags {
     pub(super) workspace: Option<bool>,
     pub(super) vendor_dir: Option<String>,
     pub(super) deleted_packages: Vec<String>,
+    /// Names and folders, from the weakest to the strongest.
+    pub(super) repo_overrides: Vec<(String, String)>,
+    pub(super) module_overrides: Vec<(String, String)>,
     forbids_empty_glob: Option<bool>,
     checks_load_visibility: Option<bool>,
     autoloads: bool,
@@ -24,10 +27,16 @@ impl Flags {
         let value = |name| flags.last(name).and_then(|flag| flag.value.clone());
         let deleted =
             flags.all("deleted_packages").filter_map(|flag| flag.value.as_ref()).flat_map(|list| list.split(','));
+        let overrides = |name| {
+            let pairs = flags.all(name).filter_map(|flag| flag.value.as_ref()?.split_once('='));
+            pairs.map(|(name, folder)| (name.to_owned(), within_workspace(folder))).collect()
+        };
         Ok(Self {
+            repo_overrides: overrides("override_repository"),
+            module_overrides: overrides("override_module"),
             bzlmod: flags.switch("enable_bzlmod"),
             workspace: flags.switch("enable_workspace"),
-            vendor_dir: value("vendor_dir").map(|folder| folder.trim_start_matches("%workspace%/").to_owned()),
+            vendor_dir: value("vendor_dir").as_deref().map(within_workspace),
             deleted_packages: deleted.map(|package| package.trim_start_matches("//").to_owned()).collect(),
             forbids_empty_glob: flags.switch("incompatible_disallow_empty_glob"),
             checks_load_visibility: flags.switch("check_bzl_visibility"),
@@ -43,4 +52,8 @@ impl Flags {
             ..behaviour
         }
     }
+}
+
+fn within_workspace(folder: &str) -> String {
+    folder.trim_start_matches("%workspace%/").to_owned()
 }

@@ -20,6 +20,7 @@ pub(crate) use settings::Settings;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::embedded;
+use crate::label::join;
 use crate::parallel::Threads;
 use crate::pattern::Pattern;
 use crate::tree::{DiskTree, Kind, Subtree, Tree};
@@ -118,7 +119,10 @@ impl Workspace {
         };
         let module = if bzlmod { workspace.read_main_module()? } else { ModuleFile::default() };
         workspace.add_given_repos(options)?;
-        workspace.add_local_modules(&module);
+        for (name, folder) in flags.repo_overrides.iter().rev() {
+            workspace.add_local_repo(workspace.unshown_name(name), Utf8Path::new(folder));
+        }
+        workspace.add_local_modules(flags.module_overrides.iter().rev().filter(|_| bzlmod), &module);
         Ok(workspace)
     }
 
@@ -144,7 +148,7 @@ impl Workspace {
     }
 
     /// Says where a repository is, unless that is already known. Returns whether the folder exists.
-    pub(crate) fn add_local_repo(&self, canonical: &str, folder: &Utf8Path) -> bool {
+    fn add_local_repo(&self, canonical: &str, folder: &Utf8Path) -> bool {
         let folder = self.root.join(folder);
         let real = folder.canonicalize_utf8().unwrap_or(folder);
         // One inside the checkout is read through the main tree, so that it follows a git revision.
@@ -160,6 +164,16 @@ impl Workspace {
             self.remember(repo);
         }
         exists
+    }
+
+    /// Takes the `path` in a repository rule's call for the repository's folder, if a repository is there.
+    pub(crate) fn add_declared_repo(&self, canonical: &str, path: &str) {
+        let has = |marker: &&str| {
+            self.main.tree.kind(&join(path, marker)).is_some() || self.root.join(path).join(marker).exists()
+        };
+        if root::MARKERS.iter().any(has) {
+            self.add_local_repo(canonical, Utf8Path::new(path));
+        }
     }
 
     fn remember(&self, repo: Repo) -> Arc<Repo> {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use camino::Utf8Path;
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Repo, Workspace};
 use crate::diagnostic::Result;
@@ -30,6 +30,8 @@ pub(crate) struct ModuleFile {
     /// Modules and folders, from `local_path_override`.
     pub(crate) local_paths: Vec<(String, String)>,
     pub(crate) used_repos: Vec<UsedRepo>,
+    /// From `override_repo` and `inject_repo`: an extension's `name` means what this module calls `apparent`.
+    pub(crate) replaced_repos: Vec<UsedRepo>,
     pub(crate) repo_rule_calls: Vec<RepoRuleCall>,
     /// Files that `include` names and that are still to be read.
     pub(crate) includes: Vec<String>,
@@ -58,6 +60,8 @@ pub(crate) struct RepoRuleCall {
 #[derive(Default)]
 pub(super) struct Names {
     canonical: IndexMap<String, String, FxBuildHasher>,
+    /// The repositories of extensions that this module replaces, and their replacements.
+    replacements: FxHashMap<String, String>,
     /// For a repository that an extension made: what the canonical names of its siblings start with.
     sibling_prefix: Option<String>,
     /// No name but these is visible.
@@ -89,7 +93,10 @@ impl Workspace {
         }
         let names = self.names(from);
         match &names.sibling_prefix {
-            Some(prefix) => format!("{prefix}{apparent}").into(),
+            Some(prefix) => {
+                let sibling = format!("{prefix}{apparent}");
+                self.names(&self.main).replacements.get(&sibling).map_or(sibling.into(), Cow::from)
+            }
             None if !names.is_closed || apparent == "bzlgen" => apparent.into(),
             None => format!("{UNDECLARED}{apparent}' requested from @@{}]", from.name).into(),
         }
@@ -138,13 +145,18 @@ impl Workspace {
         Ok(module)
     }
 
-    pub(super) fn add_local_modules(&self, main: &ModuleFile) {
-        for (module, path) in &main.local_paths {
+    /// `overrides` are modules and folders, which take precedence over those that `main` gives.
+    pub(super) fn add_local_modules<'a>(
+        &self,
+        overrides: impl Iterator<Item = &'a (String, String)>,
+        main: &'a ModuleFile,
+    ) {
+        for (module, path) in overrides.chain(&main.local_paths) {
             self.add_local_repo(&self.module_repo(module), Utf8Path::new(path));
         }
         for call in &main.repo_rule_calls {
             if let Some(path) = &call.path {
-                self.add_local_repo(self.unshown_name(&call.name), Utf8Path::new(path));
+                self.add_declared_repo(self.unshown_name(&call.name), path);
             }
         }
     }
@@ -169,6 +181,7 @@ impl Workspace {
                 sibling_prefix: repo.name.strip_suffix(last).map(str::to_owned),
                 is_closed: true,
                 module: host.and_then(|host| host.module.clone()),
+                ..Names::default()
             };
         }
         match (self.read_module_file)(repo, "MODULE.bazel") {
@@ -215,8 +228,19 @@ impl Workspace {
             };
             canonical.insert(call.name.clone(), made_by(own, &extension, &call.name));
         }
+        let replaced = |used: &UsedRepo| {
+            let host = canonical.get(&used.host).map_or(own, String::as_str);
+            Some((made_by(host, &used.extension, &used.name), canonical.get(&used.apparent)?.clone()))
+        };
+        let replacements: FxHashMap<_, _> = module.replaced_repos.iter().filter_map(replaced).collect();
+        // Only the main module's replacements count.
+        let in_force = self.main.names.get().map_or(&replacements, |main| &main.replacements);
+        for name in canonical.values_mut() {
+            in_force.get(name).into_iter().for_each(|replacement| name.clone_from(replacement));
+        }
         Names {
             canonical,
+            replacements,
             sibling_prefix: None,
             is_closed: true,
             module: Some((module.name.clone(), module.version.clone())),

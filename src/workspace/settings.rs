@@ -103,6 +103,9 @@ impl Settings {
             if let Some(span) = error.span() {
                 diagnostic = diagnostic.at(Location::new(FILE, &bytes, span));
             }
+            if error.message().starts_with("duplicate key") {
+                diagnostic = diagnostic.help("name each table and key once; put new lines under the existing heading");
+            }
             // Serde quotes the unknown key first, and then each that it expects.
             let mut quoted = error.message().split('`').skip(1).step_by(2);
             match quoted.next().filter(|_| error.message().starts_with("unknown ")) {

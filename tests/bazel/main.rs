@@ -1,9 +1,9 @@
 //! Runs real Bazel 7 and 9, through `tools/offline-bazel`: `cargo test --test bazel`.
 
 mod binary;
+mod ci;
 mod combining;
 mod consumer;
-mod ci;
 mod fixture;
 mod members;
 mod nginx;

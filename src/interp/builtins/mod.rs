@@ -81,6 +81,8 @@ fn of_bzl_files(heap: &FrozenHeap, scope: Scope, loader: &Loader) -> Members {
     members.insert("native", namespace(heap, "struct", native));
     members.insert("struct", heap.alloc(Provider::of_structs()));
     members.insert("repository_rule", heap.alloc(Opaque::new("repository_rule", "builtin_function_or_method")));
+    // Bazel shows it only to rules_python, so no recording has it.
+    members.insert("py_internal", heap.alloc(Opaque::new("py_internal", "struct")));
     members.insert("attr", namespace(heap, "attr", rules::attr_functions(heap, &loader.workspace.behaviour)));
     members.extend(functions(
         heap,

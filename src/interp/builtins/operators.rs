@@ -27,6 +27,7 @@ pub(super) const HOOKS: Functions = &[
     (hooks::TIMES, times),
     (hooks::ASSUME, assumed),
     (hooks::KEYWORDS, keywords),
+    (hooks::UNPACKED, unpacked),
     (hooks::HIT, hit),
 ];
 
@@ -58,6 +59,15 @@ fn hit<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
 fn keywords<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let value = call.arguments.positional1(call.heap)?;
     Ok(Unknown::from_value(value).map_or(value, |unknown| call.heap.alloc(AllocDict(unknown.known_entries()))))
+}
+
+fn unpacked<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [count, value] = call.arguments.positional(call.heap)?;
+    if Unknown::from_value(value).is_none() {
+        return Ok(value);
+    }
+    let items = (0..index(count)).map(|at| value.at(call.heap.alloc(at), call.heap));
+    Ok(call.heap.alloc(items.collect::<Outcome<Vec<_>>>()?))
 }
 
 /// The bytes of a string, or the items of a list or tuple.

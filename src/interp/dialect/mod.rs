@@ -35,6 +35,8 @@ pub(super) mod hooks {
     pub(crate) const ASSUME: &str = "_bz_assume";
     /// `f(**keywords(x))`, in a file that has such names.
     pub(crate) const KEYWORDS: &str = "_bz_keywords";
+    /// `a, b = unpacked(2, (x))`, likewise.
+    pub(crate) const UNPACKED: &str = "_bz_unpacked";
     /// `hit(counter)` precedes each statement when coverage is measured.
     pub(crate) const HIT: &str = "_bz_hit";
     pub(crate) const PERCENT: &str = "_bz_percent";

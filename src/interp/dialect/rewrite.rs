@@ -353,6 +353,7 @@ impl<'a> Rewriter<'a> {
                 self.end_statement(token, ":");
             }
             b"*" | b"**" if matches!(previous, b"(" | b",") && self.group.is_suffix => self.unpacking(token)?,
+            b"=" if is_outermost && !self.extra.assumed.is_empty() => self.assignment(token),
             b"+=" | b"|=" | b"%=" | b"<<=" | b"*=" if is_outermost && !self.statement.has_call => self.augmented(token),
             _ => {
                 self.out.has_hooked_operator |= matches!(text, b"%" | b"<<" | b"*" | b"|");
@@ -378,6 +379,17 @@ impl<'a> Rewriter<'a> {
             self.group.closer = ")";
         }
         Ok(())
+    }
+
+    /// An unknown value cannot tell how many items it has, so `a, b = x` tells it.
+    fn assignment(&mut self, token: Token) {
+        let target = self.out.text[self.statement.start.unwrap_or(0)..].trim_matches([' ', '(', ')', '[', ']']);
+        let names = if target.contains(['(', '[']) { 1 } else { target.split_terminator(',').count() };
+        self.emit(token, b" =");
+        if names > 1 {
+            let _ = write!(self.out.text, "{}({names},(", hooks::UNPACKED);
+            self.group.closer = "))";
+        }
     }
 
     /// The target is written twice, which is safe because it holds no call.

@@ -76,6 +76,10 @@ impl<'v, V: ValueLike<'v>> UnknownGen<V> {
         })
     }
 
+    fn operate(&self, operator: &str, right: Value<'v>, heap: Heap<'v>) -> Value<'v> {
+        self.derive(&format!("({} {operator} {})", self.expression, right.to_repr()), heap)
+    }
+
     fn copy(&self, heap: Heap<'v>) -> Value<'v> {
         let parts = self.parts.iter().map(|part| part.to_value()).collect();
         heap.alloc(Unknown { parts, expression: self.expression.clone(), origin: self.origin.clone() })
@@ -204,6 +208,26 @@ where
 
     fn radd(&self, left: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
         Unknown::join(left, self.copy(heap), heap).map(Ok)
+    }
+
+    fn sub(&self, right: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
+        Ok(self.operate("-", right, heap))
+    }
+
+    fn floor_div(&self, right: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
+        Ok(self.operate("//", right, heap))
+    }
+
+    fn percent(&self, right: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
+        Ok(self.operate("%", right, heap))
+    }
+
+    fn mul(&self, right: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
+        Some(Ok(self.operate("*", right, heap)))
+    }
+
+    fn rmul(&self, left: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
+        self.mul(left, heap)
     }
 
     fn to_bool(&self) -> bool {
