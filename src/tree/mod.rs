@@ -1,11 +1,13 @@
 //! One way to read files, whether they are on disk, in git or in memory.
 
 mod disk;
+pub(crate) mod git;
 mod memory;
 
 use std::io;
 use std::sync::Arc;
 
+use camino::Utf8Path;
 pub(crate) use disk::DiskTree;
 pub(crate) use memory::MemoryTree;
 
@@ -39,6 +41,11 @@ pub(crate) trait Tree: Send + Sync {
         }
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
         find(&self.list(folder).ok()?, name)
+    }
+
+    /// Any other folder, by its absolute path. It follows this tree's git revision if the checkout holds it.
+    fn elsewhere(&self, folder: &Utf8Path) -> Arc<dyn Tree> {
+        Arc::new(DiskTree::new(folder))
     }
 }
 

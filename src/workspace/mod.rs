@@ -23,7 +23,7 @@ use crate::embedded;
 use crate::label::join;
 use crate::parallel::Threads;
 use crate::pattern::Pattern;
-use crate::tree::{DiskTree, Kind, Subtree, Tree};
+use crate::tree::{Kind, Subtree, Tree};
 use crate::version::{Behaviour, Version};
 
 /// What the command line says of a workspace. It takes precedence over `bzlgen.toml`.
@@ -157,7 +157,7 @@ impl Workspace {
                 let tree = Subtree { parent: self.main.tree.clone(), folder: inside.to_string() };
                 Repo::new(canonical, Arc::new(tree), if inside == "" { String::new() } else { format!("{inside}/") })
             }
-            None => Repo::outside(canonical, Arc::new(DiskTree::new(&real))),
+            None => Repo::outside(canonical, self.main.tree.elsewhere(&real)),
         };
         let exists = repo.tree.kind("") == Some(Kind::Folder);
         if exists {
@@ -189,7 +189,7 @@ impl Workspace {
             return Some(known.clone());
         }
         let found = match self.fetched.find(canonical) {
-            Some(folder) => Repo::outside(canonical, Arc::new(DiskTree::new(&folder))).fetched(),
+            Some(folder) => Repo::outside(canonical, self.main.tree.elsewhere(&folder)).fetched(),
             None if plain_name(canonical) == "bzlgen" => {
                 Repo::outside(canonical, Arc::new(embedded::tree())).embedded()
             }
