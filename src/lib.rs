@@ -27,6 +27,7 @@ mod catalog;
 
 mod ci;
 mod combine;
+mod diff;
 mod wrap;
 
 mod audit;

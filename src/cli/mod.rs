@@ -4,6 +4,7 @@ mod audit;
 mod call;
 mod ci;
 mod combine;
+mod diff;
 mod expand;
 mod output;
 mod workspace;
@@ -34,6 +35,7 @@ struct Cli {
 enum Command {
     Expand(expand::Args),
     Call(call::Args),
+    Diff(diff::Args),
     Combine(combine::Args),
     Wrap(wrap::Args),
     Ci(ci::Args),
@@ -73,6 +75,7 @@ pub fn main() -> ExitCode {
     let status = with_flagfiles(std::env::args_os()).and_then(|arguments| match Cli::parse_from(arguments).command {
         Command::Expand(args) => expand::run(&args),
         Command::Call(args) => call::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Combine(args) => combine::run(&args),
         Command::Wrap(args) => wrap::run(&args),
         Command::Ci(args) => ci::run(&args),

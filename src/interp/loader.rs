@@ -39,6 +39,8 @@ pub(crate) struct Loader<'w> {
     // Not a once-cell per file, which would deadlock on a cycle entered from both ends. Two threads may
     // evaluate one file; the first result stays, and both go on with that.
     modules: RwLock<FxHashMap<Label, Result<Arc<Loaded>>>>,
+    /// Each .bzl file, and those that it loads.
+    load_graph: Mutex<BTreeMap<Label, BTreeSet<Label>>>,
     sources: RwLock<FxHashMap<String, Arc<Source>>>,
     printed: Mutex<BTreeMap<Label, Vec<String>>>,
     globals: [OnceLock<Globals>; Scope::COUNT],
@@ -65,6 +67,7 @@ impl<'w> Loader<'w> {
             coverage: None,
             assumptions: RwLock::default(),
             modules: RwLock::default(),
+            load_graph: Mutex::default(),
             sources: RwLock::default(),
             printed: Mutex::default(),
             globals: Default::default(),
@@ -123,10 +126,14 @@ impl<'w> Loader<'w> {
 
     /// The .bzl file `label` of `repo`, which `chain` leads to.
     pub(super) fn module(&self, repo: &Arc<Repo>, label: &Label, chain: &mut Chain) -> Result<Arc<Loaded>> {
+        if let Some(parent) = chain.innermost() {
+            self.load_graph.lock().unwrap().entry(parent.clone()).or_default().insert(label.clone());
+        }
         if let Some(known) = self.modules.read().unwrap().get(label) {
             return known.clone();
         }
         chain.enter(label, repo)?;
+        self.load_graph.lock().unwrap().entry(label.clone()).or_default();
         let outcome = self.evaluate_module(repo, label, chain).map(Arc::new);
         // How a cycle reads depends on where it was entered, so it is found anew each time.
         if !chain.leave() {
@@ -182,6 +189,11 @@ impl<'w> Loader<'w> {
         if !lines.is_empty() {
             self.printed.lock().unwrap().insert(context.source.label.clone(), lines);
         }
+    }
+
+    /// The .bzl files read so far, each with those that it loads. Repositories have their canonical names.
+    pub(crate) fn load_graph(&self) -> BTreeMap<Label, BTreeSet<Label>> {
+        self.load_graph.lock().unwrap().clone()
     }
 
     /// What `print()` has been given, in an order that does not depend on threads.

@@ -74,6 +74,10 @@ impl Chain {
         }
     }
 
+    pub(super) fn innermost(&self) -> Option<&Label> {
+        self.files.last().map(|(label, _)| label)
+    }
+
     /// Returns whether the file's result is the same however it is reached.
     pub(super) fn leave(&mut self) -> bool {
         self.files.pop();

@@ -1,0 +1,84 @@
+//! `bzlgen diff`.
+
+use super::workspace::WorkspaceArgs;
+use super::{Status, output};
+use crate::approximation::Tally;
+use crate::diagnostic::{Diagnostic, Result, count};
+use crate::diff::{self, Failure, Output, Report, Sides, some_of};
+
+/// Show which targets an edit adds, removes or changes
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  bzlgen diff
+  bzlgen diff main...HEAD --output label --exit-code -- //some/folder/...")]
+pub(super) struct Args {
+    /// One revision to compare with the working tree, or two, `A..B` or `A...B` [default: HEAD]
+    #[arg(value_name = "REV", num_args = 0..=2)]
+    revisions: Vec<String>,
+    /// Bazel's target patterns [default: //...]
+    #[arg(value_name = "PATTERN", last = true)]
+    patterns: Vec<String>,
+    #[arg(long, value_enum, default_value_t)]
+    output: Output,
+    /// Exit with status 1 if a target differs
+    #[arg(long, alias = "exit_code")]
+    exit_code: bool,
+    #[command(flatten)]
+    workspace: WorkspaceArgs,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let sides = Sides::open(&args.workspace.options(), &args.revisions)?;
+    let report = diff::compare(&sides, &args.patterns, args.output, output::wants_colour());
+    sides.warnings().iter().for_each(output::report);
+    let report = report?;
+    let (alike, unlike): (Vec<_>, Vec<_>) = report.failures.iter().partition(|failure| failure.is_alike());
+    report_failures(&unlike, &sides);
+    output::print(&report.text)?;
+    for line in &report.rule_files {
+        output::report(&Diagnostic::warning(format!("rules may now build something else: the changed file {line}")));
+    }
+    if let Some(first) = alike.first() {
+        let packages = some_of(alike.iter().map(|failure| &failure.package));
+        let warning = Diagnostic::warning(format!("not compared, for the same error on both sides: {packages}"));
+        output::report(&warning.help(format!("`bzlgen expand {}:all` shows the error", first.package)));
+    }
+    approximation(&report).iter().for_each(output::report);
+    Ok(match report.differing {
+        _ if !unlike.is_empty() => Status::Partial,
+        1.. if args.exit_code => Status::Failed,
+        0 if args.exit_code && !alike.is_empty() => Status::Partial,
+        _ => Status::Fine,
+    })
+}
+
+/// One broken .bzl file breaks many packages, so an error is shown once for its place.
+fn report_failures(failures: &[&Failure], sides: &Sides) {
+    let mut causes = indexmap::IndexMap::<_, (&Diagnostic, Vec<_>)>::new();
+    for failure in failures {
+        for (side, error) in sides.both.iter().zip(&failure.errors) {
+            let Some(error) = error else { continue };
+            let message = error.message().trim_start_matches(&failure.package.to_string());
+            let cause = (&side.place, message, error.location().map(ToString::to_string));
+            causes.entry(cause).or_insert((error, Vec::new())).1.push(&failure.package);
+        }
+    }
+    for ((place, ..), (error, packages)) in causes {
+        let note = format!("not compared, for this error {place}: {}", some_of(packages));
+        output::report(&error.clone().context(place).note(note));
+    }
+}
+
+fn approximation(report: &Report) -> Option<Diagnostic> {
+    let (mut tally, mut differing) = (Tally::default(), 0);
+    for (changes, assumptions) in report.approximate.iter().filter(|(changes, _)| *changes > 0) {
+        tally.add(assumptions);
+        differing += changes;
+    }
+    let share = format!("{} of {}", report.approximate.len(), count(report.compared, "package"));
+    let warning = Diagnostic::warning(format!("{share} are approximate, so Bazel may see other differences"));
+    (!report.approximate.is_empty()).then(|| match differing {
+        0 => warning.help("`bzlgen expand` says what they rest on"),
+        _ => tally.explain(warning.note(format!("they hold {differing} of the {} that differ", report.differing))),
+    })
+}

@@ -1,0 +1,145 @@
+//! What differs between the targets of two revisions.
+
+mod edits;
+mod groups;
+mod json;
+mod packages;
+mod sides;
+mod sources;
+mod templates;
+mod text;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use groups::Described;
+pub(crate) use sides::Sides;
+use sources::Sources;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::interp::Loader;
+use crate::label::{Label, PackageId};
+use crate::model::{Assumption, Target};
+
+const MOST_NAMES: usize = 3;
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub(crate) enum Output {
+    /// For people: a change that targets share is shown once
+    #[default]
+    Text,
+    /// A JSON object for each target that differs
+    Jsonl,
+    /// The label of each target that differs
+    Label,
+}
+
+/// A target that differs.
+#[derive(Clone, Copy)]
+enum Change<'a> {
+    Added(&'a Target),
+    Removed(&'a Target),
+    Changed(&'a Target, &'a Target),
+}
+
+impl<'a> Change<'a> {
+    /// The target as it last was.
+    fn target(self) -> &'a Target {
+        let (Self::Added(target) | Self::Removed(target) | Self::Changed(_, target)) = self;
+        target
+    }
+}
+
+/// One package that loads on both sides, or exists on only one.
+struct Compared<T> {
+    changes: Vec<T>,
+    /// What either side took on trust.
+    assumptions: Vec<Assumption>,
+    /// The kinds of its targets that .bzl files define, and those files.
+    rules: BTreeSet<(Label, Arc<str>)>,
+}
+
+/// A package that could not be compared.
+pub(crate) struct Failure {
+    pub(crate) package: PackageId,
+    /// Before, then after.
+    pub(crate) errors: [Option<Diagnostic>; 2],
+}
+
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) text: String,
+    /// How many targets differ.
+    pub(crate) differing: usize,
+    pub(crate) compared: usize,
+    /// For each approximate package, how many of its targets differ and what it rests on.
+    pub(crate) approximate: Vec<(usize, Vec<Assumption>)>,
+    pub(crate) failures: Vec<Failure>,
+    /// A line for each changed file that defines rules, unless `text` has them.
+    pub(crate) rule_files: Vec<String>,
+}
+
+/// Compares the targets that `patterns` select on either side.
+pub(crate) fn compare(sides: &Sides, patterns: &[String], output: Output, colour: bool) -> Result<Report> {
+    let loaders = sides.both.each_ref().map(|side| {
+        let mut loader = Loader::new(&side.workspace);
+        loader.keeps_stacks = output != Output::Label;
+        loader
+    });
+    let mut report = Report::default();
+    if output == Output::Text {
+        let outcomes = packages::compare(&loaders, patterns, Described::new);
+        sides.checkout.fault()?;
+        let (changes, rules) = report.gather(outcomes?);
+        let sources = Sources::read(&loaders)?;
+        report.text = text::render(&changes, &sources, &sources.rule_files(&rules), &report, colour);
+    } else {
+        let outcomes = packages::compare(&loaders, patterns, |change, context| match output {
+            Output::Jsonl => json::line(change, context.is_approximate),
+            _ => format!("{}\n", change.target().label),
+        });
+        sides.checkout.fault()?;
+        let (lines, rules) = report.gather(outcomes?);
+        (report.text, report.rule_files) = (lines.concat(), Sources::read(&loaders)?.rule_files(&rules));
+    }
+    sides.checkout.fault().map(|()| report)
+}
+
+impl Report {
+    /// Counts the packages, and returns their changes and rules.
+    fn gather<T>(&mut self, outcomes: Vec<Result<Compared<T>, Failure>>) -> (Vec<T>, BTreeSet<(Label, Arc<str>)>) {
+        let (mut changes, mut rules) = (Vec::new(), BTreeSet::new());
+        for outcome in outcomes {
+            match outcome {
+                Ok(package) => {
+                    self.compared += 1;
+                    if !package.assumptions.is_empty() {
+                        self.approximate.push((package.changes.len(), package.assumptions));
+                    }
+                    changes.extend(package.changes);
+                    rules.extend(package.rules);
+                }
+                Err(failure) => self.failures.push(failure),
+            }
+        }
+        self.differing = changes.len();
+        (changes, rules)
+    }
+}
+
+impl Failure {
+    /// Whether both sides fail for one reason, so that the edit is not to blame.
+    pub(crate) fn is_alike(&self) -> bool {
+        matches!(&self.errors, [Some(before), Some(after)] if before.message() == after.message())
+    }
+}
+
+/// `a, b, c and 4 more`.
+pub(crate) fn some_of(names: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(MOST_NAMES).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
