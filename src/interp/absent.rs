@@ -39,7 +39,6 @@ fn equivalent_of(file: &Label) -> Option<&'static str> {
         ("rules_shell", ..) => "rules_shell.bzl",
         ("bazel_tools", ..) => "bazel_tools.bzl",
         ("bazel_skylib", package, name) => match (package, name) {
-            (_, "bzl_library.bzl") => "skylib/bzl_library.bzl",
             (_, "common_settings.bzl") => "skylib/settings.bzl",
             (_, "paths.bzl") => "skylib/paths.bzl",
             (_, "selects.bzl") => "skylib/selects.bzl",

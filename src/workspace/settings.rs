@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::diagnostic::{Diagnostic, Location, Result};
-use crate::label::{Label, LabelParts};
+use crate::label::{Label, LabelParts, check_name};
 use crate::limits::Limits;
 use crate::tree::Tree;
 use crate::version::Version;
@@ -26,7 +26,7 @@ pub(crate) struct Settings {
     /// What to take for a name that is loaded from an absent repository.
     values: BTreeMap<Symbol, toml::Value>,
     /// The file in this workspace that stands in for one of an absent repository.
-    stubs: BTreeMap<ExternalFile, String>,
+    stubs: BTreeMap<ExternalFile, StubPath>,
     pub(crate) limits: Limits,
     pub(crate) audit: Audit,
 }
@@ -59,6 +59,22 @@ struct ExternalFile(Label);
 #[serde(try_from = "String")]
 struct Symbol(Label, String);
 
+/// Relative to the workspace's root.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct StubPath(String);
+
+impl TryFrom<String> for StubPath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim_start_matches("./") {
+            path if check_name(path).is_ok() => Ok(Self(path.to_owned())),
+            _ => Err(format!("`{text}` is not a path inside the workspace, such as `stubs/file.bzl`")),
+        }
+    }
+}
+
 impl TryFrom<String> for ExternalFile {
     type Error = String;
 
@@ -86,7 +102,9 @@ impl TryFrom<String> for Symbol {
 fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Version>, D::Error> {
     let text = match toml::Value::deserialize(deserializer)? {
         toml::Value::String(text) => text,
-        number => number.to_string(),
+        toml::Value::Integer(major) => major.to_string(),
+        // As a number, 7.10 would be 7.1.
+        _ => return Err(de::Error::custom("write the version in quotes, as in \"7.7.1\"")),
     };
     text.parse().map(Some).map_err(de::Error::custom)
 }
@@ -123,6 +141,6 @@ impl Settings {
     }
 
     pub(crate) fn stub(&self, file: &Label) -> Option<&str> {
-        self.stubs.iter().find(|(stubbed, _)| stubbed.0 == *file).map(|(_, path)| path.as_str())
+        self.stubs.iter().find(|(stubbed, _)| stubbed.0 == *file).map(|(_, path)| path.0.as_str())
     }
 }

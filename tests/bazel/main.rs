@@ -8,6 +8,7 @@ mod fixture;
 mod members;
 mod nginx;
 mod python;
+mod repositories;
 #[allow(dead_code, reason = "shared with the end-to-end tests, which use the rest")]
 #[path = "../e2e/sandbox.rs"]
 mod sandbox;

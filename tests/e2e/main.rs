@@ -4,5 +4,6 @@ mod audit;
 mod ci;
 mod combine;
 mod macros;
+mod repositories;
 mod sandbox;
 mod wrapper;

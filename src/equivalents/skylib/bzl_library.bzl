@@ -1,7 +1,5 @@
-"""Stands in for skylib's bzl_library.bzl."""
+"""The rule behind skylib's macro `bzl_library`, apart from it because the two have one name."""
 
 load("//:define.bzl", "define_rule")
-
-StarlarkLibraryInfo = provider("A library's .bzl files.", fields = ["srcs", "transitive_srcs"])
 
 bzl_library = define_rule({"deps": attr.label_list(), "srcs": attr.label_list()})

@@ -19,7 +19,7 @@ dicts = struct(
 )
 
 def _call_partial(partial, *args, **kwargs):
-    return partial.function(*(args + partial.args), **(partial.kwargs | kwargs))
+    return partial.function(*(partial.args + args), **(partial.kwargs | kwargs))
 
 def _is_partial(v):
     fields = [type(getattr(v, field, None)) for field in ("args", "kwargs")]

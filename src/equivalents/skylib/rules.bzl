@@ -1,6 +1,7 @@
 """Stands in for skylib's rules/. Private rules have skylib's names, because those are the targets' kinds."""
 
 load("//:define.bzl", "define_rule")
+load("//skylib:bzl_library.bzl", _bzl_library = "bzl_library")
 
 _FILE = attr.label(mandatory = True)
 _OUT = attr.output(mandatory = True)
@@ -28,6 +29,10 @@ run_binary = define_rule({
     "tool": _FILE,
 })
 select_file = define_rule({"srcs": _FILE, "subpath": attr.string(mandatory = True)})
+
+def bzl_library(name, **kwargs):
+    unconstrained = {"compatible_with": [], "exec_compatible_with": [], "features": [], "target_compatible_with": []}
+    _bzl_library(name = name, **(unconstrained | kwargs))
 
 def copy_directory(name, src, out, **kwargs):
     _copy_directory(name = name, src = src, out = out, **kwargs)

@@ -1,0 +1,43 @@
+//! The built-in equivalents of the standard rule sets.
+
+use super::{alone, rule};
+use crate::sandbox::Sandbox;
+
+/// skylib 1.9.1 itself, given by `--repo`, prints the same rules as the snapshot holds.
+#[test]
+fn skylib_gives_what_the_real_one_gives() {
+    let run = Sandbox::copy_of("testdata/skylib").bzlgen(&["expand", "--output=jsonl"]);
+    insta::assert_snapshot!(run.success().replace(r#","status":"approximate""#, ""));
+}
+
+#[test]
+fn the_usual_rules_load_on_every_version() {
+    for (file, kind) in [
+        ("@rules_cc//cc:defs.bzl", "cc_library"),
+        ("@rules_java//java:defs.bzl", "java_library"),
+        ("@rules_python//python:py_library.bzl", "py_library"),
+        ("@rules_python//python:proto.bzl", "py_proto_library"),
+        ("@rules_shell//shell:sh_library.bzl", "sh_library"),
+        ("@com_google_protobuf//bazel:proto_library.bzl", "proto_library"),
+        ("@bazel_tools//tools/python:toolchain.bzl", "py_runtime_pair"),
+    ] {
+        let sandbox = alone(&format!("load('{file}', it = '{kind}')\nit(name = 't')"));
+        for version in ["7", "8", "9"] {
+            let rule = rule(&sandbox, &["--bazel-version", version]);
+            assert!(rule["kind"] == kind && rule["status"] == "approximate" && rule["unexpanded"].is_null(), "{rule}");
+        }
+    }
+}
+
+#[test]
+fn a_name_with_no_equivalent_is_a_placeholder() {
+    for load in ["'@rules_python//python:packaging.bzl', it = 'py_wheel'", "'@protobuf//:protobuf.bzl', it = 'cc_proto_library'"] {
+        assert_eq!(rule(&alone(&format!("load({load})\nit(name = 't')")), &[])["unexpanded"], true);
+    }
+}
+
+#[test]
+fn a_mistyped_attribute_is_still_an_error() {
+    let sandbox = alone("load('@rules_cc//cc:defs.bzl', 'cc_library')\ncc_library(name = 't', src = [])");
+    assert!(sandbox.bzlgen(&["expand"]).failure().contains("did you mean `srcs`?"));
+}
