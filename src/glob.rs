@@ -23,8 +23,17 @@ pub(crate) fn glob(
     let nothing = |what: String| Diagnostic::error(what).help("pass `allow_empty = True` if that is expected");
     let mut search = Search { repo, package, wanted, found: Vec::new() };
     for pattern in include {
+        if pattern.contains('?') {
+            return Err(Diagnostic::error(format!(
+                "invalid glob pattern `{pattern}`: Bazel allows `?` only in `exclude`"
+            )));
+        }
         let before = search.found.len();
-        search.walk("", &segments(pattern)?)?;
+        let segments = segments(pattern)?;
+        // `call` and `wrap` may name a package that does not exist yet.
+        if repo.tree.kind(package).is_some() {
+            search.walk("", &segments)?;
+        }
         if search.found.len() == before && !allow_empty {
             return Err(nothing(format!("the pattern `{pattern}` matches nothing")));
         }
@@ -59,8 +68,6 @@ fn segments(pattern: &str) -> Result<Vec<&str>> {
         "it is empty"
     } else if pattern.starts_with('/') {
         "it is absolute"
-    } else if pattern.contains('?') {
-        "`?` is not a wildcard that Bazel allows"
     } else if segments.contains(&"") {
         "it has an empty segment"
     } else if segments.contains(&".") || segments.contains(&"..") {
@@ -149,10 +156,16 @@ fn matches_name(pattern: &str, name: &str) -> bool {
     if name.starts_with('.') && !pattern.starts_with('.') {
         return false;
     }
-    let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(head).and_then(|name| name.strip_suffix(tail));
-    between
-        .and_then(|between| middle.split('*').try_fold(between, |left, piece| Some(left.split_once(piece)?.1)))
-        .is_some()
+    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
+    // On a mismatch, the last `*` takes one more byte.
+    let (mut at, mut seen, mut last_star) = (0, 0, None);
+    while seen < name.len() {
+        (at, seen) = match (pattern.get(at), last_star) {
+            (Some(b'*'), _) => *last_star.insert((at + 1, seen)),
+            (Some(&byte), _) if byte == b'?' || byte == name[seen] => (at + 1, seen + 1),
+            (_, Some((after, taken))) => *last_star.insert((after, taken + 1)),
+            (_, None) => return false,
+        };
+    }
+    pattern[at..].iter().all(|byte| *byte == b'*')
 }

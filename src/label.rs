@@ -166,6 +166,9 @@ pub(crate) fn split_repo(text: &str) -> Result<(Option<&str>, bool, &str), Label
 }
 
 pub(crate) fn check_package(path: &str) -> Result<(), LabelError> {
+    if !path.is_ascii() {
+        return Err(LabelError::Package("may hold only ASCII characters"));
+    }
     if path.is_empty() || is_ordinary_path(path) {
         return Ok(());
     }
@@ -218,4 +221,36 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
 pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder)?;
     if folder.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(5000))]
+
+        #[test]
+        fn a_label_reads_back_from_its_full_spelling(text in "@{0,2}[r.~]{0,2}(//)?[ab/.é]{0,5}:?[ab/.@ \\\\]{0,4}") {
+            if let Ok(parts) = LabelParts::parse(&text) {
+                let label = Label::new(parts.repo.unwrap_or(""), parts.package.unwrap_or("here"), parts.name);
+                let again = LabelParts::parse(label.as_str()).unwrap();
+                prop_assert_eq!((label.repo(), label.package(), label.name()), (again.repo.unwrap_or(""), again.package.unwrap(), again.name));
+            }
+        }
+
+        #[test]
+        fn the_quick_check_accepts_only_sound_paths(path in "[a/.:\\\\\\n é]{0,6}") {
+            prop_assert!(!is_ordinary_path(&path) || path_fault(&path, |segment| segment.starts_with('.')).is_none());
+        }
+    }
+
+    #[test]
+    fn labels_sort_by_their_parts() {
+        let labels = [("", "m", "b"), ("", "m-x", "a"), ("", "m/x", "a"), ("r", "a", "a")];
+        assert!(labels.map(|(repo, package, name)| Label::new(repo, package, name)).is_sorted());
+    }
 }

@@ -1,4 +1,19 @@
 //! Bazel's loading phase without Bazel, and the test plumbing built on it.
+//!
+//! The library is small: it loads a package or one call of a macro, and renders the targets. That is enough to
+//! snapshot a macro with `insta`.
+//!
+//! ```
+//! let workspace = bzlgen::Workspace::open("testdata/library")?;
+//! let targets = workspace.call("//:defs.bzl%per_backend", r#"name = "ops", backends = ["cpu"]"#, "some/package")?;
+//! insta::assert_snapshot!(targets.to_build(), @r#"
+//! filegroup(
+//!     name = "ops_cpu",
+//!     tags = ["cpu"],
+//! )
+//! "#);
+//! # Ok::<(), bzlgen::Diagnostic>(())
+//! ```
 
 mod diagnostic;
 mod files;
@@ -7,6 +22,7 @@ mod limits;
 mod parallel;
 mod pattern;
 mod version;
+mod watch;
 
 mod bazelrc;
 mod model;
@@ -37,7 +53,14 @@ mod cli;
 
 pub use api::Workspace;
 #[doc(hidden)]
-pub use cli::main;
+pub use cli::{Allocator, main};
 pub use combine::{CombineOptions, CombineStyle, Combined, combine};
 pub use diagnostic::Diagnostic;
 pub use model::Package;
+
+/// The settings of a property test that runs the same cases each time.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,7 +1,7 @@
 //! The `bzlgen` command.
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: bzlgen::Allocator = bzlgen::Allocator;
 
 fn main() -> std::process::ExitCode {
     bzlgen::main()

@@ -1,9 +1,17 @@
 //! Runs work on threads whose stacks are deep enough for the interpreter.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::{panic, thread};
 
 use crate::diagnostic::{Diagnostic, Result};
+
+static PROGRESS: OnceLock<fn(usize, usize)> = OnceLock::new();
+
+/// From now on, tells `report` how many items are done, and of how many.
+pub(crate) fn report_progress_to(report: fn(usize, usize)) {
+    PROGRESS.get_or_init(|| report);
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Threads {
@@ -15,6 +23,16 @@ impl Threads {
     /// `work` applied to each item, in the items' order whatever the number of threads.
     pub(crate) fn map<I: Sync, T: Send>(self, items: &[I], work: impl Fn(&I) -> T + Sync) -> Result<Vec<T>> {
         let next = AtomicUsize::new(0);
+        let done = Mutex::new(0);
+        let work = |item| {
+            let result = work(item);
+            if let Some(report) = PROGRESS.get() {
+                let mut done = done.lock().unwrap();
+                *done += 1;
+                report(*done, items.len());
+            }
+            result
+        };
         let worker = || {
             let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < items.len());
             std::iter::from_fn(claim).map(|index| (index, work(&items[index]))).collect::<Vec<_>>()

@@ -92,3 +92,22 @@ fn read(text: &str, folder: &str, is_package: impl Fn(&str) -> bool) -> Result<(
     }
     Ok((PackageId::new(repo.unwrap_or(""), package), scope))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(5000))]
+
+        #[test]
+        fn any_pattern_is_refused_or_names_valid_labels(text in "-?@{0,2}r?(//)?([aé]|/|\\.\\.\\.|\\.){0,5}(:|:all|:\\*|:a/b)?", folder in "(f|f/g)?") {
+            if let Ok(pattern) = Pattern::parse(&text, &folder, |path| path.len() % 2 == 1) {
+                let label = pattern.package.label(if let Scope::Target(name) = &pattern.scope { name } else { "any" });
+                prop_assert!(label::LabelParts::parse(label.as_str()).is_ok() && pattern.matches(&label));
+            }
+        }
+    }
+}

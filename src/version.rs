@@ -32,6 +32,12 @@ pub(crate) struct Behaviour {
     pub(crate) list_index_takes_names: bool,
     /// `strip()` also removes the bytes 0x85 and 0xA0, even from the middle of a character.
     pub(crate) strips_latin_1_space: bool,
+    /// `split(sep = ...)` works; `maxsplit = None` no longer does.
+    pub(crate) split_takes_names: bool,
+    /// Parameters and results may have types, which are not checked.
+    pub(crate) has_type_annotations: bool,
+    /// `existing_rule` gives a select's conditions as `Label`s, and selects of dicts print with `|`.
+    pub(crate) has_typed_selects: bool,
     pub(crate) has_label_list_dict: bool,
     /// `//visibility:public` may be listed beside other labels, and then stands alone.
     pub(crate) simplifies_visibility: bool,
@@ -66,6 +72,9 @@ impl Version {
             structs_have_to_json: !since(8, 0),
             list_index_takes_names: !since(9, 0),
             strips_latin_1_space: !since(8, 0),
+            split_takes_names: since(9, 0),
+            has_type_annotations: since(9, 0),
+            has_typed_selects: since(8, 0),
             has_label_list_dict: since(8, 4),
             simplifies_visibility: since(8, 0),
             checks_load_visibility: true,

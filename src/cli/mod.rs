@@ -5,8 +5,11 @@ mod call;
 mod ci;
 mod combine;
 mod diff;
+mod completions;
 mod expand;
+mod guard;
 mod output;
+mod progress;
 mod workspace;
 mod wrap;
 
@@ -15,6 +18,7 @@ use std::process::ExitCode;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::{Parser, Subcommand};
+pub use guard::Allocator;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::files;
@@ -40,6 +44,7 @@ enum Command {
     Wrap(wrap::Args),
     Ci(ci::Args),
     Audit(audit::Args),
+    Completions(completions::Args),
 }
 
 /// How a command ended, once it has printed what it had to.
@@ -72,6 +77,8 @@ fn package_path(text: &str) -> Result<String, LabelError> {
 
 /// Runs the `bzlgen` command with the process's arguments.
 pub fn main() -> ExitCode {
+    guard::install();
+    progress::install();
     let status = with_flagfiles(std::env::args_os()).and_then(|arguments| match Cli::parse_from(arguments).command {
         Command::Expand(args) => expand::run(&args),
         Command::Call(args) => call::run(&args),
@@ -80,6 +87,7 @@ pub fn main() -> ExitCode {
         Command::Wrap(args) => wrap::run(&args),
         Command::Ci(args) => ci::run(&args),
         Command::Audit(args) => audit::run(&args),
+        Command::Completions(args) => completions::run(&args),
     });
     ExitCode::from(match status {
         Ok(Status::Fine) => 0,

@@ -13,10 +13,10 @@ use super::dialect::Source;
 use super::errors::{Outcome, bail, failure};
 use super::labels::{Labels, PackageSpec};
 use super::rules::PackageBuilder;
-use super::text::decode;
 use crate::limits::Limits;
 use crate::model::Assumption;
 use crate::version::Behaviour;
+use crate::watch::Watch;
 use crate::workspace::ModuleFile;
 
 #[derive(ProvidesStaticType)]
@@ -33,6 +33,7 @@ pub(super) struct Context<'a> {
     /// The lines of `print()`.
     pub(super) printed: RefCell<Vec<String>>,
     pub(super) calls: RefCell<Vec<ActiveCall>>,
+    pub(super) watch: Watch,
 }
 
 /// A function that was entered. It may since have returned: only entries are seen.
@@ -40,8 +41,6 @@ pub(super) struct ActiveCall {
     /// The constant `"name offset"` in the function's prologue, which no other function shares.
     function: FrozenValue,
     depth: usize,
-    /// The `name` argument of a call made by the file's top level.
-    name: Option<String>,
 }
 
 thread_local! {
@@ -71,6 +70,7 @@ pub(super) fn context<'a, 'e>(eval: &Evaluator<'_, 'a, 'e>) -> &'a Context<'e> {
 impl<'a> Context<'a> {
     pub(super) fn new(loader: &'a Loader<'a>, source: Arc<Source>) -> Self {
         Self {
+            watch: Watch::start(source.name.clone(), loader.workspace.settings.limits),
             loader,
             source,
             package: RefCell::default(),
@@ -110,7 +110,7 @@ impl<'a> Context<'a> {
     }
 
     /// Notes that a function has started, and refuses recursion as Bazel does.
-    pub(super) fn enter(&self, function: Value, name: Option<Value>, eval: &Evaluator) -> Outcome<()> {
+    pub(super) fn enter(&self, function: Value, eval: &Evaluator) -> Outcome<()> {
         let (Some(function), depth) = (function.unpack_frozen(), eval.call_stack_count()) else { return Ok(()) };
         let mut calls = self.calls.borrow_mut();
         while calls.last().is_some_and(|call| call.depth >= depth) {
@@ -125,18 +125,14 @@ impl<'a> Context<'a> {
                 bail!("the function `{name}` is called recursively, which Bazel does not allow");
             }
         }
-        let name = name.filter(|_| calls.is_empty()).and_then(Value::unpack_str).map(|name| decode(name).into_owned());
-        calls.push(ActiveCall { function, depth, name });
+        calls.push(ActiveCall { function, depth });
         Ok(())
     }
 
-    /// The function that the top level called on the way to the running builtin, and its `name` argument.
-    pub(super) fn outermost_macro(&self, eval: &Evaluator) -> Option<(FrozenValue, Option<String>)> {
+    /// The function that the top level called on the way to the running builtin.
+    pub(super) fn outermost_macro(&self, eval: &Evaluator) -> Option<FrozenValue> {
         let calls = self.calls.borrow();
-        calls
-            .first()
-            .filter(|call| call.depth <= eval.call_stack_count())
-            .map(|call| (call.function, call.name.clone()))
+        calls.first().filter(|call| call.depth <= eval.call_stack_count()).map(|call| call.function)
     }
 }
 

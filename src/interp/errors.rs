@@ -70,6 +70,9 @@ impl Loader<'_> {
             message if message.contains("Heap memory limit") => {
                 exceeded("the code uses too much memory", "memory_mib", limits.memory_mib)
             }
+            message if message == "Evaluation cancelled" => {
+                exceeded("the code runs for too long", "seconds", limits.seconds)
+            }
             message if message == "Immutable" => Diagnostic::error("this value is frozen and cannot be changed")
                 .note("what a .bzl file defines is frozen once the file has loaded, default arguments too")
                 .help("change a copy, such as `list(value)` or `dict(value)`"),

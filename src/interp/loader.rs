@@ -20,6 +20,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::label::{Label, PackageId, join};
 use crate::model::{Assumption, Package};
 use crate::schema::{Builtins, RuleClass};
+use crate::watch::Watch;
 use crate::workspace::{Repo, Workspace};
 
 /// Recursion is refused, so only a long chain of distinct functions can get this deep.
@@ -83,6 +84,7 @@ impl<'w> Loader<'w> {
             error.help(format!("say where it is with `--repo {}=DIR`, or let Bazel fetch it", id.repo))
         })?;
         let build_file = repo.build_file(&id.path).ok_or_else(|| no_such_package(&repo, id))?;
+        let _watch = Watch::start(id.to_string().into(), self.workspace.settings.limits);
         let load = || {
             let text = repo.read(&join(&id.path, build_file))?;
             let file = SourceFile::new(&repo, Label::new(canonical, &id.path, build_file), FileKind::Build, &text);
@@ -211,6 +213,7 @@ impl<'e> Context<'e> {
         let (mut eval, limits) = (Evaluator::new(module), self.limits());
         eval.extra = Some(self);
         eval.set_loader(loads);
+        eval.set_check_cancelled(Box::new(|| self.watch.is_overdue()));
         // A heap lives for one file, so collecting its garbage would cost more than it saves.
         eval.disable_gc();
         // These fail only when set twice, or to 0.

@@ -91,6 +91,7 @@ impl Loader<'_> {
         let counter = self.coverage.as_ref().and_then(|coverage| coverage.counter_for(&file));
         let mut extra =
             Instrumentation { counter: counter.as_ref().map(|counter| counter as _), ..Instrumentation::default() };
+        extra.drops_annotations = self.workspace.behaviour.has_type_annotations;
         let (source, ast) = dialect::parse(file.clone(), &extra, limits)?;
         self.keep_source(&source);
         let mut prepared = Prepared {

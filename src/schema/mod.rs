@@ -112,3 +112,11 @@ pub(crate) struct RuleClass {
     /// Some attributes come from an absent repository, so any name is accepted.
     pub(crate) is_open: bool,
 }
+
+impl RuleClass {
+    /// The same, but accepting attributes and values that it does not list.
+    pub(crate) fn opened(mut self) -> Self {
+        self.attrs.values_mut().for_each(|spec| spec.allowed.clear());
+        Self { is_open: true, ..self }
+    }
+}

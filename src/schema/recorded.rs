@@ -102,6 +102,9 @@ fn attribute(word: &str) -> Option<(&str, AttrSpec)> {
     let mut fields = word.splitn(4, ':');
     let (name, kind) = (fields.next()?, AttrType::named(fields.next()?)?);
     let flags = fields.next().unwrap_or("");
+    // Where Bazel implements a rule in Starlark, these are plain lists of strings.
+    let is_plain_list = matches!(kind, AttrType::License | AttrType::Distribs) && !flags.contains('h');
+    let kind = if is_plain_list { AttrType::List(&AttrType::String) } else { kind };
     let default = fields.next().and_then(|text| serde_json::from_str(text).ok());
     let spec = AttrSpec {
         is_mandatory: flags.contains('m'),
@@ -109,9 +112,18 @@ fn attribute(word: &str) -> Option<(&str, AttrSpec)> {
         is_sorted: flags.contains('s'),
         hides_default: flags.contains('h'),
         default: default.and_then(|json| value(kind, &json)).unwrap_or_else(|| kind.zero()),
-        ..AttrSpec::new(kind)
+        allowed: allowed(name).iter().map(|word| AttrValue::String((*word).to_owned())).collect(),
+        kind,
     };
     Some((name, spec))
+}
+
+fn allowed(attribute: &str) -> &[&str] {
+    match attribute {
+        "python_version" => &["PY2", "PY3", "_INTERNAL_SENTINEL"],
+        "srcs_version" => &["PY2", "PY2ONLY", "PY2AND3", "PY3", "PY3ONLY"],
+        _ => &[],
+    }
 }
 
 fn value(kind: AttrType, json: &serde_json::Value) -> Option<AttrValue> {

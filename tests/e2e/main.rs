@@ -1,9 +1,15 @@
 //! Runs the `bzlgen` binary as users do.
 
 mod audit;
+mod call;
 mod ci;
 mod combine;
+mod command_line;
+mod expand;
+mod limits;
+mod loading;
 mod macros;
 mod repositories;
+mod properties;
 mod sandbox;
 mod wrapper;

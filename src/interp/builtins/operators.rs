@@ -32,10 +32,7 @@ pub(super) const HOOKS: Functions = &[
 ];
 
 fn enter<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let mut arguments = call.arguments.positions(call.heap)?;
-    if let Some(function) = arguments.next() {
-        context(eval).enter(function, arguments.next(), eval)?;
-    }
+    context(eval).enter(call.arguments.positional1(call.heap)?, eval)?;
     Ok(Value::new_none())
 }
 
@@ -70,9 +67,12 @@ fn unpacked<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outco
     Ok(call.heap.alloc(items.collect::<Outcome<Vec<_>>>()?))
 }
 
-/// The bytes of a string, or the items of a list or tuple.
+/// The bytes of a string, the items of a list or tuple, or the parts of a select.
 fn size(value: Value<'_>) -> Option<usize> {
-    value.unpack_str().map(str::len).or_else(|| sequence(value).map(<[_]>::len))
+    value
+        .unpack_str()
+        .map(str::len)
+        .or_else(|| sequence(value).or_else(|| Some(&Select::from_value(value)?.parts)).map(<[_]>::len))
 }
 
 fn check_size(size: usize, like: Value<'_>, limits: &Limits) -> Outcome<()> {

@@ -111,13 +111,15 @@ pub(super) fn replace<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, 
     Ok(call.heap.alloc(text.replacen(old, new, count)))
 }
 
-pub(super) fn split<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let [separator, most] = call.bind(["sep", "maxsplit?"])?;
+pub(super) fn split<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let takes_names = context(eval).behaviour().split_takes_names;
+    let [separator, most] = call.bind(if takes_names { ["sep", "maxsplit?"] } else { ["/sep", "/maxsplit?"] })?;
+    let most = if takes_names { most.int_or(-1)? } else { most.some().map_or(Ok(-1), Argument::int)? };
     let (text, separator) = (receiver(call), separator.str()?);
     if separator.is_empty() {
         bail!("`{}` needs a separator that is not empty", call.function);
     }
-    let pieces = usize::try_from(most.some().map_or(Ok(-1), Argument::int)?).map_or(usize::MAX, |splits| splits + 1);
+    let pieces = usize::try_from(most).map_or(usize::MAX, |splits| splits + 1);
     Ok(if call.function == "split" {
         call.heap.alloc(AllocList(text.splitn(pieces, separator)))
     } else {

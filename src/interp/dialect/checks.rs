@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use starlark::codemap::Span;
 use starlark::syntax::AstModule;
-use starlark::syntax::ast::{AssignP, AssignTarget, AstExpr, AstLiteral, AstStmt, Expr, Stmt};
+use starlark::syntax::ast::{AssignP, AssignTarget, AstExpr, AstLiteral, AstStmt, Expr, Parameter, Stmt};
 
 use super::{Source, hooks};
 use crate::diagnostic::{Diagnostic, Result};
@@ -57,7 +57,7 @@ pub(super) fn check_bzl(source: &Source, ast: &AstModule) -> Result<()> {
     Ok(())
 }
 
-/// The top-level statements `new = old`, in order, as the two names and the span of `old`.
+/// Each top-level statement and default argument `new = old`, in order, as the two names and the span of `old`.
 pub(crate) fn aliases(ast: &AstModule) -> Vec<(&str, &str, Span)> {
     let mut found = Vec::new();
     for statement in top_level(ast) {
@@ -65,6 +65,13 @@ pub(crate) fn aliases(ast: &AstModule) -> Vec<(&str, &str, Span)> {
             && let (AssignTarget::Identifier(new), Expr::Identifier(old)) = (&assign.lhs.node, &assign.rhs.node)
         {
             found.push((new.ident.as_str(), old.ident.as_str(), old.span));
+        }
+        for parameter in if let Stmt::Def(def) = &statement.node { &def.params[..] } else { &[] } {
+            if let Parameter::Normal(new, _, Some(default)) = &parameter.node
+                && let Expr::Identifier(old) = &default.node
+            {
+                found.push((new.ident.as_str(), old.ident.as_str(), old.span));
+            }
         }
     }
     found

@@ -81,6 +81,21 @@ impl<'a> Lexer<'a> {
         Ok(Token { kind, start, end: self.at, indent })
     }
 
+    /// Passes over a type that starts with `token`, and returns the token after it.
+    pub(super) fn skip_annotation(&mut self, mut token: Token) -> Result<Token, Fault> {
+        let mut depth = 0;
+        loop {
+            match (token.kind, &self.text[token.start..token.end]) {
+                (Kind::Newline | Kind::End, _) => return Ok(token),
+                (Kind::Close, _) | (_, b"," | b"=" | b":") if depth == 0 => return Ok(token),
+                (Kind::Open, _) => depth += 1,
+                (Kind::Close, _) => depth -= 1,
+                _ => {}
+            }
+            token = self.next()?;
+        }
+    }
+
     fn take(&mut self, length: usize, kind: Kind) -> Kind {
         self.at += length;
         kind

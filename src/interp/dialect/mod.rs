@@ -23,7 +23,7 @@ use crate::limits::Limits;
 /// Globals that only rewritten code calls.
 pub(super) mod hooks {
     pub(crate) const PREFIX: &str = "_bz_";
-    /// `enter("name offset", name)` starts each function, to refuse recursion.
+    /// `enter("name offset")` starts each function, to refuse recursion.
     pub(crate) const ENTER: &str = "_bz_enter";
     /// `method(value, index)` replaces `value.NAME` for the names in `methods::OVERRIDDEN`.
     pub(crate) const METHOD: &str = "_bz_method";
@@ -66,4 +66,36 @@ pub(super) fn parse(file: SourceFile, extra: &Instrumentation, limits: &Limits) 
         ast.replace_binary_operators(&OPERATOR_HOOKS);
     }
     Ok((Arc::new(source), ast))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use crate::interp::{Loader, open_detached};
+    use crate::workspace::Options;
+
+    #[rustfmt::skip]
+    const PIECES: [&str; 44] = [
+        "x", "1", "2.", "'a'", "'é'", "r'\\''", "\"\"\"\r\n\"\"\"", "'", "\\", "(", ")", "[", "]", "{", "}", ",", ":", ";", ".", "=",
+        "+=", "|=", "%", "*", "**", "<", "-", " ", "\t", "\n", "\n ", "\r", "#", "def f(name):", "lambda", " if ", " else ",
+        " for x in ", ".format", ".split", "async", "return ", "\u{feff}", "x = [1]\n",
+    ];
+
+    proptest! {
+        #![proptest_config(crate::seeded(3000))]
+
+        #[test]
+        fn no_text_crashes_the_rewrite_or_shows_it(pieces in vec(select(&PIECES[..]), 0..12)) {
+            let workspace = open_detached(&Options::default()).unwrap();
+            let loader = Loader::new(&workspace);
+            let label = crate::label::Label::new("", "", "f.bzl");
+            let file = super::SourceFile::new(&workspace.main, label, super::FileKind::Bzl, pieces.concat().as_bytes());
+            if let Err(error) = loader.prepare(file, &mut crate::interp::loads::Chain::default()) {
+                prop_assert!(error.location().is_some() && !error.to_string().contains(super::hooks::PREFIX), "{error}");
+            }
+        }
+    }
 }

@@ -11,11 +11,13 @@ use crate::diagnostic::Result;
 use crate::interp::builtins::OVERRIDDEN_METHODS;
 use crate::limits;
 
-/// Calls that only some runs add.
+/// What only some runs change.
 #[derive(Default)]
 pub(crate) struct Instrumentation<'a> {
     /// The assumption to record when the name at each offset is read.
     pub(crate) assumed: FxHashMap<usize, usize>,
+    /// Accept types on parameters and results, and leave them out.
+    pub(crate) drops_annotations: bool,
     /// Gives the coverage counter for the statement at an offset.
     pub(crate) counter: Option<&'a dyn Fn(usize) -> usize>,
 }
@@ -75,8 +77,10 @@ struct Statement {
     /// Where it starts in the output; `None` between statements.
     start: Option<usize>,
     has_block: bool,
-    /// For a `def`: its name and offset, and whether it has a parameter called `name`.
-    function: Option<(String, bool)>,
+    /// For a `def`: its name and offset.
+    function: Option<String>,
+    /// For a `for`: its `in` has not come yet.
+    awaits_iterable: bool,
     has_call: bool,
 }
 
@@ -103,6 +107,10 @@ impl<'a> Rewriter<'a> {
         let mut token = lexer.next()?;
         while token.kind != Kind::End {
             let mut next = lexer.next()?;
+            if self.starts_annotation(token, next) {
+                token = lexer.skip_annotation(next)?;
+                continue;
+            }
             let text = self.text(token);
             let starts_statement = self.statement.start.is_none() && token.kind != Kind::Newline;
             if starts_statement {
@@ -111,13 +119,13 @@ impl<'a> Rewriter<'a> {
             let follows_operand = std::mem::take(&mut self.follows_operand);
             match token.kind {
                 Kind::Newline => self.end_statement(token, "\n"),
-                Kind::Name => self.name(token, previous)?,
+                Kind::Name => self.name(token)?,
                 Kind::Number => self.operand(token, text),
                 Kind::String { is_plain } => {
                     self.string(token, is_plain, starts_statement && next.kind == Kind::Newline)?
                 }
                 Kind::Open => self.open(token, follows_operand)?,
-                Kind::Close => self.close(token)?,
+                Kind::Close => self.close(token, previous)?,
                 Kind::Symbol if text == b"." && follows_operand && next.kind == Kind::Name => {
                     self.attribute(token, next)?;
                     next = lexer.next()?;
@@ -127,6 +135,16 @@ impl<'a> Rewriter<'a> {
             (previous, token) = (text, next);
         }
         self.group.open.map_or(Ok(()), |open| Err(fault("this bracket is not closed", open.start..open.end)))
+    }
+
+    fn starts_annotation(&self, token: Token, next: Token) -> bool {
+        self.extra.drops_annotations
+            && self.statement.function.is_some()
+            && match (self.groups.len(), self.text(token)) {
+                (0, b"-") => self.text(next) == b">",
+                (1, b":") => self.group.lambdas == 0,
+                _ => false,
+            }
     }
 
     fn text(&self, token: Token) -> &'a [u8] {
@@ -184,7 +202,8 @@ impl<'a> Rewriter<'a> {
             start: Some(self.out.text.len()),
             has_block: matches!(word, b"def" | b"if" | b"elif" | b"else" | b"for"),
             function: (word == b"def" && next.kind == Kind::Name)
-                .then(|| (format!("{} {}", self.text(next).escape_ascii(), token.start), false)),
+                .then(|| format!("{} {}", self.text(next).escape_ascii(), token.start)),
+            awaits_iterable: word == b"for",
             has_call: false,
         };
         if self.statement.has_block && token.indent == Some(0) && word != b"def" {
@@ -239,7 +258,7 @@ impl<'a> Rewriter<'a> {
         self.emit(token, text);
     }
 
-    fn name(&mut self, token: Token, previous: &[u8]) -> Result<(), Fault> {
+    fn name(&mut self, token: Token) -> Result<(), Fault> {
         let word = self.text(token);
         self.operand(token, word);
         match word {
@@ -252,17 +271,17 @@ impl<'a> Rewriter<'a> {
             b"and" | b"or" | b"not" | b"in" | b"if" | b"elif" | b"else" | b"for" | b"return" | b"lambda" => {
                 self.follows_operand = false;
                 self.group.lambdas += usize::from(word == b"lambda");
+                // The crate does not accept `for x in a, b:`.
+                if word == b"in" && self.groups.is_empty() && std::mem::take(&mut self.statement.awaits_iterable) {
+                    self.out.text.push('(');
+                    self.group.closer = ")";
+                }
                 if let (b"elif", Some(counter)) = (word, self.extra.counter) {
                     let _ = write!(self.out.text, " None if {}({}) else", hooks::HIT, counter(token.start));
                 }
                 return self.deepen(token);
             }
             b"async" | b"await" => self.out.text.push_str(hooks::RESERVED_SUFFIX),
-            b"name" if self.groups.len() == 1 && matches!(previous, b"(" | b",") => {
-                if let Some((_, has_name)) = &mut self.statement.function {
-                    *has_name = true;
-                }
-            }
             _ => {}
         }
         if let Some(assumption) = self.extra.assumed.get(&token.start) {
@@ -315,12 +334,15 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    fn close(&mut self, token: Token) -> Result<(), Fault> {
+    fn close(&mut self, token: Token, previous: &[u8]) -> Result<(), Fault> {
         self.end_item();
         let outer = self.groups.pop().ok_or_else(|| fault("this bracket closes nothing", token.start..token.end))?;
         let inner = std::mem::replace(&mut self.group, outer);
         // The crate reads `d[a, b]` as something other than a tuple for an index.
         if inner.is_suffix && inner.has_comma && self.text(token) == b"]" {
+            if previous == b"," {
+                return Err(fault("a comma may end a tuple only inside round brackets", token.start..token.end));
+            }
             self.insert(inner.start, "(");
             self.out.text.push(')');
         }
@@ -347,9 +369,8 @@ impl<'a> Rewriter<'a> {
                 self.emit(token, format!(":None if {}(\"lambda {}\") else", hooks::ENTER, token.start).as_bytes());
             }
             b":" if is_outermost && self.statement.has_block => {
-                self.prologue = (self.statement.function.take()).map(|(function, has_name)| {
-                    format!("{}(\"{function}\"{})", hooks::ENTER, if has_name { ",name" } else { "" })
-                });
+                self.prologue =
+                    self.statement.function.take().map(|function| format!("{}(\"{function}\")", hooks::ENTER));
                 self.end_statement(token, ":");
             }
             b"*" | b"**" if matches!(previous, b"(" | b",") && self.group.is_suffix => self.unpacking(token)?,

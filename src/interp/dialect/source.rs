@@ -5,6 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use starlark::codemap::Span;
 
+use super::lexer::{Kind, Lexer};
+use super::literal;
 use crate::diagnostic::{Diagnostic, Frame, Location};
 use crate::interp::errors::message_of;
 use crate::label::Label;
@@ -94,6 +96,24 @@ impl Source {
             .get_or_init(|| [0].into_iter().chain(memchr::memchr_iter(b'\n', &self.text).map(|at| at + 1)).collect());
         let line = starts.partition_point(|start| *start <= offset);
         (line, offset - starts[line - 1] + 1)
+    }
+
+    /// The `name = "..."` of a call, if it is written as just that.
+    pub(crate) fn literal_name(&self, call: Span) -> Option<String> {
+        let text = &self.text[self.original(call)];
+        let (mut lexer, mut depth) = (Lexer::new(text), 0);
+        let tokens = std::iter::from_fn(|| lexer.next().ok().filter(|token| token.kind != Kind::End));
+        let outer = tokens.filter(|token| {
+            depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
+            depth + i32::from(token.kind == Kind::Close) == 1
+        });
+        let words: Vec<_> = outer.map(|token| (token.kind, &text[token.start..token.end])).collect();
+        words.windows(4).find_map(|window| match window {
+            [(_, b"name"), (_, b"="), (Kind::String { .. }, name), (_, b"," | b")")] => {
+                String::from_utf8(literal::value(name, 0).ok()?).ok()
+            }
+            _ => None,
+        })
     }
 
     pub(crate) fn frame(&self, function: &str, call: Span) -> Frame {

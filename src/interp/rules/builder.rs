@@ -27,8 +27,8 @@ pub(super) struct Declared {
     pub(super) class: Arc<RuleClass>,
     /// The BUILD file's call that led to it.
     pub(super) call: Option<Span>,
-    /// The macro that the BUILD file called, and the `name` that it passed.
-    pub(super) generator: Option<(FrozenValue, Option<String>)>,
+    /// The macro that the BUILD file called.
+    pub(super) generator: Option<FrozenValue>,
 }
 
 /// Shared with the views that `existing_rules` returns.
@@ -38,8 +38,17 @@ pub(super) type Rules = Arc<RwLock<IndexMap<String, Arc<Declared>, FxBuildHasher
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Other {
     Output,
-    Exported { has_visibility: bool },
+    /// The BUILD file, until it is exported.
+    Source,
+    Exported(Audience),
     Group,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Audience {
+    Public,
+    Private,
+    Listed,
 }
 
 pub(crate) struct PackageBuilder {
@@ -85,7 +94,7 @@ impl PackageBuilder {
         Self {
             id: PackageId::new(&repo.name, path),
             repo,
-            others: [(source.label.name().to_owned(), Other::Exported { has_visibility: false })].into(),
+            others: [(source.label.name().to_owned(), Other::Source)].into(),
             source,
             rules: Rules::default(),
             default_visibility: None,
@@ -139,7 +148,7 @@ impl PackageBuilder {
                 format!("a {}{}", rule.target.kind, line.unwrap_or_default())
             }
             (_, Some(Other::Output)) => "a generated file".to_owned(),
-            (_, Some(Other::Exported { .. })) => "a source file".to_owned(),
+            (_, Some(Other::Source | Other::Exported(_))) => "a source file".to_owned(),
             (_, Some(Other::Group)) => "a group".to_owned(),
             _ if self.macro_names.contains(name) && !self.running_macros.iter().any(|running| running.name == name) => {
                 "a symbolic macro".to_owned()

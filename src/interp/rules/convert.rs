@@ -24,7 +24,7 @@ const LICENSES: [&str; 8] = [
     "unencumbered",
     "none",
 ];
-const DISTRIBS: [&str; 4] = ["internal", "web", "client", "embedded"];
+const DISTRIBS: [&str; 4] = ["INTERNAL", "WEB", "CLIENT", "EMBEDDED"];
 /// Deeper than any attribute's type; it also ends a value that holds itself.
 const DEEPEST_UNTYPED: usize = 8;
 
@@ -46,10 +46,13 @@ impl<'v> Converter<'_, 'v> {
         if let (true, AttrValue::List(items)) = (spec.is_sorted, &mut converted) {
             items.sort();
         }
+        // What a concatenation comes to is not checked here.
+        let is_concatenation = matches!(&converted, AttrValue::Select(parts) if parts.len() > 1);
         let mut odd = None;
-        if !spec.allowed.is_empty() && !converted.has_unknown() {
+        if !spec.allowed.is_empty() && !is_concatenation && !converted.has_unknown() {
             converted.each_leaf(&mut |leaf| {
-                odd = odd.or((!spec.allowed.contains(leaf) && *leaf != AttrValue::None).then_some(leaf))
+                let value = if *leaf == AttrValue::None { spec.kind.zero() } else { leaf.clone() };
+                odd = odd.take().or(Some(value).filter(|value| !spec.allowed.contains(value)));
             });
         }
         if let Some(odd) = odd {
@@ -69,7 +72,7 @@ impl<'v> Converter<'_, 'v> {
         }
         let parts = operands.iter().map(|operand| self.part(spec.kind, *operand)).collect::<Result<Vec<_>>>()?;
         let plain = |part: &Part| match part {
-            Part::Value(AttrValue::None) => Some(spec.default.clone()),
+            Part::Value(AttrValue::None) => Some(spec.kind.zero()),
             Part::Value(value) if !value.has_unknown() => Some(value.clone()),
             _ => None,
         };
@@ -192,9 +195,6 @@ impl<'v> Converter<'_, 'v> {
                     _ => return Err(Diagnostic::error(format!("`{word}` is not one of {}", known.join(", ")))),
                 },
             );
-        }
-        if words.iter().all(|(index, _)| *index == known.len()) {
-            words.push((0, (if known == LICENSES { "none" } else { "internal" }).to_owned()));
         }
         words.sort();
         words.dedup();

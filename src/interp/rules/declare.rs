@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Unknown, type_name};
-use crate::label::check_name;
+use crate::label::{Label, check_name};
 use crate::model::{AttrValue, Part, Target, mentions_unknown};
 use crate::schema::{AttrSpec, AttrType, RuleClass};
 use crate::version::Behaviour;
@@ -22,8 +22,6 @@ pub(super) type Given<'v> = Vec<(&'v str, Value<'v>)>;
 
 const SIZES: [&str; 4] = ["small", "medium", "large", "enormous"];
 const TIMEOUTS: [&str; 4] = ["short", "moderate", "long", "eternal"];
-/// One attribute has had both these names.
-const RENAMED: [&str; 2] = ["package_metadata", "applicable_licenses"];
 
 pub(super) fn declare<'v>(
     definition: &Definition,
@@ -86,11 +84,9 @@ pub(super) fn convert_all<'v>(
     let mut attrs = Vec::with_capacity(given.len());
     let open = AttrSpec::new(AttrType::Any);
     for &(name, value) in given.iter().filter(|(name, _)| *name != "name") {
-        let known = if RENAMED.contains(&name) {
-            RENAMED.iter().find_map(|name| class.attrs.get_key_value(*name))
-        } else {
-            class.attrs.get_key_value(name)
-        };
+        // The old name of `package_metadata` still works.
+        let renamed = (name == "applicable_licenses").then(|| class.attrs.get_key_value("package_metadata")).flatten();
+        let known = renamed.or_else(|| class.attrs.get_key_value(name));
         let (name, spec) = match known {
             Some((name, spec)) => (name.clone(), spec),
             None if class.is_open && !class.attrs.keys().any(|known| strsim::osa_distance(known, name) == 1) => {
@@ -137,7 +133,7 @@ fn check(class: &RuleClass, target: &mut Target, behaviour: &Behaviour) -> Resul
     Ok(())
 }
 
-fn repeated_in_a_list(value: &AttrValue) -> Option<&crate::label::Label> {
+fn repeated_in_a_list(value: &AttrValue) -> Option<&Label> {
     match value {
         AttrValue::List(items) => repeated(items.iter()),
         AttrValue::Select(parts) => parts.iter().find_map(|part| match part {
@@ -164,15 +160,17 @@ pub(super) fn special_visibility(item: &AttrValue) -> Option<&str> {
 pub(super) fn check_visibility(value: &mut AttrValue, behaviour: &Behaviour) -> Result<()> {
     let AttrValue::List(items) = value else { return Ok(()) };
     for word in items.iter().filter_map(special_visibility) {
-        if !matches!(word, "public" | "private") && behaviour.simplifies_visibility {
+        if !matches!(word, "public" | "private") {
             return Err(failure!("`//visibility:{word}` is not a visibility").suggest(word, ["public", "private"]));
         }
-        if matches!(word, "public" | "private") && items.len() > 1 && !behaviour.simplifies_visibility {
+        if items.len() > 1 && !behaviour.simplifies_visibility {
             return Err(failure!("`//visibility:{word}` cannot be listed beside other labels"));
         }
     }
     if let Some(public) = items.iter().position(|item| special_visibility(item) == Some("public")) {
         *items = vec![items.swap_remove(public)];
+    } else if items.is_empty() && behaviour.simplifies_visibility {
+        items.push(AttrValue::Label(Label::new("", "visibility", "private")));
     } else if items.iter().any(|item| special_visibility(item).is_none()) {
         items.retain(|item| special_visibility(item) != Some("private"));
     }

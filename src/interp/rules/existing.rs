@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use starlark::values::list::AllocList;
 
-use super::builder::{Declared, PackageBuilder, Rules};
+use super::builder::{Declared, Rules};
 use super::reflect::{Form, to_starlark};
 use crate::interp::context::function_name;
 use crate::interp::dialect::Source;
@@ -21,6 +21,7 @@ const METHODS: [&str; 4] = ["get", "items", "keys", "values"];
 pub(crate) struct RuleView {
     subject: Subject,
     build_file: Arc<Source>,
+    has_typed_selects: bool,
 }
 
 #[derive(Clone)]
@@ -35,22 +36,28 @@ shown_as!(RuleView, "<existing rules>");
 
 pub(super) fn existing_rules<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.bind([])?;
-    Ok(call.heap.alloc(RuleView::of_package(&*context(eval).package_for(call.function)?, call.function)?))
+    Ok(call.heap.alloc(RuleView::of_package(call.function, eval)?))
 }
 
 pub(super) fn existing_rule<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let name = call.bind(["/name"])?[0].str()?;
-    let rules = RuleView::of_package(&*context(eval).package_for(call.function)?, call.function)?;
+    let rules = RuleView::of_package(call.function, eval)?;
     Ok(rules.entry(&decode(name), call.heap).unwrap_or_else(Value::new_none))
 }
 
 impl RuleView {
-    fn of_package(package: &PackageBuilder, function: &str) -> Outcome<Self> {
+    fn of_package(function: &str, eval: &Evaluator) -> Outcome<Self> {
+        let (package, has_typed_selects) =
+            (context(eval).package_for(function)?, context(eval).behaviour().has_typed_selects);
         if package.running_macros.last().is_some_and(|running| !running.is_finalizer) {
             bail!("`{function}` cannot be called in a symbolic macro, unless it is a finalizer");
         }
         let count = package.rules_before_finalizers.unwrap_or_else(|| package.rules.read().unwrap().len());
-        Ok(Self { subject: Subject::Package(package.rules.clone(), count), build_file: package.source.clone() })
+        Ok(Self {
+            subject: Subject::Package(package.rules.clone(), count),
+            build_file: package.source.clone(),
+            has_typed_selects,
+        })
     }
 
     fn keys(&self) -> Vec<String> {
@@ -70,23 +77,27 @@ impl RuleView {
         match &self.subject {
             Subject::Package(rules, count) => {
                 let rule = rules.read().unwrap().get_full(key).filter(|(index, ..)| index < count)?.2.clone();
-                Some(heap.alloc(Self { subject: Subject::Rule(rule), build_file: self.build_file.clone() }))
+                Some(heap.alloc(Self { subject: Subject::Rule(rule), build_file: self.build_file.clone(), ..*self }))
             }
-            Subject::Rule(rule) => {
-                Some(to_starlark(&self.attribute(rule, key)?, Form::Existing(&rule.target.label.package_id()), heap))
-            }
+            Subject::Rule(rule) => Some(to_starlark(
+                &self.attribute(rule, key)?,
+                Form::Existing(&rule.target.label.package_id(), self.has_typed_selects),
+                heap,
+            )),
         }
     }
 
     fn attribute(&self, rule: &Declared, name: &str) -> Option<AttrValue> {
-        let (target, generator) = (&rule.target, rule.generator.as_ref());
+        let (target, generator) = (&rule.target, rule.generator);
         let text = match (name, rule.class.attrs.get(name)) {
             ("name", _) => target.label.name().to_owned(),
             ("kind", _) => target.kind.to_string(),
-            ("generator_function", _) => generator.map_or("", |(function, _)| function_name(*function)).to_owned(),
-            ("generator_name", _) => {
-                generator.map_or("", |(_, name)| name.as_deref().unwrap_or(target.label.name())).to_owned()
-            }
+            ("generator_function", _) => generator.map_or("", function_name).to_owned(),
+            ("generator_name", _) if generator.is_none() => String::new(),
+            ("generator_name", _) => rule
+                .call
+                .and_then(|call| self.build_file.literal_name(call))
+                .unwrap_or_else(|| target.label.name().to_owned()),
             ("generator_location", _) => generator.and_then(|_| self.call_site(rule)).unwrap_or_default(),
             (_, Some(spec)) if spec.hides_default && matches!(spec.kind, AttrType::License | AttrType::Distribs) => {
                 return None;

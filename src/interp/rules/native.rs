@@ -4,9 +4,9 @@ use std::cell::RefMut;
 
 use starlark::values::list::AllocList;
 
-use super::builder::{Other, PackageBuilder};
+use super::builder::{Audience, Other, PackageBuilder};
 use super::convert::Converter;
-use super::declare::check_visibility;
+use super::declare::{check_visibility, special_visibility};
 use super::existing::{existing_rule, existing_rules};
 use super::reflect::{Form, to_starlark};
 use super::symbolic::with_package;
@@ -168,21 +168,24 @@ fn licenses<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Ou
 fn exports_files<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [srcs, visibility, licenses] = call.bind(["srcs", "visibility?", "licenses?"])?;
     let mut package = context(eval).package_for(call.function)?;
-    converted(call, visibility, LABELS, &package, eval)?;
+    let audience = match converted(call, visibility, LABELS, &package, eval)? {
+        _ if visibility.some().is_none() => Audience::Public,
+        AttrValue::List(labels) if labels.first().and_then(special_visibility) == Some("public") => Audience::Public,
+        AttrValue::List(labels) if labels.iter().all(|label| special_visibility(label).is_some()) => Audience::Private,
+        _ => Audience::Listed,
+    };
     converted(call, licenses, AttrType::License, &package, eval)?;
-    let has_visibility = visibility.some().is_some();
     for name in srcs.strings()? {
         check_name(&name).map_err(|error| failure!("`exports_files`: invalid file name `{name}`: {error}"))?;
         package.check_boundary(&name)?;
         match package.others.get(&name) {
-            Some(Other::Exported { has_visibility: true }) if has_visibility => {
-                bail!("`{name}` is exported twice with a visibility")
+            Some(Other::Exported(earlier)) if *earlier != audience || audience == Audience::Listed => {
+                bail!("`{name}` is exported twice, with two visibilities");
             }
-            Some(Other::Exported { .. }) if !has_visibility => continue,
-            Some(Other::Exported { .. }) => {}
+            Some(Other::Source | Other::Exported(_)) => {}
             _ => package.check_free(&name).map_err(|error| error.context("`exports_files`"))?,
         }
-        package.others.insert(name, Other::Exported { has_visibility });
+        package.others.insert(name, Other::Exported(audience));
     }
     Ok(Value::new_none())
 }
@@ -192,6 +195,9 @@ fn package_group<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) 
     let context = context(eval);
     let mut package = context.package_for(call.function)?;
     for spec in packages.strings()?.iter().filter(|spec| !mentions_unknown(spec)) {
+        if spec.contains('@') {
+            bail!("`package_group` cannot name the packages of another repository, as `{spec}` does");
+        }
         package.labels(context.loader.workspace).package_spec(spec.strip_prefix('-').unwrap_or(spec))?;
     }
     converted(call, includes, LABELS, &package, eval)?;

@@ -13,8 +13,9 @@ use crate::model::{AttrValue, Part};
 pub(super) enum Form<'a> {
     /// As a symbolic macro or an initializer receives it: lists, and `Label`s.
     Typed,
-    /// As `existing_rule` shows it in this package: tuples, and labels as strings.
-    Existing(&'a PackageId),
+    /// As `existing_rule` shows it in this package: tuples, and labels as strings, unless they are conditions and
+    /// the flag is set.
+    Existing(&'a PackageId, bool),
 }
 
 pub(super) fn to_starlark<'v>(value: &AttrValue, form: Form, heap: Heap<'v>) -> Value<'v> {
@@ -26,29 +27,31 @@ pub(super) fn to_starlark<'v>(value: &AttrValue, form: Form, heap: Heap<'v>) -> 
         (AttrValue::String(text), _) => string(heap, text),
         (AttrValue::Unknown(_), _) => string(heap, "<unknown value>"),
         (AttrValue::Label(label), Form::Typed) => heap.alloc(LabelValue(label.clone())),
-        (AttrValue::Label(label), Form::Existing(home)) if label.is_in(home) => {
+        (AttrValue::Label(label), Form::Existing(home, _)) if label.is_in(home) => {
             string(heap, &format!(":{}", label.name()))
         }
-        (AttrValue::Label(label), Form::Existing(_)) if label.repo().is_empty() => string(heap, label.as_str()),
-        (AttrValue::Label(label), Form::Existing(_)) => string(heap, &format!("@{label}")),
+        (AttrValue::Label(label), Form::Existing(..)) if label.repo().is_empty() => string(heap, label.as_str()),
+        (AttrValue::Label(label), Form::Existing(..)) => string(heap, &format!("@{label}")),
         (AttrValue::List(items), Form::Typed) => heap.alloc(AllocList(items.iter().map(inner))),
-        (AttrValue::List(items), Form::Existing(_)) => heap.alloc(AllocTuple(items.iter().map(inner))),
+        (AttrValue::List(items), Form::Existing(..)) => heap.alloc(AllocTuple(items.iter().map(inner))),
         (AttrValue::Dict(entries), _) => {
             heap.alloc(AllocDict(entries.iter().map(|(key, item)| (inner(key), inner(item)))))
         }
         (AttrValue::Select(parts), _) => {
-            heap.alloc(Select { parts: parts.iter().map(|part| cases(part, form, heap)).collect() })
+            heap.alloc(Select { parts: parts.iter().map(|part| cases(part, parts.len() == 1, form, heap)).collect() })
         }
     }
 }
 
-fn cases<'v>(part: &Part, form: Form, heap: Heap<'v>) -> Value<'v> {
+fn cases<'v>(part: &Part, is_alone: bool, form: Form, heap: Heap<'v>) -> Value<'v> {
     let case = |condition: &Label, value: &AttrValue| {
-        let is_default = condition.as_str() == "//conditions:default";
-        (
-            if is_default { heap.alloc(condition.as_str()) } else { heap.alloc(LabelValue(condition.clone())) },
-            to_starlark(value, form, heap),
-        )
+        let condition = match form {
+            // A plain value that is wrapped for a symbolic macro.
+            Form::Typed if is_alone && matches!(part, Part::Value(_)) => heap.alloc(condition.as_str()),
+            Form::Typed | Form::Existing(_, true) => heap.alloc(LabelValue(condition.clone())),
+            Form::Existing(..) => to_starlark(&AttrValue::Label(condition.clone()), form, heap),
+        };
+        (condition, to_starlark(value, form, heap))
     };
     let (conditions, values) = match part {
         Part::Value(value) => [case(&Label::new("", "conditions", "default"), value)].into_iter().unzip(),

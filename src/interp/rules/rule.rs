@@ -47,7 +47,8 @@ shown_as!(RuleGen<V> where V, "<rule>");
 
 /// `is_open`: it stands in for a rule set's rule, which may have attributes that the native one lacks.
 pub(crate) fn native_rule(kind: &'static str, builtins: Builtins, is_open: bool) -> FrozenRule {
-    let class: MakeClass = Box::new(move || builtins.rule(kind).map(|class| Arc::new(RuleClass { is_open, ..class })));
+    let class: MakeClass =
+        Box::new(move || builtins.rule(kind).map(|class| Arc::new(if is_open { class.opened() } else { class })));
     let definition =
         Definition { kind: OnceLock::from(Arc::from(kind)), class: LazyLock::new(class), file: None, inherited: 0 };
     FrozenRule { initializers: Vec::new(), outputs: FrozenValue::new_none(), definition: Arc::new(definition) }

@@ -58,7 +58,7 @@ pub(super) struct Instance {
 
 pub(crate) fn symbolic_macro<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [implementation, attrs, inherit, finalizer, _] =
-        call.bind(["implementation", "=attrs?", "=inherit_attrs?", "=finalizer?", "=doc?"])?;
+        call.bind(["=implementation", "=attrs?", "=inherit_attrs?", "=finalizer?", "=doc?"])?;
     let (context, implementation) = (context(eval), implementation.function()?);
     if context.source.kind != FileKind::Bzl || context.package.borrow().is_some() {
         bail!("`macro` can be called only while a .bzl file is loading");
@@ -99,9 +99,9 @@ pub(crate) fn symbolic_macro<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'
     Ok(call.heap.alloc(Macro { implementation, definition: Arc::new(definition) }))
 }
 
-/// Attributes that Bazel does not document, and so does not pass on.
+/// Attributes that Bazel does not pass on.
 fn is_internal(name: &str) -> bool {
-    name.starts_with("generator_") || matches!(name, "applicable_licenses" | "heuristic_label_expansion")
+    name.starts_with("generator_") || name == "applicable_licenses"
 }
 
 fn inherited_class(source: Argument, eval: &Evaluator) -> Outcome<RuleClass> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use starlark::values::dict::AllocDict;
+
 use super::builder::Declared;
 use super::declare::{Given, declare, target_name};
 use super::rule::Definition;
@@ -19,8 +21,8 @@ pub(super) fn declare_native<'v>(
     let argument =
         |given: &Given<'v>, wanted: &str| given.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
     // Bazel 9 keeps the names of the Java rules, with nothing behind them.
-    let is_java = matches!(kind, "java_binary" | "java_test")
-        && definition.class.as_ref().is_some_and(|class| class.attrs.contains_key("srcs"));
+    let has_sources = || definition.class.as_ref().is_some_and(|class| class.attrs.contains_key("srcs"));
+    let is_java = matches!(kind, "java_binary" | "java_test") && has_sources();
     let is_executable =
         is_java && argument(&given, "create_executable").is_none_or(|value| value.is_none() || value.to_bool());
     if kind == "cc_test" && argument(&given, "linkstatic").is_none() {
@@ -37,7 +39,13 @@ pub(super) fn declare_native<'v>(
     {
         bail!("`stamp` of `{kind}` must be 1, 0 or -1, not a bool");
     }
-    declare(definition, &given, Value::new_none(), eval)?;
+    let outputs = match kind {
+        "cc_binary" | "cc_test" => heap.alloc(AllocDict([(1, "%{name}.stripped"), (2, "%{name}.dwp")])),
+        "java_binary" | "java_test" if is_java => heap.alloc(AllocDict([(1, "%{name}.jar"), (2, "%{name}-src.jar")])),
+        "java_library" if has_sources() => heap.alloc(AllocDict([(1, "lib%{name}.jar"), (2, "lib%{name}-src.jar")])),
+        _ => Value::new_none(),
+    };
+    declare(definition, &given, outputs, eval)?;
     if is_java && kind == "java_binary" {
         declare_deploy_jars(&target_name(kind, &given)?, is_executable, eval)?;
     }

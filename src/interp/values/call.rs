@@ -6,6 +6,7 @@ use starlark::values::{StringValue, UnpackValue};
 
 use super::prelude::*;
 use super::{Unknown, sequence, type_name};
+use crate::interp::dialect::hooks::RESERVED_SUFFIX;
 use crate::interp::text::decode;
 use crate::limits::{Limits, exceeded};
 
@@ -66,7 +67,14 @@ impl<'v, 'a> Call<'v, 'a, '_> {
         if self.arguments.positions(self.heap)?.next().is_some() {
             bail!("`{}` takes only named arguments", self.function);
         }
-        self.arguments.names_map()
+        let named = self.arguments.names_map()?;
+        if !named.keys().any(|name| name.as_str().ends_with(RESERVED_SUFFIX)) {
+            return Ok(named);
+        }
+        Ok(named
+            .into_iter()
+            .map(|(name, value)| (self.heap.alloc_str(name.as_str().trim_end_matches(RESERVED_SUFFIX)), value))
+            .collect())
     }
 
     /// One named argument, whatever else was passed.

@@ -34,7 +34,7 @@ pub(crate) struct DepsetGen<V: ValueLifetimeless> {
 starlark_complex_value!(pub(crate) Depset);
 shown_as!(DepsetGen<V> where V, "depset(...)");
 
-pub(crate) fn depset<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+pub(crate) fn depset<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [direct, order, transitive] = call.bind(["direct?", "order?", "=transitive?"])?;
     let name = order.str_or("default")?;
     let order = ORDERS.into_iter().find(|order| *order == name);
@@ -43,6 +43,7 @@ pub(crate) fn depset<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>)
     let mut items = SmallSet::new();
     let given = match Unknown::from_value(direct.value()) {
         Some(unknown) => unknown.as_items(direct.value()),
+        None if direct.value().get_type() == "range" => call.items(direct.value(), context(eval).limits())?,
         None => direct.some().map_or(Ok(Vec::new()), Argument::list)?,
     };
     for item in given {

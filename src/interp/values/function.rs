@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use starlark::collections::StarlarkHasher;
 use starlark::values::FrozenValue;
 
 use super::prelude::*;
@@ -51,11 +50,6 @@ impl<'v> StarlarkValue<'v> for Builtin {
 
     fn name_for_call_stack(&self, _: Value<'v>) -> String {
         self.name.to_owned()
-    }
-
-    fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
-        std::hash::Hash::hash(self.name, hasher);
-        Ok(())
     }
 
     fn equals(&self, other: Value<'v>) -> Outcome<bool> {

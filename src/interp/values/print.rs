@@ -8,7 +8,9 @@ use starlark::values::list::ListRef;
 use starlark::values::tuple::TupleRef;
 
 use super::prelude::*;
+use super::select::content_type;
 use super::{Builtin, Cases, Depset, LabelValue, Method, Namespace, Opaque, Provider, Record, Select, Unknown};
+use crate::interp::text::byte_to_char;
 use crate::limits::exceeded;
 use crate::model::AssumptionKind;
 use crate::workspace::Workspace;
@@ -163,8 +165,15 @@ impl<'v, 'w> Printer<'v, 'w> {
     }
 
     fn sum(&mut self, parts: &[Value<'v>]) -> Outcome<()> {
+        let is_union = self.workspace.behaviour.has_typed_selects && content_type(parts[0]) == Some("dict");
         for (index, part) in parts.iter().enumerate() {
-            self.push(if index == 0 { "" } else { " + " })?;
+            self.push(if index == 0 {
+                ""
+            } else if is_union {
+                " | "
+            } else {
+                " + "
+            })?;
             self.repr(*part)?;
         }
         Ok(())
@@ -223,6 +232,9 @@ fn atom(value: Value<'_>) -> String {
     let text = value.to_repr();
     match (value.get_type(), text.rsplit_once('.')) {
         ("set", _) if !value.to_bool() => "set()".to_owned(),
+        // The crate gives no access to a set's items here, and escapes the characters that stand for bytes.
+        ("set", _) => (0x80..=0xff)
+            .fold(text, |text, byte| text.replace(&format!("\\ue0{byte:x}"), &byte_to_char(byte).to_string())),
         ("range", _) if !text.contains(',') => text.replace('(', "(0, "),
         // The crate writes `file.name`, and knows a file by its label.
         ("function", Some((file, name))) if value.parameters_spec().is_some() => {

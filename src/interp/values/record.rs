@@ -9,6 +9,7 @@ use starlark::values::dict::DictRef;
 use super::prelude::*;
 use super::select::all_equal;
 use super::{Call, hash_identity, sequence, type_name};
+use crate::interp::dialect::hooks::RESERVED_SUFFIX;
 
 pub(crate) struct Definition {
     /// The first global that it was assigned to.
@@ -105,6 +106,7 @@ where
     Self: ProvidesStaticType<'v>,
 {
     fn get_attr(&self, name: &str, _: Heap<'v>) -> Option<Value<'v>> {
+        let name = name.strip_suffix(RESERVED_SUFFIX).unwrap_or(name);
         let index = self.names.binary_search_by_key(&Some(name), |known| known.to_value().unpack_str()).ok()?;
         Some(self.values[index].to_value())
     }

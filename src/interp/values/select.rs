@@ -53,7 +53,7 @@ impl<'v> Cases<'v> {
 }
 
 /// What a part holds, judged as Bazel does by its first branch. `None` if that is unknown.
-fn content_type(part: Value<'_>) -> Option<&'static str> {
+pub(super) fn content_type(part: Value<'_>) -> Option<&'static str> {
     let sample = Cases::from_value(part).map_or(part, |cases| cases.values[0]);
     match type_name(sample) {
         "unknown" => None,

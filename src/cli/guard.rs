@@ -1,0 +1,152 @@
+//! The last resort against a runaway macro.
+//!
+//! The interpreter checks its limits between steps, but not inside a builtin such as `==`. What runs away
+//! there cannot be unwound, so these guards end the whole run, with an error that names the package.
+
+#![expect(unsafe_code, reason = "an allocator and a signal handler")]
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use mimalloc::MiMalloc;
+
+use crate::watch::{self, Activity};
+
+const LOOKS_PER_SECOND: u64 = 20;
+/// How long an overdue evaluation gets to end by itself.
+const GRACE_SECONDS: u64 = 1;
+
+/// The command's allocator. It reports running out of memory as an error, not by aborting.
+pub struct Allocator;
+
+// SAFETY: each method forwards to MiMalloc, and returns its result unchanged or not at all.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { MiMalloc.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { MiMalloc.alloc_zeroed(layout) })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        granted(unsafe { MiMalloc.realloc(memory, layout, size) })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        unsafe { MiMalloc.dealloc(memory, layout) }
+    }
+}
+
+#[inline]
+fn granted(memory: *mut u8) -> *mut u8 {
+    if memory.is_null() {
+        give_up(watch::this_thread().as_deref(), "the system has no more memory to give (see the limit `memory_mib`)");
+    }
+    memory
+}
+
+pub(super) fn install() {
+    std::panic::set_hook(Box::new(|panic| {
+        let cause = panic.payload_as_str().unwrap_or("unknown cause");
+        // The crate panics when it is asked for a value of over 4 GiB.
+        let is_too_large = ["u32::MAX", "len overflow", "capacity overflow"].iter().any(|sign| cause.contains(sign));
+        let message = if is_too_large {
+            "a value grows too long (the limit `size`)".to_owned()
+        } else {
+            format!("bzlgen met a fault of its own: {cause}")
+        };
+        give_up(watch::this_thread().as_deref(), &message);
+    }));
+    // SAFETY: the handler allocates nothing, and runs on the spare stack that Rust gives each thread.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_stack_overflow as *const () as usize;
+        action.sa_flags = libc::SA_ONSTACK | libc::SA_RESETHAND;
+        for signal in [libc::SIGSEGV, libc::SIGBUS] {
+            libc::sigaction(signal, &raw const action, std::ptr::null_mut());
+        }
+    }
+    // Without this thread the limits between steps still hold.
+    let _ = std::thread::Builder::new().stack_size(128 << 10).spawn(keep_watch);
+}
+
+extern "C" fn on_stack_overflow(_: libc::c_int) {
+    if let Some(activity) = watch::this_thread() {
+        give_up(Some(&activity), "a value is nested too deeply (the limit `nesting`)");
+    }
+}
+
+/// Counts its own looks rather than the clock's time, so that a run that was suspended is not overdue.
+fn keep_watch() {
+    // For each thread: its progress when last seen, the looks since, and the memory in use then.
+    let mut seen = BTreeMap::<*const Activity, (u64, u64, usize)>::new();
+    loop {
+        std::thread::sleep(Duration::from_millis(1000 / LOOKS_PER_SECOND));
+        let (threads, memory) = (watch::all_threads(), peak_memory_mib());
+        seen.retain(|address, _| threads.iter().any(|thread| Arc::as_ptr(thread) == *address));
+        for thread in &threads {
+            let progress = thread.progress.load(Ordering::Relaxed);
+            let (earlier, looks, memory_then) = seen.entry(Arc::as_ptr(thread)).or_default();
+            let limits = thread.work.lock().unwrap().last().map(|(_, limits)| *limits).filter(|_| progress == *earlier);
+            let Some(limits) = limits else {
+                (*earlier, *looks, *memory_then) = (progress, 0, memory);
+                continue;
+            };
+            *looks += 1;
+            let seconds = *looks / LOOKS_PER_SECOND;
+            thread.is_overdue.store(seconds >= limits.seconds, Ordering::Relaxed);
+            if seconds >= limits.seconds.saturating_add(GRACE_SECONDS) {
+                give_up(
+                    Some(thread),
+                    &format!("the code runs for too long (the limit `seconds` is {})", limits.seconds),
+                );
+            }
+            // Twice the limit leaves room for the interpreter to refuse first, which lets other packages go on.
+            if memory - *memory_then > limits.memory_mib.saturating_mul(2) {
+                give_up(
+                    Some(thread),
+                    &format!("the code uses too much memory (the limit `memory_mib` is {})", limits.memory_mib),
+                );
+            }
+        }
+    }
+}
+
+fn peak_memory_mib() -> usize {
+    // SAFETY: `getrusage` only fills in the structure.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
+        usage
+    };
+    usize::try_from(usage.ru_maxrss).unwrap_or(0) >> if cfg!(target_os = "macos") { 20 } else { 10 }
+}
+
+/// Prints an error and exits with status 1, without allocating.
+#[cold]
+fn give_up(activity: Option<&Activity>, message: &str) -> ! {
+    // SAFETY: the pointer and length are those of a live string.
+    let write = |text: &str| unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    write("error: ");
+    let work = activity.and_then(|activity| activity.work.try_lock().ok());
+    for (name, _) in work.iter().flat_map(|work| work.iter()) {
+        write(name);
+        write(": ");
+    }
+    write(message);
+    write(if message.contains("the limit `") {
+        "\n  = help: limits are set under `[limits]` in bzlgen.toml\n"
+    } else {
+        "\n"
+    });
+    // SAFETY: ending the process at once is always sound.
+    unsafe { libc::_exit(1) }
+}

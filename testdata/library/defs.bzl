@@ -1,0 +1,3 @@
+def per_backend(name, backends):
+    for backend in backends:
+        native.filegroup(name = name + "_" + backend, tags = [backend])

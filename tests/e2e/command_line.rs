@@ -1,0 +1,76 @@
+//! What every command shares: help, completions, flag files, colour and failing output.
+
+use std::fs::File;
+use std::process::Stdio;
+
+use crate::sandbox::{BZLGEN, Run, Sandbox};
+
+fn many_targets() -> Sandbox {
+    Sandbox::new(&[("WORKSPACE", ""), ("BUILD", "[filegroup(name = 't%d' % i) for i in range(20000)]")])
+}
+
+#[test]
+fn each_command_has_an_example_and_is_completed() {
+    let sandbox = Sandbox::new(&[]);
+    let help = sandbox.bzlgen(&["--help"]).success();
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let commands: Vec<_> =
+        listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    assert!(commands.contains(&"expand"));
+    let scripts = ["bash", "zsh", "fish"].map(|shell| sandbox.bzlgen(&["completions", shell]).success());
+    for command in commands {
+        let help = sandbox.bzlgen(&[command, "--help"]).success();
+        assert!(help.contains("Example") && help.contains(&format!("bzlgen {command}")), "{help}");
+        assert!(scripts.iter().all(|script| script.contains(command)));
+    }
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    for arguments in [
+        &["expand", "--output", "xml"][..],
+        &["expand", "--bazel-version", "new"],
+        &["expand", "--repo", "x"],
+        &["call", "f.bzl"],
+    ] {
+        assert_eq!(Sandbox::new(&[]).bzlgen(arguments).code, Some(2), "{arguments:?}");
+    }
+}
+
+#[test]
+fn reads_arguments_from_a_flagfile() {
+    let sandbox = many_targets();
+    sandbox.write("my flags", "\u{feff}--output\r\nlabel\r\n\r\n//:t1\r\n");
+    assert_eq!(sandbox.bzlgen(&["expand", "--flagfile", "my flags", "//:t2"]).success(), "//:t1\n//:t2\n");
+    assert!(sandbox.bzlgen(&["expand", "--flagfile=absent"]).failure().starts_with("error: cannot read `absent`"));
+}
+
+#[test]
+fn colour_yields_to_no_color() {
+    let sandbox = Sandbox::new(&[]);
+    let errors = |variables: &[&str]| {
+        let mut command = sandbox.command(BZLGEN);
+        Run::of(command.arg("expand").env_remove("NO_COLOR").envs(variables.iter().map(|name| (name, "1")))).failure()
+    };
+    assert!(errors(&["CLICOLOR_FORCE"]).starts_with('\x1b'));
+    assert!(errors(&["CLICOLOR_FORCE", "NO_COLOR"]).starts_with("error: not in a Bazel workspace"));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let sandbox = many_targets();
+    let mut child =
+        sandbox.command(BZLGEN).arg("expand").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_an_error() {
+    let sandbox = many_targets();
+    let full = File::options().write(true).open("/dev/full").unwrap();
+    let errors = Run::of(sandbox.command(BZLGEN).arg("expand").stdout(full)).failure();
+    assert!(errors.starts_with("error: cannot write to standard output: No space left"), "{errors}");
+}
