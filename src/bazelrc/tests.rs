@@ -1,4 +1,4 @@
-//! What the reader makes of rc files. The expected values are those of Bazel 7.7.1 and 9.0.0.
+//! What the reader makes of rc files.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -30,9 +30,10 @@ impl Check {
     pub(crate) const DUPLICATE_FLAG: Self = Self::change("duplicate-flag");
     pub(crate) const SHARED_ENVIRONMENT: Self = Self::change("shared-environment");
     pub(crate) const SHARED_STATE: Self = Self::change("shared-state");
+    pub(crate) const UNLISTED_SOURCE: Self = Self::change("unlisted-source");
     pub(crate) const UNREAD_SOURCE: Self = Self::change("unread-source");
 
-    const ALL: [Self; 20] = [
+    const ALL: [Self; 21] = [
         Self::SHADOWED_CLASS,
         Self::PRIVATE_CLASS,
         Self::DUNDER_ALL,
@@ -52,6 +53,7 @@ impl Check {
         Self::DUPLICATE_FLAG,
         Self::SHARED_ENVIRONMENT,
         Self::SHARED_STATE,
+        Self::UNLISTED_SOURCE,
         Self::UNREAD_SOURCE,
     ];
 

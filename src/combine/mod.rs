@@ -125,7 +125,7 @@ fn validate(options: &CombineOptions) -> Result<()> {
     }
     let package = &options.package;
     let separator = if package.contains('/') { "/" } else { "." };
-    if crate::label::check_package(&package.replace(separator, "/")).is_err() {
+    if !package.is_empty() && crate::label::check_name(&package.replace(separator, "/")).is_err() {
         return Err(Diagnostic::error(format!("`{}` is not a package", package.escape_debug()))
             .help("write it as `a.b` or `a/b`, or as an empty string for the root"));
     }

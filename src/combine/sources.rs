@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{Check, CombineOptions, CombineStyle, Member, module_name};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::label;
-use crate::python::PythonFile;
+use crate::python::{Certainty, PythonFile};
 
 pub(super) struct Sources {
     pub(super) members: Vec<Member>,
@@ -20,6 +20,7 @@ pub(super) struct Sources {
 pub(super) fn read(options: &CombineOptions, candidates: &[Vec<String>]) -> Result<Sources> {
     let finder = Finder::new(options)?;
     let (mut members, mut findings, mut missing) = (Vec::<Member>::new(), Vec::new(), Vec::new());
+    let mut member_files = FxHashSet::default();
     for (label, paths) in options.tests.iter().zip(candidates) {
         let (path, found) = match finder.member(label, paths) {
             Some((path, file)) => (path, Some(file)),
@@ -29,6 +30,7 @@ pub(super) fn read(options: &CombineOptions, candidates: &[Vec<String>]) -> Resu
             return Err(repeated(&twin.label, label, &path));
         }
         let mut file = None;
+        member_files.extend(found.clone());
         match found {
             Some(found) => match finder.parse(&found, &module_name(&path))? {
                 Ok(parsed) => file = Some(parsed),
@@ -42,6 +44,10 @@ pub(super) fn read(options: &CombineOptions, candidates: &[Vec<String>]) -> Resu
     if !missing.is_empty() {
         let (files, outcome) = (missing.join(", "), without_text(options.style));
         findings.push(Check::UNREAD_SOURCE.finding(format!("cannot find {files} (pass files with --src); {outcome}")));
+    }
+    // Where a label matches no file, that finding already says what is wrong.
+    if member_files.len() == members.len() {
+        findings.extend(finder.unlisted(&member_files));
     }
     Ok(Sources { helpers: finder.helpers(&members), members, findings })
 }
@@ -137,6 +143,17 @@ impl<'a> Finder<'a> {
             .finding(format!("`{label}` stands for `{path}`, which is not among the members' files"))
             .suggest(path, self.srcs.iter().map(|(_, inner)| inner))
             .help("name the library after its test file: `a_test_lib` or `a_test` for `a_test.py`")
+    }
+
+    /// The files of `--src` that are tests in their own right, and that no label stands for.
+    fn unlisted(&self, member_files: &FxHashSet<Utf8PathBuf>) -> impl Iterator<Item = Diagnostic> {
+        let others = self.srcs.iter().filter(|(src, _)| !member_files.contains(*src));
+        let tests = others.filter(|(src, inner)| matches!(self.parse(src, &module_name(inner)), Ok(Ok(file)) if file.starts_runner() == Certainty::Yes));
+        tests.map(|(_, inner)| {
+            Check::UNLISTED_SOURCE
+                .finding(format!("`{inner}` is a test file, but no member stands for it, so its tests do not run"))
+                .help("give it a library of its own and list that among the tests")
+        })
     }
 
     /// The modules that members import from their own folder, and those from which they take classes.

@@ -9,7 +9,7 @@ mod expand;
 mod limits;
 mod loading;
 mod macros;
-mod repositories;
 mod properties;
+mod repositories;
 mod sandbox;
 mod wrapper;

@@ -111,7 +111,13 @@ fn exec_paths_are_matched_to_members() {
 fn sources_are_found_from_inside_the_package() {
     let sandbox = two_members();
     let mut command = sandbox.command(BZLGEN);
-    command.current_dir(sandbox.root.join("pkg")).args(["combine", "--package=pkg", "--strict", ":a_test_lib"]);
+    command.current_dir(sandbox.root.join("pkg")).args([
+        "combine",
+        "--allow=unlisted-source",
+        "--package=pkg",
+        "--strict",
+        ":a_test_lib",
+    ]);
     assert!(Run::of(&mut command).success().contains("pkg.a_test"));
 }
 
@@ -151,4 +157,14 @@ fn the_table_opens_the_safe_file() {
     combine_safely(&sandbox, &[":a_test_lib", ":b_test_lib", "--isolate", "//pkg:b_test_lib"]).success();
     let text = sandbox.read("combined_test.py");
     insta::assert_snapshot!(text.split("# The rest").next().unwrap());
+}
+
+#[test]
+fn warns_of_a_test_file_that_no_member_stands_for() {
+    let test = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): pass\nif __name__ == '__main__':\n    unittest.main()\n";
+    let sandbox =
+        crate::sandbox::Sandbox::new(&[("p/a_test.py", test), ("p/b_test.py", test), ("p/util.py", "X = 1\n")]);
+    let sources = ["--src=p/a_test.py", "--src=p/b_test.py", "--src=p/util.py"];
+    let run = sandbox.bzlgen(&[&["combine", "--package=p", "--style=safe", ":a_test_lib"], &sources[..]].concat());
+    assert!(run.stderr.starts_with("warning[unlisted-source]: `p/b_test.py`") && !run.stderr.contains("util"), "{run}");
 }

@@ -31,7 +31,10 @@ fn the_usual_rules_load_on_every_version() {
 
 #[test]
 fn a_name_with_no_equivalent_is_a_placeholder() {
-    for load in ["'@rules_python//python:packaging.bzl', it = 'py_wheel'", "'@protobuf//:protobuf.bzl', it = 'cc_proto_library'"] {
+    for load in [
+        "'@rules_python//python:packaging.bzl', it = 'py_wheel'",
+        "'@protobuf//:protobuf.bzl', it = 'cc_proto_library'",
+    ] {
         assert_eq!(rule(&alone(&format!("load({load})\nit(name = 't')")), &[])["unexpanded"], true);
     }
 }
