@@ -44,6 +44,7 @@ mod catalog;
 mod ci;
 mod combine;
 mod diff;
+mod macro_test;
 mod wrap;
 
 mod audit;

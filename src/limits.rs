@@ -37,3 +37,8 @@ pub(crate) fn exceeded(what: &str, name: &str, limit: impl std::fmt::Display) ->
     Diagnostic::error(format!("{what} (the limit `{name}` is {limit})"))
         .help(format!("if that is meant, raise `{name}` under `[limits]` in bzlgen.toml"))
 }
+
+/// Whether `error` came from [`exceeded`].
+pub(crate) fn is_exceeded(error: &Diagnostic) -> bool {
+    error.message().contains(" (the limit `")
+}

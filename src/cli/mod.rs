@@ -10,6 +10,7 @@ mod expand;
 mod guard;
 mod output;
 mod progress;
+mod test;
 mod workspace;
 mod wrap;
 
@@ -40,6 +41,7 @@ enum Command {
     Expand(expand::Args),
     Call(call::Args),
     Diff(diff::Args),
+    Test(test::Args),
     Combine(combine::Args),
     Wrap(wrap::Args),
     Ci(ci::Args),
@@ -83,6 +85,7 @@ pub fn main() -> ExitCode {
         Command::Expand(args) => expand::run(&args),
         Command::Call(args) => call::run(&args),
         Command::Diff(args) => diff::run(&args),
+        Command::Test(args) => test::run(&args),
         Command::Combine(args) => combine::run(&args),
         Command::Wrap(args) => wrap::run(&args),
         Command::Ci(args) => ci::run(&args),

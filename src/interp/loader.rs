@@ -34,7 +34,7 @@ pub(crate) struct Loader<'w> {
     /// not depend on the machine.
     pub(crate) prefers_equivalents: bool,
     pub(super) reads_workspace_file: bool,
-    pub(super) coverage: Option<Coverage>,
+    pub(crate) coverage: Option<Coverage>,
     /// Numbered, for rewritten code to refer to.
     pub(super) assumptions: RwLock<IndexSet<Assumption>>,
     // Not a once-cell per file, which would deadlock on a cycle entered from both ends. Two threads may

@@ -14,9 +14,12 @@ mod loader;
 mod loads;
 mod repo_files;
 mod rules;
+mod testing;
 mod text;
 mod values;
 
 pub(crate) use calls::{Called, call_embedded};
+pub(crate) use coverage::Coverage;
 pub(crate) use loader::Loader;
 pub(crate) use repo_files::{open, open_detached, open_tree};
+pub(crate) use testing::{CaseRun, Failure, Snapshot};

@@ -5,6 +5,7 @@ mod ci;
 mod combining;
 mod consumer;
 mod fixture;
+mod macro_test;
 mod members;
 mod nginx;
 mod python;

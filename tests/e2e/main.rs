@@ -8,6 +8,7 @@ mod command_line;
 mod expand;
 mod limits;
 mod loading;
+mod macro_test;
 mod macros;
 mod properties;
 mod repositories;

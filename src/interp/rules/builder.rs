@@ -51,10 +51,13 @@ pub(super) enum Audience {
     Listed,
 }
 
+#[derive(Clone)]
 pub(crate) struct PackageBuilder {
     /// With the repository's canonical name.
     pub(super) id: PackageId,
     pub(super) repo: Arc<Repo>,
+    /// Where files and subpackages are looked for: `repo`, unless the package is a test case's.
+    pub(in crate::interp) files: Arc<Repo>,
     pub(super) source: Arc<Source>,
     pub(super) rules: Rules,
     pub(super) others: BTreeMap<String, Other>,
@@ -93,6 +96,7 @@ impl PackageBuilder {
     pub(crate) fn new(repo: Arc<Repo>, path: &str, source: Arc<Source>, workspace: &Workspace) -> Self {
         Self {
             id: PackageId::new(&repo.name, path),
+            files: repo.clone(),
             repo,
             others: [(source.label.name().to_owned(), Other::Source)].into(),
             source,
@@ -200,7 +204,7 @@ impl PackageBuilder {
         else {
             return Ok(());
         };
-        let Some(subpackage) = self.repo.crossed_subpackage(&self.id.path, name) else {
+        let Some(subpackage) = self.files.crossed_subpackage(&self.id.path, name) else {
             self.plain_folders.insert(folder.to_owned());
             return Ok(());
         };
@@ -208,6 +212,15 @@ impl PackageBuilder {
         let meant = Label::new(&self.id.repo, &subpackage, &path[subpackage.len() + 1..]);
         Err(Diagnostic::error(format!("`{name}` lies in the subpackage `{}`", meant.package_id()))
             .help(format!("write `{meant}`")))
+    }
+
+    /// Returns what takes a package back to this point.
+    pub(in crate::interp) fn checkpoint(&self) -> impl FnOnce() -> Self + use<> {
+        let (earlier, count) = (self.clone(), self.rules.read().unwrap().len());
+        move || {
+            earlier.rules.write().unwrap().truncate(count);
+            earlier
+        }
     }
 
     /// The package as it stands, with repositories under the names that results show.

@@ -92,7 +92,7 @@ fn search<'v>(
 ) -> Outcome<Value<'v>> {
     let package = outside_macros(call, eval)?;
     let found =
-        glob::glob(&package.repo, &package.id.path, (&include.strings()?, &exclude.strings()?), wanted, allow_empty);
+        glob::glob(&package.files, &package.id.path, (&include.strings()?, &exclude.strings()?), wanted, allow_empty);
     let mut found = found.map_err(|error| error.context(format_args!("`{}`", call.function)))?;
     // Otherwise such a name would read as a repository's.
     found.iter_mut().filter(|path| path.starts_with('@')).for_each(|path| path.insert(0, ':'));

@@ -1,0 +1,101 @@
+"""Runs `bzlgen test` under `bazel test`, on a workspace that is laid out among the test's runfiles."""
+
+_BZLGEN = Label("//:bzlgen")
+_STAGE = "_macro_test"
+
+# What bzlgen reads at a workspace's root.
+_SETTINGS = ["*MODULE.bazel", "*.bazelrc", ".bazelrc", ".bazelversion", "REPO.bazel", "WORKSPACE*", "bzlgen.toml"]
+
+def _word(text):
+    return "'%s'" % text.replace("'", "'\\''")
+
+def _path_in_repository(file):
+    return "/".join([part for part in [file.owner.package, file.owner.name] if part])
+
+def _stage(ctx):
+    """Maps paths among the runfiles to files: this repository under `workspace`, and others under `external`."""
+    marker = ctx.actions.declare_file(ctx.label.name + ".package")
+    ctx.actions.write(marker, "")
+    markers = {}
+    files = {}
+    for file in ctx.files.srcs + ctx.files.deps:
+        repository = file.owner.repo_name
+        if repository == ctx.label.repo_name:
+            root = _STAGE + "/workspace/"
+        elif repository == _BZLGEN.repo_name:
+            # The binary carries all of its own files.
+            continue
+        else:
+            root = "%s/external/%s/" % (_STAGE, repository)
+        if file.is_source:
+            files[root + _path_in_repository(file)] = file
+
+            # A `load` is refused unless its label names the file's package.
+            markers[(root + file.owner.package).rstrip("/") + "/BUILD.bazel"] = marker
+    return markers | files
+
+def _launcher(ctx):
+    for file in ctx.files.srcs:
+        if not file.is_source or file.owner.repo_name != ctx.label.repo_name:
+            fail("`srcs` takes source files of this repository, and %s is not one" % file.owner)
+    label = "//%s:%s" % (ctx.label.package, ctx.label.name)
+    if ctx.attr.updates:
+        # Under `bazel run`, bzlgen finds the real workspace by itself.
+        flags = ["--update", "--output-base=../" + _STAGE]
+    else:
+        flags = ["--staged=../" + _STAGE, "--staged-by=" + label]
+    paths = ["//" + _path_in_repository(file) for file in ctx.files.srcs]
+    command = [ctx.executable._bzlgen.short_path, "test"] + flags + ctx.attr.flags + paths
+    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    ctx.actions.write(script, "#!/bin/sh\nexec ./%s \"$@\"\n" % " ".join([_word(word) for word in command]), is_executable = True)
+    return DefaultInfo(executable = script, runfiles = ctx.runfiles([ctx.executable._bzlgen], root_symlinks = _stage(ctx)))
+
+_ATTRS = {
+    "deps": attr.label_list(allow_files = True),
+    "flags": attr.string_list(),
+    "srcs": attr.label_list(allow_files = [".test.bzl", ".test.bzl.snap"]),
+    "updates": attr.bool(),
+    "_bzlgen": attr.label(default = _BZLGEN, allow_single_file = True, executable = True, cfg = "exec"),
+}
+
+_macro_test = rule(implementation = _launcher, attrs = _ATTRS, test = True)
+_macro_test_update = rule(implementation = _launcher, attrs = _ATTRS, executable = True)
+
+def _distinct(labels):
+    return {native.package_relative_label(label): None for label in labels}.keys()
+
+def macro_test(name, srcs = None, deps = [], args = [], size = "small", **kwargs):
+    """Declares a test that runs `bzlgen test`, and `NAME.update`, which writes its snapshots.
+
+    Args:
+      name: The test's name.
+      srcs: This package's `*.test.bzl` files to run; by default all of them. Their snapshots are found beside them.
+      deps: The files that the tests load, at any depth, and the workspace's settings, such as `MODULE.bazel`.
+        Those in this package need not be listed.
+      args: Flags for `bzlgen test`, which `NAME.update` gets too.
+      size: The test's size.
+      **kwargs: The attributes that every test has.
+    """
+    if srcs == None:
+        # With every snapshot file, so that one which has lost its test is noticed.
+        srcs = native.glob(["**/*.test.bzl", "**/*.test.bzl.snap"], allow_empty = True)
+    else:
+        labels = [native.package_relative_label(src) for src in srcs]
+        for label in labels:
+            if label != native.package_relative_label(":" + label.name):
+                fail("`srcs` takes files of this package, where their snapshots can be found, but has %s" % label)
+        snapshots = [label.name + ".snap" for label in labels]
+        srcs = labels + [path for path in native.glob(["**/*.test.bzl.snap"], allow_empty = True) if path in snapshots]
+    if not srcs:
+        fail("%r has no *.test.bzl file to run" % name)
+    nearby = native.glob(["**/*.bzl"] + ([] if native.package_name() else _SETTINGS), allow_empty = True)
+    inputs = {"deps": _distinct(nearby + deps), "flags": args, "srcs": srcs}
+    _macro_test(name = name, size = size, **(inputs | kwargs))
+    _macro_test_update(
+        name = name + ".update",
+        testonly = True,
+        tags = ["manual"],
+        updates = True,
+        visibility = kwargs.get("visibility"),
+        **inputs
+    )

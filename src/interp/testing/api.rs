@@ -1,0 +1,188 @@
+//! The `t` that a case receives.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::{CaseRun, Failure, Snapshot, package};
+use crate::diagnostic::{Diagnostic, Location, Result};
+use crate::interp::rules::run_finalizers;
+use crate::interp::text::decode;
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Call, Method, Native, Printer};
+use crate::label::{PackageId, check_name, check_package};
+use crate::limits;
+use crate::model::{AttrValue, Package};
+use crate::render::{quote, value_text};
+use crate::version::Version;
+
+const METHODS: [(&str, Native); 5] =
+    [("equals", equals), ("fails", fails), ("package", set_package), ("snapshot", snapshot), ("target", target)];
+
+#[derive(Clone, Default, ProvidesStaticType, NoSerialize, Allocative)]
+#[allocative(skip)]
+pub(super) struct Tester(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    /// Its `failure` and `wanted_version` stand even if the error that carries them is caught.
+    run: CaseRun,
+    has_package: bool,
+}
+
+starlark_simple_value!(Tester);
+shown_as!(Tester, "<test case>");
+
+#[starlark_value(type = "test_case")]
+impl<'v> StarlarkValue<'v> for Tester {
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        let (name, run) = METHODS.into_iter().find(|(known, _)| *known == name)?;
+        Some(Method::bound(heap.alloc(self.clone()), name, run, heap))
+    }
+
+    fn dir_attr(&self) -> Vec<String> {
+        METHODS.map(|(name, _)| name.to_owned()).into()
+    }
+}
+
+impl Tester {
+    /// The record of a case that ended with `outcome`.
+    pub(super) fn finish(&self, outcome: Result<()>) -> CaseRun {
+        let run = std::mem::take(&mut self.0.lock().unwrap().run);
+        CaseRun { failure: run.failure.or(outcome.err().map(Failure::from)), ..run }
+    }
+}
+
+fn state<'v>(call: &Call<'v, '_, '_>) -> MutexGuard<'v, State> {
+    Tester::from_value(call.this).expect("the method was read from a tester").0.lock().unwrap()
+}
+
+fn place(eval: &Evaluator) -> Option<Location> {
+    eval.call_stack_top_location().map(|call| context(eval).calling_file(eval).location(call.span))
+}
+
+/// Records that an assertion failed, and gives the error that ends the case.
+fn stop(call: &Call, mut failure: Failure, eval: &Evaluator) -> starlark::Error {
+    if let Some(place) = place(eval) {
+        failure.error = failure.error.at(place);
+    }
+    // A lone call is already shown by the source line.
+    let frames = Some(context(eval).loader.frames(&eval.call_stack())).filter(|frames| frames.len() > 1);
+    failure.error = failure.error.called_from(frames.unwrap_or_default());
+    state(call).run.failure.get_or_insert(failure).error.clone().into()
+}
+
+/// The package as it would be if its BUILD file ended here.
+fn targets_so_far(call: &Call, eval: &mut Evaluator) -> Outcome<Package> {
+    run_finalizers(eval)?;
+    Ok(context(eval).package_for(call.function)?.to_package(context(eval).loader.workspace))
+}
+
+fn readable<'v>(value: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<String> {
+    Ok(match value.unpack_str() {
+        Some(text) => value_text(&AttrValue::String(decode(text).into_owned()), &PackageId::default()),
+        None => decode(&Printer::readable(value, context(eval).loader.workspace)?).into_owned(),
+    })
+}
+
+fn set_package<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [path, files, version] = call.bind(["path?", "=files?", "=bazel_version?"])?;
+    let (workspace, so_far) = (context(eval).loader.workspace, targets_so_far(call, eval)?);
+    let has_targets = !so_far.targets.is_empty() || package::other_names(&so_far).next().is_some();
+    if std::mem::replace(&mut state(call).has_package, true) || has_targets {
+        bail!("`t.package` can be called only once in a case, before any target is declared");
+    }
+    let path = path.some().map_or(Ok(so_far.id.path), |path| path.str().map(|path| decode(path).into_owned()))?;
+    let (path, files) = (path.strip_prefix("//").unwrap_or(&path), files.strings()?);
+    check_package(path).map_err(|error| failure!("`t.package`: invalid path `{path}`: {error}"))?;
+    for file in &files {
+        check_name(file).map_err(|error| failure!("`t.package`: invalid file name `{file}`: {error}"))?;
+    }
+    if let Some(version) = version.some() {
+        let version: Version = version.str()?.parse().map_err(|error| failure!("`t.package`: {error}"))?;
+        let known = Version::OLDEST_MAJOR..=Version::NEWEST_MAJOR;
+        if !known.contains(&version.major) {
+            bail!("`t.package`: bzlgen knows Bazel {} to {}, not {version}", known.start(), known.end());
+        }
+        if version != workspace.version {
+            state(call).run.wanted_version = Some(version);
+            bail!("the case needs Bazel {version}");
+        }
+    }
+    *context(eval).package_for(call.function)? = package::virtual_package(workspace, path, &files);
+    Ok(Value::new_none())
+}
+
+fn snapshot<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let text = match call.bind(["value?"])?[0].given {
+        Some(value) => readable(value, eval)?,
+        None => package::text(&targets_so_far(call, eval)?),
+    };
+    let run = &mut state(call).run;
+    run.assertions += 1;
+    run.snapshots.push(Snapshot { text, place: place(eval) });
+    Ok(Value::new_none())
+}
+
+fn target<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let name = decode(call.bind(["name"])?[0].str()?);
+    let (name, package) = (name.strip_prefix(':').unwrap_or(&name), targets_so_far(call, eval)?);
+    let found = package.target(name).ok_or_else(|| {
+        let names: Vec<_> = package.targets.iter().map(|target| target.label.name()).collect();
+        let listed = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        Diagnostic::error(format!("there is no target `{name}`"))
+            .note(format!("the targets so far: {}", crate::diagnostic::shorten(&listed, 400)))
+            .suggest(name, names)
+    })?;
+    Ok(package::as_dict(found, call.heap))
+}
+
+fn equals<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [actual, expected] = call.bind(["actual", "expected"])?.map(|argument| argument.value());
+    state(call).run.assertions += 1;
+    if actual.equals(expected)? {
+        return Ok(Value::new_none());
+    }
+    let texts = (readable(expected, eval)?, readable(actual, eval)?);
+    // `==` does not look inside a select or a depset.
+    if texts.0 == texts.1 && ["select(", "depset("].iter().any(|opaque| texts.0.contains(opaque)) {
+        return Ok(Value::new_none());
+    }
+    Err(stop(call, Failure { error: Diagnostic::error("the values differ"), texts: Some(texts) }, eval))
+}
+
+fn fails<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [function, message] = call.bind(["function", "message"])?;
+    let (function, expected, context) = (function.function()?, decode(message.str()?), context(eval));
+    if expected.trim().is_empty() {
+        bail!("`t.fails` needs a part of the message, or any mistake would pass");
+    }
+    state(call).run.assertions += 1;
+    let (earlier_package, earlier_calls) =
+        (context.package_for(call.function)?.checkpoint(), context.calls.borrow().len());
+    let (error, is_deliberate) = match eval.eval_function(function, &[], &[]) {
+        Ok(_) => (run_finalizers(eval).err(), true),
+        Err(error) => {
+            let is_fail = error.call_stack().frames.last().is_some_and(|frame| frame.name == "fail");
+            (Some(context.loader.explain(&error)), is_fail)
+        }
+    };
+    context.package.replace(Some(earlier_package()));
+    context.calls.borrow_mut().truncate(earlier_calls);
+    let wanted = quote(&expected);
+    let Some(error) = error else {
+        let error = Diagnostic::error(format!("expected a failure with {wanted}, but the call succeeded"));
+        return Err(stop(call, error.into(), eval));
+    };
+    let error = if limits::is_exceeded(&error) {
+        error.note("`t.fails` does not catch a limit")
+    } else if !error.message().contains(&*expected) {
+        error.context(format_args!("expected a failure with {wanted}, but got"))
+    } else if !is_deliberate && expected.split_whitespace().nth(1).is_none() {
+        // The error for a misspelt argument quotes it, so one word would match that by accident.
+        error
+            .note(format!("this has {wanted} in it, but does not come from `fail()` and may be a slip in the test"))
+            .help("if it is the error that you mean, give `t.fails` more than one word of it")
+    } else {
+        return Ok(Value::new_none());
+    };
+    Err(state(call).run.failure.get_or_insert(error.into()).error.clone().into())
+}

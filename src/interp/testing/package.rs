@@ -1,0 +1,96 @@
+//! A test case's package: the files that it is said to have, and its targets as text or as values.
+
+use std::io;
+use std::sync::Arc;
+
+use starlark::values::dict::AllocDict;
+use starlark::values::list::AllocList;
+use starlark::values::{Heap, Value};
+
+use crate::interp::dialect::Source;
+use crate::interp::rules::PackageBuilder;
+use crate::interp::values::{Cases, Select, string};
+use crate::label::{Label, PackageId, join};
+use crate::model::{AttrValue, Package, Part, Target};
+use crate::render::Format;
+use crate::tree::{Entry, MemoryTree, Tree};
+use crate::workspace::{Repo, Workspace, undeclared_name};
+
+const BUILD_FILE: &str = "BUILD";
+
+/// The package's folder exists even if it has no file.
+struct VirtualFiles(MemoryTree);
+
+impl Tree for VirtualFiles {
+    fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>> {
+        Ok(self.0.list(folder).unwrap_or_default())
+    }
+
+    fn read(&self, file: &str) -> io::Result<Vec<u8>> {
+        self.0.read(file)
+    }
+}
+
+/// An empty package of the main repository, which sees `files` and nothing on disk.
+pub(super) fn virtual_package(workspace: &Workspace, path: &str, files: &[String]) -> PackageBuilder {
+    let source = Source::empty(&workspace.main, Label::new("", path, BUILD_FILE));
+    let tree = MemoryTree::new(files.iter().map(|file| (join(path, file), b""[..].into())));
+    let mut builder = PackageBuilder::new(workspace.main.clone(), path, Arc::new(source), workspace);
+    builder.files = Arc::new(Repo::new("", Arc::new(VirtualFiles(tree)), String::new()));
+    builder
+}
+
+/// The package groups and exported files, of which only the names are kept.
+pub(super) fn other_names(package: &Package) -> impl Iterator<Item = &String> {
+    package.other_names.iter().filter(|name| *name != BUILD_FILE)
+}
+
+pub(super) fn text(package: &Package) -> String {
+    let others: String = other_names(package).map(|name| ["# Exported file or group: ", name, "\n"].concat()).collect();
+    match format!("{}\n{others}", package.render(Format::Build)).trim() {
+        "" => "# No targets.".to_owned(),
+        text => text.to_owned(),
+    }
+}
+
+/// `name`, `kind` and the attributes that were set.
+pub(super) fn as_dict<'v>(target: &Target, heap: Heap<'v>) -> Value<'v> {
+    let home = target.label.package_id();
+    let identity = [("name", target.label.name()), ("kind", &target.kind)].map(|(key, text)| (key, string(heap, text)));
+    let attributes = target.attrs.iter().map(|(name, value)| (&**name, as_value(value, &home, heap)));
+    heap.alloc(AllocDict(identity.into_iter().chain(attributes)))
+}
+
+/// A value as a test would write it down: with lists, and with labels as strings that suit every Bazel version.
+fn as_value<'v>(value: &AttrValue, home: &PackageId, heap: Heap<'v>) -> Value<'v> {
+    let inner = |item| as_value(item, home, heap);
+    let label = |label: &Label| match undeclared_name(label.repo()) {
+        _ if label.is_in(home) => string(heap, &format!(":{}", label.name())),
+        Some(repo) => string(heap, Label::new(repo, label.package(), label.name()).as_str()),
+        None => string(heap, label.as_str()),
+    };
+    match value {
+        AttrValue::None => Value::new_none(),
+        AttrValue::Bool(truth) => Value::new_bool(*truth),
+        AttrValue::Int(number) => heap.alloc(*number),
+        AttrValue::String(text) => string(heap, text),
+        AttrValue::Unknown(expression) => string(heap, &format!("<unknown {expression}>")),
+        AttrValue::Label(name) => label(name),
+        AttrValue::List(items) => heap.alloc(AllocList(items.iter().map(inner))),
+        AttrValue::Dict(entries) => heap.alloc(AllocDict(entries.iter().map(|(key, item)| (inner(key), inner(item))))),
+        AttrValue::Select(parts) => {
+            let parts = parts.iter().map(|part| match part {
+                Part::Value(value) => inner(value),
+                Part::Cases(cases) => {
+                    let (conditions, values) = cases.iter().map(|(key, value)| (label(key), inner(value))).unzip();
+                    heap.alloc(Cases { conditions, values })
+                }
+            });
+            match parts.collect::<Vec<_>>() {
+                // A symbolic macro's plain argument arrives as a select with nothing to choose.
+                parts if parts.len() == 1 && Cases::from_value(parts[0]).is_none() => parts[0],
+                parts => heap.alloc(Select { parts }),
+            }
+        }
+    }
+}
