@@ -26,7 +26,7 @@ def _stage(ctx):
             # The binary carries all of its own files.
             continue
         else:
-            root = "%s/external/%s/" % (_STAGE, repository)
+            root = "/".join([_STAGE, "external", repository, ""])
         if file.is_source:
             files[root + _path_in_repository(file)] = file
 

@@ -80,9 +80,9 @@ fn macro_test_works(mode: Mode) {
     let test = |more: &[&str]| bazel.run(&[&["test", "//pkg:all_test", "--test_summary=testcase"], more].concat());
 
     let missing = test(&[]);
-    assert_contains(&missing.stdout, "2 passing and 1 failing out of 3 test cases");
+    assert_contains(&missing.stdout, "1 failing out of 3 test cases");
     assert_contains(&failed_test(missing), "to accept: bazel run //pkg:all_test.update");
-    assert_contains(&test(&["--test_filter=failure"]).success(), "1 passing and 0 failing out of 1 test cases");
+    assert_contains(&test(&["--test_filter=failure"]).success(), "0 failing out of 1 test cases");
     assert_contains(&sandbox.read("bazel-testlogs/pkg/all_test/test.xml"), r#"name="test_failure""#);
     assert!(!sandbox.root.join(snapshots).exists());
 

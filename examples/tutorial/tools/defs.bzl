@@ -1,15 +1,20 @@
 """The project's macros."""
 
-load("@rules_python//python:py_test.bzl", "py_test")
+def kernel(name, backends, tags = []):
+    """Generates NAME_BACKEND.c from NAME.in for each backend.
 
-def backend_test(name, backends, tags = []):
-    """Runs NAME.py once on each backend."""
+    Args:
+      name: The kernel's name.
+      backends: Such as cpu and gpu.
+      tags: Tags for each target.
+    """
     if not backends:
-        fail("a test needs at least one backend")
+        fail("a kernel needs at least one backend")
     for backend in backends:
-        py_test(
+        native.genrule(
             name = name + "_" + backend,
-            srcs = [name + ".py"],
-            main = name + ".py",
-            tags = tags + ["requires-" + backend],
+            srcs = [name + ".in"],
+            outs = ["%s_%s.c" % (name, backend)],
+            cmd = "sed s/BACKEND/%s/ $< > $@" % backend,
+            tags = tags + [backend],
         )

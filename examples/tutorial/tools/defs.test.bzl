@@ -1,10 +1,12 @@
 """Tests of the project's macros."""
 
-load(":defs.bzl", "backend_test")
+load(":defs.bzl", "kernel")
 
+# buildifier: disable=unnamed-macro
 def test_targets(t):
-    backend_test(name = "a", backends = ["gpu"], tags = ["manual"])
+    kernel(name = "a", backends = ["gpu"], tags = ["manual"])
     t.snapshot()
 
+# buildifier: disable=unnamed-macro
 def test_needs_a_backend(t):
-    t.fails(lambda: backend_test(name = "a", backends = []), "at least one backend")
+    t.fails(lambda: kernel(name = "a", backends = []), "at least one backend")

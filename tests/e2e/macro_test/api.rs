@@ -55,8 +55,8 @@ def _last(name, visibility):
         fail("nothing to collect")
     native.filegroup(name = name, srcs = native.existing_rules().keys())
 
-inner = macro(_inner)
-last = macro(_last, finalizer = True)
+inner = macro(implementation = _inner)
+last = macro(implementation = _last, finalizer = True)
 
 def test_it(t):
     t.fails(lambda: last(name = "all"), "collect")
@@ -166,7 +166,7 @@ def test_equivalent(t):
     t.equals(t.target("a")["kind"], "py_library")
 "#,
     );
-    sandbox.write("MODULE.bazel", "bazel_dep(name = 'rules_python')");
+    sandbox.write("MODULE.bazel", "bazel_dep(name = 'rules_python')\nbazel_dep(name = 'absent')");
     // What Bazel happens to have fetched on this machine must not change a result.
     sandbox.write("base/external/rules_python+/python/BUILD", "");
     sandbox.write("base/external/rules_python+/python/defs.bzl", "fail('the fetched one')");
