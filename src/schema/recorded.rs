@@ -22,6 +22,8 @@ const OF_EVERY_RULE: &str = "expect_failure:string visibility transitive_configs
     target_compatible_with";
 const OF_TESTS: &str = r#"testonly:bool:f:true size:string:f:"medium" timeout:string:fh flaky:bool:f shard_count:int::-1
     local:bool:f args:string_list"#;
+const HIDDEN_OF_SHARED_LIBRARIES: &str =
+    "roots:label_list static_deps:string_list experimental_disable_topo_sort_do_not_use_remove_before_7_0:bool";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Builtins {
@@ -76,6 +78,12 @@ impl Builtins {
             for (name, spec) in words.split(' ').filter_map(attribute) {
                 attrs.entry(name.into()).or_insert(spec);
             }
+        }
+        // Bazel's description of a few rules leaves out their common and undocumented attributes.
+        if !attrs.is_empty() && !attrs.contains_key("visibility") {
+            let hidden = HIDDEN_OF_SHARED_LIBRARIES.split_whitespace().filter(|_| kind == "cc_shared_library");
+            let own = std::mem::replace(&mut attrs, self.starlark_rule(false, false).attrs);
+            attrs.extend(own.into_iter().chain(hidden.filter_map(attribute).map(|(name, spec)| (name.into(), spec))));
         }
         (!attrs.is_empty()).then(|| RuleClass { attrs, is_test: kind.ends_with("_test"), is_open: false })
     }

@@ -1,6 +1,6 @@
 //! bzlgen finds what Bazel has fetched or vendored, and names repositories as Bazel does.
 
-use crate::fixture::{Bazel, Mode};
+use crate::fixture::{Bazel, Mode, assert_contains};
 use crate::sandbox::Sandbox;
 
 const MAIN: &str = r#"
@@ -80,12 +80,9 @@ fn agrees_with_bazel(mode: Mode, version: &str) {
     assert_eq!(sorted(&expand(&[&base, "--output=label"]).success()), sorted(&labels));
 
     // An attribute shows the main module's name for a repository, if it has one.
-    let srcs = |text: &str| -> Vec<String> {
-        let list = text.split_once("srcs = [").unwrap().1.split_once(']').unwrap().0;
-        list.split('"').skip(1).step_by(2).map(|label| label.replace("@@", "@").replace("//:", ":")).collect()
-    };
     let queried = bazel.run(&["query", "--output=build", "//:all_of_them"]).success();
-    assert_eq!(srcs(&expand(&[&base]).success()), srcs(&queried));
+    let list = queried.split_once("srcs = ").unwrap().1.split_once(",\n").unwrap().0;
+    assert_contains(&expand(&[&base, "--output=jsonl"]).success(), &list.replace("@@", "@").replace(", ", ","));
 
     bazel.run(&["vendor", "--vendor_dir=vendor", "--repo=@own", "--repo=@theirs", "--repo=@direct"]).success();
     let first = if mode == Mode::Bzlmod9 { "middle++generate+first" } else { "middle~~generate~first" };

@@ -30,6 +30,12 @@ fn the_usual_rules_load_on_every_version() {
 }
 
 #[test]
+fn a_shared_library_has_the_attributes_that_bazel_does_not_list() {
+    let sandbox = alone("cc_shared_library(name = 't', roots = ['a'], visibility = ['//visibility:public'])");
+    assert_eq!(rule(&sandbox, &[])["attrs"]["roots"][0], "//:a");
+}
+
+#[test]
 fn a_name_with_no_equivalent_is_a_placeholder() {
     for load in [
         "'@rules_python//python:packaging.bzl', it = 'py_wheel'",
