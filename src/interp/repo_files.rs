@@ -38,7 +38,7 @@ pub(crate) fn open_detached(options: &Options) -> Result<Workspace> {
 /// The workspace at `root`, with its main repository read from `tree`.
 pub(crate) fn open_tree(options: &Options, root: Root, tree: Arc<dyn Tree>) -> Result<Workspace> {
     let mut workspace = Workspace::new(options, root, tree, read_module_file)?;
-    if let Some(file) = workspace.workspace_file {
+    if let Some(file) = workspace.legacy_file {
         let warnings = workspace.threads.run(|| Ok(read_workspace_file(&workspace, file)))?;
         workspace.warnings.extend(warnings);
     }
@@ -73,6 +73,7 @@ fn read_module_file(repo: &Repo, name: &str) -> Result<ModuleFile> {
     Ok(module)
 }
 
+#[expect(clippy::unnecessary_wraps, reason = "the signature of every builtin")]
 fn ignore<'v>(_: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     Ok(Value::new_none())
 }
@@ -107,7 +108,7 @@ fn describe_module<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>
     let named = |name| Outcome::Ok(text(call.named(name)?)?.unwrap_or_default());
     match call.function {
         "module" => {
-            (module.name, module.version, module.repo_name) = (named("name")?, named("version")?, named("repo_name")?)
+            (module.name, module.version, module.repo_name) = (named("name")?, named("version")?, named("repo_name")?);
         }
         "bazel_dep" if call.named("repo_name")?.given.is_some_and(Value::is_none) => {}
         "bazel_dep" => module.deps.push((
@@ -214,7 +215,9 @@ pub(super) fn declare_repository<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluat
     }
     let Some(name) = call.named("name")?.value().unpack_str() else { return Ok(Value::new_none()) };
     let path = local_path(call, call.function)?;
-    path.iter().for_each(|path| loader.workspace.add_declared_repo(name, path));
+    if let Some(path) = &path {
+        loader.workspace.add_declared_repo(name, path);
+    }
     let declared = RepoRuleCall { rule: call.function.to_owned(), name: name.to_owned(), path };
     context(eval).module_file.borrow_mut().repo_rule_calls.push(declared);
     if let Some(mapping) = call.named("repo_mapping")?.some() {

@@ -59,7 +59,7 @@ impl Builtins {
         lines.map(|line| line.split_once(' ').unwrap_or((line, "")))
     }
 
-    /// Where a name comes twice, the first counts.
+    /// A name comes once for each recording that has it.
     pub(crate) fn globals(self) -> impl Iterator<Item = RecordedGlobal> {
         self.lines("global ").map(|(name, rest)| {
             let (type_name, members) = rest.split_once(' ').unwrap_or((rest, ""));

@@ -44,12 +44,12 @@ impl Flags {
         })
     }
 
-    pub(super) fn adjust(&self, behaviour: Behaviour) -> Behaviour {
+    pub(super) fn adjust(&self, behaviour: &Behaviour) -> Behaviour {
         Behaviour {
             glob_allows_empty: self.forbids_empty_glob.map_or(behaviour.glob_allows_empty, |forbids| !forbids),
             checks_load_visibility: self.checks_load_visibility.unwrap_or(behaviour.checks_load_visibility),
             has_language_rules: behaviour.has_language_rules || self.autoloads,
-            ..behaviour
+            ..*behaviour
         }
     }
 }

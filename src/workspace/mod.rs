@@ -47,7 +47,7 @@ pub(crate) struct Workspace {
     pub(crate) threads: Threads,
     pub(crate) bzlmod: bool,
     /// The WORKSPACE file, if this Bazel would read one.
-    pub(crate) workspace_file: Option<&'static str>,
+    pub(crate) legacy_file: Option<&'static str>,
     /// What was passed over while opening the workspace.
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) main: Arc<Repo>,
@@ -84,14 +84,13 @@ impl Workspace {
             warnings.push(error.into_warning().note("the flags in .bazelrc are not applied"));
             Flags::default()
         });
-        let behaviour = flags.adjust(version.behaviour());
+        let behaviour = flags.adjust(&version.behaviour());
         let has = |name: &&str| tree.kind(name) == Some(Kind::File);
         let bzlmod = !behaviour.reads_workspace_file || (has(&"MODULE.bazel") && flags.bzlmod != Some(false));
         let candidates = ["WORKSPACE.bzlmod", "WORKSPACE.bazel", "WORKSPACE"];
         let reads_workspace_file =
             behaviour.reads_workspace_file && (!bzlmod || flags.workspace.unwrap_or(version.major < 8));
-        let workspace_file =
-            candidates.into_iter().skip(usize::from(!bzlmod)).find(has).filter(|_| reads_workspace_file);
+        let legacy_file = candidates.into_iter().skip(usize::from(!bzlmod)).find(has).filter(|_| reads_workspace_file);
         let jobs = options.jobs.or(settings.jobs.map(usize::from));
         let output_base = options.output_base.clone().or_else(|| Some(root.path.join(settings.output_base.as_ref()?)));
         let mut main = Repo::new("", tree, String::new());
@@ -106,7 +105,7 @@ impl Workspace {
                 stack_bytes: settings.limits.stack_bytes(),
             },
             bzlmod,
-            workspace_file,
+            legacy_file,
             warnings,
             main: Arc::new(main),
             name: OnceLock::new(),

@@ -140,7 +140,7 @@ impl Workspace {
         names.canonical.insert(String::new(), String::new());
         // Not every repository that a WORKSPACE file's calls declare can be known without fetching.
         names.is_closed =
-            self.workspace_file.is_none_or(|file| self.main.read(file).is_ok_and(|text| !text.contains(&b'(')));
+            self.legacy_file.is_none_or(|file| self.main.read(file).is_ok_and(|text| !text.contains(&b'(')));
         self.main.names.get_or_init(|| names);
         Ok(module)
     }
@@ -236,7 +236,9 @@ impl Workspace {
         // Only the main module's replacements count.
         let in_force = self.main.names.get().map_or(&replacements, |main| &main.replacements);
         for name in canonical.values_mut() {
-            in_force.get(name).into_iter().for_each(|replacement| name.clone_from(replacement));
+            if let Some(replacement) = in_force.get(name) {
+                name.clone_from(replacement);
+            }
         }
         Names {
             canonical,

@@ -105,9 +105,9 @@ fn recorded_globals(heap: &FrozenHeap, builtins: Builtins) -> Members {
     let mut members = Members::new();
     for global in builtins.globals() {
         let is_none = global.type_name == "NoneType";
-        members
-            .entry(global.name)
-            .or_insert_with(|| if is_none { FrozenValue::new_none() } else { heap.alloc(Opaque::recorded(global)) });
+        members.entry(global.name).or_insert_with(|| {
+            if is_none { FrozenValue::new_none() } else { heap.alloc(Opaque::recorded(global, builtins)) }
+        });
     }
     members
 }

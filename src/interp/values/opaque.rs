@@ -7,7 +7,7 @@ use starlark::collections::StarlarkHasher;
 use super::Call;
 use super::prelude::*;
 use crate::interp::{repo_files, rules};
-use crate::schema::RecordedGlobal;
+use crate::schema::{Builtins, RecordedGlobal};
 
 #[derive(ProvidesStaticType, NoSerialize, Allocative)]
 #[allocative(skip)]
@@ -15,8 +15,8 @@ pub(crate) struct Opaque {
     /// How it was reached, such as `config.string()`.
     pub(crate) path: String,
     pub(crate) type_name: &'static str,
-    /// Separated by spaces. If they were not recorded, any name is a member.
-    members: Option<&'static str>,
+    /// If they were not recorded, any name is a member.
+    members: Option<Vec<&'static str>>,
 }
 
 starlark_simple_value!(Opaque);
@@ -27,15 +27,18 @@ impl Opaque {
         Self { path: path.into(), type_name, members: None }
     }
 
-    pub(crate) fn recorded(global: RecordedGlobal) -> Self {
-        Self { path: global.name.to_owned(), type_name: global.type_name, members: Some(global.members) }
+    /// It has the members of every recording, as a rule set fetched for Bazel 9 may be read as Bazel 8.
+    pub(crate) fn recorded(global: RecordedGlobal, builtins: Builtins) -> Self {
+        let recordings = builtins.globals().filter(|other| other.name == global.name);
+        let members = recordings.flat_map(|recording| recording.members.split_whitespace()).collect();
+        Self { path: global.name.to_owned(), type_name: global.type_name, members: Some(members) }
     }
 }
 
 #[starlark_value(type = "analysis-time value")]
 impl<'v> StarlarkValue<'v> for Opaque {
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        if self.members.is_some_and(|members| !members.split(' ').any(|member| member == name)) {
+        if self.members.as_ref().is_some_and(|members| !members.contains(&name)) {
             return None;
         }
         Some(match (self.path.as_str(), name) {
@@ -50,7 +53,7 @@ impl<'v> StarlarkValue<'v> for Opaque {
     }
 
     fn dir_attr(&self) -> Vec<String> {
-        self.members.unwrap_or("").split_whitespace().map(str::to_owned).collect()
+        self.members.iter().flatten().map(|member| (*member).to_owned()).collect()
     }
 
     fn invoke(

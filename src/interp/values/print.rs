@@ -223,7 +223,8 @@ fn atom(value: Value<'_>) -> String {
         return "<function struct>".to_owned();
     }
     if let Some(opaque) = Opaque::from_value(value) {
-        return if opaque.type_name == "Provider" {
+        // Bazel defines these two in Starlark.
+        return if opaque.type_name == "Provider" && !matches!(opaque.path.as_str(), "JavaInfo" | "PyInfo") {
             format!("<function {}>", opaque.path)
         } else {
             format!("<{}>", opaque.type_name.to_lowercase())
