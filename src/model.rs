@@ -1,5 +1,6 @@
 //! What loading a package produces, as plain owned data.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::diagnostic::Frame;
@@ -13,6 +14,8 @@ pub struct Package {
     pub(crate) targets: Vec<Target>,
     /// Names of the targets that are not rules: package groups, exported files and the BUILD file.
     pub(crate) other_names: Vec<String>,
+    /// Calls such as `package()` and `exports_files()`: the function, and its arguments as text.
+    pub(crate) declarations: BTreeSet<(String, Vec<String>)>,
     /// What had to be taken on trust, sorted. An exact package has none.
     pub(crate) assumptions: Vec<Assumption>,
     /// The BUILD file, as diagnostics name it.

@@ -35,8 +35,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let (alike, unlike): (Vec<_>, Vec<_>) = report.failures.iter().partition(|failure| failure.is_alike());
     report_failures(&unlike, &sides);
     output::print(&report.text)?;
-    for line in &report.rule_files {
-        output::report(&Diagnostic::warning(format!("rules may now build something else: the changed file {line}")));
+    for remark in report.remarks.iter().filter(|_| args.output != Output::Text) {
+        output::report(&Diagnostic::warning(format!("a change that no attribute shows: {remark}")));
     }
     if let Some(first) = alike.first() {
         let packages = some_of(alike.iter().map(|failure| &failure.package));
@@ -76,9 +76,11 @@ fn approximation(report: &Report) -> Option<Diagnostic> {
         differing += changes;
     }
     let share = format!("{} of {}", report.approximate.len(), count(report.compared, "package"));
-    let warning = Diagnostic::warning(format!("{share} are approximate, so Bazel may see other differences"));
+    let warning = Diagnostic::warning(format!("Bazel may see other differences: the result is approximate in {share}"));
     (!report.approximate.is_empty()).then(|| match differing {
-        0 => warning.help("`bzlgen expand` says what they rest on"),
-        _ => tally.explain(warning.note(format!("they hold {differing} of the {} that differ", report.differing))),
+        0 => warning.help("`bzlgen expand` says what it rests on"),
+        _ => tally.explain(
+            warning.note(format!("that includes {differing} of the {} shown", count(report.differing, "target"))),
+        ),
     })
 }

@@ -132,8 +132,8 @@ fn choose_wordings(targets: &[Described]) -> Vec<(usize, &Edit, &Edit)> {
     let mut votes = FxHashMap::<&Edit, (usize, Option<usize>)>::default();
     for (index, wordings) in edits() {
         for wording in wordings {
-            let (count, voter) = votes.entry(wording).or_default();
-            *count += usize::from(voter.replace(index) != Some(index));
+            let (count, last) = votes.entry(wording).or_default();
+            *count += usize::from(last.replace(index) != Some(index));
         }
     }
     let best = |wordings: &'_ [Edit]| (0..wordings.len()).min_by_key(|at| Reverse(votes[&wordings[*at]].0));

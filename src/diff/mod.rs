@@ -1,5 +1,6 @@
 //! What differs between the targets of two revisions.
 
+mod blame;
 mod edits;
 mod groups;
 mod json;
@@ -55,6 +56,8 @@ struct Compared<T> {
     changes: Vec<T>,
     /// What either side took on trust.
     assumptions: Vec<Assumption>,
+    /// Says which of `package()` and its like differ.
+    remark: Option<String>,
     /// The kinds of its targets that .bzl files define, and those files.
     rules: BTreeSet<(Label, Arc<str>)>,
 }
@@ -75,8 +78,8 @@ pub(crate) struct Report {
     /// For each approximate package, how many of its targets differ and what it rests on.
     pub(crate) approximate: Vec<(usize, Vec<Assumption>)>,
     pub(crate) failures: Vec<Failure>,
-    /// A line for each changed file that defines rules, unless `text` has them.
-    pub(crate) rule_files: Vec<String>,
+    /// What differs and is in no attribute: declarations such as `package()`, and files that define rules.
+    pub(crate) remarks: Vec<String>,
 }
 
 /// Compares the targets that `patterns` select on either side.
@@ -92,7 +95,8 @@ pub(crate) fn compare(sides: &Sides, patterns: &[String], output: Output, colour
         sides.checkout.fault()?;
         let (changes, rules) = report.gather(outcomes?);
         let sources = Sources::read(&loaders)?;
-        report.text = text::render(&changes, &sources, &sources.rule_files(&rules), &report, colour);
+        report.remarks.extend(sources.rule_files(&rules));
+        report.text = text::render(&changes, &sources, &report, colour);
     } else {
         let outcomes = packages::compare(&loaders, patterns, |change, context| match output {
             Output::Jsonl => json::line(change, context.is_approximate),
@@ -100,7 +104,8 @@ pub(crate) fn compare(sides: &Sides, patterns: &[String], output: Output, colour
         });
         sides.checkout.fault()?;
         let (lines, rules) = report.gather(outcomes?);
-        (report.text, report.rule_files) = (lines.concat(), Sources::read(&loaders)?.rule_files(&rules));
+        report.remarks.extend(Sources::read(&loaders)?.rule_files(&rules));
+        report.text = lines.concat();
     }
     sides.checkout.fault().map(|()| report)
 }
@@ -117,6 +122,7 @@ impl Report {
                         self.approximate.push((package.changes.len(), package.assumptions));
                     }
                     changes.extend(package.changes);
+                    self.remarks.extend(package.remark);
                     rules.extend(package.rules);
                 }
                 Err(failure) => self.failures.push(failure),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Change, Compared, Failure};
+use super::{Change, Compared, Failure, some_of};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::expand;
 use crate::interp::Loader;
@@ -127,7 +127,12 @@ fn differences<T>(
     };
     let expanded = after.targets.iter().filter(|target| !target.is_unexpanded);
     let rules: BTreeSet<_> = expanded.filter_map(|target| Some((target.defined_in.as_ref()?, &target.kind))).collect();
+    let redeclared = before.declarations.symmetric_difference(&after.declarations);
+    let functions: BTreeSet<_> = redeclared.map(|(function, _)| format!("{function}()")).collect();
+    // A package that comes or goes has said enough with its targets.
+    let is_news = !functions.is_empty() && (changes.is_empty() || before.build_file == after.build_file);
     Compared {
+        remark: is_news.then(|| format!("{} differs in {}", after.id, some_of(functions))),
         changes: changes.into_iter().map(|change| digest(change, context)).collect(),
         assumptions: assumptions.into_iter().cloned().collect(),
         rules: rules.into_iter().map(|(file, kind)| (file.clone(), kind.clone())).collect(),

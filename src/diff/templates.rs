@@ -3,8 +3,6 @@
 use super::edits::Edit;
 use crate::label::Label;
 
-/// A shorter part of a name would be found by chance.
-const SHORTEST_PART: usize = 3;
 /// A word that occurs more often than this is replaced everywhere or nowhere.
 const MOST_OCCURRENCES: usize = 3;
 
@@ -37,7 +35,7 @@ pub(super) fn wordings(edit: Edit, label: &Label) -> Vec<Edit> {
     for index in 0..wordings.len() {
         let wording = &wordings[index];
         let occurs = |part: &&&str| texts(wording).any(|text| text.contains(**part));
-        if let Some(part) = parts.iter().filter(|part| part.len() >= SHORTEST_PART).find(occurs) {
+        if let Some(part) = parts.iter().filter(|part| !part.is_empty()).find(occurs) {
             wordings.extend(with_marker(wording, part, "{part of name}"));
         }
     }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use anstyle::{AnsiColor, Style};
 
+use super::blame::Blame;
 use super::groups::{Described, Fate, Group, group};
-use super::sources::{Blame, Sources};
+use super::sources::Sources;
 use super::{Report, some_of};
 use crate::diagnostic::count;
 use crate::render::value_text;
@@ -23,13 +24,7 @@ struct Page {
     colour: bool,
 }
 
-pub(super) fn render(
-    targets: &[Described],
-    sources: &Sources,
-    rule_files: &[String],
-    report: &Report,
-    colour: bool,
-) -> String {
+pub(super) fn render(targets: &[Described], sources: &Sources, report: &Report, colour: bool) -> String {
     let (mut page, mut blame) = (Page { text: String::new(), colour }, Blame::new(sources));
     for group in group(targets) {
         page.heading(&group);
@@ -37,9 +32,9 @@ pub(super) fn render(
         page.body(&group);
         page.line(PLAIN, "");
     }
-    if !rule_files.is_empty() {
-        page.line(PLAIN.bold(), "Changed files that define rules, which may now build something else:");
-        for line in rule_files {
+    if !report.remarks.is_empty() {
+        page.line(PLAIN.bold(), "Changes that no attribute shows:");
+        for line in &report.remarks {
             page.line(PLAIN, &format!("  {line}"));
         }
         page.line(PLAIN, "");

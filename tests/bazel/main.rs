@@ -4,6 +4,7 @@ mod binary;
 mod ci;
 mod combining;
 mod consumer;
+mod diff;
 mod fixture;
 mod macro_test;
 mod members;

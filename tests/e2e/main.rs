@@ -5,6 +5,7 @@ mod call;
 mod ci;
 mod combine;
 mod command_line;
+mod diff;
 mod expand;
 mod limits;
 mod loading;

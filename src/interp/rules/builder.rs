@@ -1,6 +1,6 @@
 //! The package that a BUILD file is building.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, RwLock};
 
 use indexmap::IndexMap;
@@ -61,6 +61,7 @@ pub(crate) struct PackageBuilder {
     pub(super) source: Arc<Source>,
     pub(super) rules: Rules,
     pub(super) others: BTreeMap<String, Other>,
+    pub(super) declarations: BTreeSet<(String, Vec<String>)>,
     /// `Some` once `package()` has been called.
     pub(super) default_visibility: Option<Vec<AttrValue>>,
     /// The symbolic macros that are running, outermost first.
@@ -101,6 +102,7 @@ impl PackageBuilder {
             others: [(source.label.name().to_owned(), Other::Source)].into(),
             source,
             rules: Rules::default(),
+            declarations: BTreeSet::new(),
             default_visibility: None,
             running_macros: Vec::new(),
             macro_names: FxHashSet::default(),
@@ -250,6 +252,13 @@ impl PackageBuilder {
         let other_names =
             self.others.iter().filter(|(_, kind)| **kind != Other::Output).map(|(name, _)| name.clone()).collect();
         let id = PackageId::new(workspace.shown_name(&self.id.repo), &self.id.path);
-        Package { id, targets, other_names, assumptions: Vec::new(), build_file: self.source.name.to_string() }
+        Package {
+            id,
+            targets,
+            other_names,
+            declarations: self.declarations.clone(),
+            assumptions: Vec::new(),
+            build_file: self.source.name.to_string(),
+        }
     }
 }

@@ -16,7 +16,7 @@ use crate::interp::builtins::Functions;
 use crate::interp::dialect::FileKind;
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Argument, Call, LabelValue, Unknown, string};
+use crate::interp::values::{Argument, Call, LabelValue, Native, Unknown, string};
 use crate::label::check_name;
 use crate::model::{AttrValue, mentions_unknown};
 use crate::schema::AttrType;
@@ -26,21 +26,34 @@ const LABELS: AttrType = AttrType::List(&AttrType::Label);
 pub(crate) const NATIVE_FUNCTIONS: Functions = &[
     ("existing_rule", existing_rule),
     ("existing_rules", existing_rules),
-    ("exports_files", exports_files),
+    ("exports_files", |call, eval| recorded(exports_files, call, eval)),
     ("glob", glob),
     ("module_name", identity),
     ("module_version", identity),
-    ("package", package),
+    ("package", |call, eval| recorded(package, call, eval)),
     ("package_default_visibility", package_default_visibility),
-    ("package_group", package_group),
+    ("package_group", |call, eval| recorded(package_group, call, eval)),
     ("package_name", identity),
     ("package_relative_label", package_relative_label),
     ("repo_name", identity),
     ("repository_name", identity),
     ("subpackages", subpackages),
 ];
-pub(crate) const BUILD_ONLY: Functions =
-    &[("distribs", licenses), ("environment_group", environment_group), ("licenses", licenses)];
+pub(crate) const BUILD_ONLY: Functions = &[
+    ("distribs", licenses),
+    ("environment_group", |call, eval| recorded(environment_group, call, eval)),
+    ("licenses", |call, eval| recorded(licenses, call, eval)),
+];
+
+/// Runs a function that declares something other than a rule, and keeps its arguments for `diff`.
+fn recorded<'v>(function: Native, call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let result = function(call, eval)?;
+    let mut arguments: Vec<_> = call.positional()?.into_iter().map(Value::to_repr).collect();
+    arguments.extend(call.arguments.names_map()?.iter().map(|(name, value)| format!("{name}={value}")));
+    arguments.sort();
+    context(eval).package_for(call.function)?.declarations.insert((call.function.to_owned(), arguments));
+    Ok(result)
+}
 
 /// The functions that say where the package is.
 fn identity<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
