@@ -86,7 +86,9 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 fn report_problems(args: &Args, workspace: &Workspace, file: &FileReport) {
     let colour = anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;
     let show = |problems: &[Problem], subject: &str, to_update: &str| {
-        problems.iter().for_each(|problem| output::say(&problem.render(subject, colour)));
+        for problem in problems {
+            output::say(&problem.render(subject, colour));
+        }
         if problems.iter().any(|problem| problem.is_acceptable) {
             output::say(&format!("to accept: {}", accepting_command(args, &as_typed(workspace, to_update))));
         }

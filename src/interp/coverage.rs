@@ -7,9 +7,12 @@ use indexmap::IndexMap;
 
 use super::dialect::{FileKind, SourceFile};
 
-/// Shared by the loaders of one run. A counter is a file and the line where a statement starts.
+/// A statement: its file, and the line and offset where it starts.
+type Counter = (Arc<str>, usize, usize);
+
+/// Shared by the loaders of one run.
 #[derive(Clone, Default)]
-pub(crate) struct Coverage(Arc<Mutex<IndexMap<(Arc<str>, usize, usize), u64>>>);
+pub(crate) struct Coverage(Arc<Mutex<IndexMap<Counter, u64>>>);
 
 impl Coverage {
     /// Gives the counter of the statement at each offset, if `file` is one to measure.

@@ -50,9 +50,9 @@ pub(super) fn judge(main: &Repo, file: FileRun, updates: bool, drops_orphans: bo
         } else {
             for (change, failure) in replace_snapshots(&mut stored, &name, snapshots) {
                 if updates {
-                    report.changes.push(change)
+                    report.changes.push(change);
                 } else {
-                    problems.push(Problem { failure, is_acceptable: true })
+                    problems.push(Problem { failure, is_acceptable: true });
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! A run's results as JUnit XML, which Bazel reads from `XML_OUTPUT_FILE`.
+//! A run's results as the XML that Bazel reads from `XML_OUTPUT_FILE`.
 
 use super::{FileReport, Problem};
 

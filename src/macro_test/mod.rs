@@ -79,7 +79,9 @@ impl FileReport {
 pub(crate) fn test(workspace: &Workspace, request: &Request) -> Result<Report> {
     let selection = find::select(workspace, request.paths)?;
     let (mut runs, printed) = run::run_files(workspace, &selection, request)?;
-    runs.iter_mut().for_each(|file| judge::refuse_weak_cases(file, request));
+    for file in &mut runs {
+        judge::refuse_weak_cases(file, request);
+    }
     let all_ran = runs
         .iter()
         .all(|file| file.cases.as_ref().is_ok_and(|cases| cases.iter().all(|(_, run)| run.failure.is_none())));

@@ -6,6 +6,7 @@ use super::Request;
 use super::find::Selection;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::interp::{CaseRun, Loader};
+use crate::parallel::Threads;
 use crate::version::Version;
 use crate::workspace::Workspace;
 
@@ -84,7 +85,7 @@ fn run_cases(first: &Loader, cases: &[(&str, &str)], request: &Request) -> Resul
         let workspace = (request.reopen)(version)?;
         let loader = loader(&workspace, request);
         // Loaded on one thread first, again for the sake of coverage. A file's error comes back with its cases.
-        threads.run(|| Ok(indices.iter().for_each(|index| _ = loader.cases(cases[*index].0))))?;
+        Threads { count: 1, ..threads }.map(&indices, |index| loader.cases(cases[*index].0))?;
         let second = threads.map(&indices, |index| loader.run_case(cases[*index].0, cases[*index].1))?;
         for (index, mut run) in indices.into_iter().zip(second) {
             if let Some(failure) = &mut run.failure {

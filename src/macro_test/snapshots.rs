@@ -59,16 +59,17 @@ pub(super) fn read(name: &str, text: &str) -> Result<Snapshots> {
         let start = line.as_ptr().addr() - text.as_ptr().addr();
         Diagnostic::error(problem).at(Location::new(name, text, start..start + line.len()))
     };
-    let damage = |line, problem| fault(line, problem).help("mend the file, or delete it and update the snapshots");
+    let damage =
+        |line, problem: &str| fault(line, problem).help("mend the file, or delete it and update the snapshots");
     let mut lines = text.lines().map(str::trim_end).skip_while(|line| line.is_empty());
     let header = lines.next().unwrap_or(text);
     match header.strip_prefix(HEADER) {
         Some(FORMAT) => {}
-        Some(other) => {
+        Some(other) if other.parse::<u32>().is_ok() => {
             let problem = format!("these snapshots are in format {other}, and this bzlgen reads format {FORMAT}");
             return Err(fault(header, &problem).help("use a newer bzlgen"));
         }
-        None => return Err(damage(header, "a snapshot file must start with the line that gives its format")),
+        _ => return Err(damage(header, &format!("a snapshot file must start with the line `{HEADER}{FORMAT}`"))),
     }
     let (mut snapshots, mut current, mut blanks) = (BTreeMap::<Key, Vec<String>>::new(), None, 0);
     for line in lines {

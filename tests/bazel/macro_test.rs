@@ -1,7 +1,7 @@
 //! `macro_test` gives in Bazel's sandbox what `bzlgen test` gives outside it.
 
 use crate::fixture::{Bazel, Mode, assert_contains};
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::{Run, Sandbox, project};
 
 const BUILD: &str = r#"load("@bzlgen//bzl:defs.bzl", "macro_test")
 macro_test(name = "all_test", deps = ["//:settings", "//lib:sub/defs.bzl", "@renamed//:names.bzl"])
@@ -37,6 +37,7 @@ def test_follows_the_settings(t):
 fn workspace(mode: Mode) -> Sandbox {
     let sandbox = Sandbox::copy_of("tests/macros");
     let module = "module(name = 'project')\nbazel_dep(name = 'rules_python', version = '1.0.0')\nbazel_dep(name = 'bzlgen')\n\
+        local_path_override(module_name = 'bzlgen', path = '../..')\n\
         bazel_dep(name = 'other', repo_name = 'renamed')\nlocal_path_override(module_name = 'other', path = 'other')\n";
     let settings = "filegroup(name = 'settings', visibility = ['//visibility:public'], \
         srcs = glob(['MODULE.bazel', 'WORKSPACE*', 'bzlgen.toml', '.bazelrc'], allow_empty = True))\n";
@@ -90,7 +91,8 @@ fn macro_test_works(mode: Mode) {
     assert_contains(&sandbox.read(snapshots), "@renamed//:tool");
     // With the tests of bzlgen's own macros, at the root.
     assert_contains(&bazel.run(&["test", "//..."]).success(), "Executed 2 out of 2 tests");
-    sandbox.bzlgen(&["test"]).success();
+    sandbox.bzlgen(&["test", "--coverage=out.lcov", &format!("--repo=bzlgen={}", project())]).success();
+    Run::of(sandbox.command("genhtml").args(["out.lcov", "-o", "report"])).success();
 
     sandbox.write("other/names.bzl", "TOOL = Label('//:changed')");
     assert_contains(&failed_test(test(&[])), r#"+    data = ["@renamed//:changed"],"#);

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{CaseRun, Failure, Snapshot, package};
 use crate::diagnostic::{Diagnostic, Location, Result};
-use crate::interp::rules::run_finalizers;
+use crate::interp::rules::{RuleView, run_finalizers};
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Call, Method, Native, Printer};
+use crate::interp::values::{Argument, Call, Method, Native, Printer};
 use crate::label::{PackageId, check_name, check_package};
 use crate::limits;
 use crate::model::{AttrValue, Package};
@@ -113,6 +113,11 @@ fn set_package<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) ->
 
 fn snapshot<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let text = match call.bind(["value?"])?[0].given {
+        Some(value) if RuleView::from_value(value).is_some() => {
+            let error =
+                failure!("a view of existing rules prints without its contents, so its snapshot would never change");
+            return Err(error.help("use `t.snapshot()` or `t.snapshot(t.target(name))`").into());
+        }
         Some(value) => readable(value, eval)?,
         None => package::text(&targets_so_far(call, eval)?),
     };
@@ -136,7 +141,7 @@ fn target<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outc
 }
 
 fn equals<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let [actual, expected] = call.bind(["actual", "expected"])?.map(|argument| argument.value());
+    let [actual, expected] = call.bind(["actual", "expected"])?.map(Argument::value);
     state(call).run.assertions += 1;
     if actual.equals(expected)? {
         return Ok(Value::new_none());

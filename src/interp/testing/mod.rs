@@ -6,6 +6,8 @@ mod package;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use starlark::values::FrozenStringValue;
+
 use super::builtins::Scope;
 use super::context::context;
 use super::dialect::{FileKind, SourceFile};
@@ -55,7 +57,7 @@ impl Loader<'_> {
         let is_case = |name: &&str| {
             name.starts_with("test_") && module.get(name).is_ok_and(|case| case.value().parameters_spec().is_some())
         };
-        Ok(module.names().map(|name| name.as_str()).filter(is_case).map(str::to_owned).collect())
+        Ok(module.names().map(FrozenStringValue::as_str).filter(is_case).map(str::to_owned).collect())
     }
 
     /// Runs one of those `cases`.
@@ -73,7 +75,11 @@ impl Loader<'_> {
         let case =
             loaded.module.get(name).map_err(|_| Diagnostic::error(format!("{path} does not define `{name}`")))?;
         let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let build_file = SourceFile::new(&self.workspace.main, Label::new("", folder, "BUILD"), FileKind::Other, b"");
+        // It has no text. Its name is the one that a runaway is reported under.
+        let build_file = SourceFile {
+            name: format!("{path}%{name}").into(),
+            ..SourceFile::new(&self.workspace.main, Label::new("", folder, "BUILD"), FileKind::Other, b"")
+        };
         let mut prepared = self.prepare(build_file, &mut Chain::default())?;
         prepared.assumptions.extend(loaded.assumptions.iter().cloned());
         let builder = package::virtual_package(self.workspace, folder, &[]);

@@ -93,6 +93,9 @@ def test_no_target(t):
     suite(name = "a")
     t.target("a_gpu")
 
+def test_empty_snapshot(t):
+    t.snapshot(native.existing_rules())
+
 def test_no_assertion(t):
     suite(name = "a")
 
