@@ -174,3 +174,13 @@ fn a_folder_named_like_a_file_is_an_error() {
     let errors = error_of(&[("p/BUILD", "load(':defs.bzl', 'x')"), ("p/defs.bzl/inside", "")]);
     assert!(errors.starts_with("error: //p: cannot read `p/defs.bzl`: "), "{errors}");
 }
+
+#[test]
+fn nested_calls_of_a_lambda_are_not_recursion() {
+    let sandbox = Sandbox::new(&[
+        ("WORKSPACE", ""),
+        ("types.bzl", "types = struct(list = lambda of: dict(name = 'list', of = of), word = dict(name = 'word'))"),
+        ("BUILD", "load(':types.bzl', 'types')\nfilegroup(name = types.list(types.list(types.word))['of']['name'])"),
+    ]);
+    assert_eq!(sandbox.bzlgen(&["expand", "--output=label"]).success(), "//:list\n");
+}
