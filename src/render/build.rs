@@ -70,7 +70,7 @@ impl Writer<'_> {
             }
             AttrValue::List(items) => {
                 self.out.push('[');
-                if self.protects_order {
+                if self.protects_order && !self.is_in_buildifiers_order(items) {
                     self.new_line(depth + 1);
                     self.out.push_str("# do not sort");
                 }
@@ -80,6 +80,18 @@ impl Writer<'_> {
             AttrValue::Dict(entries) => self.dict(entries, depth, |this, key| this.value(key, depth + 1)),
             AttrValue::Select(parts) => self.select(parts, depth),
         }
+    }
+
+    /// Buildifier sorts plain names, `:local`, `//other` and `@external` apart, each by its pieces, and drops repeats.
+    fn is_in_buildifiers_order(&self, items: &[AttrValue]) -> bool {
+        let key = |item: &AttrValue| {
+            let mut text = String::new();
+            Writer { out: &mut text, ..*self }.value(item, 0);
+            let text = text.trim_matches('"');
+            let group = [":", "//", "@"].iter().position(|start| text.starts_with(start));
+            (group, text.split(['.', ':']).map(str::to_owned).collect::<Vec<_>>())
+        };
+        items.iter().map(key).is_sorted_by(|a, b| a < b)
     }
 
     fn select(&mut self, parts: &[Part], depth: usize) {

@@ -12,7 +12,7 @@ use crate::model::{Assumption, AssumptionKind, Package};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Build,
-    /// BUILD text for a BUILD file: lists are marked so that buildifier keeps their order.
+    /// BUILD text for a BUILD file: lists that buildifier would reorder are marked.
     BuildFile,
     Jsonl,
     Label,

@@ -7,6 +7,7 @@ mod consumer;
 mod diff;
 mod fixture;
 mod macro_test;
+mod loading;
 mod members;
 mod nginx;
 mod python;
