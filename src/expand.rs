@@ -57,8 +57,14 @@ pub(crate) fn load_each<T: Send>(
     digest: impl Fn(Package) -> Result<T> + Sync,
 ) -> Result<Vec<(PackageId, Result<T>)>> {
     let first_failure = AtomicUsize::new(usize::MAX);
-    let numbered: Vec<_> = packages.iter().enumerate().collect();
+    // With one package, a second thread is better spent on its loads than left idle.
+    let helper = packages.iter().filter(|_| packages.len() == 1 && loader.workspace.threads.count > 1);
+    let numbered: Vec<_> = packages.iter().chain(helper).enumerate().collect();
     let outcomes = loader.workspace.threads.map(&numbered, |(index, (id, found))| {
+        if *index == packages.len() {
+            loader.preload(id);
+            return None;
+        }
         if *index > first_failure.load(Ordering::Relaxed) {
             return None;
         }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::sync::Arc;
 
 /// A package in a repository. The main repository's name is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,7 +14,7 @@ pub(crate) struct PackageId {
 /// A label spelled in full: `//package:name` or `@repo//package:name`.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Label {
-    text: Box<str>,
+    text: Arc<str>,
     package_start: u32,
     name_start: u32,
 }

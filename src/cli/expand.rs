@@ -99,6 +99,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         }
     }
     tally.summary().iter().for_each(output::report);
+    // The process is about to end, and freeing every module would take a tenth of a short run.
+    std::mem::forget((loader, outcomes));
     Ok(status)
 }
 

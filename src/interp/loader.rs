@@ -98,6 +98,20 @@ impl<'w> Loader<'w> {
         load().map(|(package, ())| package).map_err(|error| error.context(id))
     }
 
+    /// Evaluates the .bzl files that a package loads, for a thread that has nothing else to do.
+    pub(crate) fn preload(&self, id: &PackageId) -> Option<()> {
+        let repo = self.workspace.repo(self.workspace.unshown_name(&id.repo))?;
+        let text = repo.read(&join(&id.path, repo.build_file(&id.path)?)).ok()?;
+        // Loads come first in nearly every BUILD file, so the rest need not be parsed twice.
+        let last_load = memchr::memmem::rfind(&text, b"\nload(").map_or(0, |at| at + 1);
+        let end = last_load + memchr::memchr(b')', &text[last_load..])? + 1;
+        let label = Label::new(&repo.name, &id.path, "<loads>");
+        let mut chain = Chain::default();
+        chain.is_reversed = true;
+        let _watch = Watch::start(id.to_string().into(), self.workspace.settings.limits);
+        self.prepare(SourceFile::new(&repo, label, FileKind::Build, &text[..end]), &mut chain).ok().map(drop)
+    }
+
     /// Runs a file that may declare targets. `digest` sees the value of its last statement.
     pub(super) fn run_in_package<T>(
         &self,
@@ -138,7 +152,8 @@ impl<'w> Loader<'w> {
         self.load_graph.lock().unwrap().entry(label.clone()).or_default();
         let outcome = self.evaluate_module(repo, label, chain).map(Arc::new);
         // How a cycle reads depends on where it was entered, so it is found anew each time.
-        if !chain.leave() {
+        // So does which of two broken loads is reported.
+        if !chain.leave() || (chain.is_reversed && outcome.is_err()) {
             return outcome;
         }
         self.modules.write().unwrap().entry(label.clone()).or_insert(outcome).clone()

@@ -52,6 +52,8 @@ impl FileLoader for Loads {
 pub(super) struct Chain {
     files: Vec<(Label, String)>,
     has_cycle: bool,
+    /// Take each file's loads last first, to work from the other end than the thread that needs them.
+    pub(super) is_reversed: bool,
 }
 
 impl Chain {
@@ -116,6 +118,9 @@ impl Loader<'_> {
         let mut statements = IndexMap::<&str, (Span, Vec<(&str, &str)>)>::new();
         for load in prepared.ast.loads() {
             statements.entry(load.module_id).or_insert((load.span.span, Vec::new())).1.extend(load.symbols);
+        }
+        if chain.is_reversed {
+            statements.reverse();
         }
         for (text, (span, symbols)) in statements {
             let exported: Vec<_> = symbols.iter().map(|(_, exported)| *exported).collect();

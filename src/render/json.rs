@@ -1,7 +1,9 @@
 //! A target as one line of JSON. Written directly, because this is most of what a large run prints.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
+use crate::label::Label;
 use crate::model::{AttrValue, Package, Part, Target};
 
 pub(super) fn target(out: &mut String, package: &Package, target: &Target) {
@@ -42,7 +44,7 @@ fn value(out: &mut String, attr: &AttrValue) {
         AttrValue::Bool(truth) => out.push_str(if *truth { "true" } else { "false" }),
         AttrValue::Int(number) => out.push_str(&number.to_string()),
         AttrValue::String(text) => string(out, text),
-        AttrValue::Label(label) => string(out, label.as_str()),
+        AttrValue::Label(target) => label(out, target),
         AttrValue::List(items) => sequence(out, "[]", items, value),
         AttrValue::Dict(entries) => sequence(out, "{}", entries, |out, (key, item)| match key {
             AttrValue::String(text) | AttrValue::Unknown(text) => entry(out, text, item),
@@ -57,7 +59,11 @@ fn value(out: &mut String, attr: &AttrValue) {
                     Part::Value(plain) => entry(out, "value", plain),
                     Part::Cases(cases) => {
                         out.push_str("\"cases\":");
-                        sequence(out, "{}", cases, |out, (condition, item)| entry(out, condition.as_str(), item));
+                        sequence(out, "{}", cases, |out, (condition, item)| {
+                            label(out, condition);
+                            out.push(':');
+                            value(out, item);
+                        });
                     }
                 }
                 out.push('}');
@@ -89,10 +95,28 @@ fn sequence<T>(out: &mut String, brackets: &str, items: &[T], mut write: impl Fn
     out.push_str(&brackets[1..]);
 }
 
-fn string(out: &mut String, text: &str) {
-    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
-        out.push_str(&serde_json::Value::from(text).to_string());
-    } else {
-        out.extend(["\"", text, "\""]);
+/// Of the characters that JSON escapes, a label can hold only the quote.
+fn label(out: &mut String, label: &Label) {
+    match memchr::memchr(b'"', label.as_str().as_bytes()) {
+        Some(_) => string(out, label.as_str()),
+        None => plain(out, label.as_str()),
     }
+}
+
+fn string(out: &mut String, text: &str) {
+    static ESCAPED: LazyLock<[bool; 256]> =
+        LazyLock::new(|| std::array::from_fn(|byte| matches!(byte, ..0x20 | 0x22 | 0x5c)));
+    let escaped = &*ESCAPED;
+    if text.bytes().any(|byte| escaped[usize::from(byte)]) {
+        out.push_str(&serde_json::to_string(text).expect("a string is always valid JSON"));
+    } else {
+        plain(out, text);
+    }
+}
+
+fn plain(out: &mut String, text: &str) {
+    out.reserve(text.len() + 2);
+    out.push('"');
+    out.push_str(text);
+    out.push('"');
 }

@@ -3,6 +3,7 @@
 mod build;
 mod json;
 
+use std::cell::RefCell;
 use std::fmt;
 
 pub(crate) use build::{quote, value_text};
@@ -31,16 +32,27 @@ impl Package {
     }
 
     pub(crate) fn render(&self, format: Format) -> String {
-        let mut out = String::new();
+        thread_local! {
+            // Reused, so that text which is kept for printing has no spare room and is not copied as it grows.
+            static BUFFER: RefCell<String> = const { RefCell::new(String::new()) };
+        }
+        BUFFER.with_borrow_mut(|out| {
+            out.clear();
+            self.write(out, format);
+            out.clone()
+        })
+    }
+
+    fn write(&self, out: &mut String, format: Format) {
         for target in &self.targets {
             match format {
                 Format::Build | Format::BuildFile => {
                     if !out.is_empty() {
                         out.push('\n');
                     }
-                    build::target(&mut out, self, target, format == Format::BuildFile);
+                    build::target(out, self, target, format == Format::BuildFile);
                 }
-                Format::Jsonl => json::target(&mut out, self, target),
+                Format::Jsonl => json::target(out, self, target),
                 Format::Label => out.extend([target.label.as_str(), "\n"]),
                 Format::LabelKind => {
                     let noun = if target.is_unexpanded { " call " } else { " rule " };
@@ -48,7 +60,6 @@ impl Package {
                 }
             }
         }
-        out
     }
 
     /// Why the package is approximate, with one line for each name.

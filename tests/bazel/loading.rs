@@ -12,11 +12,15 @@ fn bazel_still_gives_the_recorded_answers() {
 fn buildifier_keeps_and_bazel_builds_what_wrap_prints() {
     let sandbox = Sandbox::new(&[
         ("MODULE.bazel", "bazel_dep(name = 'rules_python', version = '1.0.0')"),
-        ("lib/BUILD", "exports_files(['wrapper.py'])\n[py_library(name = n, visibility = ['//a/b:__pkg__']) for n in ['lib', 'a.b', 'a-b']]"),
+        (
+            "lib/BUILD",
+            "exports_files(['wrapper.py'])\n[py_library(name = n, visibility = ['//a/b:__pkg__']) for n in ['lib', 'a.b', 'a-b']]",
+        ),
         ("lib/wrapper.py", ""),
         ("a/b/t.py", ""),
     ]);
-    let command = "wrap --package a/b --name t --src t.py --wrapper //lib:wrapper.py --tag é\"x --arg -z --arg -a -o a/b/BUILD";
+    let command =
+        "wrap --package a/b --name t --src t.py --wrapper //lib:wrapper.py --tag é\"x --arg -z --arg -a -o a/b/BUILD";
     for deps in ["--dep //lib:a.b --dep //lib:a-b", "--dep //lib:a-b --dep //lib:a.b --dep //lib:lib"] {
         sandbox.bzlgen(&command.split(' ').chain(deps.split(' ')).collect::<Vec<_>>()).success();
         Run::of(sandbox.command("buildifier").args(["-mode=diff", "-diff_command=diff", "a/b/BUILD"])).success();

@@ -1,5 +1,6 @@
 //! The module `attr`.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
@@ -91,7 +92,7 @@ fn attribute<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> O
     }
     check_dependency(call)?;
     let file = context.calling_file(eval);
-    let converter = Converter { labels: context.labels_of(&file), heap: call.heap };
+    let converter = Converter { labels: context.labels_of(&file), heap: call.heap, known_labels: &RefCell::default() };
     let mut spec = AttrSpec::new(kind);
     let leads_with_mandatory =
         matches!(function, "string_list" | "int_list") && positional.first().is_some_and(|flag| flag.to_bool());

@@ -1,14 +1,16 @@
 //! The package that a BUILD file is building.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, RwLock};
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use starlark::codemap::Span;
 use starlark::eval::Evaluator;
-use starlark::values::FrozenValue;
+use starlark::values::{FrozenValue, Heap};
 
+use super::convert::Converter;
 use super::symbolic::Instance;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::interp::context::context;
@@ -74,6 +76,8 @@ pub(crate) struct PackageBuilder {
     /// Folders known to be in no subpackage.
     plain_folders: FxHashSet<String>,
     most_targets: usize,
+    /// By the address of the Starlark string, which lives as long as the package. Macros repeat most labels many times.
+    known_labels: RefCell<FxHashMap<*const u8, Label>>,
 }
 
 impl Declared {
@@ -110,12 +114,17 @@ impl PackageBuilder {
             rules_before_finalizers: None,
             output_folders: FxHashSet::default(),
             plain_folders: FxHashSet::default(),
+            known_labels: RefCell::default(),
             most_targets: workspace.settings.limits.targets,
         }
     }
 
     pub(in crate::interp) fn labels<'a>(&'a self, workspace: &'a Workspace) -> Labels<'a> {
         Labels { workspace, repo: &self.repo, package: &self.id.path }
+    }
+
+    pub(super) fn converter<'a, 'v>(&'a self, workspace: &'a Workspace, heap: Heap<'v>) -> Converter<'a, 'v> {
+        Converter { labels: self.labels(workspace), heap, known_labels: &self.known_labels }
     }
 
     pub(super) fn rule(&self, name: &str) -> Option<Arc<Declared>> {

@@ -1,6 +1,9 @@
 //! Starlark values as attribute values.
 
-use rustc_hash::FxHashSet;
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use starlark::values::UnpackValue;
 use starlark::values::dict::DictRef;
 
@@ -31,6 +34,7 @@ const DEEPEST_UNTYPED: usize = 8;
 pub(super) struct Converter<'a, 'v> {
     pub(super) labels: Labels<'a>,
     pub(super) heap: Heap<'v>,
+    pub(super) known_labels: &'a RefCell<FxHashMap<*const u8, Label>>,
 }
 
 impl<'v> Converter<'_, 'v> {
@@ -102,7 +106,7 @@ impl<'v> Converter<'_, 'v> {
     pub(super) fn value(&self, kind: AttrType, value: Value<'v>) -> Result<AttrValue> {
         if let Some(text) = value.unpack_str() {
             match kind {
-                AttrType::Label => return self.labels.parse(text).map(AttrValue::Label),
+                AttrType::Label => return self.parse_once(text).map(AttrValue::Label),
                 AttrType::String | AttrType::Any => return Ok(AttrValue::String(decode(text).into_owned())),
                 _ => {}
             }
@@ -167,11 +171,18 @@ impl<'v> Converter<'_, 'v> {
 
     fn label(&self, value: Value<'v>) -> Result<Label> {
         match (value.unpack_str(), LabelValue::from_value(value), Unknown::from_value(value)) {
-            (Some(text), ..) => self.labels.parse(text),
+            (Some(text), ..) => self.parse_once(text),
             (_, Some(label), _) => Ok(label.0.clone()),
             (.., Some(unknown)) => self.labels.parse(&unknown.marker()),
             _ => Err(self.mismatch(AttrType::Label, value)),
         }
+    }
+
+    fn parse_once(&self, text: &'v str) -> Result<Label> {
+        Ok(match self.known_labels.borrow_mut().entry(text.as_ptr()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(free) => free.insert(self.labels.parse(text)?).clone(),
+        })
     }
 
     fn output(&self, value: Value<'v>) -> Result<Label> {

@@ -39,7 +39,7 @@ pub(super) fn declare<'v>(
     let in_target = |error: Diagnostic| error.context(format_args!("{kind} `{name}`"));
     let mut target = {
         let package = context.package_for(&kind)?;
-        let converter = Converter { labels: package.labels(context.loader.workspace), heap: eval.heap() };
+        let converter = package.converter(context.loader.workspace, eval.heap());
         let mut attrs = convert_all(class, given, &converter).map_err(in_target)?;
         // Bazel accepts `licenses` on a `config_setting`, and drops it.
         attrs

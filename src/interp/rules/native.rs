@@ -5,7 +5,6 @@ use std::cell::RefMut;
 use starlark::values::list::AllocList;
 
 use super::builder::{Audience, Other, PackageBuilder};
-use super::convert::Converter;
 use super::declare::{check_visibility, special_visibility};
 use super::existing::{existing_rule, existing_rules};
 use super::reflect::{Form, to_starlark};
@@ -124,9 +123,7 @@ fn converted<'v>(
     let Some(argument) = argument.some() else { return Ok(kind.zero()) };
     let workspace = context(eval).loader.workspace;
     let in_argument = |error: Diagnostic| error.context(format_args!("`{}` of `{}`", argument.name(), call.function));
-    let mut value = Converter { labels: package.labels(workspace), heap: call.heap }
-        .value(kind, argument.value())
-        .map_err(in_argument)?;
+    let mut value = package.converter(workspace, call.heap).value(kind, argument.value()).map_err(in_argument)?;
     if argument.name().ends_with("visibility") {
         check_visibility(&mut value, &workspace.behaviour).map_err(in_argument)?;
     }

@@ -6,7 +6,6 @@ use starlark::collections::StarlarkHasher;
 use starlark::values::FrozenValue;
 use starlark::values::dict::DictRef;
 
-use super::convert::Converter;
 use super::declare::{self, Given};
 use super::reflect::{Form, to_starlark};
 use super::{attr, wrappers};
@@ -220,7 +219,7 @@ fn initialise<'v>(
         given.iter().filter(|(name, value)| !value.is_none() && (*name == "name" || own(name).is_some()))
     {
         let package = context.package_for("a rule")?;
-        let converter = Converter { labels: package.labels(context.loader.workspace), heap };
+        let converter = package.converter(context.loader.workspace, heap);
         let converted = own(name)
             .filter(|spec| spec.kind.name().contains("label"))
             .and_then(|spec| converter.attribute(spec, value).ok());

@@ -8,7 +8,6 @@ use starlark::values::FrozenValue;
 use starlark::values::list::{AllocList, ListRef};
 
 use super::attr;
-use super::convert::Converter;
 use super::declare::{Given, check_visibility, convert_all, special_visibility, target_name};
 use super::reflect::{Form, to_starlark};
 use super::rule::Rule;
@@ -192,7 +191,7 @@ fn instantiate<'v>(
     }
     package.check_free(&name).map_err(in_macro)?;
     package.macro_names.insert(name.clone());
-    let converter = Converter { labels: package.labels(context.loader.workspace), heap: call.heap };
+    let converter = package.converter(context.loader.workspace, call.heap);
     let mut arguments = convert_all(&definition.class, &given, &converter).map_err(in_macro)?;
     let visibility = match arguments.iter().position(|(name, _)| &**name == "visibility") {
         Some(index) => {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::builder::Declared;
-use super::convert::Converter;
 use super::declare::{Given, target_name};
 use crate::interp::values::Call;
 use crate::interp::values::prelude::*;
@@ -24,7 +23,7 @@ pub(crate) fn declare_unexpanded<'v>(
     let context = context(eval);
     let target = {
         let package = context.package_for(call.function)?;
-        let converter = Converter { labels: package.labels(context.loader.workspace), heap: call.heap };
+        let converter = package.converter(context.loader.workspace, call.heap);
         let convert = |kind, value| converter.attribute(&AttrSpec::new(kind), value);
         let mut attrs = Vec::new();
         for (name, value) in given.into_iter().filter(|(name, value)| *name != "name" && !value.is_none()) {

@@ -100,7 +100,8 @@ fn exec_paths_are_matched_to_members() {
     let decoy = "src/pkg/sub/a_test.py";
     let sandbox = Sandbox::new(&[(generated, &passing("A")), (external, &passing("A")), (decoy, &passing("Other"))]);
     for package in ["src.pkg", "pkg", "renamed"] {
-        let sources = format!("--allow unlisted-source --src {decoy} --src data.txt --src {generated} --src {external}");
+        let sources =
+            format!("--allow unlisted-source --src {decoy} --src data.txt --src {generated} --src {external}");
         let error = combine(&sandbox, &format!("--package {package} :a_test_lib @other+//lib:b_test_lib {sources}"));
         let error = error.failure();
         assert!(error.starts_with("error[shadowed-class]") && error.contains(generated), "{error}");
@@ -111,12 +112,7 @@ fn exec_paths_are_matched_to_members() {
 fn sources_are_found_from_inside_the_package() {
     let sandbox = two_members();
     let mut command = sandbox.command(BZLGEN);
-    command.current_dir(sandbox.root.join("pkg")).args([
-        "combine",
-        "--package=pkg",
-        "--strict",
-        ":a_test_lib",
-    ]);
+    command.current_dir(sandbox.root.join("pkg")).args(["combine", "--package=pkg", "--strict", ":a_test_lib"]);
     assert!(Run::of(&mut command).success().contains("pkg.a_test"));
 }
 
