@@ -111,7 +111,7 @@ impl Diagnostic {
     }
 
     /// Names the check that found this, as in `error[shadowed-class]`.
-    pub(crate) fn from_check(mut self, check: &'static str) -> Self {
+    pub(crate) fn found_by(mut self, check: &'static str) -> Self {
         self.0.check = Some(check);
         self
     }

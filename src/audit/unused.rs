@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{Check, Finding, Report, selects};
 use crate::catalog::Catalog;
-use crate::ci::ROOT_MARKERS;
 use crate::diagnostic::Result;
 use crate::label::{Label, PackageId, below, join};
 use crate::model::{AttrValue, Package};
 use crate::pattern::{Pattern, Scope};
 use crate::tree::Kind;
+use crate::workspace::ROOT_MARKERS;
 use crate::workspace::Repo;
 
 pub(super) fn check(catalog: &Catalog, patterns: &[Pattern], report: &mut Report) -> Result<()> {

@@ -66,7 +66,7 @@ fn surprises(build: &Build, rc: &Bazelrc, has_several_repos: bool) -> Result<Vec
                 let warning =
                     Diagnostic::warning(format!("`--config={config}` overrides the `{flag}` of build `{name}`"))
                         .note(format!("the last `--{flag}` wins, so `{}` has no effect", declared.join(",")));
-                findings.push(winner.blame(warning.from_check("filters-overridden")));
+                findings.push(winner.blame(warning.found_by("filters-overridden")));
             }
         } else if let Some(standing) =
             standing.filter(|flag| flag.value.as_deref().is_some_and(|tags| !tags.is_empty()))
@@ -75,7 +75,7 @@ fn surprises(build: &Build, rc: &Bazelrc, has_several_repos: bool) -> Result<Vec
             let warning =
                 Diagnostic::warning(format!("build `{name}` has no `{flag}`, which clears those of the rc file"))
                     .help("list the tags in the build, or move the flag into one of its configs");
-            findings.push(standing.blame(warning.from_check("filters-overridden")));
+            findings.push(standing.blame(warning.found_by("filters-overridden")));
         }
     }
     // With several repositories, or no rc file here, a build's configs may well be defined in another checkout.
@@ -89,7 +89,7 @@ fn surprises(build: &Build, rc: &Bazelrc, has_several_repos: bool) -> Result<Vec
         main.undefined_configs
     };
     findings.extend(
-        undefined.into_iter().map(|error| error.context(format_args!("build `{name}`")).from_check("undefined-config")),
+        undefined.into_iter().map(|error| error.context(format_args!("build `{name}`")).found_by("undefined-config")),
     );
     Ok(findings)
 }

@@ -23,9 +23,6 @@ use crate::tree::Kind;
 /// Where a workspace declares its builds, unless told otherwise.
 pub(crate) const FILE: &str = "ci.bzl";
 
-/// The files that make a folder the root of a workspace.
-pub(crate) const ROOT_MARKERS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
-
 /// Evaluates `file`, a path within the loader's workspace, and takes its `BUILDS`.
 pub(crate) fn load(loader: &Loader, file: &str) -> Result<Builds> {
     let repo = &loader.workspace.main;

@@ -62,7 +62,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     match (args.output, result) {
         (TargetFormat::Build, Some((starlark, _))) if text.is_empty() => text = starlark + "\n",
         (TargetFormat::Build, Some((starlark, _))) => text += &format!("\n# Result:\n{starlark}\n"),
-        (TargetFormat::Build, None) if text.is_empty() => text = "None\n".to_owned(),
+        (TargetFormat::Build, None) if text.is_empty() => text.push_str("None\n"),
         (TargetFormat::Jsonl, Some((_, json))) => text += &format!("{{\"result\":{json}}}\n"),
         (_, None) => {}
     }

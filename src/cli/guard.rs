@@ -15,7 +15,7 @@ use mimalloc::MiMalloc;
 
 use crate::watch::{self, Activity};
 
-const LOOKS_PER_SECOND: u64 = 20;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// How long an overdue evaluation gets to end by itself.
 const GRACE_SECONDS: u64 = 1;
 
@@ -84,26 +84,27 @@ extern "C" fn on_stack_overflow(_: libc::c_int) {
     }
 }
 
-/// Counts its own looks rather than the clock's time, so that a run that was suspended is not overdue.
+/// Counts processor time, so that a run that is suspended or shares a busy machine is not overdue.
 fn keep_watch() {
-    // For each thread: its progress when last seen, the looks since, and the memory in use then.
-    let mut seen = BTreeMap::<*const Activity, (u64, u64, usize)>::new();
+    // For each thread: its progress when last seen, its share of the time since, and the memory in use then.
+    let mut seen = BTreeMap::<*const Activity, (u64, Duration, usize)>::new();
+    let mut time_before = Duration::ZERO;
     loop {
-        std::thread::sleep(Duration::from_millis(1000 / LOOKS_PER_SECOND));
-        let (threads, memory) = (watch::all_threads(), peak_memory_mib());
+        std::thread::sleep(BETWEEN_LOOKS);
+        let (threads, (time, memory)) = (watch::all_threads(), time_and_peak_mib());
+        let share = time.saturating_sub(std::mem::replace(&mut time_before, time)).min(BETWEEN_LOOKS);
         seen.retain(|address, _| threads.iter().any(|thread| Arc::as_ptr(thread) == *address));
         for thread in &threads {
             let progress = thread.progress.load(Ordering::Relaxed);
-            let (earlier, looks, memory_then) = seen.entry(Arc::as_ptr(thread)).or_default();
+            let (earlier, spent, memory_then) = seen.entry(Arc::as_ptr(thread)).or_default();
             let limits = thread.work.lock().unwrap().last().map(|(_, limits)| *limits).filter(|_| progress == *earlier);
             let Some(limits) = limits else {
-                (*earlier, *looks, *memory_then) = (progress, 0, memory);
+                (*earlier, *spent, *memory_then) = (progress, Duration::ZERO, memory);
                 continue;
             };
-            *looks += 1;
-            let seconds = *looks / LOOKS_PER_SECOND;
-            thread.is_overdue.store(seconds >= limits.seconds, Ordering::Relaxed);
-            if seconds >= limits.seconds.saturating_add(GRACE_SECONDS) {
+            *spent += share;
+            thread.is_overdue.store(spent.as_secs() >= limits.seconds, Ordering::Relaxed);
+            if spent.as_secs() >= limits.seconds.saturating_add(GRACE_SECONDS) {
                 give_up(
                     Some(thread),
                     &format!("the code runs for too long (the limit `seconds` is {})", limits.seconds),
@@ -120,14 +121,18 @@ fn keep_watch() {
     }
 }
 
-fn peak_memory_mib() -> usize {
+fn time_and_peak_mib() -> (Duration, usize) {
     // SAFETY: `getrusage` only fills in the structure.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
         libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
         usage
     };
-    usize::try_from(usage.ru_maxrss).unwrap_or(0) >> if cfg!(target_os = "macos") { 20 } else { 10 }
+    let time = |spent: libc::timeval| {
+        Duration::from_secs(spent.tv_sec.unsigned_abs()) + Duration::from_micros(spent.tv_usec.try_into().unwrap_or(0))
+    };
+    let peak = usize::try_from(usage.ru_maxrss).unwrap_or(0) >> if cfg!(target_os = "macos") { 20 } else { 10 };
+    (time(usage.ru_utime) + time(usage.ru_stime), peak)
 }
 
 /// Prints an error and exits with status 1, without allocating.

@@ -84,7 +84,7 @@ impl Check {
 
     /// A loss that is not certain is only a warning.
     pub(super) fn finding_if(self, is_certain: bool, message: String) -> Diagnostic {
-        let finding = Diagnostic::warning(message).from_check(self.name);
+        let finding = Diagnostic::warning(message).found_by(self.name);
         if self.is_loss && is_certain { finding.into_error() } else { finding }
     }
 }

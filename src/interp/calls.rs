@@ -127,7 +127,7 @@ impl Loader<'_> {
                 // The line break keeps a comment in the arguments from hiding the bracket.
                 _ => format!("{function}({}\n)", arguments.unwrap_or("")),
             };
-            let mut prepared = self.prepare(line(&text), chain)?;
+            let mut prepared = self.prepare(&line(&text), chain)?;
             prepared.assumptions.extend(loaded.assumptions.iter().cloned());
             let number = loaded.assumed_names.get(name);
             prepared

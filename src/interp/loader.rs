@@ -88,7 +88,7 @@ impl<'w> Loader<'w> {
         let load = || {
             let text = repo.read(&join(&id.path, build_file))?;
             let file = SourceFile::new(&repo, Label::new(canonical, &id.path, build_file), FileKind::Build, &text);
-            let prepared = self.prepare(file, &mut Chain::default())?;
+            let prepared = self.prepare(&file, &mut Chain::default())?;
             let builder = PackageBuilder::new(repo.clone(), &id.path, prepared.source.clone(), self.workspace);
             let label = prepared.source.label.clone();
             let outcome = self.run_in_package(prepared, Scope::Build, builder, |_, _| Ok(()));
@@ -109,7 +109,7 @@ impl<'w> Loader<'w> {
         let mut chain = Chain::default();
         chain.is_reversed = true;
         let _watch = Watch::start(id.to_string().into(), self.workspace.settings.limits);
-        self.prepare(SourceFile::new(&repo, label, FileKind::Build, &text[..end]), &mut chain).ok().map(drop)
+        self.prepare(&SourceFile::new(&repo, label, FileKind::Build, &text[..end]), &mut chain).ok().map(drop)
     }
 
     /// Runs a file that may declare targets. `digest` sees the value of its last statement.
@@ -151,8 +151,7 @@ impl<'w> Loader<'w> {
         chain.enter(label, repo)?;
         self.load_graph.lock().unwrap().entry(label.clone()).or_default();
         let outcome = self.evaluate_module(repo, label, chain).map(Arc::new);
-        // How a cycle reads depends on where it was entered, so it is found anew each time.
-        // So does which of two broken loads is reported.
+        // How a cycle reads depends on where it was entered, and so does which of two broken loads is reported.
         if !chain.leave() || (chain.is_reversed && outcome.is_err()) {
             return outcome;
         }
@@ -161,7 +160,7 @@ impl<'w> Loader<'w> {
 
     fn evaluate_module(&self, repo: &Arc<Repo>, label: &Label, chain: &mut Chain) -> Result<Loaded> {
         let text = repo.read(&label.path()).map_err(|error| repo.suggest_path(error, &label.path()))?;
-        let prepared = self.prepare(SourceFile::new(repo, label.clone(), FileKind::Bzl, &text), chain)?;
+        let prepared = self.prepare(&SourceFile::new(repo, label.clone(), FileKind::Bzl, &text), chain)?;
         let scope = if repo.name == super::absent::EQUIVALENTS { Scope::Equivalent } else { Scope::Bzl };
         let context = Context::new(self, prepared.source);
         let (outcome, mut assumptions) = tracking_assumptions(|| {

@@ -88,9 +88,9 @@ impl Chain {
 }
 
 impl Loader<'_> {
-    pub(super) fn prepare(&self, file: SourceFile, chain: &mut Chain) -> Result<Prepared> {
+    pub(super) fn prepare(&self, file: &SourceFile, chain: &mut Chain) -> Result<Prepared> {
         let limits = &self.workspace.settings.limits;
-        let counter = self.coverage.as_ref().and_then(|coverage| coverage.counter_for(&file));
+        let counter = self.coverage.as_ref().and_then(|coverage| coverage.counter_for(file));
         let mut extra =
             Instrumentation { counter: counter.as_ref().map(|counter| counter as _), ..Instrumentation::default() };
         extra.drops_annotations = self.workspace.behaviour.has_type_annotations;

@@ -8,9 +8,8 @@ use super::{SNAPSHOT_SUFFIX, TEST_SUFFIX};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::label::join;
 use crate::tree::Kind;
+use crate::workspace::ROOT_MARKERS;
 use crate::workspace::{Repo, Workspace};
-
-const ROOT_MARKERS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
 
 /// Test files by their paths in the workspace, each with the cases that were named, or `None` for all.
 /// A file that is gone is here too, if it has left its snapshots.

@@ -14,7 +14,7 @@ use fetched::Fetched;
 use flags::Flags;
 pub(crate) use names::{ModuleFile, ReadModuleFile, RepoRuleCall, UsedRepo, given_name, plain_name, undeclared_name};
 pub(crate) use repo::Repo;
-pub(crate) use root::Root;
+pub(crate) use root::{ROOT_MARKERS, Root};
 use rustc_hash::FxHashMap;
 pub(crate) use settings::Settings;
 
@@ -170,7 +170,7 @@ impl Workspace {
         let has = |marker: &&str| {
             self.main.tree.kind(&join(path, marker)).is_some() || self.root.join(path).join(marker).exists()
         };
-        if root::MARKERS.iter().any(has) {
+        if ROOT_MARKERS.iter().any(has) {
             self.add_local_repo(canonical, Utf8Path::new(path));
         }
     }

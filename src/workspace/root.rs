@@ -6,7 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::diagnostic::{Diagnostic, Result};
 
-pub(super) const MARKERS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
+/// A folder with one of these files is the root of a repository.
+pub(crate) const ROOT_MARKERS: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
 
 /// The default is no place at all, for a workspace that is held in memory.
 #[derive(Clone, Default)]
@@ -39,7 +40,7 @@ impl Root {
             Some(folder) => Some(real(&here.join(folder)).map_err(|_| not_a_folder(folder))?),
             None => here
                 .ancestors()
-                .find(|folder| MARKERS.iter().any(|name| folder.join(name).is_file()))
+                .find(|folder| ROOT_MARKERS.iter().any(|name| folder.join(name).is_file()))
                 .map(Utf8Path::to_owned),
         };
         Ok(path

@@ -24,7 +24,7 @@ fn repeated(times: usize, start: &str, step: &str, end: &str) -> String {
 fn each_runaway_fails_alone_and_names_its_limit() {
     let cases = [
         ("nesting", format!("x = {}{}", "[".repeat(50_000), "]".repeat(50_000))),
-        ("nesting", format!("x = {}", ["name"; 50_000].join(" + "))),
+        ("nesting", format!("x = {}", vec!["name"; 50_000].join(" + "))),
         ("nesting", format!("x = {}1", "-".repeat(50_000))),
         ("nesting", format!("x = name{}", ".strip()".repeat(50_000))),
         ("nesting", format!("x = {}1", "lambda a, b: ".repeat(50_000))),
@@ -50,7 +50,7 @@ fn each_runaway_fails_alone_and_names_its_limit() {
         let run = expand(LOW, &body);
         let is_explained =
             run.stderr.starts_with("error: //runaway: ") && run.stderr.contains(&format!("the limit `{limit}`"));
-        assert!(is_explained && run.stderr.len() < 3000, "{:.80}\n{run}", body);
+        assert!(is_explained && run.stderr.len() < 3000, "{body:.80}\n{run}");
         assert_eq!((run.code, run.stdout.as_str()), (Some(3), "//sound:t\n"), "{body:.80}");
     }
 }
@@ -71,7 +71,7 @@ fn a_runaway_inside_a_builtin_ends_the_run() {
 
 #[test]
 fn a_limit_can_be_raised() {
-    let body = format!("native.filegroup(name = {})", ["name"; 2500].join(" + "));
+    let body = format!("native.filegroup(name = {})", vec!["name"; 2500].join(" + "));
     assert_eq!(expand("", &body).code, Some(3));
     assert!(expand("[limits]\nnesting = 5000\n", &body).success().contains(&"t".repeat(2500)));
 }

@@ -15,7 +15,7 @@ type Combination = Vec<(String, Node)>;
 pub(super) fn combinations(name: &str, matrix: &Node, workflow: &Node, builds: &Builds) -> Result<Vec<Node>> {
     let empty = |place: &Node| {
         Diagnostic::error(format!("the matrix of job `{name}` is empty, so GitHub refuses the workflow"))
-            .from_check("empty-matrix")
+            .found_by("empty-matrix")
             .at(place.location())
     };
     if matrix.text().is_some() {
@@ -82,7 +82,7 @@ fn computed(written: &Node, workflow: &Node, builds: &Builds) -> Result<Node> {
         Some((groups, script)) => Some(
             builds
                 .matrix(&groups)
-                .map_err(|error| error.from_check("empty-matrix").at(script.narrowed("--group", 0).location()))?,
+                .map_err(|error| error.found_by("empty-matrix").at(script.narrowed("--group", 0).location()))?,
         ),
         None => argument.and_then(|argument| serde_json::from_str(argument.trim_matches('\'')).ok()),
     };

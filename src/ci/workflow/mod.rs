@@ -46,7 +46,7 @@ pub(crate) fn check(builds: &Builds, expected: &[&Build], files: &[(String, Stri
         } else {
             Diagnostic::warning(message).note("a job that could not be followed may run it")
         };
-        checker.findings.push(finding.from_check("build-not-run").at(builds.place(&build.name)));
+        checker.findings.push(finding.found_by("build-not-run").at(builds.place(&build.name)));
     }
     checker.findings
 }
@@ -157,7 +157,7 @@ impl<'a> Checker<'a> {
                 Err(error) => error.context(format_args!("job `{job}`")),
             }
         };
-        self.report(finding.from_check("unknown-build").at(name.location()));
+        self.report(finding.found_by("unknown-build").at(name.location()));
         None
     }
 }
@@ -200,7 +200,7 @@ fn disagreements(name: &str, job: &Node, context: &Context, build: &Build, start
             text => format!("{field} `{text}`"),
         };
         let message = format!("job `{name}` has {found}, but build `{}` declares `{declared}`", build.name);
-        Some(Diagnostic::error(message).from_check("job-disagrees").at(other.location()))
+        Some(Diagnostic::error(message).found_by("job-disagrees").at(other.location()))
     };
     fields.into_iter().filter_map(compare).collect()
 }

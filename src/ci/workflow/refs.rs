@@ -20,7 +20,7 @@ pub(super) fn check(node: &Node, findings: &mut Vec<Diagnostic>) {
         if let Some(branch) = on_the_right(before, after).or_else(|| on_the_left(before)).filter(is_bare) {
             findings.push(
                 Diagnostic::error(format!("`github.ref` is compared with `{branch}`, which it never matches"))
-                    .from_check("bare-branch")
+                    .found_by("bare-branch")
                     .at(node.narrowed(REF, count).location())
                     .help(format!("compare with `refs/heads/{branch}`, or use `github.ref_name`")),
             );

@@ -70,7 +70,8 @@ pub(super) fn load_builds(file: &Utf8Path, loader: &Loader) -> Result<Builds> {
     let path = as_typed(file).canonicalize_utf8();
     let path = path.map_err(|error| Diagnostic::error(format!("cannot read `{file}`: {error}")))?;
     let folder = path.parent().unwrap_or(&path);
-    let is_root = |folder: &&Utf8Path| ci::ROOT_MARKERS.iter().any(|marker| folder.join(marker).is_file());
+    let is_root =
+        |folder: &&Utf8Path| crate::workspace::ROOT_MARKERS.iter().any(|marker| folder.join(marker).is_file());
     let root = folder.ancestors().find(is_root).unwrap_or(folder);
     let inside = path.strip_prefix(root).unwrap_or(&path).as_str();
     if root == loader.workspace.root {

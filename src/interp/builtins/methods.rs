@@ -17,7 +17,8 @@ pub(crate) const OVERRIDDEN_METHODS: [&str; 24] = [
 const STRUCT_METHODS: [&str; 2] = ["to_json", "to_proto"];
 
 fn overridden(value: Value<'_>, name: &str) -> Option<Native> {
-    Some(match (value.get_type(), name) {
+    let kind = if value.unpack_str().is_some() { "string" } else { value.get_type() };
+    Some(match (kind, name) {
         ("string", "count") => strings::count,
         ("string", "elems") => strings::elems,
         ("string", "startswith" | "endswith") => strings::has_affix,

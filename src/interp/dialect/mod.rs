@@ -93,7 +93,7 @@ mod tests {
             let loader = Loader::new(&workspace);
             let label = crate::label::Label::new("", "", "f.bzl");
             let file = super::SourceFile::new(&workspace.main, label, super::FileKind::Bzl, pieces.concat().as_bytes());
-            if let Err(error) = loader.prepare(file, &mut crate::interp::loads::Chain::default()) {
+            if let Err(error) = loader.prepare(&file, &mut crate::interp::loads::Chain::default()) {
                 prop_assert!(error.location().is_some() && !error.to_string().contains(super::hooks::PREFIX), "{error}");
             }
         }

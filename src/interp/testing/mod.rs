@@ -80,7 +80,7 @@ impl Loader<'_> {
             name: format!("{path}%{name}").into(),
             ..SourceFile::new(&self.workspace.main, Label::new("", folder, "BUILD"), FileKind::Other, b"")
         };
-        let mut prepared = self.prepare(build_file, &mut Chain::default())?;
+        let mut prepared = self.prepare(&build_file, &mut Chain::default())?;
         prepared.assumptions.extend(loaded.assumptions.iter().cloned());
         let builder = package::virtual_package(self.workspace, folder, &[]);
         let (package, mut run) = self.run_in_package(prepared, Scope::Bzl, builder, |_, eval| {

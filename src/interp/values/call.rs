@@ -28,6 +28,7 @@ pub(crate) struct Argument<'v, 'a> {
 
 impl<'v, 'a> Call<'v, 'a, '_> {
     /// Matches the arguments to parameters. `/x` is positional only, `=x` named only, and `x?` optional.
+    #[inline]
     pub(crate) fn bind<const N: usize>(&self, parameters: [&'static str; N]) -> Outcome<[Argument<'v, 'a>; N]> {
         let function = self.function;
         let mut bound = parameters.map(|name| Argument { function, name, given: None });
@@ -37,7 +38,8 @@ impl<'v, 'a> Call<'v, 'a, '_> {
                 None => bail!("`{function}` takes at most {index} positional arguments"),
             }
         }
-        for (name, value) in self.arguments.names_map()? {
+        let is_positional = self.arguments.len()? == bound.iter().filter(|argument| argument.given.is_some()).count();
+        for (name, value) in if is_positional { SmallMap::new() } else { self.arguments.names_map()? } {
             let name = name.as_str();
             match bound.iter_mut().find(|argument| argument.name() == name) {
                 Some(argument) if argument.name.starts_with('/') => {
