@@ -145,7 +145,7 @@ impl AttrValue {
     pub(crate) fn has_unknown(&self) -> bool {
         let mut found = false;
         self.each_leaf(&mut |leaf| {
-            found |= matches!(leaf, Self::Unknown(_)) || matches!(leaf, Self::String(text) if mentions_unknown(text))
+            found |= matches!(leaf, Self::Unknown(_)) || matches!(leaf, Self::String(text) if mentions_unknown(text));
         });
         found
     }
@@ -156,7 +156,7 @@ impl AttrValue {
             Self::Label(label) => visit(label),
             Self::List(items) => items.iter_mut().for_each(|item| item.each_label_mut(visit)),
             Self::Dict(entries) => {
-                entries.iter_mut().flat_map(|(key, value)| [key, value]).for_each(|item| item.each_label_mut(visit))
+                entries.iter_mut().flat_map(|(key, value)| [key, value]).for_each(|item| item.each_label_mut(visit));
             }
             Self::Select(parts) => {
                 for part in parts {
@@ -180,7 +180,7 @@ impl AttrValue {
         match self {
             Self::List(items) => items.iter().for_each(|item| item.each_leaf(visit)),
             Self::Dict(entries) => {
-                entries.iter().flat_map(|(key, value)| [key, value]).for_each(|item| item.each_leaf(visit))
+                entries.iter().flat_map(|(key, value)| [key, value]).for_each(|item| item.each_leaf(visit));
             }
             Self::Select(parts) => {
                 for part in parts {

@@ -90,7 +90,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
                 output::report(error);
                 match args.output {
                     Output::Build => {
-                        output::print(&format!("{}# {id} (failed)\n", std::mem::replace(&mut separator, "\n")))?
+                        output::print(&format!("{}# {id} (failed)\n", std::mem::replace(&mut separator, "\n")))?;
                     }
                     Output::Package => output::print(&format!("failed {id}\n"))?,
                     _ => {}

@@ -148,6 +148,6 @@ impl Loader<'_> {
 fn global(loaded: &Loaded, file: &str, name: &str) -> Result<OwnedFrozenValue> {
     loaded.module.get_any_visibility(name).map(|(value, _)| value).map_err(|_| {
         Diagnostic::error(format!("{file} does not define `{name}`"))
-            .suggest(name, loaded.module.names().map(|name| name.as_str()))
+            .suggest(name, loaded.module.names().map(|name| name.to_value().to_str()))
     })
 }

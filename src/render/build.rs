@@ -57,7 +57,7 @@ impl Writer<'_> {
             AttrValue::Bool(truth) => self.out.push_str(if *truth { "True" } else { "False" }),
             AttrValue::Int(number) => self.out.push_str(&number.to_string()),
             AttrValue::String(text) => {
-                self.out.push_str(&if text.trim().contains('\n') { quote_lines(text) } else { quote(text) })
+                self.out.push_str(&if text.trim().contains('\n') { quote_lines(text) } else { quote(text) });
             }
             AttrValue::Label(label) => self.label(label, (self.wants_colon)(label.name())),
             AttrValue::Unknown(expression) => self.out.push_str(&format!("unknown({})", quote(expression))),

@@ -73,10 +73,7 @@ impl Repo {
 
     /// The name of the BUILD file that makes `folder` a package.
     pub(crate) fn build_file(&self, folder: &str) -> Option<&'static str> {
-        if self.ignores(folder)
-            || check_package(folder).is_err()
-            || self.deleted_packages.iter().any(|deleted| deleted == folder)
-        {
+        if self.ignores(folder) || self.deleted_packages.iter().any(|deleted| deleted == folder) {
             return None;
         }
         ["BUILD.bazel", "BUILD"].into_iter().find(|name| self.tree.kind(&join(folder, name)) == Some(Kind::File))

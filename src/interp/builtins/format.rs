@@ -30,7 +30,7 @@ pub(super) fn percent(pattern: &str, operand: Value<'_>, workspace: &Workspace) 
             _ if Unknown::from_value(value).is_some() => printer.str(value)?,
             'd' | 'o' | 'x' | 'X' => printer.push(&integer(&truncated(value).ok_or_else(mismatch)?, conversion))?,
             'e' | 'f' | 'g' | 'E' | 'F' | 'G' => {
-                printer.push(&real(widened(value).ok_or_else(mismatch)?, conversion))?
+                printer.push(&real(widened(value).ok_or_else(mismatch)?, conversion))?;
             }
             _ => bail!("Bazel has no format `%{conversion}`; write `%%` for a percent sign"),
         }

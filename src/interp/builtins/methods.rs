@@ -95,7 +95,7 @@ fn dict_lookup<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) ->
     let found = DictRef::from_value(call.this).and_then(|dict| dict.get_hashed(hashed));
     match call.function {
         "setdefault" => {
-            _ = DictMut::from_value(call.this)?.aref.insert_hashed(hashed, found.unwrap_or(default.value()))
+            _ = DictMut::from_value(call.this)?.aref.insert_hashed(hashed, found.unwrap_or(default.value()));
         }
         "pop" if found.or(default.given).is_none() => {
             bail!("the dict has no key {}", Printer::repr_of(key.value(), context(eval).loader.workspace)?)

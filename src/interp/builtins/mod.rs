@@ -59,11 +59,11 @@ pub(super) fn globals(scope: Scope, loader: &Loader) -> Globals {
     }
     match scope {
         Scope::Build => {
-            members.extend(native(heap, loader).into_iter().chain(functions(heap, rules::BUILD_ONLY, None)))
+            members.extend(native(heap, loader).into_iter().chain(functions(heap, rules::BUILD_ONLY, None)));
         }
         Scope::Bzl | Scope::Equivalent => members.extend(of_bzl_files(heap, scope, loader)),
         Scope::Workspace => {
-            members.extend(native(heap, loader).into_iter().chain(functions(heap, &[("Label", label)], None)))
+            members.extend(native(heap, loader).into_iter().chain(functions(heap, &[("Label", label)], None)));
         }
         Scope::Module => members.extend(functions(heap, repo_files::MODULE_FUNCTIONS, None)),
     }

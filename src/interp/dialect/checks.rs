@@ -36,7 +36,7 @@ pub(super) fn check_bzl(source: &Source, ast: &AstModule) -> Result<()> {
                 names.extend(load.args.iter().map(|argument| &argument.local));
             }
             Stmt::Assign(AssignP { lhs, .. }) | Stmt::AssignModify(lhs, ..) => {
-                lhs.visit_lvalue(|name| names.push(name))
+                lhs.visit_lvalue(|name| names.push(name));
             }
             Stmt::Def(def) => names.push(&def.name),
             _ => {}

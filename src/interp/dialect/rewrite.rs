@@ -122,7 +122,7 @@ impl<'a> Rewriter<'a> {
                 Kind::Name => self.name(token)?,
                 Kind::Number => self.operand(token, text),
                 Kind::String { is_plain } => {
-                    self.string(token, is_plain, starts_statement && next.kind == Kind::Newline)?
+                    self.string(token, is_plain, starts_statement && next.kind == Kind::Newline)?;
                 }
                 Kind::Open => self.open(token, follows_operand)?,
                 Kind::Close => self.close(token, previous)?,

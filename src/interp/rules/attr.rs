@@ -44,6 +44,7 @@ impl fmt::Display for Attribute {
     }
 }
 
+#[expect(clippy::elidable_lifetime_names, reason = "the macro needs the lifetime's name")]
 #[starlark_value(type = "Attribute")]
 impl<'v> StarlarkValue<'v> for Attribute {
     fn write_hash(&self, _: &mut StarlarkHasher) -> Outcome<()> {
@@ -111,7 +112,7 @@ fn attribute<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> O
         Opaque::from_value(default.value()).is_some() || default.value().parameters_spec().is_some();
     match default.given {
         Some(value) if has_computed_default || (value.is_none() && kind == AttrType::Label) => {
-            spec.hides_default = true
+            spec.hides_default = true;
         }
         Some(value) if kind == AttrType::Bool && value.get_type() == "int" => return Err(default.mismatch("a bool")),
         Some(value) => spec.default = convert("default", value)?,

@@ -87,7 +87,7 @@ impl Declared {
             let package = context.package.borrow();
             let deferred = package
                 .iter()
-                .flat_map(|package| package.running_macros.first())
+                .filter_map(|package| package.running_macros.first())
                 .flat_map(|instance| &instance.deferred_from);
             target.stack = deferred.cloned().chain(context.loader.frames(&eval.call_stack())).collect();
         }

@@ -124,7 +124,7 @@ fn check(class: &RuleClass, target: &mut Target, behaviour: &Behaviour) -> Resul
             }
             (_, Some(AttrType::Output | AttrType::List(AttrType::Output)), _) => {
                 value.each_leaf(&mut |leaf| {
-                    target.outputs.extend(leaf.as_label().map(|output| output.name().to_owned()))
+                    target.outputs.extend(leaf.as_label().map(|output| output.name().to_owned()));
                 });
             }
             _ => {}

@@ -182,7 +182,7 @@ impl<'v> StarlarkValue<'v> for RuleView {
         match &self.subject {
             Subject::Package(..) => out.push_str("<native.ExistingRulesView object>"),
             Subject::Rule(rule) => {
-                out.extend(["<native.ExistingRuleView for target '", rule.target.label.name(), "'>"])
+                out.extend(["<native.ExistingRuleView for target '", rule.target.label.name(), "'>"]);
             }
         }
     }
