@@ -63,10 +63,7 @@ impl Label {
         let at = if repo.is_empty() { "" } else { "@" };
         let package_start = at.len() + repo.len() + 2;
         let name_start = package_start + package.len() + 1;
-        let mut text = String::with_capacity(name_start + name.len());
-        for piece in [at, repo, "//", package, ":", name] {
-            text.push_str(piece);
-        }
+        let text = [at, repo, "//", package, ":", name].concat();
         #[expect(clippy::cast_possible_truncation, reason = "strings are limited to far less than 4 GiB")]
         Self { text: text.into(), package_start: package_start as u32, name_start: name_start as u32 }
     }

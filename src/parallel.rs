@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use std::{panic, thread};
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::limits::Limits;
 
 static PROGRESS: OnceLock<fn(usize, usize)> = OnceLock::new();
 
@@ -20,6 +21,14 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
+    /// One for each core, for work outside a workspace.
+    pub(crate) fn all_cores() -> Self {
+        Self {
+            count: thread::available_parallelism().map_or(1, usize::from),
+            stack_bytes: Limits::default().stack_bytes(),
+        }
+    }
+
     /// `work` applied to each item, in the items' order whatever the number of threads.
     pub(crate) fn map<I: Sync, T: Send>(self, items: &[I], work: impl Fn(&I) -> T + Sync) -> Result<Vec<T>> {
         let next = AtomicUsize::new(0);

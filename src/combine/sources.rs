@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::{Check, CombineOptions, CombineStyle, Member, module_name};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::label;
+use crate::parallel::Threads;
 use crate::python::{Certainty, PythonFile};
 
 pub(super) struct Sources {
@@ -21,18 +22,22 @@ pub(super) fn read(options: &CombineOptions, candidates: &[Vec<String>]) -> Resu
     let finder = Finder::new(options)?;
     let (mut members, mut findings, mut missing) = (Vec::<Member>::new(), Vec::new(), Vec::new());
     let mut member_files = FxHashSet::default();
-    for (label, paths) in options.tests.iter().zip(candidates) {
-        let (path, found) = match finder.member(label, paths) {
-            Some((path, file)) => (path, Some(file)),
-            None => (paths[0].clone(), None),
-        };
+    let wanted: Vec<_> = options.tests.iter().zip(candidates).collect();
+    let outcomes = Threads::all_cores().map(&wanted, |(label, paths)| match finder.member(label, paths) {
+        Some((path, file)) => {
+            let parsed = finder.parse(&file, &module_name(&path));
+            (path, Some((file, parsed)))
+        }
+        None => (paths[0].clone(), None),
+    })?;
+    for (label, (path, found)) in options.tests.iter().zip(outcomes) {
         if let Some(twin) = members.iter().find(|member| member.path == path) {
             return Err(repeated(&twin.label, label, &path));
         }
         let mut file = None;
-        member_files.extend(found.clone());
+        member_files.extend(found.as_ref().map(|(file, _)| file.clone()));
         match found {
-            Some(found) => match finder.parse(&found, &module_name(&path))? {
+            Some((_, parsed)) => match parsed? {
                 Ok(parsed) => file = Some(parsed),
                 Err(fault) => findings.push(unparsed(&fault, options.style)),
             },

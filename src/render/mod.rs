@@ -10,6 +10,8 @@ pub(crate) use build::{quote, value_text};
 
 use crate::model::{Assumption, AssumptionKind, Package};
 
+const LARGEST_BUFFER: usize = 1 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Build,
@@ -39,7 +41,11 @@ impl Package {
         BUFFER.with_borrow_mut(|out| {
             out.clear();
             self.write(out, format);
-            out.clone()
+            if out.len() < LARGEST_BUFFER {
+                return out.clone();
+            }
+            out.shrink_to_fit();
+            std::mem::take(out)
         })
     }
 

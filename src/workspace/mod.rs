@@ -101,7 +101,7 @@ impl Workspace {
             version,
             behaviour,
             threads: Threads {
-                count: jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+                count: jobs.unwrap_or_else(|| Threads::all_cores().count),
                 stack_bytes: settings.limits.stack_bytes(),
             },
             bzlmod,
