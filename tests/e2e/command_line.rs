@@ -74,3 +74,12 @@ fn a_full_disk_is_an_error() {
     let errors = Run::of(sandbox.command(BZLGEN).arg("expand").stdout(full)).failure();
     assert!(errors.starts_with("error: cannot write to standard output: No space left"), "{errors}");
 }
+
+#[test]
+fn the_readmes_first_command_runs_a_combined_test() {
+    let command = include_str!("../../README.md").lines().find(|line| line.contains("cargo run")).unwrap();
+    let sandbox = Sandbox::copy_of("examples/consumer");
+    let script = command.replace("cd examples/consumer", "true").replace("cargo run -q --", "\"$0\"");
+    let run = Run::of(sandbox.command("sh").args(["-c", &script, BZLGEN]));
+    assert!(run.stderr.contains("Ran 2 tests") && run.code == Some(0), "{run}");
+}

@@ -1,0 +1,176 @@
+//! Writes a file's tokens out again for the crate, in one pass, adding the calls in `hooks`.
+
+mod expression;
+mod statement;
+
+use rustc_hash::FxHashMap;
+
+use super::SourceFile;
+use super::lexer::{Fault, Kind, Lexer, Token, fault};
+use super::source::Mark;
+use crate::diagnostic::Result;
+
+/// What only some runs change.
+#[derive(Default)]
+pub(crate) struct Instrumentation<'a> {
+    /// The assumption to record when the name at each offset is read.
+    pub(crate) assumed: FxHashMap<usize, usize>,
+    /// Accept types on parameters and results, and leave them out.
+    pub(crate) drops_annotations: bool,
+    /// Gives the coverage counter for the statement at an offset.
+    pub(crate) counter: Option<&'a dyn Fn(usize) -> usize>,
+}
+
+pub(super) struct Rewritten {
+    pub(super) text: String,
+    pub(super) marks: Vec<Mark>,
+    pub(super) has_hooked_operator: bool,
+}
+
+pub(super) fn rewrite(file: &SourceFile, extra: &Instrumentation, nesting_limit: usize) -> Result<Rewritten> {
+    let length = file.text.len();
+    let mut rewriter = Rewriter {
+        file,
+        extra,
+        nesting_limit,
+        out: Rewritten {
+            text: String::with_capacity(length),
+            marks: Vec::with_capacity(length / 12),
+            has_hooked_operator: false,
+        },
+        groups: Vec::new(),
+        group: Group::default(),
+        statement: Statement::default(),
+        prologue: None,
+        chains: Vec::new(),
+        follows_operand: false,
+    };
+    let outcome =
+        if u32::try_from(length * 16).is_ok() { rewriter.run() } else { Err(fault("the file is too large", 0..0)) };
+    outcome.map(|()| rewriter.out).map_err(|(error, span)| error.at(file.place(span)))
+}
+
+/// One level of brackets, or the statement outside all of them.
+#[derive(Default)]
+struct Group {
+    open: Option<Token>,
+    /// Where its contents start in the output.
+    start: usize,
+    /// It follows an operand, so it holds a call's arguments or an index.
+    is_suffix: bool,
+    has_comma: bool,
+    /// Where the last operand, with its suffixes, starts in the output.
+    operand: usize,
+    /// Lambdas whose colon has not come yet.
+    lambdas: usize,
+    /// What ends the hook around the current item.
+    closer: &'static str,
+    /// Operators in the current item, and the depth of its deepest brackets: together, a bound on its depth.
+    operators: usize,
+    inner_depth: usize,
+    deepest_item: usize,
+}
+
+#[derive(Default)]
+struct Statement {
+    /// Where it starts in the output; `None` between statements.
+    start: Option<usize>,
+    has_block: bool,
+    /// For a `def`: its name and offset.
+    function: Option<String>,
+    /// For a `for`: its `in` has not come yet.
+    awaits_iterable: bool,
+    has_call: bool,
+}
+
+struct Rewriter<'a> {
+    file: &'a SourceFile,
+    extra: &'a Instrumentation<'a>,
+    nesting_limit: usize,
+    out: Rewritten,
+    /// The groups around `group`.
+    groups: Vec<Group>,
+    group: Group,
+    statement: Statement,
+    /// The call that must precede the next statement, which is a function's first.
+    prologue: Option<String>,
+    /// The indentation of each open block, and the `elif`s that it has had.
+    chains: Vec<(usize, usize)>,
+    follows_operand: bool,
+}
+
+impl<'a> Rewriter<'a> {
+    fn run(&mut self) -> Result<(), Fault> {
+        let mut lexer = Lexer::new(&self.file.text);
+        let mut previous = &b""[..];
+        let mut token = lexer.next()?;
+        while token.kind != Kind::End {
+            let mut next = lexer.next()?;
+            if self.starts_annotation(token, next) {
+                token = lexer.skip_annotation(next)?;
+                continue;
+            }
+            let text = self.text(token);
+            let starts_statement = self.statement.start.is_none() && token.kind != Kind::Newline;
+            if starts_statement {
+                self.begin_statement(token, next)?;
+            }
+            let follows_operand = std::mem::take(&mut self.follows_operand);
+            match token.kind {
+                Kind::Newline => self.end_statement(token, "\n"),
+                Kind::Name => self.name(token)?,
+                Kind::Number => self.operand(token, text),
+                Kind::String { is_plain } => {
+                    self.string(token, is_plain, starts_statement && next.kind == Kind::Newline)?;
+                }
+                Kind::Open => self.open(token, follows_operand)?,
+                Kind::Close => self.close(token, previous)?,
+                Kind::Symbol if text == b"." && follows_operand && next.kind == Kind::Name => {
+                    self.attribute(token, next)?;
+                    next = lexer.next()?;
+                }
+                Kind::Symbol | Kind::End => self.symbol(token, previous)?,
+            }
+            (previous, token) = (text, next);
+        }
+        self.group.open.map_or(Ok(()), |open| Err(fault("this bracket is not closed", open.start..open.end)))
+    }
+
+    fn text(&self, token: Token) -> &'a [u8] {
+        &self.file.text[token.start..token.end]
+    }
+
+    #[expect(clippy::cast_possible_truncation, reason = "`rewrite` refuses a file that large")]
+    fn mark(&mut self, token: Token) {
+        self.out.marks.push(Mark {
+            rewritten: self.out.text.len() as u32,
+            start: token.start as u32,
+            end: token.end as u32,
+        });
+    }
+
+    fn emit(&mut self, token: Token, ascii: &[u8]) {
+        self.mark(token);
+        self.out.text.push_str(str::from_utf8(ascii).expect("only string literals hold other bytes"));
+    }
+
+    /// Inserts text before what is already written from `at`, which keeps the place that it had.
+    #[expect(clippy::cast_possible_truncation, reason = "the text is a few characters")]
+    fn insert(&mut self, at: usize, text: &str) {
+        self.out.text.insert_str(at, text);
+        for mark in self.out.marks.iter_mut().rev().take_while(|mark| mark.rewritten as usize > at) {
+            mark.rewritten += text.len() as u32;
+        }
+    }
+
+    /// An unknown value cannot tell how many items it has, so `a, b = x` tells it.
+    fn assignment(&mut self, token: Token) {
+        let target = self.out.text[self.statement.start.unwrap_or(0)..].trim_matches([' ', '(', ')', '[', ']']);
+        let names = if target.contains(['(', '[']) { 1 } else { target.split_terminator(',').count() };
+        self.emit(token, b" =");
+        if names > 1 {
+            let _ = write!(self.out.text, "{}({names},(", hooks::UNPACKED);
+            self.group.closer = "))";
+        }
+    }
+}

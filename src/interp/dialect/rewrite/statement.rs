@@ -1,0 +1,76 @@
+//! The rewrite of statements: prologues, coverage counters and augmented assignment.
+
+use super::{Group, Rewriter, Statement};
+use crate::interp::dialect::hooks;
+use crate::interp::dialect::lexer::{Fault, Kind, Token, fault};
+
+impl Rewriter<'_> {
+    pub(super) fn starts_annotation(&self, token: Token, next: Token) -> bool {
+        self.extra.drops_annotations
+            && self.statement.function.is_some()
+            && match (self.groups.len(), self.text(token)) {
+                (0, b"-") => self.text(next) == b">",
+                (1, b":") => self.group.lambdas == 0,
+                _ => false,
+            }
+    }
+
+    pub(super) fn begin_statement(&mut self, token: Token, next: Token) -> Result<(), Fault> {
+        let word = self.text(token);
+        let is_docstring = matches!(token.kind, Kind::String { .. }) && next.kind == Kind::Newline;
+        let is_counted = !is_docstring && !matches!(word, b"load" | b"else" | b"elif");
+        let hit = self
+            .extra
+            .counter
+            .filter(|_| is_counted)
+            .map(|counter| format!("{}({})", hooks::HIT, counter(token.start)));
+        let indent = " ".repeat(token.indent.unwrap_or(0));
+        self.out.text.push_str(&indent);
+        for call in [self.prologue.take(), hit].into_iter().flatten() {
+            self.emit(token, call.as_bytes());
+            self.out.text.extend([if token.indent.is_some() { "\n" } else { ";" }, &indent]);
+        }
+        if let Some(indent) = token.indent {
+            // The crate nests each `elif` in the one before it.
+            let continued =
+                self.chains.iter().rfind(|(open, _)| *open == indent).filter(|_| matches!(word, b"elif" | b"else"));
+            let elifs = continued.map_or(0, |(_, elifs)| elifs + 1);
+            self.chains.retain(|(open, _)| *open < indent);
+            self.chains.push((indent, elifs));
+        }
+        self.group = Group { operators: self.chains.iter().map(|(_, elifs)| elifs + 1).sum(), ..Group::default() };
+        self.statement = Statement {
+            start: Some(self.out.text.len()),
+            has_block: matches!(word, b"def" | b"if" | b"elif" | b"else" | b"for"),
+            function: (word == b"def" && next.kind == Kind::Name)
+                .then(|| format!("{} {}", self.text(next).escape_ascii(), token.start)),
+            awaits_iterable: word == b"for",
+            has_call: false,
+        };
+        if self.statement.has_block && token.indent == Some(0) && word != b"def" {
+            return Err(fault("`if` and `for` statements are allowed only inside a function", token.start..token.end));
+        }
+        self.deepen(token)
+    }
+
+    pub(super) fn end_statement(&mut self, token: Token, ending: &str) {
+        self.end_item();
+        self.emit(token, ending.as_bytes());
+        self.statement = Statement::default();
+    }
+
+    /// The target is written twice, which is safe because it holds no call.
+    pub(super) fn augmented(&mut self, token: Token) {
+        let target = self.out.text[self.statement.start.unwrap_or(0)..].to_owned();
+        let (assignment, hook) = match self.text(token) {
+            b"+=" => ("+=", hooks::ADDEND),
+            b"|=" => ("=", hooks::UNION_IN_PLACE),
+            b"%=" => ("=", hooks::PERCENT),
+            b"<<=" => ("=", hooks::SHIFT),
+            _ => ("=", hooks::TIMES),
+        };
+        self.mark(token);
+        self.out.text.extend([assignment, hook, "(", &target, ",("]);
+        self.group.closer = "))";
+    }
+}
