@@ -162,15 +162,4 @@ impl<'a> Rewriter<'a> {
             mark.rewritten += text.len() as u32;
         }
     }
-
-    /// An unknown value cannot tell how many items it has, so `a, b = x` tells it.
-    fn assignment(&mut self, token: Token) {
-        let target = self.out.text[self.statement.start.unwrap_or(0)..].trim_matches([' ', '(', ')', '[', ']']);
-        let names = if target.contains(['(', '[']) { 1 } else { target.split_terminator(',').count() };
-        self.emit(token, b" =");
-        if names > 1 {
-            let _ = write!(self.out.text, "{}({names},(", hooks::UNPACKED);
-            self.group.closer = "))";
-        }
-    }
 }

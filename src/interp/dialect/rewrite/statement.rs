@@ -1,5 +1,7 @@
 //! The rewrite of statements: prologues, coverage counters and augmented assignment.
 
+use std::fmt::Write;
+
 use super::{Group, Rewriter, Statement};
 use crate::interp::dialect::hooks;
 use crate::interp::dialect::lexer::{Fault, Kind, Token, fault};
@@ -72,5 +74,16 @@ impl Rewriter<'_> {
         self.mark(token);
         self.out.text.extend([assignment, hook, "(", &target, ",("]);
         self.group.closer = "))";
+    }
+
+    /// An unknown value cannot tell how many items it has, so `a, b = x` tells it.
+    pub(super) fn assignment(&mut self, token: Token) {
+        let target = self.out.text[self.statement.start.unwrap_or(0)..].trim_matches([' ', '(', ')', '[', ']']);
+        let names = if target.contains(['(', '[']) { 1 } else { target.split_terminator(',').count() };
+        self.emit(token, b" =");
+        if names > 1 {
+            let _ = write!(self.out.text, "{}({names},(", hooks::UNPACKED);
+            self.group.closer = "))";
+        }
     }
 }
