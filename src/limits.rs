@@ -21,7 +21,7 @@ pub(crate) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { steps: 100_000_000, nesting: 2000, size: 30_000_000, targets: 1_000_000, memory_mib: 1024, seconds: 15 }
+        Self { steps: 100_000_000, nesting: 2000, size: 30_000_000, targets: 1_000_000, memory_mib: 1024, seconds: 10 }
     }
 }
 
