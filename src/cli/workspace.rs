@@ -47,6 +47,8 @@ impl WorkspaceArgs {
     }
 
     pub(super) fn open(&self) -> Result<Workspace> {
+        // Opening a workspace uses one core, so another does what the first package would wait for.
+        let _ = std::thread::Builder::new().spawn(interp::warm_up);
         let workspace = interp::open(&self.options())?;
         workspace.warnings.iter().for_each(output::report);
         Ok(workspace)

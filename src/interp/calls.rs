@@ -37,6 +37,23 @@ static NO_WORKSPACE: LazyLock<Workspace> =
 /// A loader for what needs no workspace.
 pub(super) static DETACHED: LazyLock<Loader> = LazyLock::new(|| Loader::new(&NO_WORKSPACE));
 
+/// Has the crate build the tables that it otherwise builds during the first evaluation.
+pub(crate) fn warm_up() {
+    let file = SourceFile::new(
+        &NO_WORKSPACE.main,
+        Label::new("", "", "<warm-up>"),
+        FileKind::Other,
+        b"[].append(len({}.keys()))",
+    );
+    if let Ok(prepared) = DETACHED.prepare(&file, &mut Chain::default()) {
+        let context = Context::new(&DETACHED, prepared.source);
+        let globals = DETACHED.globals(Scope::Module);
+        Module::with_temp_heap(|module| {
+            drop(context.evaluator(&module, &prepared.loads).eval_module(prepared.ast, globals));
+        });
+    }
+}
+
 /// Calls a pure function of `@bzlgen`, with the entries of a JSON object as named arguments.
 pub(crate) fn call_embedded<T: DeserializeOwned>(
     file: &str,

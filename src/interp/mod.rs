@@ -18,7 +18,7 @@ mod testing;
 mod text;
 mod values;
 
-pub(crate) use calls::{Called, call_embedded};
+pub(crate) use calls::{Called, call_embedded, warm_up};
 pub(crate) use coverage::Coverage;
 pub(crate) use loader::Loader;
 pub(crate) use repo_files::{open, open_detached, open_tree};
