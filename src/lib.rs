@@ -39,7 +39,7 @@ pub use api::Workspace;
 pub use base::diagnostic::Diagnostic;
 #[doc(hidden)]
 pub use cli::{Allocator, main};
-pub use features::combine::{CombineOptions, CombineStyle, Combined, combine};
+pub use features::combine::{CombineOptions, CombineStyle, Combined, MemberSetting, combine};
 pub use model::Package;
 
 /// The settings of a property test that runs the same cases each time.

@@ -2,6 +2,7 @@
 
 load("@rules_python//python:py_test.bzl", "py_test")
 load(":arguments.bzl", "as_list", "as_list_or_select", "in_this_package", "in_this_repository", "join_labels", "manual_tag", "resolve")
+load(":member_settings.bzl", "number_flags", "with_member_settings")
 load(":py_rules.bzl", "with_main", "without_precompiling")
 load(":shell.bzl", "location", "quote")
 load(":xla.bzl", "tf_xla_py_test")
@@ -49,13 +50,15 @@ def _command(flags, tests):
         location("execpath", _BZLGEN),
     )
 
-def _generate(name, package, tests, style, runner, isolate, preload, allow, strict, kwargs):
-    """Declares the genrule `NAME_gen`, and returns its output, the members that are files and the other members."""
+def _generate(name, package, tests, style, runner, isolate, preload, allow, strict, launcher, member_args, member_env, member_shards, member_seconds, kwargs):
+    """Declares the genrule `NAME_gen`, and returns what the test needs."""
     tests = as_list("tests", tests)
     isolate = as_list("isolate", isolate)
     _check(name, tests, isolate, kwargs)
     if style not in ("star", "safe"):
         fail("`style` must be \"star\" or \"safe\", got %r" % style)
+    if style == "star" and (member_args or member_env):
+        fail("star style cannot give a member its own `args` or `env`; use `style = \"safe\"`")
     if package == None:
         package = native.package_name().replace("/", ".")
 
@@ -64,6 +67,10 @@ def _generate(name, package, tests, style, runner, isolate, preload, allow, stri
     flags += ["--isolate=" + _spelling(test) for test in isolate]
     if preload != None:
         flags += ["--preload=%s" % module for module in as_list("preload", preload) or [""]]
+    flags += ["--launcher=" + _spelling(launcher)] if launcher else []
+    spellings = [_spelling(test) for test in tests]
+    flags += number_flags("member_shards", member_shards, tests, spellings)
+    flags += number_flags("member_seconds", member_seconds, tests, spellings)
     flags += ["--allow=%s" % check for check in as_list("allow", allow)]
     flags += ["--strict"] if strict else []
 
@@ -81,7 +88,12 @@ def _generate(name, package, tests, style, runner, isolate, preload, allow, stri
 
     # Bazel takes a file only in `srcs`, and a library only in `deps`.
     files = [test for test in tests if resolve(test).name.endswith(".py")]
-    return source, files, [test for test in tests if not resolve(test).name.endswith(".py")]
+    return struct(
+        source = source,
+        files = join_labels(files, [launcher] if launcher else []),
+        libraries = [test for test in tests if not resolve(test).name.endswith(".py")],
+        attributes = with_member_settings(kwargs, tests, member_args, member_env),
+    )
 
 def combined_py_test(
         name,
@@ -95,6 +107,11 @@ def combined_py_test(
         strict = False,
         test_rule = py_test,
         preload = None,
+        launcher = None,
+        member_args = {},
+        member_env = {},
+        member_shards = {},
+        member_seconds = {},
         **kwargs):
     """Declares one test that runs what each of `tests` runs alone.
 
@@ -110,15 +127,36 @@ def combined_py_test(
       strict: Whether a check's warning fails the build.
       test_rule: The rule or macro that declares the test.
       preload: The modules to import once for all members; by default those that they share.
+      launcher: A .py file that runs each member, as `python LAUNCHER MEMBER`, such as one that calls pytest.
+      member_args: A dict from members to the arguments that each has for itself.
+      member_env: A dict from members to the variables that each has for itself.
+      member_shards: A dict from members to the number of shards between which the tests of each may be split.
+      member_seconds: A dict from members to about how long each runs, by which they are spread over shards.
       **kwargs: Passed to `test_rule`.
     """
     runner = runner or ("unittest" if style == "star" else None)
-    source, files, libraries = _generate(name, package, tests, style, runner, isolate, preload, allow, strict, kwargs)
+    generated = _generate(
+        name = name,
+        package = package,
+        tests = tests,
+        style = style,
+        runner = runner,
+        isolate = isolate,
+        preload = preload,
+        allow = allow,
+        strict = strict,
+        launcher = launcher,
+        member_args = member_args,
+        member_env = member_env,
+        member_shards = member_shards,
+        member_seconds = member_seconds,
+        kwargs = kwargs,
+    )
     test_rule(
         name = name,
-        main = source,
-        deps = join_labels(libraries, as_list_or_select("deps", deps)),
-        **with_main(source, files, without_precompiling(kwargs, test_rule))
+        main = generated.source,
+        deps = join_labels(generated.libraries, as_list_or_select("deps", deps)),
+        **with_main(generated.source, generated.files, without_precompiling(generated.attributes, test_rule))
     )
 
 def tf_xla_combined_py_test(
@@ -126,7 +164,7 @@ def tf_xla_combined_py_test(
         package = None,
         tests = [],
         deps = [],
-        style = "star",
+        style = "safe",
         runner = None,
         isolate = [],
         allow = [],
@@ -134,6 +172,11 @@ def tf_xla_combined_py_test(
         xla_test = tf_xla_py_test,
         test_rule = py_test,
         preload = None,
+        launcher = None,
+        member_args = {},
+        member_env = {},
+        member_shards = {},
+        member_seconds = {},
         **kwargs):
     """Combines `tests` into one test, and runs that on each XLA backend.
 
@@ -142,24 +185,44 @@ def tf_xla_combined_py_test(
       package: The Python package of this package's members; by default its path, with dots.
       tests: The members: `py_library` targets or `.py` files.
       deps: Further dependencies.
-      style: `star` for `from member import *`, or `safe`.
-      runner: The module whose `main()` runs the tests; by default TensorFlow's, with its dependency.
+      style: `safe`, or `star` for `from member import *` as TensorFlow writes it.
+      runner: The module whose `main()` runs the tests; by default each member's own, or in star style TensorFlow's.
       isolate: Members that start in a new interpreter, in the safe style.
       allow: Names of checks to silence.
       strict: Whether a check's warning fails the build.
       xla_test: The macro that declares the tests.
       test_rule: Passed to `xla_test`.
       preload: The modules to import once for all members, in the safe style.
+      launcher: A .py file that runs each member, as `python LAUNCHER MEMBER`, such as one that calls pytest.
+      member_args: A dict from members to the arguments that each has for itself.
+      member_env: A dict from members to the variables that each has for itself.
+      member_shards: A dict from members to the number of shards between which the tests of each may be split.
+      member_seconds: A dict from members to about how long each runs, by which they are spread over shards.
       **kwargs: Passed to `xla_test`.
     """
-    runner = runner or _TF_RUNNER
-    source, files, libraries = _generate(name, package, tests, style, runner, isolate, preload, allow, strict, kwargs)
-    libraries = join_labels(_TF_RUNNER_DEPS if runner == _TF_RUNNER else [], libraries)
-    if source != name + ".py":
-        kwargs["main"] = source
+    runner = runner or (_TF_RUNNER if style == "star" else None)
+    generated = _generate(
+        name = name,
+        package = package,
+        tests = tests,
+        style = style,
+        runner = runner,
+        isolate = isolate,
+        preload = preload,
+        allow = allow,
+        strict = strict,
+        launcher = launcher,
+        member_args = member_args,
+        member_env = member_env,
+        member_shards = member_shards,
+        member_seconds = member_seconds,
+        kwargs = kwargs,
+    )
+    libraries = join_labels(_TF_RUNNER_DEPS if runner == _TF_RUNNER else [], generated.libraries)
+    main = {} if generated.source == name + ".py" else {"main": generated.source}
     xla_test(
         name = name,
         test_rule = test_rule,
         deps = join_labels(libraries, as_list_or_select("deps", deps)),
-        **with_main(source, files, kwargs)
+        **with_main(generated.source, generated.files, generated.attributes | main)
     )

@@ -13,17 +13,22 @@ if __name__ == "__main__":
 _SAFE = '''\
 """Runs what each of these test files runs alone. Written by `bzlgen combine`; do not edit."""
 
-from __future__ import annotations
-
-# Each member is forked from a process that has made its "imports", unless "fresh" says why it cannot be.
 MEMBERS = {{
 {rows}
 }}
+RUNNER = {runner}
+LAUNCHER = {launcher}
 PRELOAD = {preload}
 
 # The rest is the same in every combined test.
 
-{runtime}
+SOURCES = {{
+{sources}
+}}
+
+loader = {{}}
+exec(compile(SOURCES["loader"], "<bzlgen loader>", "exec"), loader)
+loader["start"](globals())
 '''
 
 def member_files(package, tests):
@@ -69,49 +74,31 @@ def star_source(files, runner):
         start = start,
     )
 
-def safe_source(members, preload, runtime):
+def safe_source(members, runner, launcher, preload, runtime):
     """Returns a test that runs exactly what its members run alone.
 
     Args:
-      members: A dict from each member's path to the fields of its `Member` that are not the default.
+      members: A dict from each member's path to a dict of what it has for itself.
+      runner: The module whose `main` runs the tests, or None for each member's own.
+      launcher: The path of a main file that runs each member, or None.
       preload: The only modules to preload, or None for any that members share.
-      runtime: The texts of the files in bzl/runtime/combined, each after those that it imports.
+      runtime: A dict from the name of each module in bzl/runtime/combined to its text.
 
     Returns:
       Python source.
     """
     rows = []
     for path, fields in members.items():
-        cells = ["        %s: %s,\n" % (_literal(key), _literal(value)) for key, value in fields.items()]
-        rows.append("    %s: {\n%s    }," % (_literal(path), "".join(cells)))
-
-    # The first file prepares Python's path for the imports of the others.
-    code = _join_modules(runtime[:1]) + "\n\n\n" + _join_modules(runtime[1:])
-    return _SAFE.format(rows = "\n".join(rows), preload = _literal(preload), runtime = code)
+        cells = ["%s: %s" % (_literal(key), _literal(value)) for key, value in fields.items()]
+        rows.append("    %s: {%s}," % (_literal(path), ", ".join(cells)))
+    return _SAFE.format(
+        rows = "\n".join(rows),
+        runner = _literal(runner),
+        launcher = _literal(launcher),
+        preload = _literal(preload),
+        sources = "\n".join(["%s: r'''%s'''," % (_literal(name), text) for name, text in runtime.items()]),
+    )
 
 def _literal(value):
-    if type(value) == "list":
-        return "[%s]" % ", ".join([json.encode(item) for item in value])
+    """Texts, numbers, and lists and dicts of texts are spelled in Python as they are in JSON."""
     return str(value) if type(value) in ("bool", "NoneType") else json.encode(value)
-
-def _join_modules(texts):
-    """Makes one module of several: their imports first, less those of each other, then a section each."""
-    modules = {}
-    names = {}
-    sections = []
-    for text in texts:
-        lines = text.splitlines()
-        end = 1
-        for line in lines[1:]:
-            if line.startswith("import "):
-                modules[line] = None
-            elif line.startswith("from "):
-                source, _, imported = line.partition(" import ")
-                if not source.startswith(("from .", "from __future__")):
-                    names.setdefault(source, {}).update({name: None for name in imported.split(", ")})
-            elif line:
-                break
-            end += 1
-        sections.append("# ---- %s\n\n%s" % (lines[0].strip('"'), "\n".join(lines[end:])))
-    imports = sorted(modules) + ["%s import %s" % (source, ", ".join(sorted(names[source]))) for source in sorted(names)]
-    return "\n\n\n".join(["\n".join(imports)] + sections)

@@ -1,10 +1,11 @@
-"""Wraps a test in TensorFlow's way: a copy of the wrapper in the package imports it by name."""
+"""Wraps a test in TensorFlow's way: a copy of the wrapper in the package finds it by its module's name."""
 
 load(":arguments.bzl", "as_list", "as_list_or_select", "in_this_package", "join_labels", "resolve")
 load(":py_rules.bzl", "with_main", "without_precompiling")
 load(":shell.bzl", "is_plain", "location", "quote")
 load(":wrap.bzl", "TPU_TAGS", "sources_and_main")
 
+_WRAPPER = Label("//bzl:wrapper.py")
 _TF_WRAPPER = "//tensorflow/python/tpu:tpu_test_wrapper.py"
 _TF_WRAPPER_DEPS = ["//tensorflow/python/tpu:tpu_test_deps"]
 
@@ -68,14 +69,14 @@ def _dependencies(deps, wrapper):
     # Callers expect a depset, but one cannot hold a select, or strings together with Labels.
     return depset(deps) if type(deps) == "list" and all([type(dep) == "string" for dep in deps]) else deps
 
-def get_kwargs_for_wrapping(name, tags = None, args = [], wrapper = _TF_WRAPPER, **kwargs):
+def get_kwargs_for_wrapping(name, tags = None, args = [], wrapper = None, **kwargs):
     """Returns the arguments of a py_test that runs inside a TPU wrapper, and copies the wrapper into the package.
 
     Args:
       name: The test's name.
       tags: Tags to add to the TPU ones.
       args: The test's arguments.
-      wrapper: The wrapper's file. Its first argument is `--wrapped_tpu_test_module_relative=MODULE`.
+      wrapper: A Python file to use in place of bzlgen's. Its first argument is `--wrapped_tpu_test_module_relative=MODULE`.
       **kwargs: The test's other attributes. `srcs` holds one file, or `main` says which to run.
 
     Returns:
@@ -83,7 +84,7 @@ def get_kwargs_for_wrapping(name, tags = None, args = [], wrapper = _TF_WRAPPER,
     """
     srcs, main = sources_and_main(kwargs.get("srcs"), kwargs.get("main"))
     module_flag = quote("--wrapped_tpu_test_module_relative=" + _module_name(main))
-    wrapper = wrapper or _TF_WRAPPER
+    wrapper = wrapper or _WRAPPER
     copy = _copy_into_package(wrapper, name)
     return with_main(copy, srcs, without_precompiling(kwargs)) | {
         "python_version": kwargs.get("python_version", "PY3"),

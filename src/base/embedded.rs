@@ -5,12 +5,11 @@ use crate::base::tree::MemoryTree;
 
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
-/// The text of a file, by its path in this project.
-pub(crate) fn file(path: &str) -> Option<&'static str> {
+/// The files below a folder, each with its path from there.
+pub(crate) fn files_in(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
     FILES
         .iter()
-        .find(|(name, _)| *name == path)
-        .map(|(_, text)| *text)
+        .filter_map(move |(name, text)| Some((name.strip_prefix(folder)?.strip_prefix('/')?, *text)))
 }
 
 /// The files, as the repository `@bzlgen`.

@@ -1,19 +1,20 @@
 //! `bzlgen combine`.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
 use super::workspace::WorkspaceArgs;
 use super::{Status, as_typed, output, plan};
-use crate::base::diagnostic::Result;
-use crate::features::combine::{CombineOptions, CombineStyle, combine_preloading};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::features::combine::{CombineOptions, CombineStyle, MemberSetting, combine};
 
 /// Write one Python test that runs several
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  bzlgen combine --package pkg --style safe -o all_test.py :a_test_lib :b_test_lib
-  bzlgen combine --plan //pkg/...")]
+  bzlgen combine --package pkg -o all_test.py :a_test_lib :b_test_lib
+  bzlgen combine --plan //pkg/...
+  bzlgen combine --plan --timings bazel-testlogs --apply //pkg/...")]
 pub(super) struct Args {
     /// Labels of the members, such as `:a_test_lib` for `a_test.py`; with --plan, target patterns
     /// [default: //...]
@@ -23,13 +24,22 @@ pub(super) struct Args {
     #[arg(long, required_unless_present = "plan")]
     package: Option<String>,
     /// Say which tests can share a target, and print BUILD text for each group
-    #[arg(long, conflicts_with_all = ["package", "style", "runner", "src", "isolate", "preload", "allow"])]
+    #[arg(long, conflicts_with_all = [
+        "package", "style", "runner", "src", "isolate", "preload", "allow", "launcher",
+        "member_arg", "member_env", "member_shards", "member_seconds",
+    ])]
     plan: bool,
+    /// With --plan, size groups and shards by the test.xml files under DIR, such as bazel-testlogs
+    #[arg(long, value_name = "DIR", requires = "plan", conflicts_with = "package")]
+    timings: Option<Utf8PathBuf>,
+    /// With --plan, edit the BUILD files, and print only what cannot be edited safely
+    #[arg(long, requires = "plan", conflicts_with = "package")]
+    apply: bool,
     /// Shape of the file
     #[arg(long, value_enum, default_value_t)]
     style: CombineStyle,
-    /// Module whose `main()` runs the tests [default: TensorFlow's for star, the members' own for
-    /// safe]
+    /// Module whose `main()` runs the tests [default: each member's own; in star style,
+    /// TensorFlow's]
     #[arg(long, value_name = "MODULE")]
     runner: Option<String>,
     /// A file of a member (repeatable) [default: look in the package's folder]
@@ -42,6 +52,21 @@ pub(super) struct Args {
     /// [default: those they share]
     #[arg(long, value_name = "MODULE")]
     preload: Vec<String>,
+    /// A main file that runs each member, as `python LAUNCHER MEMBER`, in safe style
+    #[arg(long, value_name = "LABEL")]
+    launcher: Option<String>,
+    /// An argument for one member alone (repeatable)
+    #[arg(long, num_args = 2, value_names = ["LABEL", "ARGUMENT"], allow_hyphen_values = true)]
+    member_arg: Vec<String>,
+    /// A variable for one member alone (repeatable)
+    #[arg(long, num_args = 2, value_names = ["LABEL", "NAME=VALUE"])]
+    member_env: Vec<String>,
+    /// Let a member's tests be split between this many shards (repeatable) [default: 1]
+    #[arg(long, num_args = 2, value_names = ["LABEL", "COUNT"])]
+    member_shards: Vec<String>,
+    /// How long a member runs, for spreading members over shards (repeatable) [default: 1]
+    #[arg(long, num_args = 2, value_names = ["LABEL", "SECONDS"])]
+    member_seconds: Vec<String>,
     /// Silence a check, by the name in its message (repeatable)
     #[arg(long, value_name = "CHECK")]
     allow: Vec<String>,
@@ -60,7 +85,7 @@ pub(super) struct Args {
 
 impl ValueEnum for CombineStyle {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Star, Self::Safe]
+        &[Self::Safe, Self::Star]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
@@ -79,6 +104,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let Some(package) = &args.package else {
         return plan::run(&args.tests, &args.workspace, args.strict, out);
     };
+    // `--preload=` asks for no module, whereas no flag at all leaves the choice to bzlgen.
+    let modules = args.preload.iter().filter(|module| !module.is_empty());
     let options = CombineOptions {
         package: package.clone(),
         tests: args.tests.clone(),
@@ -88,18 +115,64 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         // Under `bazel run`, the process is in the runfiles and not in the user's folder.
         root: as_typed("".into()),
         isolate: args.isolate.clone(),
+        preload: (!args.preload.is_empty()).then(|| modules.cloned().collect()),
+        launcher: args.launcher.clone(),
+        member_settings: member_settings(args)?,
         allow: args.allow.clone(),
         strict: args.strict,
     };
-    // `--preload=` asks for no module, whereas no flag at all leaves the choice to bzlgen.
-    let mut modules = args.preload.clone();
-    modules.retain(|module| !module.is_empty());
-    let preload = (!args.preload.is_empty()).then_some(&modules[..]);
-    let combined = combine_preloading(&options, preload)?;
+    let combined = combine(&options)?;
+    if let Some(out) = out {
+        refuse_to_overwrite(out, &combined.member_files)?;
+    }
     combined.findings.iter().for_each(output::report);
     let Some(source) = combined.source else {
         return Ok(Status::Failed);
     };
     output::deliver(&source, out)?;
     Ok(Status::Fine)
+}
+
+fn member_settings(args: &Args) -> Result<Vec<(String, MemberSetting)>> {
+    type Parser = fn(&str) -> Option<MemberSetting>;
+    let variable: Parser = |text| {
+        let (name, value) = text.split_once('=')?;
+        Some(MemberSetting::Variable {
+            name: name.to_owned(),
+            value: value.to_owned(),
+        })
+    };
+    let argument: Parser = |text| Some(MemberSetting::Argument(text.to_owned()));
+    let shards: Parser = |text| text.parse().ok().map(MemberSetting::Shards);
+    let seconds: Parser = |text| text.parse().ok().map(MemberSetting::Seconds);
+    let mut settings = Vec::new();
+    for (flag, words, parse, expected) in [
+        ("--member-arg", &args.member_arg, argument, "an argument"),
+        ("--member-env", &args.member_env, variable, "NAME=VALUE"),
+        ("--member-shards", &args.member_shards, shards, "a whole number"),
+        ("--member-seconds", &args.member_seconds, seconds, "a whole number"),
+    ] {
+        for [label, text] in words.as_chunks().0 {
+            let setting = parse(text).ok_or_else(|| {
+                Diagnostic::error(format!("`{flag} {label}` needs {expected}, not `{text}`"))
+            })?;
+            settings.push((label.clone(), setting));
+        }
+    }
+    Ok(settings)
+}
+
+/// Paths are compared with their links followed, as writing would follow them.
+fn refuse_to_overwrite(out: &Utf8Path, members: &[Utf8PathBuf]) -> Result<()> {
+    let Ok(written) = as_typed(out).canonicalize() else {
+        return Ok(());
+    };
+    let is_written = |member: &Utf8PathBuf| member.canonicalize().is_ok_and(|it| it == written);
+    if members.iter().any(is_written) {
+        return Err(
+            Diagnostic::error(format!("`{out}` is a member, whose tests would be lost"))
+                .help("give `-o` another file"),
+        );
+    }
+    Ok(())
 }

@@ -31,7 +31,7 @@ pub(super) struct Args {
     /// An argument for the test; may repeat
     #[arg(long, allow_hyphen_values = true)]
     arg: Vec<String>,
-    /// The wrapper's file [default: TensorFlow's]
+    /// The wrapper's file [default: bzlgen's, @bzlgen//bzl:wrapper.py]
     #[arg(long, value_name = "LABEL")]
     wrapper: Option<String>,
     #[arg(long, value_enum, default_value_t)]

@@ -2,10 +2,8 @@
 //! Python.
 
 mod calls;
-mod inventory;
 mod main_block;
 mod modules;
-mod prologue;
 mod scan;
 mod scope;
 mod slips;
@@ -14,12 +12,10 @@ mod syntax;
 use std::ops::Range;
 
 use indexmap::IndexMap;
+use ruff_python_stdlib::sys::is_known_standard_library;
 
 pub(crate) use self::calls::RunnerKind;
-pub(crate) use self::inventory::{Inventory, Unseen};
 pub(crate) use self::modules::{Certainty, Global, Modules, Object};
-use self::prologue::Prologue;
-pub(crate) use self::prologue::is_standard;
 use self::slips::Replaced;
 use crate::base::diagnostic::{Diagnostic, Location, Result};
 
@@ -33,9 +29,6 @@ pub(crate) struct PythonFile {
     pub(crate) path: String,
     pub(crate) module: String,
     pub(crate) text: String,
-    /// Of its bytes less any carriage returns, which git may add.
-    pub(crate) checksum: u32,
-    pub(crate) prologue: Prologue,
     /// The globals that it has once imported.
     names: IndexMap<String, Binding>,
     classes: Vec<Class>,
@@ -147,8 +140,6 @@ impl PythonFile {
         scan::scan(&tree, &text, &mut file);
         file.dead_guard = slips::dead_guard(&tree.body);
         file.replaced = slips::replaced(&tree.body, &text);
-        file.prologue = prologue::read(&tree.body, &text);
-        file.checksum = checksum(contents);
         file.text = text;
         Ok(file)
     }
@@ -192,12 +183,10 @@ impl PythonFile {
     }
 }
 
-fn checksum(contents: &[u8]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    for part in contents.split(|byte| *byte == b'\r') {
-        hasher.update(part);
-    }
-    hasher.finalize()
+/// Whether a dotted name lies in the standard library of a recent Python.
+pub(crate) fn is_standard(dotted: &str) -> bool {
+    const PYTHON_MINOR: u8 = 12;
+    is_known_standard_library(PYTHON_MINOR, top_package(dotted))
 }
 
 fn is_class_name(name: &str) -> bool {

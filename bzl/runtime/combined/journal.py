@@ -1,4 +1,4 @@
-"""The file to which every process adds what happens, at once, so that it outlives a crash."""
+"""The file to which a member's process adds what happens, at once, so that it outlives a crash."""
 
 from __future__ import annotations
 
@@ -6,29 +6,24 @@ import enum
 import json
 import os
 import sys
-from pathlib import Path
 from typing import Any, NamedTuple
 
 
 class Event(enum.Enum):
-    """Each is about one member, and comes with the value that is named here."""
+    """Each comes with the value that is named here."""
 
-    IMPORTING = enum.auto()  # The module, or None once that is over.
-    LAUNCHED = enum.auto()  # The process id.
-    NEEDS_FRESH = enum.auto()  # The reason.
+    IMPORTED = enum.auto()  # The packages that the member imported by itself before its tests.
+    RUNNER_CALLED = enum.auto()  # By us, since the member starts none.
     RUNNER_BEGAN = enum.auto()
     RUNNER_ENDED = enum.auto()
     MATCHED = enum.auto()  # How many tests, in all shards.
-    LISTED = enum.auto()  # A CaseName.
+    NARROWED = enum.auto()  # The user's selection, or the shard, left some of the tests out.
+    LISTED = enum.auto()  # A CaseName, and the names of pytest's marks on it.
     ASKED = enum.auto()  # A name on the command line.
     FOUND = enum.auto()  # The same, if the member has it.
     WITHHELD = enum.auto()  # A flag that its runner does not know.
     TEST_BEGAN = enum.auto()  # A CaseName.
     TEST_ENDED = enum.auto()  # A Case.
-    # These are about no member.
-    FORKED = enum.auto()  # The process id.
-    EXITED = enum.auto()  # The process id and its status.
-    LEARNED = enum.auto()  # A Lesson.
 
 
 class CaseName(NamedTuple):
@@ -58,39 +53,24 @@ class Case(NamedTuple):
         return self.outcome in ("failure", "error")
 
 
-class Lesson(NamedTuple):
-    """What preloading a module showed."""
-
-    module: str
-    refusal: str = ""  # Why it cannot be shared. Without one, it must only keep its place among the imports.
-
-
 class Journal:
-    """One process's end of the file."""
+    """The writing end of the file."""
 
-    def __init__(self, scratch: str) -> None:
-        path = Path(scratch, "journal")
-        self._file = open(path, "a+b", buffering=0)  # noqa: SIM115
-        self._path = path
-        self._bytes_read = 0
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self._descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         # A test may have replaced it by the time of a note.
-        self._encode = json.JSONEncoder().encode
+        self._write = os.write
 
-    def note(self, event: Event, member: int | None, value: object = None) -> None:
-        self._file.write(self._encode([event.name, member, value]).encode() + b"\n")
+    def note(self, event: Event, value: object = None) -> None:
+        self._write(self._descriptor, json.dumps([event.name, value]).encode() + b"\n")
 
-    def news(self) -> list[tuple[Event, int | None, Any]]:
-        """The whole lines that were added since the last call."""
-        if os.path.getsize(self._path) == self._bytes_read:
-            return []
-        with open(self._path, "rb") as file:
-            file.seek(self._bytes_read)
-            whole, newline, _ = file.read().rpartition(b"\n")
-        self._bytes_read += len(whole + newline)
-        return [(Event[name], member, value) for name, member, value in map(json.loads, whole.splitlines())]
 
-    def close(self) -> None:
-        self._file.close()
+def read_journal(file: str) -> list[tuple[Event, Any]]:
+    """A process that was killed may have left half a line, which is dropped."""
+    with open(file, "rb") as journal:
+        whole_lines = journal.read().split(b"\n")[:-1]
+    return [(Event[name], value) for name, value in map(json.loads, whole_lines)]
 
 
 def say(message: str) -> None:

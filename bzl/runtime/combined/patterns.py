@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
-import shlex
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,11 +25,11 @@ def parse_pattern(word: str, members: Sequence[Member]) -> Pattern:
         owners = [member for member in members if member.path == file]
         owners = owners or [it for it in members if f"/{it.path}".endswith(f"/{file}") or file.endswith(f"/{it.path}")]
         if len(owners) == 1:
-            return Pattern(dotted(rest), owners[0].index)
+            return Pattern(dotted(rest), owners[0].number)
     owners = [member for member in members if f"{word}.".startswith(f"{member.module}.")]
     if owners:
         owner = max(owners, key=lambda member: len(member.module))
-        return Pattern(word[len(owner.module) + 1 :], owner.index)
+        return Pattern(word[len(owner.module) + 1 :], owner.number)
     return Pattern(dotted(word))
 
 
@@ -37,21 +37,6 @@ def dotted(node: str) -> str:
     """pytest's `Class::test[a::b]` as `Class.test[a::b]`."""
     names, bracket, parameters = node.partition("[")
     return names.replace("::", ".") + bracket + parameters
-
-
-def readings_of_filter(text: str, members: Sequence[Member]) -> list[list[Pattern]]:
-    """The ways to read a filter, likeliest first: a test's name may itself hold spaces, quotes and backslashes."""
-    whole = parse_pattern(text, members)
-    try:
-        words = shlex.split(text)
-    except ValueError:
-        return [[whole]]
-    patterns = [parse_pattern(word, members) for word in words]
-    if words == [text] or not words or text[0] in "'\"":
-        return [patterns]
-    are_all_names = len(words) > 1 and all(pattern.member is not None for pattern in patterns)
-    may_be_one_name = whole.member is not None or text.endswith(("]", ")"))
-    return [[whole], patterns] if may_be_one_name and not are_all_names else [patterns]
 
 
 def fits_glob(text: str, name: str) -> bool:
@@ -72,7 +57,7 @@ def matching(pattern: Pattern, tests: Sequence[CaseName], member: Member) -> set
     if pattern.member is None:
         text = pattern.text
         found = {at for at, test in enumerate(tests) if test.full == text}
-    elif pattern.member == member.index:
+    elif pattern.member == member.number:
         text = f"{member.module}.{pattern.text}"
         found = named_exactly(pattern.text, tests, member)
     else:
@@ -86,37 +71,10 @@ def matching(pattern: Pattern, tests: Sequence[CaseName], member: Member) -> set
     return found
 
 
-def written_tests(member: Member) -> list[CaseName]:
-    """The tests that the member's text shows."""
-    return [
-        CaseName(f"{member.module}.{owner}".rstrip("."), name, f"{owner}.{name}".lstrip("."))
-        for owner, names in member.tests.items()
-        for name in names
-    ]
-
-
-def is_seen_to_match(pattern: Pattern, member: Member) -> bool:
-    if member.script:
-        return bool(matching(pattern, [whole_member(member)], member))
-    return bool(matching(pattern, written_tests(member), member))
-
-
 def whole_member(member: Member) -> CaseName:
     return CaseName(member.module, "run", "")
 
 
-def members_for(pattern: Pattern, members: Sequence[Member]) -> list[Member]:
-    """Every member that may have a test that the pattern selects."""
-    if pattern.member is not None:
-        return [members[pattern.member]]
-    # In `Class.test`, the class rules out the members whose classes are all known, whatever they inherit.
-    owner = pattern.text.partition("[")[0].rpartition(".")[0].rpartition(".")[2]
-    with_class = [it for it in members if owner and any(name.endswith(owner) for name in it.tests)]
-    with_unseen_methods = with_class or members
-
-    def may_match(member: Member) -> bool:
-        if member.unseen == "classes" or is_seen_to_match(pattern, member):
-            return True
-        return member.unseen == "methods" and member in with_unseen_methods
-
-    return [member for member in members if may_match(member)]
+def looks_like_test_name(word: str, members: Sequence[Member]) -> bool:
+    """Whether a word starts with a member's name, or is spelled like `Class.test_name`."""
+    return parse_pattern(word, members).member is not None or bool(re.match(r"[A-Z]\w*(\.|::)test", word))

@@ -6,18 +6,19 @@ mod namespace;
 mod plan;
 mod plan_text;
 mod runners;
-mod savings;
 mod sources;
 mod star;
 mod table;
 mod text;
 
 use camino::Utf8PathBuf;
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::check::Check;
 pub(crate) use self::plan::{LeftOut, PackagePlan, plan_package};
 pub(crate) use self::plan_text::plan_text;
 pub(crate) use self::star::check_star;
+pub use self::table::MemberSetting;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::LabelParts;
 use crate::graph::Graph;
@@ -35,9 +36,9 @@ pub(crate) const GENERATOR_TAG: &str = "generated_python_test=";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CombineStyle {
     /// `from member import *`, as TensorFlow writes it, with checks for what that loses
-    #[default]
     Star,
     /// Runs exactly what the members run alone
+    #[default]
     Safe,
 }
 
@@ -58,6 +59,13 @@ pub struct CombineOptions {
     pub root: Utf8PathBuf,
     /// Members that start in a new interpreter in safe style.
     pub isolate: Vec<String>,
+    /// In safe style, the only modules to import once for all members. `None` leaves the choice to
+    /// the run, and an empty list names none.
+    pub preload: Option<Vec<String>>,
+    /// In safe style, the label of a main file that runs each member, as `python LAUNCHER MEMBER`.
+    pub launcher: Option<String>,
+    /// In safe style, what single members have for themselves, each with the member's label.
+    pub member_settings: Vec<(String, MemberSetting)>,
     /// Names of checks to silence.
     pub allow: Vec<String>,
     /// Whether warnings are errors.
@@ -71,6 +79,8 @@ pub struct Combined {
     /// The combined test, unless a finding is an error.
     pub source: Option<String>,
     pub findings: Vec<Diagnostic>,
+    /// The members' files that were found, which the source must not be written over.
+    pub member_files: Vec<Utf8PathBuf>,
 }
 
 /// One of the tests to combine.
@@ -78,7 +88,9 @@ struct Member {
     label: String,
     /// Where it is on Python's path, such as `pkg/a_test.py`.
     path: String,
-    /// `None` if its text cannot be found or parsed.
+    /// Where it was found, from the options' `root`.
+    found: Option<Utf8PathBuf>,
+    /// Only star style reads the text. `None` if that cannot be found or parsed.
     file: Option<PythonFile>,
 }
 
@@ -92,21 +104,11 @@ struct Member {
 ///     ..Default::default()
 /// };
 /// let source = bzlgen::combine(&options)?.source.unwrap();
-/// assert!(source.contains("from pkg.a_test import *"));
+/// assert!(source.contains("\"pkg/a_test.py\""));
 /// # Ok::<(), bzlgen::Diagnostic>(())
 /// ```
 pub fn combine(options: &CombineOptions) -> Result<Combined> {
-    combine_preloading(options, None)
-}
-
-/// [`combine`] with `--preload`. As a new field of the options, that would break each program
-/// that lists them all.
-pub(crate) fn combine_preloading(
-    options: &CombineOptions,
-    preload: Option<&[String]>,
-) -> Result<Combined> {
     validate(options)?;
-    validate_preload(options.style, preload)?;
     let allowed = options
         .allow
         .iter()
@@ -114,41 +116,34 @@ pub(crate) fn combine_preloading(
         .collect::<Result<Vec<_>>>()?;
     let workspace = interp::open_detached(&Options::default())?;
     let graph = Graph::new(&workspace);
-    let mut candidates = text::member_files(
-        &graph,
-        &options.package,
-        &[&options.tests[..], &options.isolate].concat(),
-    )?;
-    let to_isolate = candidates.split_off(options.tests.len());
+    let labels: Vec<&String> = options.labels().collect();
+    let candidates = text::member_files(&graph, &options.package, &labels)?;
     let sources::Sources {
         members,
         helpers,
         mut findings,
-    } = sources::read(options, &candidates)?;
-    let files: Vec<&PythonFile> = members
-        .iter()
-        .filter_map(|member| member.file.as_ref())
-        .collect();
-    let modules = Modules::new(helpers.iter().chain(files.iter().copied()));
+    } = sources::read(options, &candidates[..options.tests.len()])?;
 
     let mut advice = None;
     let source = match options.style {
         CombineStyle::Star => {
+            let files: Vec<&PythonFile> = members.iter().flat_map(|it| &it.file).collect();
+            let modules = Modules::new(helpers.iter().chain(files.iter().copied()));
             let runner = options.runner.as_deref().unwrap_or(TENSORFLOW_RUNNER);
             findings.extend(members.iter().filter_map(star::check_importable));
             findings.extend(check_star(&files, &modules, runner));
             text::star(&graph, &members, runner)?
         }
         CombineStyle::Safe => {
-            let isolated = isolated_positions(options, &candidates, &to_isolate)?;
-            let choices = table::Choices {
-                runner: options.runner.as_deref(),
-                isolated: &isolated,
-                preload,
-            };
-            let rows = table::rows(&members, &modules, &choices);
-            advice = savings::check(&members, &rows, preload);
-            text::safe(&graph, &members, &rows, preload)?
+            // One member has several spellings, so labels are compared by their likeliest paths.
+            let paths = candidates.iter().map(|paths| paths[0].as_str());
+            let path_of: FxHashMap<&str, &str> =
+                labels.iter().map(|it| it.as_str()).zip(paths.clone()).collect();
+            let positions: FxHashMap<&str, usize> = paths.zip(0..members.len()).collect();
+            let rows = table::rows(options, |label| positions.get(path_of[label]).copied())?;
+            advice = table::saves_nothing(&rows, options.preload.as_deref());
+            let launcher = options.launcher.as_deref().map(|label| path_of[label]);
+            text::safe(&graph, options, &members, &rows, launcher)?
         }
     };
 
@@ -162,28 +157,21 @@ pub(crate) fn combine_preloading(
             .iter()
             .any(|check| finding.check() == Some(check.name()))
     });
+    let found = members.iter().flat_map(|member| &member.found);
     Ok(Combined {
         source: (!findings.iter().any(Diagnostic::is_error)).then_some(source),
         findings,
+        member_files: found.map(|file| options.root.join(file)).collect(),
     })
 }
 
-/// Where each member to isolate is among the tests. Labels are compared by their likeliest paths,
-/// since one member has several spellings.
-fn isolated_positions(
-    options: &CombineOptions,
-    paths_of_tests: &[Vec<String>],
-    paths_to_isolate: &[Vec<String>],
-) -> Result<Vec<usize>> {
-    let mut positions = Vec::new();
-    for (label, paths) in options.isolate.iter().zip(paths_to_isolate) {
-        let Some(at) = paths_of_tests.iter().position(|test| test[0] == paths[0]) else {
-            let message = format!("cannot isolate `{label}`: it is not among the tests");
-            return Err(Diagnostic::error(message).suggest(label, &options.tests));
-        };
-        positions.push(at);
+impl CombineOptions {
+    /// Every label, the tests first.
+    fn labels(&self) -> impl Iterator<Item = &String> {
+        let with_settings = self.member_settings.iter().map(|(label, _)| label);
+        let members = self.tests.iter().chain(&self.isolate).chain(with_settings);
+        members.chain(&self.launcher)
     }
-    Ok(positions)
 }
 
 fn validate(options: &CombineOptions) -> Result<()> {
@@ -191,7 +179,7 @@ fn validate(options: &CombineOptions) -> Result<()> {
         return Err(Diagnostic::error("there are no tests to combine")
             .help("name at least one, such as `:a_test_lib`"));
     }
-    for label in options.tests.iter().chain(&options.isolate) {
+    for label in options.labels() {
         LabelParts::parse(label)
             .map_err(|fault| Diagnostic::error(format!("`{label}` is not a label: {fault}")))?;
     }
@@ -217,34 +205,37 @@ fn validate(options: &CombineOptions) -> Result<()> {
         let help = "name a module that has a `main`, such as `unittest`, `absl.testing.absltest` or `pytest`";
         return Err(Diagnostic::error(message).help(help));
     }
-    if options.style == CombineStyle::Star && !options.isolate.is_empty() {
+    if options.launcher.is_some() && options.runner.is_some() {
+        return Err(Diagnostic::error("a launcher and a runner cannot both start the members")
+            .help("let the launcher call the runner"));
+    }
+    let mut preload = options.preload.iter().flatten();
+    if let Some(module) = preload.find(|module| !python::is_module_name(module)) {
+        let module = module.escape_debug();
         return Err(
-            Diagnostic::error("star style cannot isolate a member").help("use `--style safe`")
+            Diagnostic::error(format!("cannot preload `{module}`: it is not a module name"))
+                .help("name it as `import` does, such as `jax.numpy`"),
         );
+    }
+    if options.style == CombineStyle::Star {
+        validate_for_star(options)?;
     }
     Ok(())
 }
 
-fn validate_preload(style: CombineStyle, preload: Option<&[String]>) -> Result<()> {
-    let Some(modules) = preload else {
+fn validate_for_star(options: &CombineOptions) -> Result<()> {
+    let impossible = if !options.isolate.is_empty() {
+        "isolate a member"
+    } else if options.preload.is_some() {
+        "preload a module"
+    } else if options.launcher.is_some() {
+        "use a launcher"
+    } else if !options.member_settings.is_empty() {
+        "give a member settings of its own"
+    } else {
         return Ok(());
     };
-    if style == CombineStyle::Star {
-        return Err(
-            Diagnostic::error("star style cannot preload a module").help("use `--style safe`")
-        );
-    }
-    match modules
-        .iter()
-        .find(|module| !python::is_module_name(module))
-    {
-        Some(module) => Err(Diagnostic::error(format!(
-            "cannot preload `{}`: it is not a module name",
-            module.escape_debug()
-        ))
-        .help("name it as `import` does, such as `jax.numpy`")),
-        None => Ok(()),
-    }
+    Err(Diagnostic::error(format!("star style cannot {impossible}")).help("use `--style safe`"))
 }
 
 fn module_name(path: &str) -> String {

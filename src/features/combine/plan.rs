@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::table::{self, Choices, Row};
-use super::{GENERATOR_TAG, Member, savings};
+use super::GENERATOR_TAG;
 use crate::base::label::Label;
 use crate::graph::py_sources;
 use crate::model::{AttrValue, Package, Rule};
-use crate::python::{Modules, PythonFile};
+use crate::python::{is_standard, top_package};
 use crate::workspace::Workspace;
 
 /// The attributes that a combined test joins or replaces. Its members must agree on all the others.
@@ -158,26 +157,13 @@ fn candidate(
     let file = py_sources::read(workspace, &main)
         .and_then(Result::ok)
         .ok_or(LeftOut::Unread)?;
-    let row = row_of(&main, file);
-    let packages = savings::preloadable(&row, None)
-        .into_iter()
-        .map(str::to_owned)
-        .collect();
+    let packages = file.imports.iter().filter(|it| !is_standard(it));
+    let packages = packages.map(|it| top_package(it).to_owned()).collect();
     Ok(Candidate {
         target: test.clone(),
         main,
         packages,
     })
-}
-
-fn row_of(main: &Label, file: PythonFile) -> Row {
-    let members = [Member {
-        label: main.to_string(),
-        path: main.path(),
-        file: Some(file),
-    }];
-    let modules = Modules::new(&members[0].file);
-    table::rows(&members, &modules, &Choices::default()).remove(0)
 }
 
 /// Two tests of one file differ in their dependencies, and a combined test takes each file once.
@@ -218,13 +204,9 @@ impl PackagePlan {
                 .push((only.target.label.clone(), LeftOut::Unlike));
             return;
         }
-        let sets = tests
-            .iter()
-            .map(|test| test.packages.iter().map(String::as_str).collect());
-        let shared: Vec<String> = savings::shared(sets)
-            .into_keys()
-            .map(str::to_owned)
-            .collect();
+        let all: BTreeSet<&String> = tests.iter().flat_map(|test| &test.packages).collect();
+        let is_shared = |package: &&String| tests.iter().filter(|it| it.packages.contains(package)).count() > 1;
+        let shared: Vec<String> = all.into_iter().filter(is_shared).cloned().collect();
         let (tests, others): (Vec<_>, Vec<_>) = tests
             .into_iter()
             .partition(|test| test.packages.iter().any(|package| shared.contains(package)));

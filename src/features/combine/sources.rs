@@ -3,7 +3,7 @@
 use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Check, CombineOptions, CombineStyle, Member, module_name};
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -11,56 +11,47 @@ use crate::base::label;
 use crate::base::parallel::Threads;
 use crate::python::{Certainty, PythonFile, parent_package, top_package};
 
+const UNCHECKED: &str = "a member that is not read goes unchecked";
+
 pub(super) struct Sources {
     pub(super) members: Vec<Member>,
     pub(super) helpers: Vec<PythonFile>,
     pub(super) findings: Vec<Diagnostic>,
 }
 
-/// Reads each member from the first of its candidate paths that has a file.
+/// Finds each member at the first of its candidate paths that has a file. Only star style needs
+/// their text, since safe style learns what they do by running them.
 pub(super) fn read(options: &CombineOptions, candidates: &[Vec<String>]) -> Result<Sources> {
     let finder = Finder::new(options)?;
-    let (mut members, mut findings, mut missing) = (Vec::<Member>::new(), Vec::new(), Vec::new());
-    let mut member_files = FxHashSet::default();
-    let wanted: Vec<_> = options.tests.iter().zip(candidates).collect();
-    let outcomes = Threads::all_cores().map(&wanted, |(label, paths)| {
-        match finder.member(label, paths) {
-            Some((path, file)) => {
-                let parsed = finder.parse(&file, &module_name(&path));
-                (path, Some((file, parsed)))
-            }
-            None => (paths[0].clone(), None),
-        }
-    })?;
-    for (label, (path, found)) in options.tests.iter().zip(outcomes) {
-        if let Some(twin) = members.iter().find(|member| member.path == path) {
-            return Err(repeated(&twin.label, label, &path));
-        }
-        let mut file = None;
-        member_files.extend(found.as_ref().map(|(file, _)| file.clone()));
-        match found {
-            Some((_, parsed)) => match parsed? {
-                Ok(parsed) => file = Some(parsed),
-                Err(fault) => findings.push(unparsed(&fault, options.style)),
-            },
-            None if options.srcs.is_empty() => missing.push(format!("`{path}`")),
-            None => findings.push(finder.not_among_srcs(label, &path)),
+    let mut members = Vec::<Member>::new();
+    let mut label_of_path = FxHashMap::default();
+    for (label, paths) in options.tests.iter().zip(candidates) {
+        let (path, found) = finder.member(label, paths).unzip();
+        let path = path.unwrap_or_else(|| paths[0].clone());
+        if let Some(twin) = label_of_path.insert(path.clone(), label) {
+            return Err(repeated(twin, label, &path));
         }
         members.push(Member {
             label: label.clone(),
             path,
-            file,
+            found,
+            file: None,
         });
     }
-    if !missing.is_empty() {
-        let (files, outcome) = (missing.join(", "), without_text(options.style));
-        findings.push(Check::UNREAD_SOURCE.finding(format!(
-            "cannot find {files} (pass files with --src); {outcome}"
-        )));
-    }
-    // Where a label matches no file, that finding already says what is wrong.
-    if member_files.len() == members.len() {
-        findings.extend(finder.unlisted(&member_files));
+    let mut findings = finder.check_found(&members, options.style);
+    if options.style == CombineStyle::Star {
+        let parse = |member: &Member| {
+            let file = member.found.as_ref()?;
+            Some(finder.parse(file, &module_name(&member.path)))
+        };
+        let outcomes = Threads::all_cores().map(&members, parse)?;
+        for (member, outcome) in members.iter_mut().zip(outcomes) {
+            match outcome.transpose()? {
+                Some(Ok(file)) => member.file = Some(file),
+                Some(Err(fault)) => findings.push(unparsed(&fault)),
+                None => {}
+            }
+        }
     }
     Ok(Sources {
         helpers: finder.helpers(&members),
@@ -78,14 +69,7 @@ fn repeated(first: &str, second: &str, path: &str) -> Diagnostic {
     Diagnostic::error(message).help("list each test once")
 }
 
-fn without_text(style: CombineStyle) -> &'static str {
-    match style {
-        CombineStyle::Star => "a member that is not read goes unchecked",
-        CombineStyle::Safe => "a member that is not read starts fresh",
-    }
-}
-
-fn unparsed(fault: &Diagnostic, style: CombineStyle) -> Diagnostic {
+fn unparsed(fault: &Diagnostic) -> Diagnostic {
     let finding =
         Check::UNREAD_SOURCE.finding(format!("cannot analyse a member: {}", fault.message()));
     fault
@@ -93,7 +77,7 @@ fn unparsed(fault: &Diagnostic, style: CombineStyle) -> Diagnostic {
         .into_iter()
         .cloned()
         .fold(finding, Diagnostic::at)
-        .note(without_text(style))
+        .note(UNCHECKED)
 }
 
 struct Finder<'a> {
@@ -183,6 +167,29 @@ impl<'a> Finder<'a> {
         let contents = fs::read(self.root.join(file))
             .map_err(|error| Diagnostic::error(format!("cannot read `{shown}`: {error}")))?;
         Ok(PythonFile::parse(shown.as_str(), module, &contents))
+    }
+
+    /// The members that have no file, or else the test files that have no member.
+    fn check_found(&self, members: &[Member], style: CombineStyle) -> Vec<Diagnostic> {
+        let missing: Vec<_> = members.iter().filter(|it| it.found.is_none()).collect();
+        if missing.is_empty() {
+            let files = members.iter().flat_map(|it| it.found.clone()).collect();
+            return self.unlisted(&files).collect();
+        }
+        if self.is_limited_to_srcs {
+            let not_found = |it: &&Member| self.not_among_srcs(&it.label, &it.path);
+            return missing.iter().map(not_found).collect();
+        }
+        let outcome = match style {
+            CombineStyle::Star => UNCHECKED,
+            // A genrule may pass labels alone. The files are needed only when the test runs.
+            CombineStyle::Safe if missing.len() == members.len() => return Vec::new(),
+            CombineStyle::Safe => "the test fails if a member is not on Python's path when it runs",
+        };
+        let files: Vec<_> = missing.iter().map(|it| format!("`{}`", it.path)).collect();
+        let files = files.join(", ");
+        let message = format!("cannot find {files} (pass files with --src); {outcome}");
+        vec![Check::UNREAD_SOURCE.finding(message)]
     }
 
     fn not_among_srcs(&self, label: &str, path: &str) -> Diagnostic {

@@ -3,40 +3,19 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::Member;
 use super::table::Row;
+use super::{CombineOptions, Member, module_name};
 use crate::base::diagnostic::Result;
 use crate::base::embedded;
 use crate::graph::Graph;
 
-/// The files of safe style's runtime, each after those that it imports.
-const RUNTIME: [&str; 25] = [
-    "start",
-    "members",
-    "journal",
-    "patterns",
-    "import_hook",
-    "arguments",
-    "shares",
-    "order",
-    "session",
-    "with_unittest",
-    "with_pytest",
-    "tracing",
-    "processes",
-    "fork_safety",
-    "folders",
-    "preload",
-    "running",
-    "nursery",
-    "rounds",
-    "progress",
-    "supervisor",
-    "report",
-    "junit",
-    "imported",
-    "main",
-];
+/// The run-time code of safe style, by the names of its modules, such as `forking.node`.
+fn runtime() -> Map<String, Value> {
+    embedded::files_in("bzl/runtime/combined")
+        .filter(|(path, _)| !path.ends_with("__init__.py"))
+        .map(|(path, text)| (module_name(path), json!(text)))
+        .collect()
+}
 
 fn call<T: DeserializeOwned>(graph: &Graph, function: &str, arguments: &Value) -> Result<T> {
     graph
@@ -48,7 +27,7 @@ fn call<T: DeserializeOwned>(graph: &Graph, function: &str, arguments: &Value) -
 pub(super) fn member_files(
     graph: &Graph,
     package: &str,
-    tests: &[String],
+    tests: &[&String],
 ) -> Result<Vec<Vec<String>>> {
     call(
         graph,
@@ -68,19 +47,35 @@ pub(super) fn star(graph: &Graph, members: &[Member], runner: &str) -> Result<St
 
 pub(super) fn safe(
     graph: &Graph,
+    options: &CombineOptions,
     members: &[Member],
     rows: &[Row],
-    preload: Option<&[String]>,
+    launcher: Option<&str>,
 ) -> Result<String> {
     let rows: Map<_, _> = members
         .iter()
         .zip(rows)
         .map(|(member, row)| (member.path.clone(), json!(row)))
         .collect();
-    let runtime = RUNTIME.map(|name| embedded::file(&format!("bzl/runtime/combined/{name}.py")));
-    call(
-        graph,
-        "safe_source",
-        &json!({"members": rows, "preload": preload, "runtime": runtime}),
-    )
+    let arguments = json!({
+        "members": rows,
+        "runner": options.runner,
+        "launcher": launcher,
+        "preload": options.preload,
+        "runtime": runtime(),
+    });
+    call(graph, "safe_source", &arguments)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_runtime_can_stand_in_raw_strings() {
+        let runtime = super::runtime();
+        assert!(runtime.contains_key("loader"));
+        for (name, text) in runtime {
+            let text = text.as_str().unwrap();
+            assert!(text.is_ascii() && !text.contains("'''"), "{name}");
+        }
+    }
 }

@@ -1,0 +1,1 @@
+"""The processes that import on behalf of several members, and fork."""

@@ -1,0 +1,178 @@
+"""What an import left in the process, or did outside it, that its forks could not each have for themselves."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any, Callable
+
+from ..origins import Origin, origin_of, origin_of_caller
+from ..patching import listening, patched
+from ..survivors import marked_processes
+
+# The allocator of pyarrow and others, which prepares for a fork.
+HARMLESS_THREADS = ("jemalloc_bg_thd",)
+HARMLESS_FILES = {"/dev/null", "/dev/random", "/dev/urandom", "/dev/zero"}
+STARTS_PROGRAM = ("os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen")
+# For each audit event, which of its values are paths that it changes.
+CHANGES_PATHS = {
+    "os.link": [1],
+    "os.remove": [0],
+    "os.rename": [0, 1],
+    "os.rmdir": [0],
+    "os.symlink": [1],
+    "os.truncate": [0],
+    "shutil.rmtree": [0],
+    "sqlite3.connect": [0],
+}
+
+
+def native_threads() -> list[str]:
+    names = []
+    for task in os.listdir("/proc/self/task"):
+        if task != str(os.getpid()):
+            # The thread may have just ended.
+            with contextlib.suppress(OSError), open(f"/proc/self/task/{task}/comm", "rb") as name:
+                names.append(os.fsdecode(name.read().strip()))
+    return [name for name in names if name not in HARMLESS_THREADS]
+
+
+def has_threads(fork: Callable[[], int]) -> bool:
+    if native_threads():
+        # A library that prepares for a fork, such as OpenBLAS, stops its threads at the first.
+        trial = fork()
+        if trial == 0:
+            os._exit(0)
+        os.waitpid(trial, 0)
+    return bool(native_threads())
+
+
+def has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def open_files() -> set[str]:
+    """Linux names a pipe or a socket as `socket:[123]`."""
+    files = set()
+    for descriptor in os.listdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):  # The listing's own is closed by now.
+            files.add(os.readlink(f"/proc/self/fd/{descriptor}"))
+    return files - HARMLESS_FILES
+
+
+def has_shared_memory() -> bool:
+    """The semaphores of `multiprocessing` are such memory too."""
+    with open("/proc/self/maps", "rb") as maps:
+        return b" rw-s " in maps.read()
+
+
+class ProcessIds:
+    """Stands for `os.getpid`. Unlike a function, it stays what it is if a class keeps it."""
+
+    def __init__(self) -> None:
+        self.getpid = os.getpid
+        self.handed_out: list[int] = []
+        self.is_used_by_project = False
+
+    def __call__(self) -> int:
+        process = self.getpid()
+        caller = sys._getframe(1)
+        origin = origin_of(caller.f_code.co_filename)
+        self.is_used_by_project |= origin is Origin.PROJECT
+        # The rest of the standard library notes it only in order to notice a fork.
+        if origin is Origin.LIBRARY or caller.f_globals.get("__name__") == "multiprocessing.util":
+            self.handed_out.append(process)
+        return process
+
+    def is_noted(self) -> bool:
+        """Each call returns a new object, so a further reference to it means that somebody has kept it."""
+        self.handed_out.append(self.getpid())
+        counts = list(map(sys.getrefcount, self.handed_out))
+        return self.is_used_by_project or max(counts) > counts[-1]
+
+
+class Obstacles:
+    """Watches one step."""
+
+    def __init__(self, scratch: str, on_write: Callable[[str], None]) -> None:
+        self.scratch = scratch
+        self.on_write = on_write
+        self.files_before = open_files()
+        self.process_ids = ProcessIds()
+        self.written: set[str] = set()
+        self.processes_before: set[int] | None = None  # Known only once a program is started.
+        self.has_connected = False
+        self.project_acted_outside = ""
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        listeners = {
+            "open": self.on_open,
+            "os.mkdir": self.on_mkdir,
+            "socket.connect": self.on_connect,
+            **dict.fromkeys(CHANGES_PATHS, self.on_change),
+            **dict.fromkeys(STARTS_PROGRAM, self.on_program),
+        }
+        with listening(listeners), patched(os, "getpid", self.process_ids):
+            yield
+
+    def on_open(self, _event: str, values: Any) -> None:
+        if values[2] & (os.O_WRONLY | os.O_RDWR) and not values[2] & os.O_DIRECTORY:
+            self.note_written(values[0])
+
+    def on_mkdir(self, _event: str, values: Any) -> None:
+        if not os.path.exists(values[0]):
+            self.note_written(values[0])
+
+    def on_change(self, event: str, values: Any) -> None:
+        for at in CHANGES_PATHS[event]:
+            self.note_written(values[at])
+
+    def note_written(self, path: Any) -> None:
+        if not isinstance(path, int):
+            file = os.path.abspath(os.fsdecode(path))
+            is_compiled_code = "__pycache__" in file or ".pyc" in os.path.basename(file)
+            if not is_compiled_code and not file.startswith(("/dev/null", "/proc/")) and not os.path.isdir(file):
+                self.written.add(file)
+                if origin_of_caller(sys._getframe()) is Origin.PROJECT:
+                    self.on_write(file)
+
+    def on_connect(self, _event: str, _values: Any) -> None:
+        self.has_connected = True
+        if origin_of_caller(sys._getframe()) is Origin.PROJECT:
+            self.project_acted_outside = "it connects to a server, where it may set something up"
+
+    def on_program(self, _event: str, _values: Any) -> None:
+        if self.processes_before is None:
+            self.processes_before = marked_processes(self.scratch)
+        if origin_of_caller(sys._getframe()) is Origin.PROJECT:
+            self.project_acted_outside = "it runs a program, which may set something up"
+
+    def find(self, fork: Callable[[], int], is_pytest_start: bool) -> str:
+        """Says why the process cannot be forked, or nothing."""
+        files = open_files() - self.files_before
+        if is_pytest_start:
+            # pytest empties its nameless files after each test, and a plugin's server waits for its held thread.
+            files = {file for file in files if not file.endswith(" (deleted)")}
+            files = {file for file in files if self.has_connected or not file.startswith("socket:")}
+        if has_threads(fork):
+            return "it leaves a thread running"
+        if has_children() or (self.processes_before and marked_processes(self.scratch) - self.processes_before):
+            return "it leaves a process running"
+        if files:
+            return "it leaves a file or socket open"
+        if has_shared_memory():
+            return "it makes a semaphore or shared memory"
+        timers = signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF
+        if any(signal.getitimer(timer)[0] for timer in timers):
+            return "it sets a timer"
+        if self.process_ids.is_noted():
+            return "it notes the process id"
+        return self.project_acted_outside

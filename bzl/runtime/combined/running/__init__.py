@@ -1,0 +1,1 @@
+"""Runs one member, selects its tests and records their results."""

@@ -1,0 +1,77 @@
+"""Running a member in this process."""
+
+from __future__ import annotations
+
+import re
+import sys
+from types import ModuleType
+
+from ..journal import Event, say
+from ..members import Member, Start
+from .flags import FlagSieve
+from .session import Session
+from .with_pytest import watch_pytest
+from .with_unittest import holds_test_cases, watch_unittest
+
+
+def run_main_file(member: Member) -> ModuleType:
+    """Does what `python FILE` does, or `python -m MODULE` for a file that can only be meant for that."""
+    main = sys.modules["__main__"]
+    file = str(main.__file__)
+    with open(file, "rb") as source:
+        text = source.read()
+    if member.main_line is not None:
+        text = b"".join(text.splitlines(keepends=True)[: member.main_line - 1])
+    if file == member.file and re.search(rb"(?m)^from \.", text):
+        main.__package__ = member.module.rpartition(".")[0]
+    exec(compile(text, file, "exec", dont_inherit=True), vars(main))  # noqa: S102
+    return main
+
+
+def run_pytest(arguments: list[str]) -> None:
+    sys.exit(int(__import__("pytest").main(arguments)))
+
+
+def run_member(session: Session) -> None:
+    member = session.member
+    sieve = FlagSieve(session.briefing)
+    sieve.report_to(session)
+    watch_pytest(session, sieve)
+    if member.start is Start.PYTEST:
+        run_pytest(sys.argv[1:])
+    sieve.guard_absl()
+    watch_unittest(session, sieve)
+    main = run_main_file(member)
+    if member.start is Start.RUNNER and not session.has_begun:
+        start_runner(session, main)
+
+
+def start_runner(session: Session, main: ModuleType) -> None:
+    """Starts the runner that the user chose, or else the one that the member's tests were written for."""
+    has_test_cases = holds_test_cases(main)
+    for_pytest = tests_for_pytest(main)
+    if for_pytest and not has_test_cases:
+        session.note(Event.RUNNER_CALLED)
+        run_pytest([session.member.file, *sys.argv[1:]])
+    usual = "absl.testing.absltest" if "absl.testing.absltest" in sys.modules else "unittest"
+    chosen = session.briefing.setting.runner
+    runner = usual if chosen in (None, "unittest", "pytest") else str(chosen)
+    if for_pytest:
+        say(f"warning: {runner} does not run {', '.join(for_pytest)} of {session.member.path}, as pytest would")
+    if has_test_cases or chosen:
+        session.note(Event.RUNNER_CALLED)
+        __import__(runner, fromlist=["main"]).main()
+
+
+def tests_for_pytest(main: ModuleType) -> list[str]:
+    """The member's own functions and classes that only pytest takes for tests."""
+    own = {name: value for name, value in vars(main).items() if name.startswith(("test", "Test")) and callable(value)}
+    own = {name: value for name, value in own.items() if getattr(value, "__module__", None) == "__main__"}
+
+    def is_test(name: str, value: object) -> bool:
+        if not isinstance(value, type):
+            return name.startswith("test")
+        is_for_unittest = any(hasattr(kind, "assertEqual") for kind in [value, *type.__subclasses__(value)])
+        return name.startswith("Test") and not is_for_unittest and any(it.startswith("test") for it in dir(value))
+
+    return [name for name, value in own.items() if is_test(name, value)]

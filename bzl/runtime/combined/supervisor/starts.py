@@ -1,0 +1,131 @@
+"""Deciding how each member is started, from its text as it is now."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import os
+from collections.abc import Sequence
+from importlib.machinery import PathFinder
+
+from ..briefing import Setting
+from ..members import Member, Start, folders_above
+
+ABSL_RUNNERS = {
+    "absl.testing.absltest",
+    "tensorflow.compat.v1.test",
+    "tensorflow.compat.v2.test",
+    "tensorflow.python.platform.googletest",
+    "tensorflow.python.platform.test",
+    "tensorflow.test",
+}
+
+
+class Outline:
+    """The top level of a member's file."""
+
+    def __init__(self, file: str) -> None:
+        with open(file, "rb") as source:
+            text = source.read()
+        try:
+            self.body = ast.parse(text).body
+            self.is_readable = True
+        except (SyntaxError, ValueError, RecursionError):
+            self.body = []
+            self.is_readable = False
+        self.statements = [it for it in self.body if not isinstance(it, (ast.FunctionDef, ast.ClassDef))]
+        self.nodes = [node for statement in self.statements for node in ast.walk(statement)]
+
+    def runs_itself(self) -> bool:
+        """Whether it has a main block, or calls a `main` without one."""
+        texts = [node.value for node in self.nodes if isinstance(node, ast.Constant)]
+        callees = [dotted(node.func) for node in self.nodes if isinstance(node, ast.Call)]
+        return not self.is_readable or "__main__" in texts or any(f".{it}".endswith(".main") for it in callees)
+
+    def imported_names(self) -> dict[str, str]:
+        names = {}
+        for node in self.nodes:
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names.update({alias.asname or alias.name: prefix + alias.name for alias in node.names})
+        return names
+
+    def defines(self, name: str) -> bool:
+        return any(getattr(statement, "name", None) == name for statement in self.body)
+
+    def is_for_pytest(self) -> bool:
+        if any(f"{name}.".startswith("pytest.") for name in self.imported_names().values()):
+            return True
+        classes = [statement for statement in self.body if isinstance(statement, ast.ClassDef)]
+        if any(dotted(base).endswith("TestCase") for kind in classes for base in kind.bases):
+            return False
+        functions = [it for it in self.body if isinstance(it, (ast.FunctionDef, ast.AsyncFunctionDef))]
+        has_plain_class = any(kind.name.startswith("Test") and not kind.bases for kind in classes)
+        return has_plain_class or any(function.name.startswith("test") for function in functions)
+
+    def plain_runner(self) -> str | None:
+        """The module whose `main()` the file calls at its end, if its main block does nothing else."""
+        block = self.body[-1] if self.body else None
+        if not isinstance(block, ast.If) or block.orelse or ast.dump(block.test) not in main_tests():
+            return None
+        work = [it for it in block.body if not isinstance(it, (ast.Import, ast.ImportFrom))]
+        call = work[0].value if len(work) == 1 and isinstance(work[0], ast.Expr) else None
+        if not isinstance(call, ast.Call) or call.args or call.keywords:
+            return None
+        first, dot, rest = dotted(call.func).partition(".")
+        module, _, function = (self.imported_names().get(first, first) + dot + rest).rpartition(".")
+        return module if function == "main" else None
+
+
+@functools.lru_cache(maxsize=None)
+def main_tests() -> list[str]:
+    tests = "__name__ == '__main__'", "'__main__' == __name__"
+    return [ast.dump(ast.parse(test, mode="eval").body) for test in tests]
+
+
+def dotted(expression: ast.expr) -> str:
+    if isinstance(expression, ast.Attribute):
+        return f"{dotted(expression.value)}.{expression.attr}"
+    return expression.id if isinstance(expression, ast.Name) else ""
+
+
+class Starts:
+    """A member that runs itself is started as `python FILE`. For any other, what runs it alone must be inferred."""
+
+    def __init__(self, members: Sequence[Member], setting: Setting) -> None:
+        self.members = members
+        self.setting = setting
+        self.outline_of = functools.lru_cache(maxsize=None)(Outline)
+
+    @functools.cached_property
+    def is_pytest_suite(self) -> bool:
+        outlines = (self.outline_of(member.file) for member in self.members)
+        return any(not outline.runs_itself() and outline.is_for_pytest() for outline in outlines)
+
+    def has_conftest(self, member: Member) -> bool:
+        folders = folders_above(member.file)[: member.path.count("/") + 1]
+        has_file = any(os.path.isfile(os.path.join(folder, "conftest.py")) for folder in folders)
+        return has_file and PathFinder.find_spec("pytest", self.setting.path) is not None
+
+    def decide(self, member: Member) -> Member:
+        if self.setting.launcher:
+            return member._replace(start=Start.LAUNCHER)
+        outline = self.outline_of(member.file)
+        chosen = self.setting.runner
+        # pytest would pass over the tests that this function adds.
+        suits_pytest = not outline.defines("load_tests")
+        if outline.runs_itself():
+            own = outline.plain_runner()
+            is_plain = own == "unittest" or own in ABSL_RUNNERS
+            adds_nothing = chosen in (None, "unittest", own) or (own in ABSL_RUNNERS and chosen in ABSL_RUNNERS)
+            if not is_plain or adds_nothing or (chosen == "pytest" and not suits_pytest):
+                return member
+            if chosen == "pytest":
+                return member._replace(start=Start.PYTEST)
+            return member._replace(start=Start.RUNNER, main_line=outline.body[-1].lineno)
+        is_meant_for_pytest = (
+            chosen == "pytest"
+            or outline.is_for_pytest()
+            or (chosen is None and (self.has_conftest(member) or self.is_pytest_suite))
+        )
+        return member._replace(start=Start.PYTEST if is_meant_for_pytest and suits_pytest else Start.RUNNER)
