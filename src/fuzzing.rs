@@ -4,9 +4,11 @@ use std::sync::LazyLock;
 
 use crate::base::label::{Label, LabelParts};
 use crate::base::pattern::Pattern;
+use crate::features::combine::plan::timings::seconds_in_report;
 use crate::features::macro_test::snapshots;
 use crate::graph::query::Query;
 use crate::interp::{self, Interpreter, LoadOptions};
+use crate::python;
 use crate::workspace::bazelrc::Bazelrc;
 use crate::workspace::{Options, Workspace};
 
@@ -23,6 +25,8 @@ pub fn parse(parser: &str, bytes: &[u8]) {
         "label" => label(&text),
         "bazelrc" => bazelrc(&text),
         "snapshots" => snapshots(&text),
+        "junit" => drop(seconds_in_report(bytes)),
+        "python" => drop(python::mentions(bytes, "a.b")),
         _ => panic!("there is no parser `{parser}`"),
     }
 }
@@ -32,6 +36,7 @@ fn starlark(bytes: &[u8]) {
     static WORKSPACE: LazyLock<Workspace> =
         LazyLock::new(|| interp::open_detached(&Options::default()).unwrap());
     interp::outline(bytes);
+    interp::call_statements(bytes);
     let may_show_hooks = memchr::memmem::find(bytes, b"_bz").is_some();
     for error in Interpreter::new(&WORKSPACE, LoadOptions::default()).syntax_errors(bytes) {
         let text = error.to_string();
@@ -80,7 +85,15 @@ mod tests {
     #[test]
     fn the_kept_inputs_break_no_parser() {
         let root = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/fuzz");
-        for parser in ["bazelrc", "label", "query", "snapshots", "starlark"] {
+        for parser in [
+            "bazelrc",
+            "junit",
+            "label",
+            "python",
+            "query",
+            "snapshots",
+            "starlark",
+        ] {
             for file in root.join(parser).read_dir_utf8().unwrap() {
                 super::parse(parser, &std::fs::read(file.unwrap().path()).unwrap());
             }

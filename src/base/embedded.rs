@@ -7,9 +7,9 @@ const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs")
 
 /// The files below a folder, each with its path from there.
 pub(crate) fn files_in(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    FILES
-        .iter()
-        .filter_map(move |(name, text)| Some((name.strip_prefix(folder)?.strip_prefix('/')?, *text)))
+    FILES.iter().filter_map(move |(name, text)| {
+        Some((name.strip_prefix(folder)?.strip_prefix('/')?, *text))
+    })
 }
 
 /// The files, as the repository `@bzlgen`.

@@ -30,7 +30,12 @@ pub(super) struct Args {
     ])]
     plan: bool,
     /// With --plan, size groups and shards by the test.xml files under DIR, such as bazel-testlogs
-    #[arg(long, value_name = "DIR", requires = "plan", conflicts_with = "package")]
+    #[arg(
+        long,
+        value_name = "DIR",
+        requires = "plan",
+        conflicts_with = "package"
+    )]
     timings: Option<Utf8PathBuf>,
     /// With --plan, edit the BUILD files, and print only what cannot be edited safely
     #[arg(long, requires = "plan", conflicts_with = "package")]
@@ -102,7 +107,14 @@ impl ValueEnum for CombineStyle {
 pub(super) fn run(args: &Args) -> Result<Status> {
     let out = args.out.as_deref();
     let Some(package) = &args.package else {
-        return plan::run(&args.tests, &args.workspace, args.strict, out);
+        return plan::run(&plan::Request {
+            patterns: &args.tests,
+            workspace: &args.workspace,
+            timings: args.timings.as_deref(),
+            applies: args.apply,
+            is_strict: args.strict,
+            out,
+        });
     };
     // `--preload=` asks for no module, whereas no flag at all leaves the choice to bzlgen.
     let modules = args.preload.iter().filter(|module| !module.is_empty());
@@ -149,8 +161,18 @@ fn member_settings(args: &Args) -> Result<Vec<(String, MemberSetting)>> {
     for (flag, words, parse, expected) in [
         ("--member-arg", &args.member_arg, argument, "an argument"),
         ("--member-env", &args.member_env, variable, "NAME=VALUE"),
-        ("--member-shards", &args.member_shards, shards, "a whole number"),
-        ("--member-seconds", &args.member_seconds, seconds, "a whole number"),
+        (
+            "--member-shards",
+            &args.member_shards,
+            shards,
+            "a whole number",
+        ),
+        (
+            "--member-seconds",
+            &args.member_seconds,
+            seconds,
+            "a whole number",
+        ),
     ] {
         for [label, text] in words.as_chunks().0 {
             let setting = parse(text).ok_or_else(|| {

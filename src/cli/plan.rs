@@ -1,64 +1,91 @@
 //! `bzlgen combine --plan`.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::Arc;
 
 use camino::Utf8Path;
 
 use super::workspace::{WorkspaceArgs, report_printed};
-use super::{Status, output};
-use crate::base::diagnostic::{Result, count};
+use super::{Status, as_typed, output};
+use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
 use crate::base::label::Label;
-use crate::features::combine::{LeftOut, PackagePlan, plan_package, plan_text};
-use crate::graph::Graph;
-use crate::graph::patterns;
+use crate::base::pattern::Pattern;
+use crate::features::combine::plan::{Applier, PackagePlan, Planner, Timings, plan_text};
+use crate::graph::{Graph, Outcomes, patterns};
+use crate::interp::LoadOptions;
 use crate::model::approximation::Tally;
+use crate::model::{Package, Rule};
+use crate::workspace::Command;
 
-pub(super) fn run(
-    patterns: &[String],
-    workspace: &WorkspaceArgs,
-    is_strict: bool,
-    out: Option<&Utf8Path>,
-) -> Result<Status> {
-    let workspace = workspace.open()?;
-    let patterns = if patterns.is_empty() {
+/// What the command line says of a plan.
+pub(super) struct Request<'a> {
+    pub(super) patterns: &'a [String],
+    pub(super) workspace: &'a WorkspaceArgs,
+    pub(super) timings: Option<&'a Utf8Path>,
+    pub(super) applies: bool,
+    pub(super) is_strict: bool,
+    pub(super) out: Option<&'a Utf8Path>,
+}
+
+pub(super) fn run(request: &Request) -> Result<Status> {
+    let timings = request
+        .timings
+        .map(|it| Timings::open(&as_typed(it)))
+        .transpose()?;
+    let workspace = request.workspace.open_for(Command::Test)?;
+    let patterns = if request.patterns.is_empty() {
         workspace.patterns(&["//..."])?
     } else {
-        workspace.patterns(patterns)?
+        workspace.patterns(request.patterns)?
     };
-    let graph = Graph::new(&workspace);
-    let index = patterns::Index::new(&patterns);
-    let outcomes = graph.load_each(
-        &patterns::packages(&workspace, &patterns),
-        true,
-        |package| {
-            let mut selected = package.clone();
-            patterns::select(&mut selected, &index.of(&package.id))?;
-            let plan = plan_package(&workspace, &package, &selected.rules);
-            let text =
-                (!plan.groups.is_empty()).then(|| plan_text(&workspace, &package, &plan.groups));
-            Ok((plan, text, package.assumptions))
-        },
-    )?;
+    let options = LoadOptions {
+        keeps_sites: request.applies,
+        keeps_reach: request.applies,
+        ..LoadOptions::default()
+    };
+    let graph = Graph::with_options(&workspace, options);
+    let outcomes = select(&graph, &patterns)?;
     report_printed(&graph);
-
     output::report_failures(&outcomes);
-    let mut plans = Vec::new();
-    let mut texts = Vec::new();
-    let mut tally = Tally::default();
-    for (plan, text, assumptions) in outcomes.iter().filter_map(|(_, it)| it.as_ref().ok()) {
-        plans.push(plan);
-        if let Some(text) = text {
-            texts.push(text.as_str());
-            tally.add(assumptions);
-        }
-    }
-    let has_failures = plans.len() < outcomes.len();
-    if has_failures && plans.is_empty() {
+    let selections: Vec<_> = outcomes
+        .iter()
+        .filter_map(|(_, it)| it.as_ref().ok())
+        .collect();
+    let has_failures = selections.len() < outcomes.len();
+    if has_failures && selections.is_empty() {
         return Ok(Status::Failed);
     }
-    super::caution(tally.summary(), is_strict)?;
-    output::deliver(&texts.join("\n"), out)?;
-    say_totals(&plans);
+
+    let packages: Vec<_> = selections.iter().map(|(package, _)| package).collect();
+    let applier = request
+        .applies
+        .then(|| Applier::new(&graph, &packages))
+        .transpose()?;
+    let can_edit = |test: &Rule| {
+        applier
+            .as_ref()
+            .is_some_and(|it| it.refusal(&test.label).is_none())
+    };
+    let planner = Planner::new(&graph, timings.as_ref())?;
+    let plan = |(package, selected): &&(Arc<Package>, Vec<Rule>)| {
+        planner.plan(package, selected, can_edit)
+    };
+    let mut plans = workspace.threads.map(&selections, plan)?;
+    for warning in timings.iter().flat_map(Timings::warnings) {
+        super::caution(Some(warning), request.is_strict)?;
+    }
+    super::caution(approximation(&plans), request.is_strict)?;
+    if let Some(applier) = &applier {
+        apply(applier, &mut plans, request.is_strict)?;
+    }
+
+    let to_print = plans.iter().filter(|plan| !plan.to_print.is_empty());
+    let texts: Vec<_> = to_print
+        .map(|plan| plan_text(&workspace, &plan.package, &plan.to_print))
+        .collect();
+    output::deliver(&texts.join("\n"), request.out)?;
+    say_totals(&plans, applier.as_ref());
     Ok(if has_failures {
         Status::Partial
     } else {
@@ -66,24 +93,98 @@ pub(super) fn run(
     })
 }
 
-/// Accounts for every test: those that can be combined, and the others by reason.
-fn say_totals(plans: &[&PackagePlan]) {
-    let groups: Vec<_> = plans.iter().flat_map(|plan| &plan.groups).collect();
-    let tests = groups.iter().map(|group| group.tests.len()).sum();
-    output::say(&format!(
-        "{} can become {}",
-        count(tests, "test"),
-        count(groups.len(), "target")
-    ));
-    let mut left_out: BTreeMap<LeftOut, Vec<&Label>> = BTreeMap::new();
-    for (label, reason) in plans.iter().flat_map(|plan| &plan.left_out) {
-        left_out.entry(*reason).or_default().push(label);
+/// Each package that the patterns reach, with the tests that they select in it.
+fn select(graph: &Graph, patterns: &[Pattern]) -> Result<Outcomes<(Arc<Package>, Vec<Rule>)>> {
+    let index = patterns::Index::new(patterns);
+    let with_tests = |package: Arc<Package>| {
+        let mut selected = (*package).clone();
+        patterns::select(&mut selected, &index.of(&package.id))?;
+        selected.rules.retain(Rule::is_test);
+        Ok((package, selected.rules))
+    };
+    let outcomes = graph.reach(patterns)?.into_iter();
+    Ok(outcomes
+        .map(|(id, package)| (id, package.and_then(with_tests)))
+        .collect())
+}
+
+fn approximation(plans: &[PackagePlan]) -> Option<Diagnostic> {
+    let mut tally = Tally::default();
+    for plan in plans {
+        if !plan.to_apply.is_empty() || !plan.to_print.is_empty() {
+            tally.add(&plan.package.assumptions);
+        }
     }
-    for (reason, labels) in left_out {
-        let tests = count(labels.len(), "test");
+    tally.summary()
+}
+
+fn apply(applier: &Applier, plans: &mut [PackagePlan], is_strict: bool) -> Result<()> {
+    let edits_any = plans.iter().any(|plan| !plan.to_apply.is_empty());
+    let unread = (edits_any && !applier.unread.is_empty()).then(|| {
+        let packages = some_of(&applier.unread);
+        Diagnostic::warning(format!(
+            "packages that do not load may name a test that is removed: {packages}"
+        ))
+    });
+    super::caution(unread, is_strict)?;
+    applier.apply(plans)?.iter().for_each(output::report);
+    for plan in plans {
+        for group in &plan.to_apply {
+            let label = plan.package.id.label(group.name());
+            output::say(&format!("wrote {label}: {}", group.summary()));
+            for caution in group.cautions() {
+                output::say(&format!("  {caution}"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Accounts for every test: those that are or can be combined, and the others by reason.
+fn say_totals(plans: &[PackagePlan], applier: Option<&Applier>) {
+    for conflict in plans.iter().flat_map(|plan| &plan.conflicts) {
+        output::say(&format!("kept apart: {conflict}"));
+    }
+    let applied: Vec<_> = plans.iter().flat_map(|plan| &plan.to_apply).collect();
+    let printed: Vec<_> = plans.iter().flat_map(|plan| &plan.to_print).collect();
+    for (groups, verb, is_told) in [
+        (&applied, "became", applier.is_some()),
+        (
+            &printed,
+            "can become",
+            applier.is_none() || !printed.is_empty(),
+        ),
+    ] {
+        if is_told {
+            let tests = count(groups.iter().map(|group| group.members.len()).sum(), "test");
+            output::say(&format!("{tests} {verb} {}", count(groups.len(), "target")));
+        }
+    }
+    if let Some(applier) = applier {
+        say_by_reason(
+            "not edited",
+            plans
+                .iter()
+                .flat_map(|plan| applier.refusals_of(&plan.to_print)),
+        );
+    }
+    let left_out = plans.iter().flat_map(|plan| &plan.left_out);
+    say_by_reason("left out", left_out.map(|(test, reason)| (test, *reason)));
+}
+
+fn say_by_reason<'a, Reason: Ord + Display>(
+    heading: &str,
+    tests: impl Iterator<Item = (&'a Label, Reason)>,
+) {
+    let mut by_reason: BTreeMap<Reason, Vec<&Label>> = BTreeMap::new();
+    for (test, reason) in tests {
+        by_reason.entry(reason).or_default().push(test);
+    }
+    for (reason, tests) in by_reason {
+        let number = count(tests.len(), "test");
         output::say(&format!(
-            "left out: {tests} {reason}, such as {}",
-            labels[0]
+            "{heading}: {number} {reason}, such as {}",
+            tests[0]
         ));
     }
 }

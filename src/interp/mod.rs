@@ -31,7 +31,9 @@ mod values;
 
 pub(crate) use calls::{Called, Returned, warm_up};
 pub(crate) use coverage::Coverage;
-pub(crate) use dialect::{Form, Statement, Step, literals, outline};
+pub(crate) use dialect::{
+    CallStatement, Form, LoadedSymbol, Statement, Step, call_statements, literals, outline,
+};
 pub(crate) use interpreter::{Interpreter, LoadOptions, Purpose};
 pub(crate) use labels::read_label;
 pub(crate) use repos::{open, open_detached, open_tree};

@@ -247,7 +247,8 @@ impl Package {
         }
     }
 
-    fn default_value<'a>(&'a self, rule: &'a Rule, name: &str) -> Option<&'a AttrValue> {
+    /// What an attribute is if the rule does not set it.
+    pub(crate) fn default_value<'a>(&'a self, rule: &'a Rule, name: &str) -> Option<&'a AttrValue> {
         let spec = rule
             .class
             .attrs

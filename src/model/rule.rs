@@ -160,13 +160,14 @@ impl Rule {
     }
 
     pub(crate) fn timeout(&self) -> &str {
-        let implied = SIZES
-            .into_iter()
-            .zip(TIMEOUTS)
-            .find(|(size, _)| *size == self.size());
         self.text("timeout")
-            .or(implied.map(|(_, timeout)| timeout))
-            .unwrap_or_default()
+            .unwrap_or_else(|| self.timeout_of_size())
+    }
+
+    /// The timeout that a test has if it sets none.
+    pub(crate) fn timeout_of_size(&self) -> &'static str {
+        let position = SIZES.iter().position(|size| *size == self.size());
+        position.map_or("", |at| TIMEOUTS[at])
     }
 
     /// Whether a suite's own tags let a test through. Unlike on the command line, every wanted tag

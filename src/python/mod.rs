@@ -3,6 +3,7 @@
 
 mod calls;
 mod main_block;
+mod mentions;
 mod modules;
 mod scan;
 mod scope;
@@ -15,6 +16,7 @@ use indexmap::IndexMap;
 use ruff_python_stdlib::sys::is_known_standard_library;
 
 pub(crate) use self::calls::RunnerKind;
+pub(crate) use self::mentions::{Need, mentions};
 pub(crate) use self::modules::{Certainty, Global, Modules, Object};
 use self::slips::Replaced;
 use crate::base::diagnostic::{Diagnostic, Location, Result};

@@ -3,8 +3,7 @@
 mod check;
 mod footprint;
 mod namespace;
-mod plan;
-mod plan_text;
+pub(crate) mod plan;
 mod runners;
 mod sources;
 mod star;
@@ -15,8 +14,6 @@ use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::check::Check;
-pub(crate) use self::plan::{LeftOut, PackagePlan, plan_package};
-pub(crate) use self::plan_text::plan_text;
 pub(crate) use self::star::check_star;
 pub use self::table::MemberSetting;
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -137,8 +134,11 @@ pub fn combine(options: &CombineOptions) -> Result<Combined> {
         CombineStyle::Safe => {
             // One member has several spellings, so labels are compared by their likeliest paths.
             let paths = candidates.iter().map(|paths| paths[0].as_str());
-            let path_of: FxHashMap<&str, &str> =
-                labels.iter().map(|it| it.as_str()).zip(paths.clone()).collect();
+            let path_of: FxHashMap<&str, &str> = labels
+                .iter()
+                .map(|it| it.as_str())
+                .zip(paths.clone())
+                .collect();
             let positions: FxHashMap<&str, usize> = paths.zip(0..members.len()).collect();
             let rows = table::rows(options, |label| positions.get(path_of[label]).copied())?;
             advice = table::saves_nothing(&rows, options.preload.as_deref());
@@ -206,16 +206,18 @@ fn validate(options: &CombineOptions) -> Result<()> {
         return Err(Diagnostic::error(message).help(help));
     }
     if options.launcher.is_some() && options.runner.is_some() {
-        return Err(Diagnostic::error("a launcher and a runner cannot both start the members")
-            .help("let the launcher call the runner"));
+        return Err(
+            Diagnostic::error("a launcher and a runner cannot both start the members")
+                .help("let the launcher call the runner"),
+        );
     }
     let mut preload = options.preload.iter().flatten();
     if let Some(module) = preload.find(|module| !python::is_module_name(module)) {
         let module = module.escape_debug();
-        return Err(
-            Diagnostic::error(format!("cannot preload `{module}`: it is not a module name"))
-                .help("name it as `import` does, such as `jax.numpy`"),
-        );
+        return Err(Diagnostic::error(format!(
+            "cannot preload `{module}`: it is not a module name"
+        ))
+        .help("name it as `import` does, such as `jax.numpy`"));
     }
     if options.style == CombineStyle::Star {
         validate_for_star(options)?;

@@ -6,6 +6,7 @@
 
 mod checks;
 mod flows;
+mod layout;
 mod lexer;
 mod literal;
 mod outline;
@@ -19,6 +20,7 @@ use std::sync::{Arc, LazyLock};
 
 pub(super) use checks::top_level;
 pub(super) use flows::{Flow, flows};
+pub(crate) use layout::{CallStatement, LoadedSymbol, call_statements};
 pub(super) use outline::leading_loads;
 pub(crate) use outline::{Form, Statement, Step, literals, outline};
 pub(super) use rewrite::Instrumentation;

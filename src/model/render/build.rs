@@ -54,7 +54,7 @@ pub(super) fn target(out: &mut String, package: &Package, target: &Rule, protect
         let wants_colon = |name: &str| {
             is_dependency || (package.rule(name).is_some() && name != target.label.name())
         };
-        let protects_order = protects_order && &**attr != "args";
+        let protects_order = protects_order && !matches!(&**attr, "args" | "member_args");
         Writer {
             out,
             home: &package.id,

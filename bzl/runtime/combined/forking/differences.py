@@ -176,7 +176,9 @@ class CommandLine(list):  # type: ignore[type-arg]
             name = frame.f_code.co_name
             if word is not None and name in SEARCHES and frame.f_globals["__name__"] == "re":
                 pattern = frame.f_globals["compile"](frame.f_locals["pattern"], frame.f_locals["flags"])
-                self.differences.compare(word, lambda text: (it := getattr(pattern, name)(text)) and (it[0], it.groups()))
+                self.differences.compare(
+                    word, lambda text: (it := getattr(pattern, name)(text)) and (it[0], it.groups())
+                )
 
     def look(self) -> None:
         self.differences.drop(self.differences.of_other_length, READS_COMMAND_LINE)

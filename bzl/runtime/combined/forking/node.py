@@ -167,7 +167,9 @@ class Node:
             watchers.close()
             self.pytest = None if obstacle else start
             self.trace = Trace()
-            self.report(obstacle or obstacles.find(self.inheritance.bare_fork, is_pytest_start=True), differences, obstacles)
+            self.report(
+                obstacle or obstacles.find(self.inheritance.bare_fork, is_pytest_start=True), differences, obstacles
+            )
             return self.serve()
 
         start = PytestStart(self.identity, differences, on_started)

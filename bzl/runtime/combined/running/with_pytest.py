@@ -143,7 +143,9 @@ class PytestRecorder:
             outcome, message = "passed", ""
         detail = "\n".join(report.longreprtext for report in failed + skipped)
         seconds = sum(getattr(report, "duration", 0) for report in reports)
-        self.session.note_case(Case(self.name_of(node), outcome, without_colours(message), without_colours(detail), seconds))
+        self.session.note_case(
+            Case(self.name_of(node), outcome, without_colours(message), without_colours(detail), seconds)
+        )
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         # `pytest.exit` comes here too, and may ask for status 0. So does a failure that is already noted.

@@ -70,7 +70,9 @@ def is_failure_to_load(test: Any) -> bool:
 
 def exception_line(detail: str) -> str:
     """The first line of the last exception in a traceback, or of a text that is none."""
-    heading, frames = ["", *re.split(r"(?m)^(  \+ Exception Group |)Traceback \(most recent call last\):\n", detail)][-2:]
+    heading, frames = ["", *re.split(r"(?m)^(  \+ Exception Group |)Traceback \(most recent call last\):\n", detail)][
+        -2:
+    ]
     # The traceback of a group has a margin, and those of its members have a wider one.
     lines = re.findall(r"(?m)^  \| (.*)", frames) if heading else frames.splitlines()
     return next((line for line in lines if line[:1].strip()), detail.strip().partition("\n")[0])

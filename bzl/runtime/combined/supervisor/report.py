@@ -28,7 +28,9 @@ class Report:
                 self.add(run.results[member.number])
             elif run.clock.stop_reason:
                 during = f" while {run.importing} was being imported" if run.importing else ""
-                self.add_failures(member, errors([whole_member(member)], f"did not start: {run.clock.stop_reason}{during}"))
+                self.add_failures(
+                    member, errors([whole_member(member)], f"did not start: {run.clock.stop_reason}{during}")
+                )
         self.check_flags(len(run.members))
 
     def add(self, attempt: Attempt) -> None:

@@ -53,7 +53,9 @@ class Run:
         self.tree: ForkTree | None = None
         # Someone at a debugger would meet each failure again.
         self.confirms = not is_debugged() and not any(word.startswith("--pdb") for word in request.arguments)
-        self.fails_fast = not FAIL_FAST_FLAGS.isdisjoint(request.arguments) or is_set("TESTBRIDGE_TEST_RUNNER_FAIL_FAST")
+        self.fails_fast = not FAIL_FAST_FLAGS.isdisjoint(request.arguments) or is_set(
+            "TESTBRIDGE_TEST_RUNNER_FAIL_FAST"
+        )
         for member in self.members:
             if member.is_isolated:
                 self.start_fresh([member], "it is isolated")

@@ -34,7 +34,9 @@ class Level:
     def __init__(self, process: int, contents: str, written: Sequence[str], parent: Level | None) -> None:
         self.process = process
         self.contents = contents  # The copy of the temporary folders as its imports left them.
-        self.stamps: dict[str, object] = {path: stamp_of(path) for path in [*written, *(parent.stamps if parent else ())]}
+        self.stamps: dict[str, object] = {
+            path: stamp_of(path) for path in [*written, *(parent.stamps if parent else ())]
+        }
         self.parent = parent
         self.served = 0
 

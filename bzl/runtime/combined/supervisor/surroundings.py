@@ -70,7 +70,9 @@ class Surroundings:
     def restore(self, copy: str) -> None:
         """Makes the folders as they were when the copy was made, for a process that is about to use them."""
         for name, folder in self.folders.items() if copy != self.contents else ():
-            move_contents(folder, os.path.dirname(folder) if name != OUTPUTS else self.scratch, is_kept=name == "TEST_TMPDIR")
+            move_contents(
+                folder, os.path.dirname(folder) if name != OUTPUTS else self.scratch, is_kept=name == "TEST_TMPDIR"
+            )
             if copy and os.path.isdir(os.path.join(copy, name)):
                 shutil.copytree(os.path.join(copy, name), folder, symlinks=True, dirs_exist_ok=True)
         self.contents = None

@@ -33,11 +33,15 @@ def verify(combined: Run, report: Report) -> None:
         for side, attempt in enumerate(attempts):
             for name, outcome in attempt.outcomes() if attempt else ():
                 outcomes[name][side].append(outcome)
-            outcomes[member.path][side].append("not run" if not attempt else "fails" if attempt.has_failed else "passes")
+            outcomes[member.path][side].append(
+                "not run" if not attempt else "fails" if attempt.has_failed else "passes"
+            )
         for name, (here, there) in outcomes.items():
             if here != there:
                 differences += 1
                 report.fail(name, f"combined: {', '.join(here) or 'absent'}; alone: {', '.join(there) or 'absent'}")
     verdict = f"{differences} differences" if differences else "no difference"
     ratio = alone_seconds / combined_seconds
-    say(f"Verified: {verdict}. CPU time: {alone_seconds:.1f} s alone, {combined_seconds:.1f} s combined ({ratio:.1f} times)")
+    say(
+        f"Verified: {verdict}. CPU time: {alone_seconds:.1f} s alone, {combined_seconds:.1f} s combined ({ratio:.1f} times)"
+    )

@@ -72,7 +72,9 @@ class ForkTree:
         for descriptor in theirs:
             os.close(descriptor)
 
-    def fork_for_debugger(self, briefing: Briefing, environment: Mapping[str, str], loader: Loader, pipes: list[int]) -> int:
+    def fork_for_debugger(
+        self, briefing: Briefing, environment: Mapping[str, str], loader: Loader, pipes: list[int]
+    ) -> int:
         """A debugger follows a fork, but not a new interpreter."""
         root = os.fork()
         if root:
@@ -105,7 +107,9 @@ class ForkTree:
     def receive(self, is_member_running: bool = False) -> tuple[Message, list[Any]]:
         """If the last process ends, or one above it, the reply is EXITED with the status of the last, if known."""
         while True:
-            while b"\n" not in self.channel.unread and not select.select([self.channel.incoming], [], [], POLL_SECONDS)[0]:
+            while (
+                b"\n" not in self.channel.unread and not select.select([self.channel.incoming], [], [], POLL_SECONDS)[0]
+            ):
                 self.clock.check(is_member_running)
             try:
                 reply, values = self.channel.receive()

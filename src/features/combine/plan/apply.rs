@@ -1,0 +1,306 @@
+//! `--apply`: writing the plan into the BUILD files, each only if it then loads to what was meant.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::PackagePlan;
+use super::build_file::BuildFile;
+use super::candidate::shared_attributes;
+use super::grouping::Group;
+use super::text::{loads, targets_text};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::files;
+use crate::base::label::{Label, PackageId};
+use crate::base::tree::changes::{Changes, Edit};
+use crate::base::tree::{MemoryTree, PatchedTree, Tree};
+use crate::graph::{Graph, patterns};
+use crate::interp;
+use crate::model::render::quote;
+use crate::model::{Assumption, Package, Rule, Weight};
+use crate::workspace::{Root, Workspace};
+
+/// Why the call that declares a test is left as it is. The text follows "2 tests".
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, thiserror::Error, Debug)]
+pub(crate) enum Refusal {
+    #[error("in a BUILD file that is a link, is not UTF-8 or belongs to another repository")]
+    File,
+    #[error("from a comprehension, or from a call that declares other targets too")]
+    NotAlone,
+    #[error("that another target names, as a `test_suite` does")]
+    Named,
+    #[error("whose attributes rest on a guess about an absent repository")]
+    Guess,
+}
+
+/// Knows which tests can be taken out of their BUILD files.
+pub(crate) struct Applier<'a> {
+    graph: &'a Graph<'a>,
+    refusals: BTreeMap<Label, Refusal>,
+    /// The packages that did not load, which may name a test unseen.
+    pub(crate) unread: Vec<PackageId>,
+}
+
+impl<'a> Applier<'a> {
+    /// `graph` must keep the sites of targets, and what reaches each.
+    pub(crate) fn new(graph: &'a Graph<'a>, packages: &[&Arc<Package>]) -> Result<Self> {
+        require_module(graph.workspace)?;
+        let mut refusals: BTreeMap<Label, Refusal> = BTreeMap::new();
+        let mut tests = BTreeSet::new();
+        for package in packages {
+            refusals.extend(refusals_in(graph.workspace, package));
+            let own_tests = package.rules.iter().filter(|rule| rule.is_test());
+            tests.extend(own_tests.map(|test| test.label.clone()));
+        }
+        let everything = graph.workspace.patterns(&["//..."])?;
+        let reach = patterns::packages(graph.workspace, &everything);
+        let mut unread = Vec::new();
+        for (id, named) in graph.load_each(&reach, true, |it| Ok(named_in(&it, &tests)))? {
+            match named {
+                Ok(named) => refusals.extend(named.into_iter().map(|it| (it, Refusal::Named))),
+                Err(_) => unread.push(id),
+            }
+        }
+        Ok(Self {
+            graph,
+            refusals,
+            unread,
+        })
+    }
+
+    pub(crate) fn refusal(&self, test: &Label) -> Option<Refusal> {
+        self.refusals.get(test).copied()
+    }
+
+    /// The refusals that concern the members of some groups.
+    pub(crate) fn refusals_of<'g>(&self, groups: &'g [Group]) -> Vec<(&'g Label, Refusal)> {
+        let tests = groups
+            .iter()
+            .flat_map(|group| &group.members)
+            .map(|it| &it.test.label);
+        tests
+            .filter_map(|test| Some((test, self.refusal(test)?)))
+            .collect()
+    }
+
+    /// Edits the BUILD file of each plan. One that cannot be edited is left untouched, its groups
+    /// move to those that are printed, and the returned warning says why.
+    pub(crate) fn apply(&self, plans: &mut [PackagePlan]) -> Result<Vec<Diagnostic>> {
+        let workspace = self.graph.workspace;
+        let mut plans: Vec<_> = plans
+            .iter_mut()
+            .filter(|it| !it.to_apply.is_empty())
+            .collect();
+        let mut texts = BTreeMap::new();
+        for plan in &plans {
+            texts.insert(
+                plan.package.build_label().path(),
+                edited_text(workspace, plan)?,
+            );
+        }
+        let edited = open_with(workspace, &texts)?;
+        let graph = Graph::new(&edited);
+        graph.keep(plans.iter().map(|plan| &plan.package.id))?;
+        let mut warnings = Vec::new();
+        for plan in &mut plans {
+            let path = plan.package.build_label().path();
+            let outcome = graph
+                .package(&plan.package.id)
+                .and_then(|after| check_result(plan, &after))
+                .and_then(|()| files::replace(&workspace.root.join(&path), &texts[&path]));
+            if let Err(fault) = outcome {
+                warnings.push(
+                    Diagnostic::warning(format!("{path} is left as it was")).note(fault.message()),
+                );
+                plan.to_print.splice(..0, plan.to_apply.drain(..));
+            }
+        }
+        Ok(warnings)
+    }
+}
+
+/// bzlgen has its own macros built in, but Bazel would not find them.
+fn require_module(workspace: &Workspace) -> Result<()> {
+    let module = &workspace.module;
+    let mut repo_rule_calls = module
+        .repo_rule_calls
+        .iter()
+        .chain(&workspace.legacy.declared.repo_rule_calls);
+    let is_declared = module.deps.iter().any(|it| it.module == "bzlgen")
+        || repo_rule_calls.any(|call| call.name == "bzlgen")
+        || workspace
+            .repo("bzlgen")
+            .is_some_and(|repo| !repo.is_embedded);
+    if is_declared {
+        return Ok(());
+    }
+    let error = Diagnostic::error(
+        "the edited BUILD files would load @bzlgen, which this workspace does not declare",
+    );
+    Err(error
+        .help("add `bazel_dep(name = \"bzlgen\")` to MODULE.bazel, as docs/bazel-module.md shows"))
+}
+
+fn read_build_file(workspace: &Workspace, package: &Package) -> Result<BuildFile> {
+    let path = workspace.root.join(package.build_label().path());
+    files::read_text(&path).map(BuildFile::new)
+}
+
+fn call_of(file: &BuildFile, rule: &Rule) -> Option<usize> {
+    file.call_at(rule.site.as_ref()?.line)
+}
+
+fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)> {
+    let is_link = workspace
+        .root
+        .join(package.build_label().path())
+        .is_symlink();
+    let is_ours = package.id.repo.is_empty() && !is_link;
+    let file = read_build_file(workspace, package).ok().filter(|_| is_ours);
+    let call_of = |rule: &Rule| call_of(file.as_ref()?, rule);
+    let mut targets_of_call: BTreeMap<usize, usize> = BTreeMap::new();
+    for call in package.rules.iter().filter_map(call_of) {
+        *targets_of_call.entry(call).or_default() += 1;
+    }
+    let refusal = |test: &Rule| {
+        if file.is_none() {
+            Some(Refusal::File)
+        } else if call_of(test).is_none_or(|call| targets_of_call[&call] > 1) {
+            Some(Refusal::NotAlone)
+        } else {
+            let is_guess = |it: &Assumption| it.is_made_up() && it.weight() == Weight::Guess;
+            test.assumptions()
+                .iter()
+                .any(is_guess)
+                .then_some(Refusal::Guess)
+        }
+    };
+    let tests = package.rules.iter().filter(|rule| rule.is_test());
+    tests
+        .filter_map(|test| Some((test.label.clone(), refusal(test)?)))
+        .collect()
+}
+
+/// Those of `tests` that a target of the package names.
+fn named_in(package: &Package, tests: &BTreeSet<Label>) -> Vec<Label> {
+    let mut named = Vec::new();
+    for rule in &package.rules {
+        for (attribute, _) in &rule.attrs {
+            let labels = rule.labels(attribute).into_iter();
+            named.extend(labels.filter(|label| tests.contains(label) && *label != rule.label));
+        }
+    }
+    named
+}
+
+fn edited_text(workspace: &Workspace, plan: &PackagePlan) -> Result<String> {
+    let mut file = read_build_file(workspace, &plan.package)?;
+    for group in &plan.to_apply {
+        let calls: Vec<usize> = (group.members.iter())
+            .filter_map(|member| call_of(&file, &member.test))
+            .collect();
+        let comments: Vec<Vec<&str>> = calls.iter().map(|call| file.comments_of(*call)).collect();
+        let text = with_comments(&targets_text(&plan.package, group), &comments);
+        file.replace_calls(&calls.into_iter().collect(), &text);
+    }
+    Ok(file.finish(&loads(workspace, &plan.package, &plan.to_apply)))
+}
+
+/// Puts the comments of each member's old call above its line in `tests`.
+fn with_comments(call: &str, comments: &[Vec<&str>]) -> String {
+    let mut text = String::new();
+    let mut members = comments.iter();
+    let mut is_in_tests = false;
+    for line in call.split_inclusive('\n') {
+        is_in_tests |= line == "    tests = [\n";
+        if is_in_tests && line.trim_start().starts_with('"') {
+            for comment in members.next().into_iter().flatten() {
+                text += &format!("        {comment}\n");
+            }
+        }
+        text += line;
+    }
+    text
+}
+
+/// The workspace as it would be with these files, by their paths.
+fn open_with(workspace: &Workspace, texts: &BTreeMap<String, String>) -> Result<Workspace> {
+    let mut changes = Changes::default();
+    for path in texts.keys() {
+        changes.add(&workspace.root.join(path), Edit::Modified, path);
+    }
+    let file =
+        |(path, text): (&String, &String)| (path.clone(), Cow::from(text.clone().into_bytes()));
+    let patch: Arc<dyn Tree> = Arc::new(MemoryTree::new(texts.iter().map(file)));
+    let base = workspace.main.tree.clone();
+    let tree = PatchedTree::new(&workspace.root, base, Arc::new(changes), Box::new(|| patch));
+    let root = Root {
+        path: workspace.root.clone(),
+        folder: workspace.folder.clone(),
+    };
+    interp::open_tree(&workspace.options, root, Arc::new(tree))
+}
+
+/// Checks that each old test is gone, that its file runs in the one new target, and that nothing
+/// else has changed.
+fn check_result(plan: &PackagePlan, after: &Package) -> Result<()> {
+    let before = &plan.package;
+    let members = plan.to_apply.iter().flat_map(|group| &group.members);
+    let replaced: BTreeSet<&Label> = members.map(|member| &member.test.label).collect();
+    let is_new = |rule: &&Rule| {
+        plan.to_apply
+            .iter()
+            .any(|it| rule.label.name().starts_with(&it.name))
+    };
+    let mut expected = before
+        .rules
+        .iter()
+        .filter(|rule| !replaced.contains(&rule.label));
+    let mut found = after.rules.iter().filter(|rule| !is_new(rule));
+    loop {
+        match (expected.next(), found.next()) {
+            (None, None) => break,
+            (Some(old), Some(new)) if old.label == new.label && old.is_like(new) => {}
+            (Some(rule), _) | (_, Some(rule)) => {
+                return Err(Diagnostic::error(format!(
+                    "the edit would also change {}",
+                    rule.label
+                )));
+            }
+        }
+    }
+    if !before.others.keys().eq(after.others.keys()) {
+        return Err(Diagnostic::error(
+            "the edit would also change the files that the package exports",
+        ));
+    }
+    plan.to_apply
+        .iter()
+        .try_for_each(|group| check_group(group, after))
+}
+
+fn check_group(group: &Group, after: &Package) -> Result<()> {
+    let files: Vec<Label> = group
+        .members
+        .iter()
+        .map(|member| member.file.clone())
+        .collect();
+    let generator = after.rule(&format!("{}_gen", group.name));
+    let runs_files = generator.is_some_and(|rule| rule.labels("srcs") == files);
+    let stands_for_members = |test: &Rule| {
+        let attrs = shared_attributes(after, test);
+        test.is_test()
+            && group.members[0]
+                .shared
+                .attrs
+                .iter()
+                .all(|it| attrs.contains(it))
+    };
+    if runs_files && after.rule(&group.name).is_some_and(stands_for_members) {
+        return Ok(());
+    }
+    let name = quote(&group.name);
+    Err(Diagnostic::error(format!(
+        "the new target {name} would not run the same files with the same attributes"
+    )))
+}

@@ -1,0 +1,191 @@
+//! Replacing calls in the text of a BUILD file, and leaving all else as it is.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::text::Load;
+use crate::interp::{self, CallStatement, Form, LoadedSymbol};
+
+/// A BUILD file, and the edits that are to be made to it.
+pub(super) struct BuildFile {
+    text: String,
+    calls: Vec<CallStatement>,
+    /// They do not overlap, and their texts end lines with LF.
+    edits: Vec<(Range<usize>, String)>,
+}
+
+impl BuildFile {
+    pub(super) fn new(text: String) -> Self {
+        Self {
+            calls: interp::call_statements(text.as_bytes()),
+            text,
+            edits: Vec::new(),
+        }
+    }
+
+    /// The position of the plain call that spans a line, unless other code does.
+    pub(super) fn call_at(&self, line: usize) -> Option<usize> {
+        let position = self.calls.partition_point(|call| *call.lines.end() < line);
+        let call = self.calls.get(position)?;
+        call.lines.contains(&line).then_some(position)
+    }
+
+    /// The comments above a call, and those in it.
+    pub(super) fn comments_of(&self, call: usize) -> Vec<&str> {
+        let call = &self.calls[call];
+        let above = self.text[self.start_of_comments_above(call)..call.span.start].lines();
+        let inside = call.comments.iter().map(|span| &self.text[span.clone()]);
+        above.map(str::trim).chain(inside).collect()
+    }
+
+    /// Puts `text` in the place of the first of some calls, and removes the others, each with its
+    /// comments.
+    pub(super) fn replace_calls(&mut self, calls: &BTreeSet<usize>, text: &str) {
+        for (count, call) in calls.iter().map(|at| &self.calls[*at]).enumerate() {
+            let span = self.start_of_comments_above(call)..call.span.end;
+            let edit = if count == 0 {
+                (span, text.to_owned())
+            } else {
+                (
+                    self.start_of_blank_lines_above(span.start)..span.end,
+                    String::new(),
+                )
+            };
+            self.edits.push(edit);
+        }
+    }
+
+    /// The edited text, with `needed` loaded, and without the loads that the edits left unused.
+    pub(super) fn finish(self, needed: &[Load]) -> String {
+        let used_before = names_used_in(&self.text);
+        let mut file = Self::new(self.edited());
+        needed.iter().for_each(|load| file.add_load(load));
+        let mut file = Self::new(file.edited());
+        let used = names_used_in(&file.text);
+        file.remove_loads(|name| used_before.contains(name) && !used.contains(name));
+        file.edited()
+    }
+
+    fn edited(mut self) -> String {
+        let first_line = self.text.split_inclusive('\n').next().unwrap_or_default();
+        let line_break = if first_line.ends_with("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        self.edits.sort_by_key(|(span, _)| (span.start, span.end));
+        let mut text = String::new();
+        let mut copied = 0;
+        for (span, replacement) in &self.edits {
+            text += &self.text[copied..span.start];
+            text += &replacement.replace('\n', line_break);
+            copied = span.end;
+        }
+        text + &self.text[copied..]
+    }
+
+    /// A comment at the very top is about the file, as a licence is.
+    fn start_of_comments_above(&self, call: &CallStatement) -> usize {
+        let start = self.start_of_lines_above(call.span.start, |line| line.starts_with('#'));
+        if start == 0 {
+            call.span.start
+        } else {
+            start.max(call.previous_end)
+        }
+    }
+
+    fn start_of_blank_lines_above(&self, offset: usize) -> usize {
+        self.start_of_lines_above(offset, str::is_empty)
+    }
+
+    fn start_of_lines_above(&self, offset: usize, is_wanted: impl Fn(&str) -> bool) -> usize {
+        let lines = self.text[..offset].split_inclusive('\n').rev();
+        offset
+            - lines
+                .take_while(|line| is_wanted(line.trim()))
+                .map(str::len)
+                .sum::<usize>()
+    }
+
+    /// Buildifier puts other repositories first, in the order of their names.
+    fn add_load(&mut self, load: &Load) {
+        let loads = || {
+            self.calls
+                .iter()
+                .filter_map(|call| Some((call, call.load.as_ref()?)))
+        };
+        if loads().any(|(_, it)| it.symbols.iter().any(|symbol| symbol.local == load.name)) {
+            return;
+        }
+        let next = loads().find(|(_, it)| !it.file.starts_with('@') || it.file > load.file);
+        let (offset, gap) = match (next, loads().next_back()) {
+            (Some((next, _)), _) => (self.start_of_comments_above(next), ""),
+            (None, Some((last, _))) => (last.span.end, ""),
+            (None, None) => (self.start_of_code(), "\n"),
+        };
+        self.edits
+            .push((offset..offset, format!("{}{gap}", load.text)));
+    }
+
+    /// Where the first statement after the docstring begins, with its comments.
+    fn start_of_code(&self) -> usize {
+        let statements = interp::outline(self.text.as_bytes());
+        let line = statements.first().map_or(1, |first| *first.lines.start());
+        let offset = self
+            .text
+            .split_inclusive('\n')
+            .take(line - 1)
+            .map(str::len)
+            .sum();
+        match self.start_of_lines_above(offset, |line| line.starts_with('#')) {
+            0 => offset,
+            start => start,
+        }
+    }
+
+    fn remove_loads(&mut self, is_unused: impl Fn(&str) -> bool) {
+        for call in &self.calls {
+            let symbols = call.load.as_ref().map_or(&[][..], |load| &load.symbols);
+            let unused: Vec<_> = symbols.iter().filter(|it| is_unused(&it.local)).collect();
+            if unused.is_empty() {
+                continue;
+            }
+            if unused.len() == symbols.len() {
+                let comments = call.comments.iter().map(|span| &self.text[span.clone()]);
+                let kept = comments.flat_map(|comment| [comment, "\n"]).collect();
+                self.edits.push((call.span.clone(), kept));
+            } else {
+                self.edits
+                    .push((call.span.clone(), self.load_without(call, &unused)));
+            }
+        }
+    }
+
+    fn load_without(&self, call: &CallStatement, unused: &[&LoadedSymbol]) -> String {
+        let mut text = self.text[call.span.clone()].to_owned();
+        for symbol in unused.iter().rev() {
+            let mut start = symbol.span.start - call.span.start;
+            let mut end = symbol.span.end - call.span.start;
+            end += usize::from(text[end..].starts_with(','));
+            let before = text[..start].trim_end_matches([' ', '\t']);
+            let after = text[end..].trim_start_matches([' ', '\t']);
+            if before.ends_with('\n') && after.starts_with(['\r', '\n']) {
+                start = before.len();
+                end = text.len() - after.split_once('\n').unwrap_or_default().1.len();
+            } else if before.ends_with(',') && after.starts_with([')', ',']) {
+                start = before.len() - 1;
+            } else {
+                end = text.len() - after.len();
+            }
+            text.replace_range(start..end, "");
+        }
+        text.replace("\r\n", "\n")
+    }
+}
+
+fn names_used_in(text: &str) -> BTreeSet<String> {
+    let statements = interp::outline(text.as_bytes());
+    let code = statements.iter().filter(|it| it.form() != Form::Load);
+    code.flat_map(|statement| statement.names().cloned())
+        .collect()
+}

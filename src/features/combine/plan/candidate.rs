@@ -1,0 +1,256 @@
+//! Reading a `py_test` as a possible member of a combined test.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::sizing::Duration;
+use super::visible::Visible;
+use super::{LeftOut, Planner};
+use crate::base::label::Label;
+use crate::base::repo_name::plain_name;
+use crate::features::combine::GENERATOR_TAG;
+use crate::graph::py_sources;
+use crate::model::{AttrValue, Origin, Package, Rule};
+use crate::python::{Certainty, Modules, PythonFile};
+
+/// The attributes that a combined test joins or replaces. Its members must agree on all the others.
+const JOINED: [&str; 11] = [
+    "args",
+    "data",
+    "deps",
+    "generator_function",
+    "generator_location",
+    "generator_name",
+    "main",
+    "shard_count",
+    "srcs",
+    "timeout",
+    "visibility",
+];
+/// Each of these expands to a path that holds in a test's working folder.
+const PATH_FUNCTIONS: [&str; 6] = [
+    "execpath",
+    "execpaths",
+    "location",
+    "locations",
+    "rootpath",
+    "rootpaths",
+];
+
+pub(super) type Attrs = Vec<(Arc<str>, AttrValue)>;
+
+/// A test that a combined one could replace.
+pub(crate) struct Candidate {
+    pub(super) test: Rule,
+    /// The file that holds its tests.
+    pub(super) file: Label,
+    pub(super) shared: Shared,
+    /// Its `args`, less a first one that only hands `file` to the launcher.
+    pub(super) args: Option<AttrValue>,
+    pub(super) env: Vec<(AttrValue, AttrValue)>,
+    pub(super) duration: Duration,
+    pub(super) visible: Visible,
+    /// Whether its file has tests and starts no runner, so that it passes without running them.
+    pub(super) runs_nothing: bool,
+}
+
+/// What all the members of a group must have in common.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Shared {
+    /// The main file, if that is not the file that holds the tests.
+    pub(super) launcher: Option<Label>,
+    /// Only those that differ from their defaults.
+    pub(super) attrs: Attrs,
+}
+
+/// The candidates among `selected`, and the Python tests that cannot be any.
+pub(super) fn read_all(
+    planner: &Planner,
+    package: &Package,
+    selected: &[Rule],
+) -> (Vec<Candidate>, Vec<(Label, LeftOut)>) {
+    let reader = Reader::new(planner, package);
+    let mut candidates = Vec::new();
+    let mut left_out = Vec::new();
+    for test in selected.iter().filter(|target| is_python_test(target)) {
+        match reader.candidate(test) {
+            Ok(candidate) => candidates.push(candidate),
+            Err(reason) => left_out.push((test.label.clone(), reason)),
+        }
+    }
+    (candidates, left_out)
+}
+
+fn is_python_test(target: &Rule) -> bool {
+    target.kind() == "py_test"
+        || (target.is_unexpanded() && target.is_test() && target.kind().contains("py"))
+}
+
+struct Reader<'a> {
+    planner: &'a Planner<'a>,
+    package: &'a Package,
+    /// The members of the package's combined tests, and the sources generated for those.
+    combined: BTreeSet<Label>,
+    /// The main files to which different tests hand different Python files.
+    launchers: BTreeSet<Label>,
+    /// The folders that Python puts on the path for the package's tests.
+    script_folders: BTreeSet<String>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(planner: &'a Planner<'a>, package: &'a Package) -> Self {
+        let mut handed: BTreeMap<Label, BTreeSet<Label>> = BTreeMap::new();
+        let mut script_folders = BTreeSet::new();
+        for test in &package.rules {
+            let Some(main) = py_sources::main_file(test) else {
+                continue;
+            };
+            let file = file_in_args(test, &main).map(|(_, file)| file);
+            for script in file.iter().chain([&main]).map(Label::path) {
+                let folder = script.rsplit_once('/').unwrap_or_default().0;
+                script_folders.insert(folder.to_owned());
+            }
+            handed.entry(main).or_default().extend(file);
+        }
+        handed.retain(|_, files| files.len() > 1);
+        Self {
+            planner,
+            package,
+            combined: combined_files(package),
+            launchers: handed.into_keys().collect(),
+            script_folders,
+        }
+    }
+
+    fn candidate(&self, test: &Rule) -> Result<Candidate, LeftOut> {
+        check_rule(test)?;
+        let main = py_sources::main_file(test).ok_or(LeftOut::Unread)?;
+        let mut args = test.attr("args").cloned();
+        let (file, launcher) = match file_in_args(test, &main) {
+            Some((position, file)) if self.launchers.contains(&main) => {
+                if let (0, Some(AttrValue::List(words))) = (position, &mut args) {
+                    words.remove(0);
+                }
+                (file, Some(main))
+            }
+            _ => (main, None),
+        };
+        if self.combined.contains(&file) {
+            return Err(LeftOut::Combined);
+        }
+        let sources = &self.planner.sources;
+        let text = py_sources::read(sources.graph.workspace, &file)
+            .filter(|_| file.repo() == test.label.repo())
+            .and_then(Result::ok)
+            .ok_or(LeftOut::Unread)?;
+        let measured = (self.planner.timings).and_then(|timings| timings.seconds_of(&test.label));
+        let scripts: Vec<&Label> = launcher.iter().chain([&file]).collect();
+        Ok(Candidate {
+            visible: sources.visible_to(test, &scripts, &self.script_folders),
+            runs_nothing: launcher.is_none() && runs_nothing(&text),
+            duration: Duration::of(test, self.planner.limits, measured),
+            args: args.filter(|args| *args != AttrValue::List(Vec::new())),
+            env: match test.attr("env") {
+                Some(AttrValue::Dict(entries)) => entries.clone(),
+                _ => Vec::new(),
+            },
+            shared: Shared {
+                launcher,
+                attrs: shared_attributes(self.package, test),
+            },
+            test: test.clone(),
+            file,
+        })
+    }
+}
+
+fn check_rule(test: &Rule) -> Result<(), LeftOut> {
+    let is_configurable = |name| matches!(test.attr(name), Some(AttrValue::Concatenation(_)));
+    let is_of_other_rule_set = matches!(
+        &test.class.origin,
+        Origin::File(file) if plain_name(file.repo()) != "rules_python"
+    );
+    if test.is_manual() {
+        Err(LeftOut::Manual)
+    } else if test.is_unexpanded() {
+        Err(LeftOut::Unexpanded)
+    } else if is_of_other_rule_set {
+        Err(LeftOut::OtherRule)
+    } else if test.attrs.iter().any(|(_, value)| value.has_unknown()) {
+        Err(LeftOut::Unknown)
+    } else if ["srcs", "main"].into_iter().any(is_configurable) {
+        Err(LeftOut::Unread)
+    } else if ["shard_count", "size", "timeout"]
+        .into_iter()
+        .any(is_configurable)
+    {
+        Err(LeftOut::Configurable)
+    } else {
+        Ok(())
+    }
+}
+
+fn runs_nothing(file: &PythonFile) -> bool {
+    let modules = Modules::new([file]);
+    let globals = modules.globals(file);
+    let has_tests = modules.defines_tests(file) == Certainty::Yes
+        || (globals.iter()).any(|(name, global)| modules.is_pytest_only(name, global.object));
+    has_tests && file.starts_runner() == Certainty::No
+}
+
+/// The first of a test's `args` that names one of its Python files other than `main`, and its
+/// position.
+fn file_in_args(test: &Rule, main: &Label) -> Option<(usize, Label)> {
+    let Some(AttrValue::List(words)) = test.attr("args") else {
+        return None;
+    };
+    let mut files = [test.labels("srcs"), test.labels("data")].concat();
+    files.retain(|file| file != main && file.name().ends_with(".py"));
+    let file_named_by = |word: &str| {
+        let call = word.strip_prefix("$(").and_then(|it| it.strip_suffix(')'));
+        let located = call
+            .and_then(|call| call.split_once(' '))
+            .filter(|(function, _)| PATH_FUNCTIONS.contains(function))
+            .and_then(|(_, label)| test.read_label(label.trim()));
+        let is_named = |file: &&Label| located.as_ref() == Some(file) || file.path() == word;
+        files.iter().find(is_named).cloned()
+    };
+    let mut words = words.iter().enumerate();
+    words.find_map(|(position, word)| Some((position, file_named_by(word.as_text()?)?)))
+}
+
+/// What a combined test must have just as `test` has it.
+pub(super) fn shared_attributes(package: &Package, test: &Rule) -> Attrs {
+    let is_shared = |(name, value): &&(Arc<str>, AttrValue)| match (&**name, value) {
+        ("env", AttrValue::Dict(_)) => false,
+        // There is no other Python any more.
+        ("python_version" | "srcs_version", AttrValue::String(version)) => {
+            !["PY3", "PY3ONLY", "PY2AND3"].contains(&version.as_str())
+        }
+        (name, _) => !JOINED.contains(&name) && package.default_value(test, name) != Some(value),
+    };
+    let mut attrs: Attrs = test.attrs.iter().filter(is_shared).cloned().collect();
+    for (name, value) in &mut attrs {
+        if let ("tags", AttrValue::List(tags)) = (&**name, value) {
+            tags.sort();
+            tags.dedup();
+        }
+    }
+    attrs
+}
+
+fn combined_files(package: &Package) -> BTreeSet<Label> {
+    let is_generator = |rule: &&Rule| rule.tags().any(|tag| tag.starts_with(GENERATOR_TAG));
+    let files_of = |member: Label| {
+        let library = package
+            .rule(member.name())
+            .filter(|_| member.is_in(&package.id));
+        library.map_or_else(|| vec![member], |library| library.labels("srcs"))
+    };
+    let mut files = BTreeSet::new();
+    for generator in package.rules.iter().filter(is_generator) {
+        files.extend(generator.labels("srcs").into_iter().flat_map(files_of));
+        files.extend(generator.outputs.iter().map(|name| package.id.label(name)));
+    }
+    files
+}

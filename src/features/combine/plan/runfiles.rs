@@ -1,0 +1,191 @@
+//! The files that a Python test gets through its dependencies, as far as loading shows them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use camino::Utf8Path;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::base::label::Label;
+use crate::base::tree::changes::without_dots;
+use crate::graph::Graph;
+use crate::model::{AttrValue, Part, Rule};
+
+/// The rules that hand on the files of their `FOLLOWED` attributes, and add none of their own.
+const PLAIN_RULES: [&str; 5] = ["alias", "filegroup", "py_binary", "py_library", "py_test"];
+const FOLLOWED: [&str; 4] = ["actual", "data", "deps", "srcs"];
+
+#[derive(Default)]
+pub(super) struct Runfiles {
+    pub(super) files: IndexMap<Label, Presence, FxBuildHasher>,
+    /// For each repository, the folders that `imports` puts on Python's path.
+    pub(super) import_folders: BTreeMap<String, BTreeSet<String>>,
+    pub(super) opaque: BTreeSet<Opaque>,
+}
+
+pub(super) struct Presence {
+    /// Whether some way to the file passes no `select()`.
+    pub(super) is_always_there: bool,
+}
+
+/// A Python dependency whose files are not known, such as a pip package that is not fetched.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Opaque {
+    /// Its label, or the expression that yields that.
+    spelling: String,
+    /// What it seems to be called, such as `numpy` for `@pypi//numpy:pkg`.
+    pub(super) name: String,
+    is_external: bool,
+}
+
+/// A dependency that is yet to be looked at.
+struct Edge {
+    label: Label,
+    /// Whether it is in `deps`, and so is meant to be imported.
+    is_code: bool,
+}
+
+/// The edges that pass no `select()` are all followed before the others.
+#[derive(Default)]
+struct Pending {
+    plain: Vec<Edge>,
+    selected: Vec<Edge>,
+}
+
+impl Runfiles {
+    pub(super) fn of(graph: &Graph, test: &Rule) -> Self {
+        let mut runfiles = Self::default();
+        let mut pending = Pending::default();
+        let mut seen = FxHashSet::default();
+        let mut is_always_there = true;
+        runfiles.add_rule(test, true, &mut pending);
+        while let Some(edge) = pending.plain.pop().or_else(|| {
+            is_always_there = false;
+            pending.selected.pop()
+        }) {
+            if seen.insert(edge.label.clone()) {
+                runfiles.add(graph, edge, Presence { is_always_there }, &mut pending);
+            }
+        }
+        runfiles
+    }
+
+    fn add(&mut self, graph: &Graph, edge: Edge, presence: Presence, pending: &mut Pending) {
+        let package = graph.package(&edge.label.package_id()).ok();
+        let rule = package.as_deref().and_then(|it| it.rule(edge.label.name()));
+        if let Some(rule) =
+            rule.filter(|rule| PLAIN_RULES.contains(&rule.kind()) && !rule.is_unexpanded())
+        {
+            return self.add_rule(rule, edge.is_code, pending);
+        }
+        if edge.is_code && !edge.label.name().ends_with(".py") {
+            self.opaque.insert(Opaque::of_label(&edge.label));
+        }
+        if let Some(rule) = rule.filter(|rule| edge.is_code && rule.is_unexpanded()) {
+            self.add_rule(rule, true, pending);
+        }
+        for output in rule.iter().flat_map(|rule| &rule.outputs) {
+            let file = edge.label.package_id().label(output);
+            self.files.entry(file).or_insert(Presence { ..presence });
+        }
+        self.files.entry(edge.label).or_insert(presence);
+    }
+
+    fn add_rule(&mut self, rule: &Rule, is_code: bool, pending: &mut Pending) {
+        for folder in rule
+            .leaves("imports")
+            .into_iter()
+            .filter_map(AttrValue::as_text)
+        {
+            let folder = without_dots(&Utf8Path::new(rule.label.package()).join(folder));
+            let folders = self.import_folders.entry(rule.label.repo().to_owned());
+            folders.or_default().insert(folder.into_string());
+        }
+        for attribute in FOLLOWED {
+            let is_code = attribute == "deps" || (attribute == "actual" && is_code);
+            let selected = labels_only_in_selects(rule.attr(attribute));
+            for label in rule.labels(attribute) {
+                let is_selected = selected.contains(&label);
+                let edges = if is_selected {
+                    &mut pending.selected
+                } else {
+                    &mut pending.plain
+                };
+                edges.push(Edge { label, is_code });
+            }
+        }
+        for leaf in rule.leaves("deps") {
+            if let AttrValue::Unknown(expression) = leaf {
+                self.opaque.insert(Opaque::of_expression(expression));
+            }
+        }
+    }
+}
+
+fn labels_only_in_selects(value: Option<&AttrValue>) -> FxHashSet<Label> {
+    let Some(value @ AttrValue::Concatenation(parts)) = value else {
+        return FxHashSet::default();
+    };
+    let mut labels: FxHashSet<Label> = value.labels().into_iter().collect();
+    for part in parts {
+        if let Part::Value(plain) = part {
+            plain
+                .labels()
+                .iter()
+                .for_each(|label| _ = labels.remove(label));
+        }
+    }
+    labels
+}
+
+impl Opaque {
+    /// rules_python spells a pip package as `@pypi//numpy`, `@pypi//numpy:pkg` or `@pypi_numpy//:pkg`.
+    fn of_label(label: &Label) -> Self {
+        let name = match (label.name(), label.package()) {
+            ("pkg", "") => label
+                .repo()
+                .split_once('_')
+                .map_or(label.repo(), |(_, name)| name),
+            ("pkg", package) => package,
+            (name, _) => name,
+        };
+        Self::new(label.to_string(), name, !label.repo().is_empty())
+    }
+
+    /// For `requirement("numpy")`, the name is the string.
+    fn of_expression(expression: &str) -> Self {
+        let name = expression.split('"').nth(1).unwrap_or(expression);
+        Self::new(expression.to_owned(), name, true)
+    }
+
+    fn new(spelling: String, name: &str, is_external: bool) -> Self {
+        Self {
+            spelling,
+            name: name.to_lowercase().replace('-', "_"),
+            is_external,
+        }
+    }
+
+    /// Whether a module has its name, as `yaml` has that of `pyyaml` and `absl` that of `absl_py`.
+    pub(super) fn is_named(&self, module: &str) -> bool {
+        let module = module.to_lowercase();
+        let is_it = |word: &str| word == module || word.strip_prefix("py") == Some(&module);
+        is_it(&self.name) || self.name.split('_').any(is_it)
+    }
+
+    /// Whether both seem to be one package, from different repositories.
+    pub(super) fn is_version_of(&self, other: &Self) -> bool {
+        let repo_of = |it: &Self| it.spelling.split("//").next().map(str::to_owned);
+        self.is_external
+            && other.is_external
+            && self.name == other.name
+            && repo_of(self) != repo_of(other)
+    }
+}
+
+impl fmt::Display for Opaque {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.spelling)
+    }
+}
