@@ -17,10 +17,20 @@ from .running.start import run_member
 from .running.with_pytest import choose_in_xdist_worker
 
 
+def with_own_folders(path: list[str]) -> list[str]:
+    """Adds what a member's own PYTHONPATH has given this interpreter, ahead of the standard library."""
+    known = set(map(os.path.abspath, path))
+    given = map(os.path.abspath, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    own = [folder for folder in given if folder in sys.path and folder not in known]
+    standard = os.path.dirname(os.__file__)
+    at = path.index(standard) if standard in path else len(path)
+    return [*path[:at], *own, *path[at:]]
+
+
 def prepare(scratch: str) -> Briefing:
     """Makes this interpreter like one that is about to run a main file."""
     briefing = read_briefing(scratch)
-    sys.path[:] = briefing.setting.path
+    sys.path[:] = with_own_folders(briefing.setting.path)
     for name in briefing.setting.first_modules:
         if name not in sys.modules:
             __import__(name)

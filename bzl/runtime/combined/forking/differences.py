@@ -13,6 +13,7 @@ from ..members import Member
 from ..ordering.places import PathFinder
 from ..origins import Origin, namespace_of, origin_of
 from ..running.identity import Identity
+from .variables import Variables
 
 READS_COMMAND_LINE = "it reads the command line"
 SEARCHES = ("search", "match", "fullmatch")
@@ -26,6 +27,7 @@ class Differences:
         self.first = members[0]
         self.others = members[1:]
         self.dropped: dict[int, str] = {}
+        self.variables = Variables(members)
         self.is_watching = False
         self.unused: Word | None = None  # A word that was taken from `sys.argv`, and not yet seen in use.
         lines = {member.number: identity.command_line(member) for member in self.others}
@@ -66,7 +68,8 @@ class Differences:
         names = set(vars(main))
         self.is_watching = True
         try:
-            yield
+            with self.variables.watching():
+                yield
         finally:
             main.__class__ = ModuleType
             if set(vars(main)) != names:
@@ -123,7 +126,7 @@ class Word(str):
     others: dict[int, str]
     differences: Differences
 
-    def __new__(cls, text: str, others: dict[int, str], differences: Differences) -> Word:
+    def __new__(cls, text: str, others: dict[int, str], differences: Differences) -> Word:  # noqa: PYI034
         word = super().__new__(cls, text)
         word.text = text
         word.others = others

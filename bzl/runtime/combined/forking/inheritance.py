@@ -8,15 +8,25 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Container
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Callable
 
 from ..import_hook import after_import
 from ..origins import Origin, namespace_of, origin_of
 
+# Its leak checks compare the objects before and after a test. Hiding old ones can fail them, but never pass them.
+COMPARES_OBJECTS = "tensorflow.python.framework.test_util"
+
 
 def finalizer_of(kind: type) -> Any:
     return next((namespace_of(base)["__del__"] for base in kind.__mro__ if "__del__" in namespace_of(base)), None)
+
+
+def finalizer_origin(kind: type) -> Origin | None:
+    """Whose `__del__` a class has, if it has one. That of a native class counts as the standard library's."""
+    finalizer = finalizer_of(kind)
+    return finalizer and origin_of(getattr(getattr(finalizer, "__code__", None), "co_filename", None))
 
 
 def needs_finalizing(value: Any) -> bool:
@@ -38,12 +48,10 @@ class Collector:
         for name in "collect", "get_objects", "get_referrers":
             setattr(gc, name, self.thawing(getattr(gc, name)))
         # Handlers run in reverse, so this one is the last.
-        atexit.register(self.thaw_for_finalizers)
+        atexit.register(self.thaw_for_finalizers, (Origin.STANDARD, Origin.PROJECT))
 
     def freeze(self) -> None:
-        for kind in set(map(type, self.get_objects())):
-            code = getattr(finalizer_of(kind), "__code__", None)
-            self.has_finalizers |= code is not None and origin_of(code.co_filename) is Origin.PROJECT
+        self.has_finalizers |= Origin.PROJECT in map(finalizer_origin, set(map(type, self.get_objects())))
         self.is_frozen = True
         gc.freeze()
 
@@ -52,12 +60,12 @@ class Collector:
             self.is_frozen = False
             gc.unfreeze()
 
-    def thaw_for_finalizers(self) -> None:
-        """An object that a hidden module holds is never finalized, so any that would notice ends the hiding."""
+    def thaw_for_finalizers(self, origins: Container[Origin]) -> None:
+        """An object in a cycle with a hidden one is never finalized, so any that would notice ends the hiding."""
         if not self.is_frozen:
             return
         objects = self.get_objects()
-        kinds = {kind for kind in set(map(type, objects)) if finalizer_of(kind)}
+        kinds = {kind for kind in set(map(type, objects)) if finalizer_origin(kind) in origins}
         with contextlib.suppress(ValueError):  # A text file whose buffer was detached cannot say if it is closed.
             if not self.has_finalizers and not any(type(it) in kinds and needs_finalizing(it) for it in objects):
                 return
@@ -65,13 +73,14 @@ class Collector:
 
     def thawing(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def thaw_and_call(*args: Any, **kwargs: Any) -> Any:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
             # pytest collects at the end of every session, only to have finalizers run.
-            if sys._getframe(1).f_globals.get("__name__", "").startswith("_pytest."):
-                self.thaw_for_finalizers()
-            else:
+            if caller.startswith("_pytest."):
+                self.thaw_for_finalizers(list(Origin))
+            elif caller != COMPARES_OBJECTS or gc.get_debug():
                 self.thaw()
             found = function(*args, **kwargs)
-            if isinstance(found, list):
+            if function.__name__ == "get_referrers":
                 found[:] = filter(lambda it: it is not args, found)
             return found
 

@@ -180,8 +180,9 @@ class Node:
         raise AssertionError("pytest's start ends by raising SystemExit")
 
     def report(self, obstacle: str, differences: Differences, obstacles: Obstacles) -> None:
+        dropped = {**differences.variables.dropped(obstacles.has_run_program), **differences.dropped}
         # A fork starts with no CPU time of its own.
-        shared = Shared(obstacle, list(differences.dropped.items()), sorted(obstacles.written), time.process_time())
+        shared = Shared(obstacle, list(dropped.items()), sorted(obstacles.written), time.process_time())
         self.channel.send(Message.SHARED, *shared)
 
     def check_order(self, member: Member, leeway: Leeway) -> None:

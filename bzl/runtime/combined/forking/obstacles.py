@@ -111,6 +111,10 @@ class Obstacles:
         self.has_connected = False
         self.project_acted_outside = ""
 
+    @property
+    def has_run_program(self) -> bool:
+        return self.processes_before is not None
+
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         listeners = {

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+from ..native_code import is_named_in, loaded_native_files
 from ..origins import Origin
+from ..patching import patched
 from .places import PathFinder
 from .process_state import interpreter_settings
 from .record import Act, Load, Stretch
@@ -100,10 +101,11 @@ def holds(user: Load, owner: Load, name: str) -> bool:
 
 def through_process(writer: dict[Act, list[Any]], reader: dict[Act, list[Any]]) -> Iterator[str]:
     """The ways in which one side changed the process, and the other may have depended on that."""
-    native = native_files(reader[Act.LOADED]) if writer[Act.SET_VARIABLE] else []
-    for variable in writer[Act.SET_VARIABLE]:
-        is_read = not {variable, None}.isdisjoint(reader[Act.READ_VARIABLE] + reader[Act.SET_VARIABLE])
-        if is_read or any(is_named_in(variable, file) for file in native):
+    for variable, setter in writer[Act.SET_VARIABLE]:
+        used = {*reader[Act.READ_VARIABLE], *(name for name, _ in reader[Act.SET_VARIABLE])}
+        # A module that puts a variable back, as NumPy does, has shown it only to those that it imports.
+        loads = [load for load in reader[Act.LOADED] if variable not in setter.restored or load.bit & setter.reach]
+        if variable in used or None in used or any(is_named_in(variable, file) for file in native_files(loads)):
             yield f"an import sets the variable {variable}"
     for change in writer[Act.CHANGED_FILTERS]:
         has_errors = any(entry[0] == "error" for filters in change for entry in filters)
@@ -123,7 +125,7 @@ def through_process(writer: dict[Act, list[Any]], reader: dict[Act, list[Any]]) 
             if name.isidentifier() and (folders is None or PathFinder.find_spec(name, folders)):
                 yield f"an import changes where {name} is looked for"
     for finder in writer[Act.ADDED_FINDER]:
-        yield from (f"an import adds a finder for {name}" for name in sought if is_found_by(finder, name))
+        yield from (f"an import adds a finder for {name}" for name in found_by(finder, sought))
 
 
 def added_filters(change: tuple[list[Any], list[Any]]) -> list[Any]:
@@ -141,6 +143,13 @@ def do_compete(one: tuple[Any, ...], other: tuple[Any, ...]) -> bool:
     return "error" in (action, other_action) or not (are_both_specific or (message and other_category is not Warning))
 
 
+def found_by(finder: Any, names: list[str]) -> list[str]:
+    """A finder is asked only for modules that are not loaded, and absl's would take any other for a reload."""
+    hidden = set(names)
+    with patched(sys, "modules", {name: it for name, it in sys.modules.items() if name not in hidden}):
+        return [name for name in names if is_found_by(finder, name)]
+
+
 def is_found_by(finder: Any, name: str) -> bool:
     try:
         return name.replace(".", "_").isidentifier() and finder.find_spec(name, None) is not None
@@ -149,7 +158,7 @@ def is_found_by(finder: Any, name: str) -> bool:
 
 
 def native_files(loads: list[Load]) -> list[str]:
-    """The native code that these modules brought in. No hook sees it call `getenv`, so its files are searched."""
+    """The native code that these modules brought in."""
     prefixes: set[str] = set()
     for load in loads:
         if load.file and load.file.endswith(".so"):
@@ -159,18 +168,4 @@ def native_files(loads: list[Load]) -> list[str]:
             prefixes.update(() if load.origin is Origin.STANDARD else SYSTEM_FOLDERS)
     if not prefixes:
         return []
-    with open("/proc/self/maps", "rb") as maps:
-        files = {os.fsdecode(line.split(None, 5)[5].rstrip()) for line in maps if b" r-xp " in line and b"/" in line}
-    return [file for file in files if file.startswith(tuple(prefixes))]
-
-
-@functools.lru_cache(maxsize=None)
-def is_named_in(variable: str, file: str) -> bool:
-    name = os.fsencode(variable) + b"\0"
-    with contextlib.suppress(OSError), open(file, "rb") as code:
-        tail = b""
-        for block in iter(lambda: code.read(1 << 20), b""):
-            if name in block or name in tail + block[: len(name)]:
-                return True
-            tail = block[-len(name) :]
-    return False
+    return [file for file in loaded_native_files() if file.startswith(tuple(prefixes))]

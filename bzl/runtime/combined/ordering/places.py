@@ -22,8 +22,8 @@ class Place(NamedTuple):
 
     @property
     def origin(self) -> Origin:
-        # A namespace package may hold the project's modules, although it has no code itself.
-        return origin_of(self.file) if self.file else Origin.PROJECT
+        # A namespace package has no code itself, but importing it opens the way to what is in its folders.
+        return max(map(origin_of, [self.file] if self.file else self.folders or ()), default=Origin.PROJECT)
 
     def head(self) -> Head:
         if self.file is None:

@@ -25,6 +25,14 @@ class Load:
         self.outer = 0  # The loads that were under way when it began.
         self.looks_for: list[str] = []  # Names that it may look up in `sys.modules`.
         self.snapshot: Snapshot | None = None
+        self.first_values: dict[str, bytes | None] = {}  # Of the variables that it has set, before it did.
+        self.restored: set[str] = set()  # The variables that it has changed and put back.
+
+    def note_assignment(self, variable: str, before: bytes | None, after: bytes | None) -> None:
+        self.restored.discard(variable)
+        if variable in self.first_values and self.first_values[variable] == after:
+            self.restored.add(variable)
+        self.first_values.setdefault(variable, before)
 
 
 class Part:
@@ -43,7 +51,7 @@ class Part:
 class Act(enum.Enum):
     """What a part did beyond its own module. Each comes with the value that is named here."""
 
-    SET_VARIABLE = enum.auto()  # Its name.
+    SET_VARIABLE = enum.auto()  # Its name, and the Load that set it.
     READ_VARIABLE = enum.auto()  # Its name, or None for all.
     CHANGED_FILTERS = enum.auto()  # The warning filters before and after.
     WARNED = enum.auto()

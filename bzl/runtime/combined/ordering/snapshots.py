@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 import sys
 from collections.abc import Iterator
 from types import BuiltinFunctionType, FunctionType, ModuleType
@@ -15,14 +16,17 @@ HOLD_NO_SETTINGS = {str, int, float, bool, bytes, tuple, type(None), FunctionTyp
 
 # These change in the ordinary course of importing. The trace follows the ones that matter by other means.
 NOT_SETTINGS = {
+    "absl.flags._helpers": {"disclaim_module_ids"},
+    "copy": {"dispatch_table"},
     "copyreg": {"dispatch_table"},
     "gc": {"callbacks"},
     "os": {"environ", "environb"},
+    "pickle": {"dispatch_table"},
     "posix": {"environ"},
     "sys": {"argv", "meta_path", "modules", "path"},
     "sysconfig": {"_CONFIG_VARS", "_CONFIG_VARS_INITIALIZED"},
     "tempfile": {"_name_sequence"},
-    "threading": {"_active_limbo_lock", "_shutdown_locks", "_shutdown_locks_lock"},
+    "threading": {"_active", "_active_limbo_lock", "_main_thread", "_shutdown_locks", "_shutdown_locks_lock"},
     "time": {"altzone", "daylight", "timezone", "tzname"},
     # typing_extensions replaces these two with versions that accept more.
     "typing": {"_check_generic", "_collect_parameters", "_collect_type_vars"},
@@ -64,6 +68,20 @@ def is_public(key: object) -> bool:
     return not (isinstance(key, str) and key.startswith("_"))
 
 
+def is_same(one: Any, other: Any) -> bool:
+    """Equal numbers and texts are the same setting, whether or not they are one object."""
+    if one is other or type(one) is not type(other):
+        return one is other
+    if type(one) is tuple:
+        return len(one) == len(other) and all(map(is_same, one, other))
+    return type(one) in (str, bytes, int) and one == other
+
+
+def is_default_folder(module: str, name: str, value: object) -> bool:
+    """`tempfile` notes the folder for temporary files when it is first asked for it."""
+    return (module, name) == ("tempfile", "tempdir") and is_same(value, os.environ.get("TMPDIR") or "/tmp")
+
+
 class Snapshot:
     """A module's globals, and what the containers, classes and objects among them hold."""
 
@@ -86,7 +104,7 @@ class Snapshot:
         """Whether a global is another object now. Submodules and lazy attributes appear by themselves."""
         now = namespace_of(self.module).get(key, MISSING)
         if key in self.globals:
-            return now is not self.globals[key]
+            return not is_same(now, self.globals[key]) and not is_default_folder(self.name, key, now)
         is_submodule = now is sys.modules.get(f"{self.name}.{key}")
         return now is not MISSING and not is_submodule and "__getattr__" not in self.globals
 
@@ -108,6 +126,6 @@ class Snapshot:
 def has_changed(before: dict[Any, object], after: dict[Any, object], is_private: bool) -> bool:
     if len(before) == len(after) and all(map(operator.is_, before.values(), after.values())):
         return False
-    if any(after.get(key, MISSING) is not value for key, value in before.items()):
+    if any(not is_same(after.get(key, MISSING), value) for key, value in before.items()):
         return True
     return not is_private and any(map(is_public, after.keys() - before.keys()))

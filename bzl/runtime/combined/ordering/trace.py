@@ -25,8 +25,12 @@ def names_in(code: CodeType, is_nested: bool) -> list[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType) and is_nested:
             names += names_in(constant, is_nested)
-        elif isinstance(constant, (str, tuple, frozenset)) and "modules" in code.co_names:
-            names += [it for it in ([constant] if isinstance(constant, str) else constant) if isinstance(it, str)]
+        elif isinstance(constant, str) and "modules" in code.co_names:
+            names.append(constant)
+        elif isinstance(constant, (tuple, frozenset)) and "modules" in code.co_names:
+            # The names in `from a import b, c` are such a tuple too.
+            is_of_import = set(code.co_names).issuperset(constant)
+            names += [] if is_of_import else [it for it in constant if isinstance(it, str)]
     return names
 
 
@@ -40,6 +44,7 @@ class Trace:
         self.steps: dict[tuple[str, str], Load] = {}  # What stood for the importing file, by module and name.
         self.running: list[Load] = []
         self.running_loads = 0
+        self.awaiting_package: dict[Load, list[Load]] = {}
         self.thread: int | None = None
         for name, module in list(sys.modules.items()):
             file = namespace_of(module).get("__file__")
@@ -110,8 +115,13 @@ class Trace:
             self.note(Act.READ_VARIABLE, None)
             return list_variables(variables)
 
-        def on_set(_event: str, values: Any) -> None:
-            self.note(Act.SET_VARIABLE, os.fsdecode(values[0]))
+        def on_set(event: str, values: Any) -> None:
+            if self.is_watching():
+                name = os.fsdecode(values[0])
+                # The event comes before `os.environ` changes.
+                before = os.environ._data.get(values[0])  # type: ignore[attr-defined]
+                self.running[-1].note_assignment(name, before, values[1] if event == "os.putenv" else None)
+                self.record.note(Act.SET_VARIABLE, (name, self.running[-1]))
 
         with contextlib.ExitStack() as hooks:
             hooks.enter_context(patched(builtins, "__import__", on_import))
@@ -142,11 +152,21 @@ class Trace:
             self.state.poll()
             self.running.pop()
             self.running_loads &= ~load.bit
-            if load.name in sys.modules:
-                load.snapshot = Snapshot(load.name, looks_inside=load.origin is not Origin.PROJECT)
+            self.take_snapshots(load)
             if self.running:
                 self.running[-1].inside |= load.inside
                 self.resume(load)
+
+    def take_snapshots(self, load: Load) -> None:
+        """Nobody can import a module without its package, so what the package does to it is no change."""
+        package = next((it for it in self.running if load.name.startswith(f"{it.name}.")), None)
+        finished = [load, *self.awaiting_package.pop(load, [])]
+        if package is not None:
+            self.awaiting_package.setdefault(package, []).extend(finished)
+            return
+        for it in finished:
+            if it.name in sys.modules:
+                it.snapshot = Snapshot(it.name, looks_inside=it.origin is not Origin.PROJECT)
 
     def note_loaded(self, module: str, names: Any, is_final: bool = False) -> None:
         """Records the import of those modules of a statement that need no loading, up to the first that does."""

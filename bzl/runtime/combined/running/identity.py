@@ -1,4 +1,4 @@
-"""What tells a process which test file it runs: its arguments, its main module and the first folder on its path."""
+"""What tells a process which test file it runs: its arguments, its variables, its main module and its path."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 
 from ..briefing import Briefing
 from ..members import Member, Start
+from .session import set_environment
 
 SourceFileLoader: Any = sys.modules["_frozen_importlib_external"].SourceFileLoader
 
@@ -28,6 +29,7 @@ class Identity:
         self.briefing = briefing
         self.member: Member | None = None
         self.folder: str | None = None  # What was put on the path for the member.
+        self.first_variables = dict(os.environ)
         self.main = sys.modules["__main__"]
         # These are worked out now, since an import may change the working folder.
         self.file_arguments = [
@@ -59,6 +61,7 @@ class Identity:
         """Everything is changed in place, since a module that is already imported may hold on to it."""
         if member is self.member:
             return
+        self.replace_variables(self.member.environment if self.member else {}, member.environment)
         self.member = member
         sys.argv[:] = self.command_line(member)
         self.enter(self.folder_of(member))
@@ -73,6 +76,11 @@ class Identity:
             __file__=self.main_file(member),
             __cached__=None,
         )
+
+    def replace_variables(self, old: dict[str, str], new: dict[str, str]) -> None:
+        """A variable on which both members agree is left alone, since a shared import may have changed it."""
+        names = {name for name, _ in old.items() ^ new.items()}
+        set_environment({name: new.get(name, self.first_variables.get(name)) for name in names})
 
     def enter(self, folder: str | None) -> None:
         self.folder = replace_on_path(self.folder, folder)

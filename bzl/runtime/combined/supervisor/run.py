@@ -18,6 +18,7 @@ from .clock import Clock, Stopped, is_debugged
 from .confirm import confirmed
 from .savings import Savings
 from .sharing import Sharing
+from .start_variables import start_variables
 from .starts import Starts
 from .surroundings import Surroundings
 from .table import Table
@@ -100,18 +101,21 @@ class Run:
 
     def run_members(self) -> None:
         for member in self.chosen:
-            alike = self.waiting([it for it in self.chosen if it.environment == member.environment])
-            if member in alike and (len(alike) > 1 or is_debugged()):
-                self.share_among(alike)
+            if self.waiting([member]):
+                alike = [it for it in self.waiting(self.chosen) if start_variables(it) == start_variables(member)]
+                if len(alike) > 1 or is_debugged():
+                    self.share_among(alike)
             if member.number not in self.results and not self.is_over():
                 if member.number in self.reasons:
                     self.say_once(f"{member.path} starts fresh: {self.reasons[member.number]}")
                 elif len(self.chosen) > 1:
-                    self.savings.limits[member.number] = f"{member.path} has an `env` of its own"
+                    self.savings.limits[member.number] = (
+                        f"{member.path} has variables of its own that Python may read as it starts"
+                    )
                 self.run_alone(member)
 
     def share_among(self, members: Sequence[Member]) -> None:
-        environment = {**self.surroundings.environment, **members[0].environment}
+        environment = {**self.surroundings.environment, **start_variables(members[0])}
         self.surroundings.restore("")
         self.tree = ForkTree(self.briefing, environment, self.table.loader, self.clock)
         try:

@@ -46,7 +46,7 @@ class Level:
 
 
 class Sharing:
-    """Runs some members that have the same environment."""
+    """Runs some members that can all be forked from one interpreter."""
 
     def __init__(self, run: Run, tree: ForkTree) -> None:
         self.run = run

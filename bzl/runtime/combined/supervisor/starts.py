@@ -63,6 +63,11 @@ class Outline:
         has_plain_class = any(kind.name.startswith("Test") and not kind.bases for kind in classes)
         return has_plain_class or any(function.name.startswith("test") for function in functions)
 
+    def is_script(self) -> bool:
+        """Whether it does its checking at the top level, and has no class that could hold tests."""
+        has_class = any(isinstance(statement, ast.ClassDef) for statement in self.body)
+        return not has_class and any(isinstance(node, (ast.Assert, ast.Raise)) or is_call(node) for node in self.nodes)
+
     def plain_runner(self) -> str | None:
         """The module whose `main()` the file calls at its end, if its main block does nothing else."""
         block = self.body[-1] if self.body else None
@@ -81,6 +86,11 @@ class Outline:
 def main_tests() -> list[str]:
     tests = "__name__ == '__main__'", "'__main__' == __name__"
     return [ast.dump(ast.parse(test, mode="eval").body) for test in tests]
+
+
+def is_call(node: ast.AST) -> bool:
+    """Whether it is a statement that calls something only for its effect."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
 
 
 def dotted(expression: ast.expr) -> str:
@@ -126,6 +136,6 @@ class Starts:
         is_meant_for_pytest = (
             chosen == "pytest"
             or outline.is_for_pytest()
-            or (chosen is None and (self.has_conftest(member) or self.is_pytest_suite))
+            or (chosen is None and not outline.is_script() and (self.has_conftest(member) or self.is_pytest_suite))
         )
         return member._replace(start=Start.PYTEST if is_meant_for_pytest and suits_pytest else Start.RUNNER)

@@ -64,6 +64,20 @@ def take_member_variables() -> dict[int, dict[str, str]]:
     return own
 
 
+def with_launchers_path(variables: dict[str, str]) -> dict[str, str]:
+    """Bazel's launcher puts its own folders before those of a test's PYTHONPATH."""
+    if "PYTHONPATH" not in variables:
+        return variables
+    parts = filter(None, [os.environ.get("PYTHONPATH"), variables["PYTHONPATH"]])
+    return {**variables, "PYTHONPATH": os.pathsep.join(parts)}
+
+
+def repository_roots() -> list[str]:
+    """Under Bazel, the files of each repository are in a folder of their own."""
+    runfiles = os.environ.get("TEST_SRCDIR", "")
+    return [os.path.join(runfiles, name) for name in sorted(os.listdir(runfiles))] if os.path.isdir(runfiles) else []
+
+
 def root_of(path: str, places: Sequence[str]) -> str:
     root = next((place for place in places if os.path.isfile(os.path.join(place, path))), None)
     if root is None:
@@ -75,7 +89,7 @@ def read_table(
     namespace: dict[str, Any], loader: Loader, first_modules: Sequence[str], own_arguments: dict[int, list[str]]
 ) -> Table:
     spelling = take_own_folder_off_path(namespace)
-    places = [*sys.path, *folders_above(os.path.abspath(namespace["__file__"])), os.getcwd()]
+    places = [*sys.path, *folders_above(os.path.abspath(namespace["__file__"])), os.getcwd(), *repository_roots()]
     own_variables = take_member_variables()
     members = [
         Member(
@@ -83,7 +97,7 @@ def read_table(
             path=path,
             root=root_of(path, places),
             arguments=[*row.get("args", []), *own_arguments.get(number, [])],
-            environment={**row.get("env", {}), **own_variables.get(number, {})},
+            environment=with_launchers_path({**row.get("env", {}), **own_variables.get(number, {})}),
             is_isolated=row.get("isolated", False),
             slices=row.get("shards", 1),
             seconds=row.get("seconds", 1),

@@ -91,7 +91,7 @@ class ForkTree:
         except SystemExit as ending:
             status = ending.code
         except BaseException:  # noqa: BLE001
-            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+            sys.excepthook(*sys.exc_info())
         finally:
             # It must never return to the debugger's own code, which belongs to the supervisor.
             atexit._run_exitfuncs()
