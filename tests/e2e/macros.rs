@@ -94,7 +94,7 @@ fn tf_xla_combined_py_test() {
     assert_snapshot!(expansions(
         "tf_xla_combined_py_test",
         &[
-            "name = 'all', package = 'some.pkg', tests = [':a_test_lib', ':b_test_lib'], tags = ['no_pip']",
+            "name = 'all', package = 'some.pkg', tests = [':a_test_lib', ':b_test_lib'], tags = ['no_pip'], style = 'star'",
             "name = 'all', tests = ['a_test'], deps = [':absl'], runner = 'absl.testing.absltest', \
              enabled_backends = ['cpu']",
         ]
@@ -169,7 +169,8 @@ fn get_kwargs_for_wrapping() {
     assert_snapshot!(expansions(
         "get_kwargs_for_wrapping",
         &[
-            "'a', ['slow'], ['-v'], srcs = ['a_test.py'], deps = [':dep'], size = 'small'",
+            "'a', ['slow'], ['-v'], srcs = ['a_test.py'], deps = [':dep'], size = 'small', \
+             wrapper = '//tensorflow/python/tpu:tpu_test_wrapper.py'",
             "'a', srcs = ['helper.py', ':sub/a.py'], main = 'sub/a.py', deps = select({':on': [':dep']}), args = None",
             "'a', srcs = '//other:a b.py', deps = (Label('//x'), ':y'), wrapper = '//tools:my wrapper.py'",
         ]
@@ -181,7 +182,7 @@ fn get_kwargs_for_wrapping_takes_deps_in_any_form() {
     let result = |deps: &str| {
         call(
             "get_kwargs_for_wrapping",
-            &format!("'a', srcs = ['a.py'], {deps}"),
+            &format!("'a', srcs = ['a.py'], wrapper = '//tensorflow/python/tpu:tpu_test_wrapper.py', {deps}"),
         )
         .success()
     };

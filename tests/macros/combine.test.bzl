@@ -12,6 +12,18 @@ def test_a_helper_is_manual_with_its_test(t):
     combined_py_test(name = "all", tests = ["a_test.py"], tags = ["manual", "slow"])
     t.equals(t.target("all_gen")["tags"], ["generated_python_test=all", "manual"])
 
+def test_members_keep_their_own_arguments_and_variables(t):
+    combined_py_test(
+        name = "all",
+        tests = ["a.py", "b.py"],
+        args = ["--both"],
+        member_args = {":b.py": ["-v"]},
+        member_env = {"a.py": {"MODE": "fast"}},
+    )
+    t.equals(t.target("all")["args"], ["--both", "--bzlgen_member=1", "-v", "--bzlgen_member="])
+    t.equals(t.target("all")["env"], {"BZLGEN_MEMBER_0_MODE": "fast"})
+    t.fails(lambda: combined_py_test(name = "other", tests = ["a.py"], member_shards = {"b.py": 2}), "not in `tests`")
+
 def test_refuses_what_would_lose_a_test(t):
     t.fails(lambda: combined_py_test(name = "all"), "would run nothing")
     t.fails(lambda: combined_py_test(name = "all", tests = ["a.py", ":a.py"]), "names :a.py twice")

@@ -13,7 +13,8 @@ def test_keeps_the_callers_tags(t):
 
 def test_copies_the_wrapper_outside_a_subpackage(t):
     t.package("tpu", files = ["tpu/BUILD"])
-    t.snapshot(get_kwargs_for_wrapping(name = "a_test", srcs = ["a_test.py"]))
+    wrapper = "//tensorflow/python/tpu:tpu_test_wrapper.py"
+    t.snapshot(get_kwargs_for_wrapping(name = "a_test", srcs = ["a_test.py"], wrapper = wrapper))
     t.snapshot()
 
 def test_needs_one_main_file(t):

@@ -11,7 +11,7 @@ class Start(str, enum.Enum):
     """How a member is started."""
 
     MAIN = "main"  # As `python FILE`.
-    RUNNER = "runner"  # As `python FILE` without its main block, and then a runner.
+    RUNNER = "runner"  # As `python FILE` up to its own runner, and then another.
     PYTEST = "pytest"  # As `pytest FILE`.
     LAUNCHER = "launcher"  # As `python LAUNCHER FILE`.
 
@@ -28,7 +28,7 @@ class Member(NamedTuple):
     slices: int  # Into how many parts its tests may be split, for different shards.
     seconds: float  # About how long it takes.
     start: Start = Start.MAIN
-    main_line: int | None = None  # Where the main block begins that `Start.RUNNER` leaves out.
+    own_start: tuple[int, int] | None = None  # The line and column of the call that `Start.RUNNER` leaves out.
 
     @property
     def module(self) -> str:

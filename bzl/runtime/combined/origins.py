@@ -40,7 +40,8 @@ def origin_of_caller(frame: FrameType | None) -> Origin:
 def namespace_of(value: object) -> dict[str, object]:
     """`vars`, without running any code of a lazy module or a proxy."""
     try:
-        namespace: dict[str, object] = object.__getattribute__(value, "__dict__")
+        namespace: dict[str, object] | None = object.__getattribute__(value, "__dict__")
     except (AttributeError, TypeError):
         return {}
-    return namespace
+    # A native class may have none until it is first used.
+    return {} if namespace is None else namespace

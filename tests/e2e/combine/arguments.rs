@@ -14,13 +14,14 @@ fn two_members() -> Sandbox {
     ])
 }
 
+/// In star style, whose text shows what became of each label, unless the arguments name a style.
 fn combine(sandbox: &Sandbox, arguments: &str) -> Run {
-    sandbox.bzlgen(
-        &["combine"]
-            .into_iter()
-            .chain(arguments.split(' '))
-            .collect::<Vec<_>>(),
-    )
+    let style = (!arguments.contains("--style")).then_some("--style=star");
+    let words = ["combine"]
+        .into_iter()
+        .chain(style)
+        .chain(arguments.split(' '));
+    sandbox.bzlgen(&words.collect::<Vec<_>>())
 }
 
 #[test]
@@ -79,6 +80,12 @@ fn each_mistake_names_its_cause() {
         "--package pkg :a_test_lib --style safe --isolate :a_tset_lib",
         "--package pkg :a_test_lib --preload jax",
         "--package pkg :a_test_lib --style safe --preload jax/numpy",
+        "--package pkg :a_test_lib --launcher :run.py",
+        "--package pkg :a_test_lib --style safe --launcher :run.py --runner pytest",
+        "--package pkg :a_test_lib --style safe --member-arg :b_test_lib -v",
+        "--package pkg :a_test_lib --style safe --member-env :a_test_lib NAME",
+        "--package pkg :a_test_lib --style safe --member-shards :a_test_lib 51",
+        "--package pkg :a_test_lib :b_test_lib --style safe -o pkg/../pkg/b_test.py",
         "--package pkg :a_tests_lib --src pkg/a_test.py",
         "--package pkg :c_test_lib --src pkg/c_test.py",
         "--package pkg :c_test_lib :d_test_lib --strict",
@@ -156,6 +163,7 @@ fn sources_are_found_from_inside_the_package() {
     command.current_dir(sandbox.root.join("pkg")).args([
         "combine",
         "--package=pkg",
+        "--style=star",
         "--strict",
         ":a_test_lib",
     ]);
@@ -200,12 +208,11 @@ fn safe_style_runs_files_as_people_save_and_name_them() {
 }
 
 #[test]
-fn members_whose_text_is_missing_start_fresh_and_still_run() {
+fn safe_style_needs_only_the_labels_until_the_test_runs() {
     let sandbox = Sandbox::new(&[]);
-    let warning = combine_safely(&sandbox, &[":a_test_lib", ":b_test_lib"]).stderr;
-    assert!(
-        warning.starts_with("warning[unread-source]") && warning.lines().count() == 1,
-        "{warning}"
+    assert_eq!(
+        combine_safely(&sandbox, &[":a_test_lib", ":b_test_lib"]).to_string(),
+        "exit: 0\n"
     );
     assert!(
         Run::of(&mut combined_test(&sandbox))

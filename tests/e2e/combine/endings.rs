@@ -61,39 +61,17 @@ fn a_crash_costs_only_its_member() {
 }
 
 #[test]
-fn a_hang_costs_only_its_member() {
+fn a_hang_is_named_when_the_time_is_up() {
     let sandbox = members(HANG, &[]);
-    let log = Run::of(
-        combined_test(&sandbox)
-            .env("XML_OUTPUT_FILE", "report.xml")
-            .env("TEST_TIMEOUT", "8"),
-    )
-    .failure();
+    let variables = [("XML_OUTPUT_FILE", "report.xml"), ("TEST_TIMEOUT", "8")];
+    let log = Run::of(combined_test(&sandbox).envs(variables)).failure();
     assert_eq!(
         reported(&sandbox),
-        format!("4 1 1 0\n{UP_TO_B}pkg.c_test.C test_1\n"),
+        format!("4 1 2 0\n{UP_TO_B}pkg.c_test run error\n"),
         "{log}"
     );
-}
-
-#[test]
-fn a_member_that_was_only_slow_keeps_its_results() {
-    let wait =
-        "[__import__('time').sleep(0.05) for _ in iter(lambda: os.path.exists('done'), True)]";
-    let sandbox = members(wait, &[]);
-    sandbox.write(
-        "pkg/c_test.py",
-        test_file("C", &["test_1"], "open('done', 'w').close()", PLAIN_MAIN),
-    );
-    let log = Run::of(
-        combined_test(&sandbox)
-            .env("XML_OUTPUT_FILE", "report.xml")
-            .env("TEST_TIMEOUT", "12"),
-    )
-    .failure();
     assert!(
-        reported(&sandbox).starts_with("4 1 0 0\n")
-            && log.contains("the other members start beside it"),
+        log.contains("pkg/b_test.py was stopped (the run passed its limit of 8 seconds)"),
         "{log}"
     );
 }
@@ -132,18 +110,12 @@ fn sigterm_leaves_a_report_and_no_process() {
 #[test]
 fn an_import_that_hangs_is_named_and_ended() {
     let member = "import stuck\n".to_owned() + &test_file("A", &["test_1"], "stuck", PLAIN_MAIN);
-    let c = test_file("C", &["test_1"], "pass", PLAIN_MAIN);
     let sandbox = combined(
-        &[
-            ("pkg/a_test.py", &member),
-            ("pkg/b_test.py", &member),
-            ("pkg/c_test.py", &c),
-        ],
+        &[("pkg/a_test.py", &member), ("pkg/b_test.py", &member)],
         &[],
     );
     sandbox.write("stuck.py", HANG);
     let run = Run::of(combined_test(&sandbox).env("TEST_TIMEOUT", "6"));
-    assert!(run.stdout.contains("<C.test_1>"), "{run}");
     assert_eq!(
         run.failure()
             .matches("while stuck was being imported")

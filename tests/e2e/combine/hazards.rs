@@ -124,6 +124,7 @@ fn star_style_is_exact_or_says_why_not() {
         let options = [
             "combine",
             "--package=pkg",
+            "--style=star",
             "--runner",
             ABSLTEST,
             "-o",

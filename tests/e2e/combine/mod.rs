@@ -1,8 +1,12 @@
 //! `bzlgen combine`, and what the files that it writes do under real Python.
 
+mod apply;
 mod arguments;
 mod endings;
+mod forks;
 mod hazards;
+mod members;
+mod order;
 mod plan;
 mod preloading;
 mod protocol;
@@ -36,7 +40,6 @@ fn combine_safely(sandbox: &Sandbox, arguments: &[&str]) -> Run {
     let options = [
         "combine",
         "--package=pkg",
-        "--style=safe",
         "--allow=saves-nothing",
         "-o",
         "combined_test.py",
@@ -78,7 +81,7 @@ fn members_started(run: &Run) -> Vec<&str> {
 fn python(sandbox: &Sandbox) -> Command {
     let mut command = sandbox.command("python3");
     command
-        .env("PYTHONPATH", &sandbox.root)
+        .env("PYTHONPATH", format!("{0}:{0}/site-packages", sandbox.root))
         .env("PYTHONDONTWRITEBYTECODE", "1");
     command
 }

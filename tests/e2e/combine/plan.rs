@@ -1,7 +1,7 @@
 //! `bzlgen combine --plan`. The real-Bazel tests build what it prints.
 
 use super::{PLAIN_MAIN, test_file};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Run, Sandbox};
 
 const BUILD: &str = r#"
 load("@absent//:defs.bzl", "SIZE", "far_py_test")
@@ -74,7 +74,7 @@ fn takes_patterns_as_other_commands_do() {
     let plan = sandbox
         .bzlgen(&["combine", "--plan", "--", "//pkg:all", "-//pkg:a_test_gpu"])
         .success();
-    assert_eq!(plan.matches("combined_py_test(").count(), 1, "{plan}");
+    assert_eq!(plan.matches("combined_py_test(").count(), 2, "{plan}");
     assert!(
         sandbox
             .bzlgen(&["combine", "--plan", "//pkg:a_tset"])
@@ -91,5 +91,225 @@ fn takes_patterns_as_other_commands_do() {
             .bzlgen(&["combine", "--plan", "--package=pkg", "//..."])
             .code,
         Some(2)
+    );
+}
+
+/// A call for the member `NAME_test.py`, with further arguments.
+pub(super) fn py_test(name: &str, arguments: &str) -> String {
+    format!("py_test(name = '{name}_test', srcs = ['{name}_test.py'], {arguments})\n")
+}
+
+/// The members `a` to `h`, which import `heavy` unless `files` replaces them.
+pub(super) fn workspace_with(build: &str, files: &[(&str, &str)]) -> Sandbox {
+    let module = "bazel_dep(name = 'bzlgen')\nbazel_dep(name = 'rules_python')";
+    let sandbox = Sandbox::new(&[("MODULE.bazel", module), ("pkg/BUILD", build)]);
+    for name in 'a'..='h' {
+        sandbox.write(&format!("pkg/{name}_test.py"), "import heavy\n");
+    }
+    for (path, text) in files {
+        sandbox.write(path, text);
+    }
+    sandbox
+}
+
+fn plan(sandbox: &Sandbox, options: &[&str]) -> Run {
+    sandbox.bzlgen(&[&["combine", "--plan", "//pkg:all"], options].concat())
+}
+
+#[test]
+fn an_attribute_that_has_its_default_is_like_one_that_is_unset() {
+    let spelled = "size = 'medium', timeout = 'moderate', flaky = False, testonly = True, \
+        python_version = 'PY3', tags = ['y', 'x']";
+    let build = py_test("a", spelled) + &py_test("b", "tags = ['x', 'y']");
+    assert!(
+        plan(&workspace_with(&build, &[]), &[])
+            .success()
+            .contains(":a_test :b_test")
+    );
+}
+
+#[test]
+fn the_usual_pytest_macro_gets_a_launcher() {
+    let build = "[py_test(name = it, srcs = [it + '.py', 'run.py'], main = 'run.py', env = {'A': '1', 'B': it},
+        args = first + ['$(location :%s.py)' % it]) for it, first in [('a_test', []), ('b_test', ['-s'])]]";
+    let sandbox = workspace_with(build, &[("pkg/run.py", "import pytest\n")]);
+    insta::assert_snapshot!(plan(&sandbox, &[]).success());
+}
+
+#[test]
+fn an_import_counts_through_the_modules_in_between() {
+    let build = "[py_library(name = it, srcs = [it + '.py']) for it in ['x', 'y']]\n".to_owned()
+        + &py_test("a", "deps = [':x']")
+        + &py_test("b", "deps = [':y']");
+    let files = [
+        ("pkg/a_test.py", "from pkg import x"),
+        ("pkg/b_test.py", "import pkg.y"),
+        ("pkg/x.py", "import pandas"),
+        ("pkg/y.py", "from pandas import io"),
+    ];
+    assert!(
+        plan(&workspace_with(&build, &files), &[])
+            .success()
+            .contains("Imports: pandas 2 -> 1.")
+    );
+}
+
+#[test]
+fn tests_that_would_see_each_others_modules_stay_apart() {
+    let libraries = "
+py_library(name = 'marker', srcs = ['marker.py'])
+py_library(name = 'prober', srcs = ['prober.py'])
+py_library(name = 'conftest', srcs = ['conftest.py'])
+alias(name = 'renamed', actual = ':marker')
+[py_library(name = it, srcs = [it + '/dual.py'], imports = [it]) for it in ['v1', 'v2']]
+";
+    let tries = "try:\n    from pkg import marker\nexcept ImportError:\n    pass";
+    let selected = "select({':on': [':marker'], '//conditions:default': []})";
+    for (of_a, of_b, in_b, reason) in [
+        (
+            "[':marker']",
+            "[]",
+            tries,
+            "//pkg:b_test looks for `pkg.marker`, and would get it from //pkg:a_test",
+        ),
+        (
+            "[':renamed']",
+            "[':prober']",
+            "import pkg.prober",
+            "looks for `pkg.marker`",
+        ),
+        ("[':marker']", selected, tries, "looks for `pkg.marker`"),
+        (
+            "[':marker']",
+            "[]",
+            "def f(): find_spec('marker')",
+            "looks for `marker`",
+        ),
+        (
+            "[':v1']",
+            "[':v2']",
+            "import dual",
+            "have different versions of `dual`",
+        ),
+        (
+            "['@old//numpy']",
+            "['@new//numpy']",
+            "",
+            "have different versions of `numpy`",
+        ),
+        (
+            "['@pypi//pillow']",
+            "[]",
+            "importorskip('PIL')",
+            "//pkg:a_test may have it in @pypi//pillow",
+        ),
+        (
+            "[':conftest']",
+            "[]",
+            "import pytest",
+            "would get //pkg:conftest.py from //pkg:a_test",
+        ),
+        (
+            "['@pypi//pytest_randomly']",
+            "[]",
+            "import pytest",
+            "would get @pypi//pytest_randomly",
+        ),
+    ] {
+        let b = format!("import heavy\n{in_b}\n");
+        let files = [("pkg/b_test.py", b.as_str()), ("pkg/prober.py", tries)];
+        let with_deps = |of_b: &str| {
+            let tests =
+                py_test("a", &format!("deps = {of_a}")) + &py_test("b", &format!("deps = {of_b}"));
+            plan(&workspace_with(&format!("{libraries}{tests}"), &files), &[])
+        };
+        let apart = with_deps(of_b);
+        assert!(
+            apart.stdout.is_empty() && apart.stderr.contains(reason),
+            "{reason}: {apart}"
+        );
+        assert!(
+            with_deps(of_a).success().contains(":a_test :b_test"),
+            "{reason}"
+        );
+    }
+}
+
+/// The lines of a plan that say how much time its target has.
+fn time_in(plan: &Run) -> String {
+    let is_of_time = |line: &&str| line.starts_with("timeout") || line.starts_with("shard_count");
+    assert!(plan.stdout.contains("combined_py_test("), "{plan}");
+    let lines: Vec<_> = plan
+        .stdout
+        .lines()
+        .map(str::trim)
+        .filter(is_of_time)
+        .collect();
+    lines.join(" ")
+}
+
+fn eight_tests(size: &str) -> Sandbox {
+    let call = |name: char| py_test(&name.to_string(), &format!("size = '{size}'"));
+    workspace_with(&('a'..='h').map(call).collect::<String>(), &[])
+}
+
+#[test]
+fn a_group_has_the_time_that_its_members_had_together() {
+    assert_eq!(
+        time_in(&plan(&eight_tests("small"), &[])),
+        "timeout = \"long\","
+    );
+    assert_eq!(
+        time_in(&plan(&eight_tests("large"), &[])),
+        "timeout = \"eternal\", shard_count = 2,"
+    );
+    let sandbox = eight_tests("small");
+    sandbox.write(".bazelrc", "test --test_timeout=100,200,-1,400");
+    assert_eq!(time_in(&plan(&sandbox, &[])), "timeout = \"long\",");
+    sandbox.write(".bazelrc", "test --test_timeout=100,200,300,400");
+    assert_eq!(
+        time_in(&plan(&sandbox, &[])),
+        "timeout = \"eternal\", shard_count = 2,"
+    );
+}
+
+#[test]
+fn timings_size_the_shards() {
+    let sandbox = eight_tests("medium");
+    let write =
+        |folder: &str, xml: &str| sandbox.write(&format!("logs/pkg/{folder}/test.xml"), xml);
+    for name in 'a'..='h' {
+        write(
+            &format!("{name}_test"),
+            "<testsuites><testsuite time='1.5'/></testsuites>",
+        );
+    }
+    let timed = || plan(&sandbox, &["--timings=logs"]);
+    assert_eq!(time_in(&timed()), "");
+    assert!(timed().stdout.contains("8 tests in 1 shard, 16 s in all."));
+
+    write(
+        "a_test/shard_1_of_2",
+        "<testsuite><testcase time='40'/><testcase time='30'/></testsuite>",
+    );
+    write("a_test/shard_2_of_2_run_1_of_2", "<testsuites time='70'/>");
+    let run = timed();
+    assert_eq!(time_in(&run), "shard_count = 2,");
+    assert!(run.stdout.contains("\"a_test.py\": 140,"), "{run}");
+
+    write("b_test", "<testsuites time='1'><testsuite");
+    let warnings = timed().stderr;
+    assert!(
+        warnings.contains("cannot read `logs/pkg/b_test/test.xml`"),
+        "{warnings}"
+    );
+    assert!(
+        warnings.contains("`logs` has no time for //pkg:b_test"),
+        "{warnings}"
+    );
+    assert!(
+        plan(&sandbox, &["--timings=absent"])
+            .failure()
+            .contains("cannot read the timings in `absent`")
     );
 }

@@ -1,60 +1,8 @@
 //! What is imported once, and what keeps that from changing a result.
 
-use super::{PLAIN_MAIN, combined, combined_test, python, test_file, tests_run};
+use super::members::{HEAVY, SHARING, imports, member, run, suite};
+use super::{combined, combined_test, python, tests_run};
 use crate::sandbox::{Run, Sandbox};
-
-/// A library that says when it is imported, and reads its mode then.
-const HEAVY: &str = "import os\nprint('[heavy]')\nMODE = os.environ.get('MODE')\nSTATE = []\n";
-
-/// A member whose one test asserts `check`.
-fn member(class: &str, top: &str, check: &str) -> String {
-    format!(
-        "{top}\n{}",
-        test_file(class, &["test_1"], &format!("assert {check}"), PLAIN_MAIN)
-    )
-}
-
-/// Members `a` to `c`, each with a top and a check, beside `heavy.py` and further files.
-fn suite(members: &[(&str, &str)], files: &[(&str, &str)], options: &[&str]) -> Sandbox {
-    let texts: Vec<_> = (members.iter().zip(["A", "B", "C"]))
-        .map(|((top, check), class)| {
-            (
-                format!("pkg/{}_test.py", class.to_lowercase()),
-                member(class, top, check),
-            )
-        })
-        .collect();
-    let texts: Vec<_> = texts
-        .iter()
-        .map(|(path, text)| (path.as_str(), text.as_str()))
-        .collect();
-    let sandbox = combined(&texts, options);
-    // Written later, since under Bazel `combine` does not see the members' dependencies either.
-    for (path, text) in [&[("heavy.py", HEAVY)], files].concat() {
-        sandbox.write(path, text);
-    }
-    sandbox
-}
-
-/// How often `heavy` was imported, in a run that passed with a test from each member.
-#[track_caller]
-fn imports(run: &Run, members: usize) -> usize {
-    assert_eq!(
-        (tests_run(run).len(), run.code),
-        (members, Some(0)),
-        "{run}"
-    );
-    run.stdout.matches("[heavy]").count()
-}
-
-fn run(sandbox: &Sandbox) -> Run {
-    Run::of(&mut combined_test(sandbox))
-}
-
-const SHARING: (&str, &str) = (
-    "import heavy",
-    "heavy.MODE is None and not heavy.STATE and not heavy.STATE.append(1)",
-);
 
 #[test]
 fn a_shared_import_is_made_once_and_its_state_is_each_members_own() {
@@ -208,7 +156,7 @@ fn what_cannot_be_shared_is_imported_by_each_member() {
 fn an_import_that_fails_or_crashes_costs_only_its_members() {
     for text in [
         "raise RuntimeError('broken')",
-        "import os\nos._exit(0)",
+        "import os\nos._exit(1)",
         "import os\nos.kill(os.getpid(), 9)",
     ] {
         let broken = ("import heavy, odd", "True");
@@ -299,7 +247,7 @@ fn the_user_can_choose_what_to_preload() {
 }
 
 #[test]
-fn a_member_that_was_edited_since_starts_fresh() {
+fn a_member_may_be_edited_after_it_was_combined() {
     let sandbox = suite(&[SHARING; 3], &[], &[]);
     sandbox.write(
         "pkg/a_test.py",
@@ -332,25 +280,23 @@ fn a_file_that_is_piped_to_python_runs_its_fresh_members_too() {
 
 #[test]
 fn combine_says_when_it_saves_nothing_and_that_is_never_an_error() {
+    let sandbox = Sandbox::new(&[]);
     let mut transcript = String::new();
-    for tops in [
-        ["import heavy"; 2],
-        ["import json"; 2],
-        ["import os\nos.environ['A'] = '1'\nimport heavy"; 2],
+    for options in [
+        &[":b_test"][..],
+        &[],
+        &[":b_test", "--isolate=:a_test"],
+        &[":b_test", "--preload="],
     ] {
-        let [a, b] = tops.map(|top| member("T", top, "True"));
-        let sandbox = Sandbox::new(&[("a_test.py", &a), ("b_test.py", &b)]);
-        let options = [
+        let common = [
             "combine",
             "--package=",
-            "--style=safe",
             "--strict",
             "-o",
             "all.py",
             ":a_test",
-            ":b_test",
         ];
-        transcript += &sandbox.bzlgen(&options).to_string();
+        transcript += &sandbox.bzlgen(&[&common, options].concat()).to_string();
     }
     insta::assert_snapshot!(transcript);
 }

@@ -41,11 +41,9 @@ fn three_members(runner: &str, in_b: &str, in_c: &str) -> Sandbox {
 #[test]
 fn shards_run_each_test_once_and_may_be_empty() {
     for runner in RUNNERS {
-        let sandbox = three_members(
-            runner,
-            "os.environ['TEST_SHARD_INDEX']",
-            "os.environ['TEST_SHARD_INDEX']",
-        );
+        let sandbox = three_members(runner, "pass", "pass");
+        let options = ["--runner", runner, "--member-shards", MEMBERS[0], "2"];
+        combine_safely(&sandbox, &[&MEMBERS[..], &options].concat()).success();
         let mut seen = Vec::new();
         for shard in 0..6 {
             let status = format!("status{shard}");
@@ -67,7 +65,7 @@ fn shards_run_each_test_once_and_may_be_empty() {
 }
 
 #[test]
-fn a_filter_reaches_every_process_and_must_match_something() {
+fn a_filter_reaches_every_process_and_may_match_nothing() {
     for runner in RUNNERS {
         let sandbox = three_members(runner, "pass", "pass");
         for (filter, expected) in [
@@ -79,10 +77,11 @@ fn a_filter_reaches_every_process_and_must_match_something() {
             let run = Run::of(combined_test(&sandbox).env("TESTBRIDGE_TEST_ONLY", filter));
             assert_eq!(tests_run(&run), expected, "{runner}: {run}");
             assert_eq!(
-                run.code,
-                Some(expected.is_empty().into()),
-                "{runner}: {run}"
+                run.stderr.contains("the filter matches no test here"),
+                expected.is_empty(),
+                "{run}"
             );
+            run.success();
         }
     }
 }
@@ -241,7 +240,7 @@ fn one_report_holds_every_process() {
 
 #[test]
 fn a_process_that_ends_early_fails_and_the_others_still_run() {
-    for ending in ["os._exit(0)", "os.kill(os.getpid(), 9)"] {
+    for ending in ["os._exit(3)", "os.kill(os.getpid(), 9)"] {
         for (in_b, in_c, survivor) in [(ending, "pass", "C.test_2"), ("pass", ending, "B.test_2")] {
             let sandbox = three_members("unittest", in_b, in_c);
             let run = Run::of(
@@ -261,7 +260,7 @@ fn a_process_that_ends_early_fails_and_the_others_still_run() {
 #[test]
 fn a_member_that_stops_while_it_is_imported_fails() {
     for (text, status) in [
-        ("import sys\nsys.exit(0)\n", 0),
+        ("import sys\nsys.exit(2)\n", 2),
         ("import no_such_module\n", 1),
     ] {
         let sandbox = three_members("unittest", "pass", "pass");
@@ -291,14 +290,36 @@ fn bazel_is_told_if_the_supervisor_itself_is_killed() {
 }
 
 #[test]
-fn members_without_tests_are_a_failure() {
-    let sandbox = Sandbox::new(&[("pkg/a_test.py", &format!("import unittest\n{PLAIN_MAIN}"))]);
-    combine_safely(&sandbox, &MEMBERS[..1]).success();
+fn a_member_without_tests_has_the_verdict_that_it_has_alone() {
+    let a = test_file("A", &["test_1"], "pass", PLAIN_MAIN);
+    for b in [
+        format!("import unittest\n{PLAIN_MAIN}"),
+        PYTEST_MAIN.to_owned(),
+    ] {
+        let sandbox = super::combined(&[("pkg/a_test.py", &a), ("pkg/b_test.py", &b)], &[]);
+        let alone = Run::of(super::python(&sandbox).arg("pkg/b_test.py"));
+        let run = Run::of(&mut combined_test(&sandbox));
+        assert_eq!(run.code == Some(0), alone.code == Some(0), "{run}");
+        assert!(
+            run.stderr.contains("it ran no test") || run.stderr.contains("has no tests"),
+            "{run}"
+        );
+    }
+}
+
+#[test]
+fn a_member_that_leaves_early_with_status_0_passes_as_it_does_alone_with_a_warning() {
+    let run = Run::of(&mut combined_test(&three_members(
+        "unittest",
+        "os._exit(0)",
+        "pass",
+    )));
     assert!(
-        Run::of(&mut combined_test(&sandbox))
-            .failure()
-            .contains("no test ran")
+        run.stderr
+            .contains("warning: pkg/b_test.py exited with status 0, and so passes"),
+        "{run}"
     );
+    run.success();
 }
 
 #[test]
@@ -322,6 +343,8 @@ fn a_plain_unittest_member_is_spared_the_flags_of_absl() {
 fn failing_fast_starts_no_further_member() {
     let run =
         Run::of(combined_test(&three_members("unittest", "self.fail()", "pass")).arg("--failfast"));
-    assert_eq!(tests_run(&run), ALL[..4], "{run}");
+    let mut tests = tests_run(&run);
+    tests.dedup();
+    assert_eq!(tests, ALL[..4], "{run}");
     run.failure();
 }

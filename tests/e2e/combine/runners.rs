@@ -69,16 +69,22 @@ fn a_pytest_member_keeps_its_runner_among_others() {
         );
 
         let error = sandbox
-            .bzlgen(&["combine", "--package=pkg", MEMBERS[0], MEMBERS[1]])
+            .bzlgen(&[
+                "combine",
+                "--style=star",
+                "--package=pkg",
+                MEMBERS[0],
+                MEMBERS[1],
+            ])
             .failure();
         assert!(error.starts_with("error[pytest-only]"), "{error}");
     }
 }
 
 #[test]
-fn pytest_cannot_pass_by_leaving_early() {
+fn a_test_that_ends_pytest_is_named() {
     let sandbox = two_members(
-        "import pytest\ndef test_1():\n    pytest.exit('bye', 0)\n",
+        "import pytest\ndef test_1():\n    pytest.exit('bye', 3)\n",
         &pytest_file("B", ""),
     );
     assert!(
@@ -94,6 +100,7 @@ fn star_style_starts_pytest_and_counts_its_functions_as_tests() {
     let arguments = [
         "combine",
         "--package=pkg",
+        "--style=star",
         "--runner=pytest",
         "-o",
         "combined_test.py",
@@ -125,6 +132,7 @@ fn star_style_warns_of_pytest_marks_and_fixtures_that_change_hands() {
         let run = two_members(a, b).bzlgen(&[
             "combine",
             "--package=pkg",
+            "--style=star",
             "--runner=pytest",
             MEMBERS[0],
             MEMBERS[1],

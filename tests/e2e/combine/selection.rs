@@ -46,12 +46,25 @@ fn a_small_member_starts_in_one_shard() {
 }
 
 #[test]
-fn a_large_member_is_split_even_if_its_tests_are_generated() {
+fn a_member_is_split_only_on_request() {
     let generate = "for n in range(40):\n    setattr(A, f'test_{n}', lambda self, n=n: print(f'<A.test_{n}>'))\n";
     let a = format!("import unittest\nclass A(unittest.TestCase): pass\n{generate}{PLAIN_MAIN}");
     let b = test_file("B", &["test_1"], "pass", PLAIN_MAIN);
     let sandbox = combined(&[("pkg/a_test.py", &a), ("pkg/b_test.py", &b)], &[]);
-    let shards = [0, 1, 2, 3].map(|index| tests_run(&Run::of(&mut shard(&sandbox, index, 4))));
+    let run_shards =
+        || [0, 1, 2, 3].map(|index| tests_run(&Run::of(&mut shard(&sandbox, index, 4))));
+    assert_eq!(run_shards().map(|tests| tests.len()), [40, 1, 0, 0]);
+
+    let options = [
+        "--member-shards",
+        ":a_test",
+        "4",
+        "--member-seconds",
+        ":a_test",
+        "40",
+    ];
+    super::combine_safely(&sandbox, &[&[":a_test", ":b_test"][..], &options].concat()).success();
+    let shards = run_shards();
     assert!(
         shards.iter().all(|tests| (10..=11).contains(&tests.len())),
         "{shards:?}"
@@ -76,7 +89,7 @@ fn a_skipped_class_of_a_split_member_is_reported_once() {
             "pkg/a_test.py",
             &test_file("A", &["test_1", "test_2"], "pass", &skip),
         )],
-        &[],
+        &["--member-shards", "//pkg:a_test.py", "2"],
     );
     let report = |index| {
         Run::of(shard(&sandbox, index, 2).env("XML_OUTPUT_FILE", "report.xml"));
@@ -89,8 +102,9 @@ fn a_skipped_class_of_a_split_member_is_reported_once() {
 }
 
 #[test]
-fn a_filter_starts_only_the_members_that_can_match() {
+fn a_filter_that_names_members_starts_only_those() {
     let sandbox = small_members();
+    let all = ["pkg/a_test.py", "pkg/b_test.py", "pkg/c_test.py"];
     for (filter, members, tests) in [
         (
             "pkg.a_test.A.test_1",
@@ -102,12 +116,8 @@ fn a_filter_starts_only_the_members_that_can_match() {
             &["pkg/a_test.py"],
             &["A.test_1"],
         ),
-        ("A.test_1", &["pkg/a_test.py"], &["A.test_1", "A.test_10"]),
-        (
-            "test_[24]",
-            &["pkg/b_test.py", "pkg/c_test.py"],
-            &["B.test_2", "C.test_4"],
-        ),
+        ("A.test_1", &all, &["A.test_1", "A.test_10"]),
+        ("test_[24]", &all, &["B.test_2", "C.test_4"]),
         (
             "pkg.b_test pkg.c_test.C.test_3",
             &["pkg/b_test.py", "pkg/c_test.py"],
@@ -151,25 +161,13 @@ fn a_filter_finds_tests_that_the_text_does_not_show() {
         test_file("CommonTestCase", &["test_1"], "pass", ""),
     );
     assert_eq!(tests_run(&filtered(&sandbox, "test_1")).len(), 4);
-    let run = filtered(&sandbox, "A.test_1");
-    assert_eq!(
-        (
-            tests_run(&run).len(),
-            members_started(&run).contains(&"pkg/b_test.py")
-        ),
-        (2, false),
-        "{run}"
-    );
+    assert_eq!(tests_run(&filtered(&sandbox, "A.test_1")).len(), 2);
 }
 
 #[test]
-fn every_shard_fails_if_nothing_matches_in_any() {
+fn a_shard_passes_if_the_tests_that_match_are_in_another() {
     let sandbox = small_members();
     for index in 0..2 {
-        let error =
-            Run::of(shard(&sandbox, index, 2).env("TESTBRIDGE_TEST_ONLY", "pkg.a_test.A.test_9"))
-                .failure();
-        assert!(error.contains("no test ran"), "{error}");
         Run::of(shard(&sandbox, index, 2).env("TESTBRIDGE_TEST_ONLY", "C.test_3")).success();
         Run::of(shard(&sandbox, index, 2).arg("C.test_3")).success();
     }

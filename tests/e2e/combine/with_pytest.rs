@@ -118,10 +118,21 @@ fn pytest_on_the_combined_file_applies_each_members_conftest() {
 }
 
 #[test]
-fn a_main_block_gets_the_arguments_and_cannot_hide_a_failure() {
+fn a_main_block_gets_the_arguments_and_decides_the_verdict() {
     let text = "import pytest\ndef test_good(): pass\ndef test_bad(): assert False\n\
         if __name__ == '__main__': pytest.main([__file__])\n";
     let sandbox = combined(&[("pkg/a_test.py", text)], &[]);
+    let run = Run::of(&mut combined_test(&sandbox));
+    assert!(
+        run.stderr
+            .contains("and so passes, despite pkg.a_test.test_bad"),
+        "{run}"
+    );
+    run.success();
+    sandbox.write(
+        "pkg/a_test.py",
+        text.replace("pytest.main([__file__])", "exit(pytest.main([__file__]))"),
+    );
     Run::of(&mut combined_test(&sandbox)).failure();
     Run::of(combined_test(&sandbox).args(["-k", "good"])).success();
 }
@@ -130,7 +141,10 @@ fn a_main_block_gets_the_arguments_and_cannot_hide_a_failure() {
 fn shards_agree_where_parameters_differ_between_runs() {
     let text = "import pytest, uuid\n@pytest.mark.parametrize('_, n', [(uuid.uuid4().hex, n) for n in range(12)])\n\
         def test_1(_, n): print(f'<T.test_{n:02}>')\n";
-    let sandbox = combined(&[("pkg/a_test.py", text)], &[]);
+    let sandbox = combined(
+        &[("pkg/a_test.py", text)],
+        &["--member-shards", "//pkg:a_test.py", "3"],
+    );
     let shard = |index| {
         Run::of(
             combined_test(&sandbox)
@@ -203,13 +217,15 @@ fn xdist_runs_what_a_shard_and_a_name_select() {
         "hasattr(request.config, 'workerinput')",
         &[("pytest.ini", "[pytest]\naddopts = -n 2\n")],
     );
+    let options = [":a_test", ":b_test", "--member-shards", ":b_test", "2"];
+    super::combine_safely(&sandbox, &options).success();
     let shard = [
         ("TEST_TOTAL_SHARDS", "4"),
         ("TEST_SHARD_INDEX", "1"),
         ("XML_OUTPUT_FILE", "report.xml"),
     ];
     Run::of(combined_test(&sandbox).envs(shard)).success();
-    assert_eq!(reported(&sandbox), "1 0 0 0\npkg.a_test test_2\n");
+    assert_eq!(reported(&sandbox), "1 0 0 0\npkg.b_test test_1\n");
     Run::of(combined_test(&sandbox).args(["--junitxml=report.xml", "pkg/b_test.py::test_1"]))
         .success();
     assert_eq!(reported(&sandbox), "1 0 0 0\npkg.b_test test_1\n");
@@ -250,4 +266,50 @@ fn pytest_on_the_combined_file_keeps_unittest_members_apart() {
         Run::of(python(&sandbox).args(["-m", "pytest", "-W", "error", "combined_test.py"]))
             .success();
     assert!(output.contains(" 6 passed, 2 skipped in "), "{output}");
+}
+
+#[test]
+fn a_conftest_applies_to_test_cases_but_not_to_a_script() {
+    let conftest = "import pytest\n@pytest.fixture(autouse=True)\ndef refuse(): assert False\n";
+    let test_case = super::test_file("A", &["test_1"], "pass", "");
+    let files = [
+        ("pkg/a_test.py", test_case.as_str()),
+        ("pkg/b_test.py", "assert 1 + 1 == 2\n"),
+        ("pkg/conftest.py", conftest),
+    ];
+    let sandbox = combined(&files, &[]);
+    Run::of(combined_test(&sandbox).arg("--junitxml=report.xml")).failure();
+    assert_eq!(
+        reported(&sandbox),
+        "2 0 1 0\npkg.a_test.A test_1 error\npkg.b_test run\n"
+    );
+}
+
+#[test]
+fn a_plugins_thread_runs_in_each_member_and_does_not_end_the_sharing() {
+    let conftest = "import queue, threading\n\
+        def pytest_configure(config):\n\
+        \x20   asked, told = config.queues = queue.Queue(), queue.Queue()\n\
+        \x20   serve = lambda: [told.put(word) for word in iter(asked.get, None)]\n\
+        \x20   threading.Thread(target=serve, daemon=True).start()\n";
+    let check = "not request.config.queues[0].put(1) and request.config.queues[1].get(timeout=60)";
+    let sandbox = suite(check, &[("pkg/conftest.py", conftest)]);
+    assert_all_pass(&sandbox, &[]);
+    assert_eq!(sandbox.read("imports"), "x");
+}
+
+#[test]
+fn a_launcher_runs_each_member_and_starts_pytest_once() {
+    let launcher = "import sys, pytest\nif __name__ == '__main__':\n    sys.exit(pytest.main(['--tb=no', *sys.argv[1:]]))\n";
+    let sandbox = suite(
+        "request.config.option.tbstyle == 'no'",
+        &[("tools/run.py", launcher)],
+    );
+    super::combine_safely(
+        &sandbox,
+        &[":a_test", ":b_test", "--launcher=//tools:run.py"],
+    )
+    .success();
+    assert_all_pass(&sandbox, &[]);
+    assert_eq!(sandbox.read("imports"), "x");
 }

@@ -8,7 +8,7 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Callable
 
@@ -86,6 +86,19 @@ class Collector:
 
         thaw_and_call.__name__ = function.__name__
         return thaw_and_call
+
+
+@contextlib.contextmanager
+def without_full_collections() -> Iterator[None]:
+    """They take a sixth of the time of a large import, and no code may count on when they come."""
+    usual = gc.get_threshold()
+    raised = (*usual[:2], 1 << 30)
+    gc.set_threshold(*raised)
+    try:
+        yield
+    finally:
+        if gc.get_threshold() == raised:
+            gc.set_threshold(*usual)
 
 
 class Seeds:

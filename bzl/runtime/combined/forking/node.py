@@ -24,7 +24,7 @@ from ..running.identity import Identity
 from ..running.session import Session
 from .differences import Differences
 from .held_threads import HeldThreads
-from .inheritance import Inheritance, flush_streams
+from .inheritance import Inheritance, flush_streams, without_full_collections
 from .member_imports import outlook_of, wishes_for
 from .obstacles import Obstacles
 from .pytest_start import PytestStart, start_step
@@ -133,6 +133,7 @@ class Node:
     def around_imports(self) -> contextlib.ExitStack:
         stack = contextlib.ExitStack()
         stack.enter_context(self.held_threads.guarding())
+        stack.enter_context(without_full_collections())
         if self.pytest:
             stack.enter_context(self.pytest.capturing())
         return stack

@@ -20,8 +20,10 @@ def run_main_file(member: Member) -> ModuleType:
     file = str(main.__file__)
     with open(file, "rb") as source:
         text = source.read()
-    if member.main_line is not None:
-        text = b"".join(text.splitlines(keepends=True)[: member.main_line - 1])
+    if member.own_start is not None:
+        line, column = member.own_start
+        lines = text.splitlines(keepends=True)
+        text = b"".join([*lines[: line - 1], lines[line - 1][:column], b"pass"])
     if file == member.file and re.search(rb"(?m)^from \.", text):
         main.__package__ = member.module.rpartition(".")[0]
     exec(compile(text, file, "exec", dont_inherit=True), vars(main))  # noqa: S102
@@ -53,7 +55,7 @@ def start_runner(session: Session, main: ModuleType) -> None:
     if for_pytest and not has_test_cases:
         session.note(Event.RUNNER_CALLED)
         run_pytest([session.member.file, *sys.argv[1:]])
-    usual = "absl.testing.absltest" if "absl.testing.absltest" in sys.modules else "unittest"
+    usual = "absl.testing.absltest" if "absl.flags" in sys.modules else "unittest"
     chosen = session.briefing.setting.runner
     runner = usual if chosen in (None, "unittest", "pytest") else str(chosen)
     if for_pytest:

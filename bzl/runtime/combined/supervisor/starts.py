@@ -68,6 +68,10 @@ class Outline:
         has_class = any(isinstance(statement, ast.ClassDef) for statement in self.body)
         return not has_class and any(isinstance(node, (ast.Assert, ast.Raise)) or is_call(node) for node in self.nodes)
 
+    def place_of_last_call(self) -> tuple[int, int]:
+        call = next(node for node in ast.walk(self.body[-1]) if isinstance(node, ast.Call))
+        return call.lineno, call.col_offset
+
     def plain_runner(self) -> str | None:
         """The module whose `main()` the file calls at its end, if its main block does nothing else."""
         block = self.body[-1] if self.body else None
@@ -132,7 +136,7 @@ class Starts:
                 return member
             if chosen == "pytest":
                 return member._replace(start=Start.PYTEST)
-            return member._replace(start=Start.RUNNER, main_line=outline.body[-1].lineno)
+            return member._replace(start=Start.RUNNER, own_start=outline.place_of_last_call())
         is_meant_for_pytest = (
             chosen == "pytest"
             or outline.is_for_pytest()
