@@ -108,12 +108,9 @@ pub fn check(bazel: &Bazel) {
         .success();
     assert_eq!(ran(bazel, "combine/arguments"), ["d", "e", "overridden"]);
 
-    assert_contains(
-        &bazel
-            .run(&["test", "//combine:whole", "--test_filter=NoSuchTest"])
-            .stdout,
-        "1 fails locally",
-    );
+    bazel
+        .run(&["test", "//combine:whole", "--test_filter=NoSuchTest"])
+        .success();
     assert_contains(
         &bazel.run(&["test", "//combine:failing"]).stdout,
         "1 fails locally",

@@ -7,8 +7,8 @@ const MACRO: &str = r#"
 load("@bzlgen//bzl:defs.bzl", "get_kwargs_for_wrapping")
 load("@rules_python//python:defs.bzl", "py_test")
 
-def kwargs_test(name, wrapper = "@bzlgen//bzl:wrapper.py", **kwargs):
-    py_test(**get_kwargs_for_wrapping(name, wrapper = wrapper, **kwargs))
+def kwargs_test(name, **kwargs):
+    py_test(**get_kwargs_for_wrapping(name, **kwargs))
 "#;
 
 const BUILD: &str = r#"

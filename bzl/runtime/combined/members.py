@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -12,6 +13,7 @@ class Start(str, enum.Enum):
 
     MAIN = "main"  # As `python FILE`.
     RUNNER = "runner"  # As `python FILE` up to its own runner, and then another.
+    IMPORT = "import"  # As `python -m unittest MODULE`, but with the runner that suits it.
     PYTEST = "pytest"  # As `pytest FILE`.
     LAUNCHER = "launcher"  # As `python LAUNCHER FILE`.
 
@@ -47,6 +49,14 @@ def packages_of(member: Member) -> tuple[str, list[str]]:
         root, name = os.path.split(root)
         parts.insert(0, name)
     return root, [".".join(parts[: depth + 1]) for depth in range(len(parts))]
+
+
+def import_name(member: Member, path: Sequence[str]) -> str:
+    """The name by which the rest of its package imports it, which starts at a folder of the path."""
+    root, packages = packages_of(member)
+    if packages and root in map(os.path.abspath, path):
+        return f"{packages[-1]}.{member.module.rpartition('.')[2]}"
+    return member.module
 
 
 def folders_above(file: str) -> list[str]:

@@ -134,8 +134,17 @@ fn items(rule: &Rule, name: &str) -> Vec<String> {
         .collect();
     texts
         .chunks(if name == "env" { 2 } else { 1 })
-        .map(|item| item.join(": "))
+        .map(|item| without_member_prefix(&item.join(": ")))
         .collect()
+}
+
+/// The macro passes a variable of `member_env` as `BZLGEN_MEMBER_0_NAME`.
+fn without_member_prefix(entry: &str) -> String {
+    let numbered = entry.strip_prefix("\"BZLGEN_MEMBER_");
+    match numbered.and_then(|rest| rest.split_once('_')) {
+        Some((_, rest)) => format!("\"{rest}"),
+        None => entry.to_owned(),
+    }
 }
 
 fn losses(graph: &Graph, combined: &Combined) -> Result<Vec<Diagnostic>> {

@@ -217,6 +217,11 @@ combined_py_test(name = 'all_test', tests = [':a_test', ':b_test'], env = {'A': 
         of(build),
         ["run-twice //:b_test", "unused-file //:c_test.py"]
     );
+    let for_each = build.replace(
+        "':b_test'], env = {'A': '1'}",
+        "':b_test'], member_env = {':a_test': {'A': '1'}, ':b_test': {'A': '1'}}",
+    );
+    assert_eq!(of(&for_each), of(build));
     for lacking in [
         "tags = ['manual', 'gpu'], env = {'A': '1'}",
         "tags = ['manual'], env = {'A': '2'}",

@@ -101,8 +101,11 @@ pub(super) fn py_test(name: &str, arguments: &str) -> String {
 
 /// The members `a` to `h`, which import `heavy` unless `files` replaces them.
 pub(super) fn workspace_with(build: &str, files: &[(&str, &str)]) -> Sandbox {
-    let module = "bazel_dep(name = 'bzlgen')\nbazel_dep(name = 'rules_python')";
-    let sandbox = Sandbox::new(&[("MODULE.bazel", module), ("pkg/BUILD", build)]);
+    let modules = ["bzlgen", "new", "old", "pypi", "rules_python"];
+    let module = modules
+        .map(|name| format!("bazel_dep(name = '{name}')\n"))
+        .concat();
+    let sandbox = Sandbox::new(&[("MODULE.bazel", &module), ("pkg/BUILD", build)]);
     for name in 'a'..='h' {
         sandbox.write(&format!("pkg/{name}_test.py"), "import heavy\n");
     }

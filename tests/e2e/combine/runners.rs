@@ -235,3 +235,19 @@ fn a_script_without_test_cases_runs_in_one_shard() {
     };
     assert_eq!([shard("0"), shard("1")].concat(), ["A.test_1", "B.test_1"]);
 }
+
+#[test]
+fn a_member_without_a_main_block_is_the_module_that_a_runner_would_import() {
+    let check = "assert sys.modules['pkg.a_test'] is inspect.getmodule(sys._getframe())";
+    let a = "import inspect\n".to_owned() + &test_file("A", &["test_1"], check, "");
+    let b = test_file("B", &["test_1"], "pass", PLAIN_MAIN);
+    let for_pytest = pytest_file(
+        "B",
+        "    import inspect, sys\n    assert inspect.getmodule(sys._getframe()).__name__ == __name__\n",
+    );
+    assert_both_pass(&Run::of(&mut combined_test(&two_members(&a, &b))));
+    assert_both_pass(&Run::of(&mut combined_test(&two_members(
+        &b.replace('B', "A"),
+        &for_pytest,
+    ))));
+}

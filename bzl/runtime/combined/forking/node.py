@@ -12,10 +12,10 @@ from typing import Any, NoReturn
 from ..briefing import Briefing
 from ..coverage_relay import restart_coverage, save_coverage
 from ..journal import Journal
-from ..members import Member, Start
+from ..members import Member, Start, import_name
 from ..messages import PYTEST_START, Channel, Leeway, Message, Outlook, Shared, Step
 from ..ordering.conflicts import Conflicts
-from ..ordering.heads import Head, Import, read_head
+from ..ordering.heads import Head, Import, imports_of, read_head
 from ..ordering.process_state import warning_filters
 from ..ordering.record import Act
 from ..ordering.replay import OrderMatters, Replay
@@ -112,6 +112,10 @@ class Node:
             return self.pytest.head_of(member), member.file
         if member.start is Start.PYTEST:
             return Head([Import("pytest")], None), member.file
+        if member.start is Start.IMPORT:
+            package = import_name(member, self.briefing.setting.path).rpartition(".")[0]
+            head = read_head(member.file, package)
+            return head._replace(imports=[*(imports_of(package, []) if package else ()), *head.imports]), member.file
         file = self.identity.main_file(member)
         return read_head(file, None), file
 

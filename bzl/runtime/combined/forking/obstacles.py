@@ -15,6 +15,8 @@ from ..survivors import marked_processes
 
 # The allocator of pyarrow and others, which prepares for a fork.
 HARMLESS_THREADS = ("jemalloc_bg_thd",)
+# pytest-xdist imports this one, which puts the id in its debugging output.
+ONLY_LOG_PROCESS_ID = ("execnet.gateway_base",)
 HARMLESS_FILES = {"/dev/null", "/dev/random", "/dev/urandom", "/dev/zero"}
 STARTS_PROGRAM = ("os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen")
 # For each audit event, which of its values are paths that it changes.
@@ -79,23 +81,28 @@ class ProcessIds:
     def __init__(self) -> None:
         self.getpid = os.getpid
         self.handed_out: list[int] = []
-        self.is_used_by_project = False
+        self.callers: list[str] = []  # The module that got each of those.
+        self.user_in_project = ""
 
     def __call__(self) -> int:
         process = self.getpid()
         caller = sys._getframe(1)
+        module = str(caller.f_globals.get("__name__"))
         origin = origin_of(caller.f_code.co_filename)
-        self.is_used_by_project |= origin is Origin.PROJECT
+        if origin is Origin.PROJECT:
+            self.user_in_project = module
         # The rest of the standard library notes it only in order to notice a fork.
-        if origin is Origin.LIBRARY or caller.f_globals.get("__name__") == "multiprocessing.util":
+        if (origin is Origin.LIBRARY and module not in ONLY_LOG_PROCESS_ID) or module == "multiprocessing.util":
             self.handed_out.append(process)
+            self.callers.append(module)
         return process
 
-    def is_noted(self) -> bool:
-        """Each call returns a new object, so a further reference to it means that somebody has kept it."""
+    def keeper(self) -> str:
+        """Each call returns a new object, so a further reference to it means that its module has kept it."""
         self.handed_out.append(self.getpid())
         counts = list(map(sys.getrefcount, self.handed_out))
-        return self.is_used_by_project or max(counts) > counts[-1]
+        keepers = (module for module, count in zip(self.callers, counts) if count > counts[-1])
+        return self.user_in_project or next(keepers, "")
 
 
 class Obstacles:
@@ -177,6 +184,6 @@ class Obstacles:
         timers = signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF
         if any(signal.getitimer(timer)[0] for timer in timers):
             return "it sets a timer"
-        if self.process_ids.is_noted():
-            return "it notes the process id"
+        if keeper := self.process_ids.keeper():
+            return f"{keeper} notes the process id"
         return self.project_acted_outside

@@ -101,6 +101,14 @@ class PytestStart:
             self.replace_file(Word(self.spelling, others, self.differences))
         yield
 
+    @hook(hookwrapper=True)
+    def pytest_report_header(self) -> Any:
+        # A plugin that names the file here only puts it in the log.
+        was_watching = self.differences.is_watching
+        self.differences.is_watching = False
+        yield
+        self.differences.is_watching = was_watching
+
     def pytest_collection(self) -> None:
         if not self.has_started:
             self.replace_file(self.spelling)

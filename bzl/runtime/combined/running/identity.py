@@ -12,6 +12,7 @@ from ..members import Member, Start
 from .session import set_environment
 
 SourceFileLoader: Any = sys.modules["_frozen_importlib_external"].SourceFileLoader
+PathFinder: Any = sys.modules["_frozen_importlib_external"].PathFinder
 
 
 def file_argument(member: Member) -> str:
@@ -35,9 +36,14 @@ class Identity:
         self.file_arguments = [
             file_argument(member) if member.start is Start.LAUNCHER else member.file for member in briefing.members
         ]
+        pytest = PathFinder.find_spec("pytest")
+        self.pytests_main_file = os.path.join(os.path.dirname(pytest and pytest.origin or ""), "__main__.py")
         vars(self.main).clear()
 
     def main_file(self, member: Member) -> str:
+        """`inspect` takes all code in this file for the main module's, so it is not that of an imported member."""
+        if member.start is Start.PYTEST:
+            return self.pytests_main_file
         return self.briefing.setting.launcher or member.file
 
     def command_line(self, member: Member) -> list[str]:
@@ -76,6 +82,8 @@ class Identity:
             __file__=self.main_file(member),
             __cached__=None,
         )
+        if member.start is Start.IMPORT:
+            del self.main.__file__
 
     def replace_variables(self, old: dict[str, str], new: dict[str, str]) -> None:
         """A variable on which both members agree is left alone, since a shared import may have changed it."""

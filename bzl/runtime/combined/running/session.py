@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from ..briefing import Briefing
 from ..journal import Case, CaseName, Event, Journal
-from ..members import Member
+from ..members import Member, Start, import_name
 from ..origins import Origin, namespace_of, origin_of
 from ..patterns import matching, named_exactly, parse_pattern
 
@@ -44,6 +44,7 @@ class Session:
         self.slices = briefing.slices[member.number]
         self.has_begun = False
         self.is_running = False
+        self._own_name = import_name(member, briefing.setting.path) if member.start is Start.IMPORT else "__main__"
         self._inherited = set(sys.modules)
         self._for_runner: dict[str, str | None] = {}
         self._dealt = 0
@@ -59,7 +60,7 @@ class Session:
 
     def qualify(self, name: str) -> str:
         """Tells apart the classes of members that each ran as `__main__`, in a test's parameters too."""
-        return re.sub(r"(?<![\w.])__main__\b", lambda _: self.member.module, name)
+        return re.sub(rf"(?<![\w.]){re.escape(self._own_name)}\b", lambda _: self.member.module, name)
 
     def name_in_member(self, argument: str) -> str | None:
         """What a name on the command line is within this member, unless it is in another."""
@@ -127,7 +128,7 @@ class Session:
         self.note(Event.IMPORTED, self._own_packages())
 
     def _own_packages(self) -> list[str]:
-        names = [name for name in sys.modules.keys() - self._inherited if "." not in name]
+        names = [name for name in sys.modules.keys() - self._inherited if "." not in name and not name.startswith("__")]
         files = {name: namespace_of(sys.modules[name]).get("__file__") for name in names}
         return [name for name, file in files.items() if isinstance(file, str) and origin_of(file) > Origin.STANDARD]
 

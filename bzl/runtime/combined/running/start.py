@@ -7,7 +7,7 @@ import sys
 from types import ModuleType
 
 from ..journal import Event, say
-from ..members import Member, Start
+from ..members import Member, Start, import_name
 from .flags import FlagSieve
 from .session import Session
 from .with_pytest import watch_pytest
@@ -30,6 +30,14 @@ def run_main_file(member: Member) -> ModuleType:
     return main
 
 
+def import_member(session: Session) -> ModuleType:
+    """Runners look for tests in the main module, so that gets the member's globals too."""
+    module: ModuleType = __import__(import_name(session.member, session.briefing.setting.path), fromlist=["__name__"])
+    own = {name: value for name, value in vars(module).items() if not name.startswith("__")}
+    vars(sys.modules["__main__"]).update(own)
+    return module
+
+
 def run_pytest(arguments: list[str]) -> None:
     sys.exit(int(__import__("pytest").main(arguments)))
 
@@ -43,15 +51,15 @@ def run_member(session: Session) -> None:
         run_pytest(sys.argv[1:])
     sieve.guard_absl()
     watch_unittest(session, sieve)
-    main = run_main_file(member)
-    if member.start is Start.RUNNER and not session.has_begun:
-        start_runner(session, main)
+    module = import_member(session) if member.start is Start.IMPORT else run_main_file(member)
+    if member.start in (Start.RUNNER, Start.IMPORT) and not session.has_begun:
+        start_runner(session, module)
 
 
-def start_runner(session: Session, main: ModuleType) -> None:
+def start_runner(session: Session, module: ModuleType) -> None:
     """Starts the runner that the user chose, or else the one that the member's tests were written for."""
-    has_test_cases = holds_test_cases(main)
-    for_pytest = tests_for_pytest(main)
+    has_test_cases = holds_test_cases(module)
+    for_pytest = tests_for_pytest(module)
     if for_pytest and not has_test_cases:
         session.note(Event.RUNNER_CALLED)
         run_pytest([session.member.file, *sys.argv[1:]])
@@ -65,10 +73,10 @@ def start_runner(session: Session, main: ModuleType) -> None:
         __import__(runner, fromlist=["main"]).main()
 
 
-def tests_for_pytest(main: ModuleType) -> list[str]:
+def tests_for_pytest(module: ModuleType) -> list[str]:
     """The member's own functions and classes that only pytest takes for tests."""
-    own = {name: value for name, value in vars(main).items() if name.startswith(("test", "Test")) and callable(value)}
-    own = {name: value for name, value in own.items() if getattr(value, "__module__", None) == "__main__"}
+    own = {name: value for name, value in vars(module).items() if name.startswith(("test", "Test")) and callable(value)}
+    own = {name: value for name, value in own.items() if getattr(value, "__module__", None) == module.__name__}
 
     def is_test(name: str, value: object) -> bool:
         if not isinstance(value, type):

@@ -142,4 +142,8 @@ class Starts:
             or outline.is_for_pytest()
             or (chosen is None and not outline.is_script() and (self.has_conftest(member) or self.is_pytest_suite))
         )
-        return member._replace(start=Start.PYTEST if is_meant_for_pytest and suits_pytest else Start.RUNNER)
+        if is_meant_for_pytest and suits_pytest:
+            return member._replace(start=Start.PYTEST)
+        # Only a runner that imports a file can have run the tests of one that does not run itself.
+        is_importable = member.module.count(".") == member.path.count("/")
+        return member._replace(start=Start.IMPORT if is_importable and not outline.is_script() else Start.RUNNER)
