@@ -15,6 +15,7 @@ use crate::features::combine::{CombineOptions, CombineStyle, MemberSetting, comb
   bzlgen combine --package pkg -o all_test.py :a_test_lib :b_test_lib
   bzlgen combine --plan //pkg/...
   bzlgen combine --plan --timings bazel-testlogs --apply //pkg/...")]
+#[expect(clippy::struct_excessive_bools, reason = "independent switches")]
 pub(super) struct Args {
     /// Labels of the members, such as `:a_test_lib` for `a_test.py`; with --plan, target patterns
     /// [default: //...]

@@ -2,6 +2,7 @@
 
 use crate::fixture::{Bazel, assert_contains};
 use crate::python::{ABSLTEST, ran, test_file};
+use crate::sandbox::project;
 
 /// The selects of a and b yield one label, which c has outright.
 const BUILD: &str = r#"
@@ -74,6 +75,7 @@ fn check_applied(bazel: &Bazel) {
         "--plan",
         "--timings=bazel-testlogs",
         "--apply",
+        &format!("--repo=bzlgen={}", project()),
         "//applied:all",
     ];
     let run = bazel.sandbox.bzlgen(&plan);

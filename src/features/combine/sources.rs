@@ -173,7 +173,7 @@ impl<'a> Finder<'a> {
     fn check_found(&self, members: &[Member], style: CombineStyle) -> Vec<Diagnostic> {
         let missing: Vec<_> = members.iter().filter(|it| it.found.is_none()).collect();
         if missing.is_empty() {
-            let files = members.iter().flat_map(|it| it.found.clone()).collect();
+            let files = members.iter().filter_map(|it| it.found.clone()).collect();
             return self.unlisted(&files).collect();
         }
         if self.is_limited_to_srcs {

@@ -59,7 +59,9 @@ impl BuildFile {
     pub(super) fn finish(self, needed: &[Load]) -> String {
         let used_before = names_used_in(&self.text);
         let mut file = Self::new(self.edited());
-        needed.iter().for_each(|load| file.add_load(load));
+        for load in needed {
+            file.add_load(load);
+        }
         let mut file = Self::new(file.edited());
         let used = names_used_in(&file.text);
         file.remove_loads(|name| used_before.contains(name) && !used.contains(name));

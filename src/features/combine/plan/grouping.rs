@@ -81,23 +81,26 @@ impl Grouping {
     fn without_conflicts(&mut self, candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
         let mut sets: Vec<Vec<Candidate>> = Vec::new();
         for candidate in candidates {
-            let mut conflicts = Vec::new();
+            let mut first_conflict = None;
             let can_join = |set: &Vec<Candidate>| {
                 // Two tests of one file differ in something, and a combined test takes each file once.
                 if set.iter().any(|member| member.file == candidate.file) {
                     return false;
                 }
-                let conflict = set
-                    .iter()
-                    .find_map(|it| candidate.visible.conflict_with(&it.visible));
-                conflict.map(|conflict| conflicts.push(conflict)).is_none()
+                let mut members = set.iter();
+                let Some(conflict) =
+                    members.find_map(|it| candidate.visible.conflict_with(&it.visible))
+                else {
+                    return true;
+                };
+                first_conflict.get_or_insert(conflict);
+                false
             };
-            match sets.iter().position(can_join) {
-                Some(position) => sets[position].push(candidate),
-                None => {
-                    self.conflicts.extend(conflicts.into_iter().next());
-                    sets.push(vec![candidate]);
-                }
+            if let Some(position) = sets.iter().position(can_join) {
+                sets[position].push(candidate);
+            } else {
+                self.conflicts.extend(first_conflict);
+                sets.push(vec![candidate]);
             }
         }
         sets

@@ -140,7 +140,7 @@ fn labels_only_in_selects(value: Option<&AttrValue>) -> FxHashSet<Label> {
 }
 
 impl Opaque {
-    /// rules_python spells a pip package as `@pypi//numpy`, `@pypi//numpy:pkg` or `@pypi_numpy//:pkg`.
+    /// `rules_python` spells a pip package as `@pypi//numpy`, `@pypi//numpy:pkg` or `@pypi_numpy//:pkg`.
     fn of_label(label: &Label) -> Self {
         let name = match (label.name(), label.package()) {
             ("pkg", "") => label

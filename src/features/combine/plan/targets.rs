@@ -10,7 +10,7 @@ use crate::model::{AttrValue, Package, Rule, RuleClass};
 use crate::workspace::Workspace;
 
 pub(super) const TEST_MACRO: &str = "combined_py_test";
-/// rules_python's `py_library` has a name of its own, since the file may have a macro of that name.
+/// `py_library` is loaded under a name of its own, since the file may have a macro of that name.
 pub(super) const LIBRARY_RULE: &str = "combined_py_library";
 
 /// Names that are free, with those that are made from them.

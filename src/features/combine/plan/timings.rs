@@ -114,7 +114,7 @@ impl Shard {
     }
 }
 
-/// How long the run took that a JUnit report describes, rounded up.
+/// How long the run took that a test.xml describes, rounded up.
 pub(crate) fn seconds_in_report(xml: &[u8]) -> Result<u32, String> {
     let text = String::from_utf8_lossy(xml);
     let mut reader = quick_xml::Reader::from_str(&text);
