@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use crate::base::label::{Label, LabelParts};
 use crate::base::pattern::Pattern;
+use crate::base::repo_name::RepoName;
 use crate::features::combine::plan::timings::seconds_in_report;
 use crate::features::macro_test::snapshots;
 use crate::graph::query::Query;
@@ -47,10 +48,15 @@ fn starlark(bytes: &[u8]) {
 
 /// A label reads back from its full spelling.
 fn label(text: &str) {
-    drop(Pattern::parse(text, "a", |path| path.len() % 2 == 0));
+    drop(Pattern::parse(
+        text,
+        "a",
+        |path| path.len() % 2 == 0,
+        RepoName::new,
+    ));
     if let Ok(parts) = LabelParts::parse(text) {
         let (repo, package) = (parts.repo.unwrap_or(""), parts.package.unwrap_or("a"));
-        let label = Label::new(repo, package, parts.name);
+        let label = Label::new(RepoName::new(repo), package, parts.name);
         let again = LabelParts::parse(label.as_str()).unwrap();
         assert_eq!((again.package, again.name), (Some(package), parts.name));
     }

@@ -3,21 +3,26 @@
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
 
-use super::repo_name::undeclared_name;
+use arcstr::ArcStr;
 
-/// A package in a repository. The main repository's name is empty.
+use super::repo_name::RepoName;
+
+/// A package in a repository.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PackageId {
-    pub(crate) repo: String,
+    pub(crate) repo: RepoName,
     pub(crate) path: String,
 }
 
-/// A label spelled in full: `//package:name` or `@repo//package:name`.
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// A target or a file in a repository. It prints in full, with the repository's shown name:
+/// `//package:name` or `@repo//package:name`.
+#[derive(Clone)]
 pub(crate) struct Label {
-    text: Arc<str>,
+    repo: RepoName,
+    /// The printed form. It is a thin pointer, which keeps a label as small as a `String`.
+    text: ArcStr,
     package_start: u32,
     name_start: u32,
 }
@@ -45,27 +50,27 @@ pub(crate) enum LabelError {
 }
 
 impl PackageId {
-    pub(crate) fn new(repo: &str, path: &str) -> Self {
+    pub(crate) fn new(repo: RepoName, path: &str) -> Self {
         Self {
-            repo: repo.to_owned(),
+            repo,
             path: path.to_owned(),
         }
     }
 
-    /// Whether it sees all of `other`'s targets: it is that package, or holds its Java tests.
+    /// Whether this package sees all targets of `other`, by being `other` or holding its Java tests.
     pub(crate) fn is_home_to(&self, other: &Self) -> bool {
         let tested = self.path.strip_prefix("javatests/");
         self == other || tested.is_some_and(|rest| other.path.strip_prefix("java/") == Some(rest))
     }
 
     pub(crate) fn label(&self, name: &str) -> Label {
-        Label::new(&self.repo, &self.path, name)
+        Label::new(self.repo, &self.path, name)
     }
 }
 
 impl fmt::Display for PackageId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let at = if self.repo.is_empty() { "" } else { "@" };
+        let at = if self.repo.is_main() { "" } else { "@" };
         write!(f, "{at}{}//{}", self.repo, self.path)
     }
 }
@@ -76,35 +81,57 @@ thread_local! {
 }
 
 impl Label {
-    pub(crate) fn new(repo: &str, package: &str, name: &str) -> Self {
-        let at = if repo.is_empty() { "" } else { "@" };
-        let package_start = at.len() + repo.len() + 2;
+    pub(crate) fn new(repo: RepoName, package: &str, name: &str) -> Self {
+        let at = if repo.is_main() { "" } else { "@" };
+        let package_start = at.len() + repo.shown().len() + 2;
         let name_start = package_start + package.len() + 1;
         let text = SCRATCH.with_borrow_mut(|text| {
             text.clear();
-            for piece in [at, repo, "//", package, ":", name] {
+            for piece in [at, repo.shown(), "//", package, ":", name] {
                 text.push_str(piece);
             }
-            Arc::from(text.as_str())
+            ArcStr::from(text.as_str())
         });
         #[expect(
             clippy::cast_possible_truncation,
             reason = "strings are limited to far less than 4 GiB"
         )]
         Self {
+            repo,
             text,
             package_start: package_start as u32,
             name_start: name_start as u32,
         }
     }
 
+    /// A label of the main repository.
+    pub(crate) fn main(package: &str, name: &str) -> Self {
+        Self::new(RepoName::MAIN, package, name)
+    }
+
+    /// The same package and name in another repository.
+    pub(crate) fn with_repo(&self, repo: RepoName) -> Self {
+        Self::new(repo, self.package(), self.name())
+    }
+
+    /// The printed form.
     pub(crate) fn as_str(&self) -> &str {
         &self.text
     }
 
-    pub(crate) fn repo(&self) -> &str {
-        let end = self.package_start as usize - 2;
-        &self.text[end.min(1)..end]
+    /// The form that Bazel uses for itself: `//package:name` or `@@canonical//package:name`.
+    pub(crate) fn canonical_text(&self) -> String {
+        let at = if self.repo.is_main() { "" } else { "@@" };
+        [at, self.repo.canonical(), self.within_repo()].concat()
+    }
+
+    /// The form by which `bzlgen.toml` names a file of another repository.
+    pub(crate) fn text_in_settings(&self) -> String {
+        ["@", self.repo.in_settings(), self.within_repo()].concat()
+    }
+
+    pub(crate) fn repo(&self) -> RepoName {
+        self.repo
     }
 
     pub(crate) fn package(&self) -> &str {
@@ -125,17 +152,11 @@ impl Label {
     }
 
     pub(crate) fn is_in(&self, package: &PackageId) -> bool {
-        let (start, end) = (self.package_start as usize, self.name_start as usize - 1);
-        self.text.as_bytes()[start..end] == *package.path.as_bytes()
-            && self.is_in_repo(&package.repo)
+        self.repo == package.repo && self.package() == package.path
     }
 
-    pub(crate) fn is_in_repo(&self, repo: &str) -> bool {
-        // An empty string points nowhere, and `memcmp` is very slow on that with some processors.
-        match self.repo() {
-            "" => repo.is_empty(),
-            own => own == repo,
-        }
+    pub(crate) fn shares_package(&self, other: &Self) -> bool {
+        self.repo == other.repo && self.package() == other.package()
     }
 
     /// The label's file, relative to its repository.
@@ -144,18 +165,28 @@ impl Label {
     }
 }
 
-// Bazel's order, which is not that of the text: `//m:b` < `//m-x:a` < `//m/x:a`.
+impl PartialEq for Label {
+    fn eq(&self, other: &Self) -> bool {
+        self.repo == other.repo
+            && (ArcStr::ptr_eq(&self.text, &other.text)
+                || self.within_repo() == other.within_repo())
+    }
+}
+
+impl Eq for Label {}
+
+impl Hash for Label {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.repo, self.within_repo()).hash(state);
+    }
+}
+
+// Bazel's order is not that of the text: `//m:b` < `//m-x:a` < `//m/x:a`.
 impl Ord for Label {
     fn cmp(&self, other: &Self) -> Ordering {
-        // An undeclared repository sorts by the name that was written.
-        fn written(repo: &str) -> (&str, &str) {
-            (undeclared_name(repo).unwrap_or(repo), repo)
-        }
-        let (ours, theirs) = (self.repo(), other.repo());
-        if ours != theirs {
-            return written(ours).cmp(&written(theirs));
-        }
-        (self.package().cmp(other.package())).then_with(|| self.name().cmp(other.name()))
+        (self.repo.cmp(&other.repo))
+            .then_with(|| self.package().cmp(other.package()))
+            .then_with(|| self.name().cmp(other.name()))
     }
 }
 
@@ -314,9 +345,9 @@ mod tests {
         #[test]
         fn a_label_reads_back_from_its_full_spelling(text in "@{0,2}[r.~]{0,2}(//)?[ab/.é]{0,5}:?[ab/.@ \\\\]{0,4}") {
             if let Ok(parts) = LabelParts::parse(&text) {
-                let label = Label::new(parts.repo.unwrap_or(""), parts.package.unwrap_or("here"), parts.name);
+                let label = Label::new(RepoName::new(parts.repo.unwrap_or("")), parts.package.unwrap_or("here"), parts.name);
                 let again = LabelParts::parse(label.as_str()).unwrap();
-                prop_assert_eq!((label.repo(), label.package(), label.name()), (again.repo.unwrap_or(""), again.package.unwrap(), again.name));
+                prop_assert_eq!((label.repo().canonical(), label.package(), label.name()), (again.repo.unwrap_or(""), again.package.unwrap(), again.name));
             }
         }
 
@@ -324,6 +355,15 @@ mod tests {
         fn the_quick_check_accepts_only_sound_paths(path in "[a/.:\\\\\\n é]{0,6}") {
             prop_assert!(!is_ordinary_path(&path) || path_fault(&path, |segment| segment.starts_with('.')).is_none());
         }
+    }
+
+    #[test]
+    fn a_label_is_the_same_however_its_repository_is_shown() {
+        let label = |canonical, shown| Label::new(RepoName::shown_as(canonical, shown), "p", "t");
+        assert_eq!(label("m+", "old"), label("m+", "new"));
+        assert_ne!(label("m+", "old"), label("n+", "old"));
+        assert_eq!(label("m+", "new").as_str(), "@new//p:t");
+        assert_eq!(label("m+", "new").canonical_text(), "@@m+//p:t");
     }
 
     #[test]
@@ -336,7 +376,7 @@ mod tests {
         ];
         assert!(
             labels
-                .map(|(repo, package, name)| Label::new(repo, package, name))
+                .map(|(repo, package, name)| Label::new(RepoName::new(repo), package, name))
                 .is_sorted()
         );
     }

@@ -2,6 +2,7 @@
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{self, Label, LabelError, PackageId, below, join};
+use crate::base::repo_name::RepoName;
 
 const WILDCARDS: [&str; 3] = ["all", "*", "all-targets"];
 
@@ -27,15 +28,16 @@ pub(crate) enum Scope {
 
 impl Pattern {
     /// Reads a pattern typed in `folder` of the main repository. `is_package` settles `a/b/c`,
-    /// which may mean `//a/b/c:c`, `//a/b:c` or `//a:b/c`.
+    /// which may mean `//a/b/c:c`, `//a/b:c` or `//a:b/c`. `repo_named` reads the name after `@`.
     pub(crate) fn parse(
         text: &str,
         folder: &str,
         is_package: impl Fn(&str) -> bool,
+        repo_named: impl Fn(&str) -> RepoName,
     ) -> Result<Self> {
         let unsigned = text.strip_prefix('-');
-        let (package, scope) =
-            read(unsigned.unwrap_or(text), folder, is_package).map_err(|error| {
+        let (package, scope) = read(unsigned.unwrap_or(text), folder, is_package, repo_named)
+            .map_err(|error| {
                 Diagnostic::error(format!("invalid target pattern `{text}`: {error}"))
             })?;
         let takes_files = text
@@ -62,7 +64,7 @@ impl Pattern {
 
     /// Whether the pattern names any target of `package`.
     pub(crate) fn reaches(&self, package: &PackageId) -> bool {
-        self.reaches_path(&package.repo, &package.path)
+        self.reaches_path(package.repo, &package.path)
     }
 
     pub(crate) fn matches(&self, label: &Label) -> bool {
@@ -74,7 +76,7 @@ impl Pattern {
         !matches!(self.scope, Scope::Target(_))
     }
 
-    fn reaches_path(&self, repo: &str, path: &str) -> bool {
+    fn reaches_path(&self, repo: RepoName, path: &str) -> bool {
         repo == self.package.repo
             && if self.scope == Scope::Below {
                 below(path, &self.package.path).is_some()
@@ -88,12 +90,16 @@ fn read(
     text: &str,
     folder: &str,
     is_package: impl Fn(&str) -> bool,
+    repo_named: impl Fn(&str) -> RepoName,
 ) -> Result<(PackageId, Scope), LabelError> {
     let (repo, _, rest) = label::split_repo(text)?;
     let (is_absolute, rest) = match (repo, rest.strip_prefix("//")) {
         (Some(repo), None) => {
             label::check_name(repo)?;
-            return Ok((PackageId::new(repo, ""), Scope::Target(repo.to_owned())));
+            return Ok((
+                PackageId::new(repo_named(repo), ""),
+                Scope::Target(repo.to_owned()),
+            ));
         }
         (_, Some(rest)) => (true, rest),
         (None, None) => (false, rest),
@@ -135,7 +141,10 @@ fn read(
     if let Scope::Target(name) = &scope {
         label::check_name(name)?;
     }
-    Ok((PackageId::new(repo.unwrap_or(""), package), scope))
+    Ok((
+        PackageId::new(repo.map_or(RepoName::MAIN, repo_named), package),
+        scope,
+    ))
 }
 
 #[cfg(test)]
@@ -149,7 +158,7 @@ mod tests {
 
         #[test]
         fn any_pattern_is_refused_or_names_valid_labels(text in "-?@{0,2}r?(//)?([aé]|/|\\.\\.\\.|\\.){0,5}(:|:all|:\\*|:a/b)?", folder in "(f|f/g)?") {
-            if let Ok(pattern) = Pattern::parse(&text, &folder, |path| path.len() % 2 == 1) {
+            if let Ok(pattern) = Pattern::parse(&text, &folder, |path| path.len() % 2 == 1, RepoName::new) {
                 let label = pattern.package.label(if let Scope::Target(name) = &pattern.scope { name } else { "any" });
                 prop_assert!(label::LabelParts::parse(label.as_str()).is_ok() && pattern.matches(&label));
             }

@@ -1,92 +1,200 @@
-//! The two kinds of name that a repository has, and what a canonical one says.
+//! The names of a repository.
+//!
+//! | Name | Is | Example |
+//! | --- | --- | --- |
+//! | canonical | the one name by which Bazel knows it | `rules_python++pip+pypi` |
+//! | apparent | what another repository writes after `@` to mean it | `deps` |
+//! | shown | the main repository's apparent name for it, or else the canonical one | `deps` |
+//! | given | the name that its module or extension chose, which `bzlgen.toml` uses | `pypi` |
 
-use std::borrow::Borrow;
-use std::ops::Deref;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::RwLock;
 
-/// The one name by which Bazel knows a repository. The main repository's is empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct CanonicalName(String);
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// What one repository writes after `@` to mean another.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct ApparentName(String);
+const UNDECLARED: &str = "[unknown repo '";
 
-/// Either reads as text, but neither turns into the other without a repository's mapping.
-macro_rules! reads_as_text {
-    ($name:ident) => {
-        impl $name {
-            pub(crate) fn new(text: impl Into<String>) -> Self {
-                Self(text.into())
-            }
-        }
+/// A repository. Two are equal if their canonical names are, and `Display` prints the shown name.
+#[derive(Clone, Copy)]
+pub(crate) struct RepoName(&'static Interned);
 
-        impl Deref for $name {
-            type Target = str;
-
-            fn deref(&self) -> &str {
-                &self.0
-            }
-        }
-
-        impl Borrow<str> for $name {
-            fn borrow(&self) -> &str {
-                &self.0
-            }
-        }
-    };
+struct Interned {
+    canonical: &'static str,
+    shown: &'static str,
+    hash: u64,
 }
 
-reads_as_text!(CanonicalName);
-reads_as_text!(ApparentName);
+/// Each canonical name with its shown names. Two revisions of a workspace may show it differently.
+static INTERNED: RwLock<FxHashMap<&str, Vec<RepoName>>> =
+    RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
-impl CanonicalName {
-    pub(crate) fn as_str(&self) -> &str {
-        self
+static MAIN: Interned = Interned {
+    canonical: "",
+    shown: "",
+    hash: 0,
+};
+
+impl RepoName {
+    pub(crate) const MAIN: Self = Self(&MAIN);
+
+    /// A repository that is shown by its canonical name, as `bazel_tools` is.
+    /// `Workspace::repo_name` knows how any other is shown.
+    pub(crate) fn new(canonical: &str) -> Self {
+        Self::shown_as(canonical, canonical)
+    }
+
+    pub(crate) fn shown_as(canonical: &str, shown: &str) -> Self {
+        if canonical.is_empty() {
+            return Self::MAIN;
+        }
+        let find = |known: &[Self]| known.iter().copied().find(|it| it.shown() == shown);
+        if let Some(name) = (INTERNED.read().unwrap().get(canonical)).and_then(|it| find(it)) {
+            return name;
+        }
+        let mut interned = INTERNED.write().unwrap();
+        let canonical: &'static str = match interned.get_key_value(canonical) {
+            Some((known, _)) => known,
+            None => String::from(canonical).leak(),
+        };
+        let name = Self(Box::leak(Box::new(Interned {
+            canonical,
+            shown: String::from(shown).leak(),
+            hash: FxBuildHasher.hash_one(canonical),
+        })));
+        interned.entry(canonical).or_default().push(name);
+        name
+    }
+
+    pub(crate) fn is_main(self) -> bool {
+        self.0.canonical.is_empty()
+    }
+
+    pub(crate) fn is_bazel_tools(self) -> bool {
+        self.0.canonical == "bazel_tools"
+    }
+
+    pub(crate) fn canonical(self) -> &'static str {
+        self.0.canonical
+    }
+
+    pub(crate) fn shown(self) -> &'static str {
+        self.0.shown
+    }
+
+    /// The name inside Bazel's `[unknown repo 'name' requested from @@]`, if this is such a name.
+    pub(crate) fn undeclared(self) -> Option<&'static str> {
+        undeclared_name(self.canonical())
+    }
+
+    /// The name that a BUILD file of the main repository would write, even an undeclared one.
+    pub(crate) fn written(self) -> &'static str {
+        self.undeclared().unwrap_or(self.shown())
+    }
+
+    /// Whether the shown name is a canonical one that no module could have chosen.
+    pub(crate) fn is_shown_canonically(self) -> bool {
+        self.shown().contains(['+', '~', '['])
+    }
+
+    /// The canonical name without its version mark: `rules_cc` for `rules_cc+`.
+    pub(crate) fn plain(self) -> &'static str {
+        plain_name(self.canonical())
+    }
+
+    /// The given name: `pypi` for `rules_python++pip+pypi`.
+    pub(crate) fn given(self) -> &'static str {
+        last_part(self.plain())
+    }
+
+    /// The name by which `bzlgen.toml` knows the repository: the main repository's if it has one,
+    /// and otherwise the given name.
+    pub(crate) fn in_settings(self) -> &'static str {
+        last_part(plain_name(self.shown()))
     }
 }
 
-const UNDECLARED: &str = "[unknown repo '";
+impl Default for RepoName {
+    fn default() -> Self {
+        Self::MAIN
+    }
+}
+
+impl PartialEq for RepoName {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.canonical(), other.canonical())
+    }
+}
+
+impl Eq for RepoName {}
+
+impl Hash for RepoName {
+    // The address would do, but tables would then have another order in each run.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
+}
+
+impl Ord for RepoName {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self == other {
+            return Ordering::Equal;
+        }
+        // As in Bazel, an undeclared repository sorts by the name that was written.
+        let key = |it: &Self| (it.undeclared().unwrap_or(it.canonical()), it.canonical());
+        key(self).cmp(&key(other))
+    }
+}
+
+impl PartialOrd for RepoName {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for RepoName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.shown())
+    }
+}
+
+impl fmt::Debug for RepoName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.canonical())
+    }
+}
 
 /// The canonical name that Bazel makes up when `from` uses a name that it has not declared.
 pub(crate) fn undeclared<'a>(
     apparent: &str,
-    from: &str,
-    declared: impl Iterator<Item = &'a ApparentName>,
+    from: RepoName,
+    declared: impl Iterator<Item = &'a String>,
 ) -> String {
     // The name ends up in labels, so it has just the hint that Bazel would choose.
     let distance =
-        |name: &&ApparentName| strsim::levenshtein(&apparent.to_lowercase(), &name.to_lowercase());
+        |name: &&String| strsim::levenshtein(&apparent.to_lowercase(), &name.to_lowercase());
     let near = declared
         .min_by_key(distance)
         .filter(|name| distance(name) < apparent.len().div_ceil(2).min(5));
-    let hint = near.map(|name| format!(" (did you mean '{}'?)", name.0));
+    let hint = near.map(|name| format!(" (did you mean '{name}'?)"));
     format!(
-        "{UNDECLARED}{apparent}' requested from @@{from}{}]",
+        "{UNDECLARED}{apparent}' requested from @@{}{}]",
+        from.canonical(),
         hint.unwrap_or_default()
     )
 }
 
-/// The name inside Bazel's `[unknown repo 'name' requested from @@]`.
-pub(crate) fn undeclared_name(canonical: &str) -> Option<&str> {
+fn undeclared_name(canonical: &str) -> Option<&str> {
     canonical.strip_prefix(UNDECLARED)?.split('\'').next()
 }
 
-/// Whether no module could have chosen this name for a repository.
-pub(crate) fn is_only_canonical(name: &str) -> bool {
-    name.contains(['+', '~', '['])
-}
-
-/// The name that people use for a repository: `rules_cc` for `rules_cc+`.
-pub(crate) fn plain_name(canonical: &str) -> &str {
+fn plain_name(canonical: &str) -> &str {
     undeclared_name(canonical)
         .or_else(|| canonical.strip_suffix(['+', '~']))
         .unwrap_or(canonical)
 }
 
-/// The name that a module or an extension gave a repository: `pypi` for `rules_python++pip+pypi`.
-pub(crate) fn given_name(canonical: &str) -> &str {
-    plain_name(canonical)
-        .rsplit(['+', '~'])
-        .next()
-        .unwrap_or(canonical)
+fn last_part(plain: &str) -> &str {
+    plain.rsplit(['+', '~']).next().unwrap_or(plain)
 }

@@ -127,12 +127,12 @@ impl Graph<'_> {
             .read_label(text)
             .filter(|label| *label != rule.label && !text.contains(char::is_whitespace))?;
         let is_file = || {
-            let repo = self.workspace.shown_repo(&package.id.repo);
+            let repo = self.workspace.repo(package.id.repo);
             repo.is_some_and(|repo| repo.tree.kind(&label.path()) == Some(Kind::File))
         };
         let is_spelled_as_label = text.starts_with(['@', ':']) || text.starts_with("//");
         let is_meant = is_spelled_as_label || package.target(&label).is_some() || is_file();
-        is_meant.then(|| self.workspace.show(&self.workspace.unshow(&label)))
+        is_meant.then(|| label)
     }
 }
 

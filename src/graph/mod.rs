@@ -185,6 +185,7 @@ impl<'w> Graph<'w> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::repo_name::RepoName;
     use crate::workspace::Options;
 
     fn workspace() -> Workspace {
@@ -199,7 +200,10 @@ mod tests {
     #[test]
     fn threads_that_ask_for_one_package_share_it() {
         let workspace = workspace();
-        let (graph, id) = (Graph::new(&workspace), PackageId::new("", "tests"));
+        let (graph, id) = (
+            Graph::new(&workspace),
+            PackageId::new(RepoName::MAIN, "tests"),
+        );
         let packages = workspace
             .threads
             .map(&[(); 8], |()| graph.package(&id).unwrap())
@@ -215,7 +219,7 @@ mod tests {
     fn a_package_records_what_it_read() {
         let workspace = workspace();
         let reads = Graph::new(&workspace)
-            .load(&PackageId::new("", "app"))
+            .load(&PackageId::new(RepoName::MAIN, "app"))
             .unwrap()
             .reads;
         assert_eq!(reads.build_file, "BUILD");

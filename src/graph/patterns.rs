@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::{Pattern, Scope};
+use crate::base::repo_name::RepoName;
 use crate::base::tree::Kind;
 use crate::model::{Package, Weight};
 use crate::workspace::Workspace;
@@ -21,14 +22,14 @@ pub(crate) type Reach = Vec<(PackageId, Result<()>)>;
 pub(crate) struct Index<'a> {
     patterns: &'a [Pattern],
     /// The positions of the patterns, by the repository and the folder that they start at.
-    by_folder: FxHashMap<(&'a str, &'a str), Vec<usize>>,
+    by_folder: FxHashMap<(RepoName, &'a str), Vec<usize>>,
 }
 
 impl<'a> Index<'a> {
     pub(crate) fn new(patterns: &'a [Pattern]) -> Self {
         let mut by_folder = FxHashMap::<_, Vec<_>>::default();
         for (position, Pattern { package, .. }) in patterns.iter().enumerate() {
-            let folder = (package.repo.as_str(), package.path.as_str());
+            let folder = (package.repo, package.path.as_str());
             by_folder.entry(folder).or_default().push(position);
         }
         Self {
@@ -44,7 +45,7 @@ impl<'a> Index<'a> {
         let folders = folders.chain((!id.path.is_empty()).then_some(""));
         let mut positions = Vec::new();
         for folder in folders {
-            let starting = self.by_folder.get(&(id.repo.as_str(), folder));
+            let starting = self.by_folder.get(&(id.repo, folder));
             let all = starting.into_iter().flatten();
             positions.extend(all.filter(|at| self.patterns[**at].reaches(id)));
         }
@@ -77,7 +78,10 @@ pub(crate) fn packages(workspace: &Workspace, patterns: &[Pattern]) -> Reach {
         .filter(|(_, pattern)| !pattern.is_negative);
     for (position, pattern) in positive {
         let has_removals = last_removal > Some(position);
-        let PackageId { repo: name, path } = &pattern.package;
+        let PackageId {
+            repo: name,
+            ref path,
+        } = pattern.package;
         let mut is_empty = true;
         let mut add = |path: &str, outcome: Result<()>| {
             let id = PackageId::new(name, path);
@@ -86,7 +90,7 @@ pub(crate) fn packages(workspace: &Workspace, patterns: &[Pattern]) -> Reach {
                 found.insert(id, outcome);
             }
         };
-        match workspace.shown_repo(name) {
+        match workspace.repo(name) {
             Some(repo) if pattern.scope == Scope::Below => {
                 let is_removed = |folder: &str| {
                     has_removals

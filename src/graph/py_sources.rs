@@ -72,7 +72,7 @@ pub(crate) fn helpers(
 }
 
 fn repo_of(workspace: &Workspace, label: &Label) -> Option<std::sync::Arc<Repo>> {
-    workspace.shown_repo(label.repo())
+    workspace.repo(label.repo())
 }
 
 fn parse(repo: &Repo, path: &str, module: &str) -> Option<Result<PythonFile>> {

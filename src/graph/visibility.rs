@@ -44,7 +44,7 @@ impl Graph<'_> {
         while let Some(label) = groups.get_index(next).cloned() {
             next += 1;
             let id = label.package_id();
-            let repo = self.workspace.shown_repo(&id.repo);
+            let repo = self.workspace.repo(id.repo);
             if repo.is_some_and(|repo| !repo.is_package(&id.path)) {
                 audience.missing.push(label);
                 continue;

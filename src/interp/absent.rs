@@ -17,7 +17,7 @@ use super::{Interpreter, Purpose};
 use crate::base::diagnostic::Result;
 use crate::base::embedded;
 use crate::base::label::Label;
-use crate::base::repo_name::{given_name, undeclared_name};
+use crate::base::repo_name::RepoName;
 use crate::base::tree::Subtree;
 use crate::model::{Assumption, Symbol, Use};
 use crate::workspace::{Repo, Workspace};
@@ -30,40 +30,38 @@ static EQUIVALENTS_REPO: LazyLock<Arc<Repo>> = LazyLock::new(|| {
         parent: Arc::new(embedded::tree()),
         folder: "src/interp/equivalents".to_owned(),
     };
-    Arc::new(Repo::outside(EQUIVALENTS, Arc::new(tree)).embedded())
+    Arc::new(Repo::outside(RepoName::new(EQUIVALENTS), Arc::new(tree)).embedded())
 });
 
 /// The file in `src/interp/equivalents` that stands in for `file`.
 fn equivalent_of(file: &Label) -> Option<&'static str> {
-    Some(
-        match (given_name(file.repo()), file.package(), file.name()) {
-            ("rules_cc" | "bazel_tools", _, "find_cc_toolchain.bzl" | "toolchain_utils.bzl") => {
-                "cc_toolchains.bzl"
-            }
-            // The real rules_cc and rules_java get their rules through repositories that they
-            // generate.
-            ("rules_cc" | "cc_compatibility_proxy", ..) => "rules_cc.bzl",
-            ("rules_java" | "compatibility_proxy", ..) => "rules_java.bzl",
-            // Its older macros share their names with the rules, but not their arguments.
-            (_, "", "protobuf.bzl") => return None,
-            ("protobuf" | "com_google_protobuf" | "rules_proto", ..)
-            | ("rules_python", _, "proto.bzl") => "protobuf.bzl",
-            ("rules_python", ..) | ("bazel_tools", "tools/python", _) => "rules_python.bzl",
-            ("rules_android", ..) => "rules_android.bzl",
-            ("rules_shell", ..) => "rules_shell.bzl",
-            ("bazel_tools", ..) => "bazel_tools.bzl",
-            ("bazel_skylib", package, name) => match (package, name) {
-                (_, "common_settings.bzl") => "skylib/settings.bzl",
-                (_, "paths.bzl") => "skylib/paths.bzl",
-                (_, "selects.bzl") => "skylib/selects.bzl",
-                (_, "sets.bzl" | "new_sets.bzl") => "skylib/sets.bzl",
-                (_, "versions.bzl") => "skylib/versions.bzl",
-                ("lib", _) => "skylib/helpers.bzl",
-                _ => "skylib/rules.bzl",
-            },
-            _ => return None,
+    Some(match (file.repo().given(), file.package(), file.name()) {
+        ("rules_cc" | "bazel_tools", _, "find_cc_toolchain.bzl" | "toolchain_utils.bzl") => {
+            "cc_toolchains.bzl"
+        }
+        // The real rules_cc and rules_java get their rules through repositories that they
+        // generate.
+        ("rules_cc" | "cc_compatibility_proxy", ..) => "rules_cc.bzl",
+        ("rules_java" | "compatibility_proxy", ..) => "rules_java.bzl",
+        // Its older macros share their names with the rules, but not their arguments.
+        (_, "", "protobuf.bzl") => return None,
+        ("protobuf" | "com_google_protobuf" | "rules_proto", ..)
+        | ("rules_python", _, "proto.bzl") => "protobuf.bzl",
+        ("rules_python", ..) | ("bazel_tools", "tools/python", _) => "rules_python.bzl",
+        ("rules_android", ..) => "rules_android.bzl",
+        ("rules_shell", ..) => "rules_shell.bzl",
+        ("bazel_tools", ..) => "bazel_tools.bzl",
+        ("bazel_skylib", package, name) => match (package, name) {
+            (_, "common_settings.bzl") => "skylib/settings.bzl",
+            (_, "paths.bzl") => "skylib/paths.bzl",
+            (_, "selects.bzl") => "skylib/selects.bzl",
+            (_, "sets.bzl" | "new_sets.bzl") => "skylib/sets.bzl",
+            (_, "versions.bzl") => "skylib/versions.bzl",
+            ("lib", _) => "skylib/helpers.bzl",
+            _ => "skylib/rules.bzl",
         },
-    )
+        _ => return None,
+    })
 }
 
 /// Whether a file of a rule set has the thing that its equivalent has under this name. Some files
@@ -78,7 +76,7 @@ fn exports(file: &Label, symbol: &str) -> bool {
         .trim_end_matches(".bzl");
     let is_collection = ["defs", "rules", "symbols", "proxy", "proto"].contains(&stem);
     let is_helper = matches!(equivalent_of(file), Some("cc_toolchains.bzl"))
-        || matches!(given_name(file.repo()), "bazel_skylib" | "bazel_tools");
+        || matches!(file.repo().given(), "bazel_skylib" | "bazel_tools");
     is_collection || is_helper || squeezed(stem) == squeezed(symbol)
 }
 
@@ -87,7 +85,7 @@ impl Interpreter<'_> {
     pub(super) fn passes_over(&self, repo: &Repo) -> bool {
         self.options.purpose != Purpose::Packages
             && repo.is_fetched
-            && equivalent_of(&Label::new(&repo.name, "", "defs.bzl")).is_some()
+            && equivalent_of(&Label::new(repo.name, "", "defs.bzl")).is_some()
     }
 
     /// Whether pins or a stub come before a file that Bazel has fetched, so that a macro's test
@@ -95,10 +93,7 @@ impl Interpreter<'_> {
     pub(super) fn prefers_settings(&self, repo: &Repo, file: &Label) -> bool {
         self.options.purpose == Purpose::MacroTests
             && repo.is_fetched
-            && self
-                .workspace
-                .settings
-                .settles(&self.named_in_settings(file))
+            && self.workspace.settings.settles(file)
     }
 
     /// Whether nothing stands in for a file of a repository that is present.
@@ -106,26 +101,20 @@ impl Interpreter<'_> {
         !self.passes_over(repo) && !self.prefers_settings(repo, file)
     }
 
-    fn named_in_settings(&self, file: &Label) -> Label {
-        let repo = given_name(self.workspace.shown_name(file.repo()));
-        Label::new(repo, file.package(), file.name())
-    }
-
-    /// A module with `symbols`, in place of the file `label`. What the settings do not give comes
+    /// A module with `symbols`, in place of `file`. What the settings do not give comes
     /// from the `real` repository, if there is one.
     pub(super) fn stand_in(
         &self,
-        label: &Label,
+        file: &Label,
         symbols: &[&str],
         real: Option<&Arc<Repo>>,
         chain: &mut Chain,
     ) -> Result<Arc<Loaded>> {
-        let file = self.named_in_settings(label);
-        let stub = self.stub(&file, chain)?;
+        let stub = self.stub(file, chain)?;
         let mut names = Names::default();
         for &name in symbols {
-            if let Some(json) = self.workspace.settings.pinned(&file, name) {
-                self.survey_pin(&file, name);
+            if let Some(json) = self.workspace.settings.pinned(file, name) {
+                self.survey_pin(file, name);
                 names.values.push((name, Given::Pinned(json)));
                 continue;
             }
@@ -134,17 +123,18 @@ impl Interpreter<'_> {
             }
             if let Some(repo) = real {
                 // A name that it lacks is reported by the `load`.
-                names.take(name, &*self.module(repo, label, chain)?);
+                names.take(name, &*self.module(repo, file, chain)?);
                 continue;
             }
             // Bazel refuses the `load` itself, so even a name that is never used counts.
-            let undeclared = undeclared_name(label.repo());
+            let undeclared = file.repo().undeclared();
             (names.assumptions).extend(undeclared.map(|repo| Assumption::Undeclared(repo.into())));
             let origin = Symbol {
-                file: file.clone(),
+                // Whoever asks for an undeclared repository means the same one.
+                file: undeclared.map_or(file.clone(), |it| file.with_repo(RepoName::new(it))),
                 name: name.into(),
             };
-            let (value, assumption) = match self.equivalent(label, name, chain)? {
+            let (value, assumption) = match self.equivalent(file, name, chain)? {
                 Some(value) => (Given::Defined(value), Assumption::Equivalent(origin)),
                 None => (
                     Given::Placeholder(origin.clone()),
@@ -161,7 +151,10 @@ impl Interpreter<'_> {
     fn stub(&self, file: &Label, chain: &mut Chain) -> Result<Option<Arc<Loaded>>> {
         let Workspace { settings, main, .. } = self.workspace;
         let load = |path| {
-            let note = format!("bzlgen.toml names `{path}` as the stub for `{file}`");
+            let note = format!(
+                "bzlgen.toml names `{path}` as the stub for `{}`",
+                file.text_in_settings()
+            );
             let stub = self.module(main, &main.label_of(path), chain);
             stub.map_err(|error| error.note(note))
         };
@@ -177,7 +170,11 @@ impl Interpreter<'_> {
         let Some(path) = equivalent_of(file).filter(|_| exports(file, name)) else {
             return Ok(None);
         };
-        let loaded = self.module(&EQUIVALENTS_REPO, &Label::new(EQUIVALENTS, "", path), chain)?;
+        let loaded = self.module(
+            &EQUIVALENTS_REPO,
+            &Label::new(EQUIVALENTS_REPO.name, "", path),
+            chain,
+        )?;
         Ok(loaded.module.get(name).ok())
     }
 }

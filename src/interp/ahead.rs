@@ -57,8 +57,8 @@ struct Walk<'a> {
 impl Interpreter<'_> {
     /// For a thread that has nothing else to do. A fault is left for the other thread to report.
     pub(crate) fn load_ahead(&self, id: &PackageId) -> Option<()> {
-        let repo = self.workspace.shown_repo(&id.repo)?;
-        let file = Label::new(&repo.name, &id.path, repo.build_file(&id.path)?);
+        let repo = self.workspace.repo(id.repo)?;
+        let file = Label::new(repo.name, &id.path, repo.build_file(&id.path)?);
         let _watch = Watch::start(id.to_string().into(), self.workspace.settings.limits);
         let mut walk = Walk {
             interpreter: self,

@@ -20,6 +20,7 @@ use super::values::Printer;
 use super::{Interpreter, LoadOptions, open_detached};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
+use crate::base::repo_name::RepoName;
 use crate::base::tree::DiskTree;
 use crate::model::Package;
 use crate::model::approximation::remedy;
@@ -42,7 +43,7 @@ pub(crate) struct Returned {
 pub(crate) fn warm_up() -> Result<()> {
     let workspace = open_detached(&Options::default())?;
     let interpreter = Interpreter::new(&workspace, LoadOptions::default());
-    let label = Label::new("", "", "<warm-up>");
+    let label = Label::main("", "<warm-up>");
     let file = SourceFile::new(
         &workspace.main,
         label,
@@ -72,11 +73,11 @@ impl Interpreter<'_> {
     ) -> Result<T> {
         let repo = self
             .workspace
-            .repo("bzlgen")
+            .repo(RepoName::new("bzlgen"))
             .expect("the binary carries it");
         let outcome = self.read(
             &repo,
-            &Label::new("bzlgen", "", file),
+            &Label::new(repo.name, "", file),
             function,
             |function, eval| {
                 let entries = arguments.as_object().into_iter().flatten();
@@ -156,8 +157,11 @@ impl Interpreter<'_> {
                 self.workspace.main.label_of(inside.join(name).as_str()),
             ),
             Err(_) => (
-                Arc::new(Repo::outside("outside", Arc::new(DiskTree::new(&folder))).embedded()),
-                Label::new("outside", "", name),
+                Arc::new(
+                    Repo::outside(RepoName::new("outside"), Arc::new(DiskTree::new(&folder)))
+                        .embedded(),
+                ),
+                Label::new(RepoName::new("outside"), "", name),
             ),
         }
     }
@@ -181,7 +185,7 @@ impl Interpreter<'_> {
             name: "<call>".into(),
             ..SourceFile::new(
                 main,
-                Label::new("", package, "BUILD"),
+                Label::main(package, "BUILD"),
                 FileKind::Call,
                 text.as_bytes(),
             )

@@ -138,7 +138,7 @@ impl<'a> Context<'a> {
         };
         // The interpreter's table is shared, and threads that read it at once slow each other.
         let mut last = self.last_caller.borrow_mut();
-        if last.label.as_str() != call.filename() {
+        if &*last.key != call.filename() {
             let found = self.interpreter.source(call.filename());
             *last = found.unwrap_or_else(|| self.source.clone());
         }

@@ -22,6 +22,7 @@ use super::rules::{self, PackageBuilder};
 use super::survey::Survey;
 use crate::base::diagnostic::{Diagnostic, Kind, Result};
 use crate::base::label::{Label, PackageId, join};
+use crate::base::repo_name::RepoName;
 use crate::base::watch::Watch;
 use crate::model::{Assumption, Package, PackageSpec};
 use crate::model::{Base, Builtins, RuleClass};
@@ -111,8 +112,7 @@ impl<'w> Interpreter<'w> {
     /// Loads a package. Call this on one of the workspace's `threads`, whose stacks are deep
     /// enough.
     pub(crate) fn package(&self, id: &PackageId) -> Result<Package> {
-        let canonical = self.workspace.unshown_name(&id.repo);
-        let repo = self.workspace.repo(canonical).ok_or_else(|| {
+        let repo = self.workspace.repo(id.repo).ok_or_else(|| {
             let error = Diagnostic::error(format!(
                 "cannot load `{id}`: the repository @{} is absent",
                 id.repo
@@ -128,12 +128,7 @@ impl<'w> Interpreter<'w> {
         let _watch = Watch::start(id.to_string().into(), self.workspace.settings.limits);
         let load = |wants_marks| {
             let text = repo.read(&join(&id.path, build_file))?;
-            let file = SourceFile::new(
-                &repo,
-                Label::new(canonical, &id.path, build_file),
-                FileKind::Build,
-                &text,
-            );
+            let file = SourceFile::new(&repo, id.label(build_file), FileKind::Build, &text);
             let prepared = self.prepare_marked(&file, &mut Chain::default(), wants_marks)?;
             let builder = PackageBuilder::new(
                 repo.clone(),
@@ -141,9 +136,9 @@ impl<'w> Interpreter<'w> {
                 prepared.source.clone(),
                 self.workspace,
             );
-            let label = prepared.source.label.clone();
+            let key = prepared.source.key.clone();
             let outcome = self.run_in_package(prepared, builder, |_, _| Ok(()));
-            self.sources.write().unwrap().remove(label.as_str());
+            self.sources.write().unwrap().remove(&*key);
             outcome
         };
         let outcome = match load(self.options.keeps_reach) {
@@ -261,7 +256,7 @@ impl<'w> Interpreter<'w> {
         let text = repo
             .read(&label.path())
             .map_err(|error| repo.suggest_path(error, &label.path()))?;
-        let kind = if repo.name.as_str() == super::absent::EQUIVALENTS {
+        let kind = if repo.name.canonical() == super::absent::EQUIVALENTS {
             FileKind::Equivalent
         } else {
             FileKind::Bzl
@@ -323,7 +318,7 @@ impl<'w> Interpreter<'w> {
         self.sources
             .write()
             .unwrap()
-            .insert(source.label.to_string(), source.clone());
+            .insert(source.key.to_string(), source.clone());
     }
 
     fn keep_printed(&self, context: &Context) {
@@ -342,12 +337,12 @@ impl<'w> Interpreter<'w> {
         self.load_graph.lock().unwrap().clone()
     }
 
-    /// The canonical names of the repositories of those files.
-    pub(crate) fn repos_loaded_from(&self) -> Vec<String> {
+    /// The repositories of the .bzl files read so far.
+    pub(crate) fn repos_loaded_from(&self) -> Vec<RepoName> {
         let graph = self.load_graph.lock().unwrap();
         let mut repos: Vec<_> = graph.keys().map(Label::repo).collect();
         repos.dedup();
-        repos.into_iter().map(str::to_owned).collect()
+        repos
     }
 
     /// The files that a .bzl file loads itself, if it has been evaluated.

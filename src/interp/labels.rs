@@ -10,6 +10,7 @@ use super::assumed::is_made_up;
 use super::text::decode;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{self, Label, LabelParts, PackageId};
+use crate::base::repo_name::RepoName;
 use crate::model::PackageSpec;
 use crate::workspace::{Repo, Workspace};
 
@@ -34,13 +35,14 @@ pub(super) struct Labels<'a> {
 }
 
 impl Labels<'_> {
-    /// The label that a Starlark string means here, with its repository's canonical name.
+    /// The label that a Starlark string means here.
     pub(super) fn parse(&self, text: &str) -> Result<Label> {
         let Some((repo, rest)) = self.split_absolute(text) else {
             return self.parse_anew(text);
         };
         let slot = recent_slot(rest);
-        let is_it = |label: &&Label| label.within_repo() == rest && label.is_in_repo(&repo);
+        let is_it =
+            |label: &&Label| label.within_repo() == rest && label.repo().canonical() == repo;
         if let Some(label) = RECENT.with_borrow(|all| all[slot].as_ref().filter(is_it).cloned()) {
             return Ok(label);
         }
@@ -58,7 +60,7 @@ impl Labels<'_> {
             Some(repo) if is_canonical => repo.into(),
             Some(repo) => self.workspace.canonical_name(self.repo, repo),
             None if is_everywhere() => "".into(),
-            None => self.repo.name.as_str().into(),
+            None => self.repo.name.canonical().into(),
         };
         Some((repo, rest))
     }
@@ -72,24 +74,25 @@ impl Labels<'_> {
         {
             return self
                 .parse(&format!("//{rest}"))
-                .map(|label| Label::new(repo, label.package(), label.name()));
+                .map(|label| label.with_repo(RepoName::new(repo)));
         }
         let parts = LabelParts::parse(&text)
             .map_err(|error| Diagnostic::error(format!("invalid label `{text}`: {error}")))?;
         let package = parts.package.unwrap_or(self.package);
-        Ok(match parts.repo {
-            Some(repo) if parts.canonical => Label::new(repo, package, parts.name),
-            Some(repo) => Label::new(
-                &self.workspace.canonical_name(self.repo, repo),
-                package,
-                parts.name,
-            ),
+        let repo = match (parts.repo, parts.package) {
             // These two packages are the same from every repository.
-            None if matches!(parts.package, Some("conditions" | "visibility")) => {
-                Label::new("", package, parts.name)
-            }
-            None => Label::new(&self.repo.name, package, parts.name),
-        })
+            (None, Some("conditions" | "visibility")) => RepoName::MAIN,
+            (written, _) => self.repo_written_as(written, parts.canonical),
+        };
+        Ok(Label::new(repo, package, parts.name))
+    }
+
+    fn repo_written_as(&self, name: Option<&str>, is_canonical: bool) -> RepoName {
+        match name {
+            Some(name) if is_canonical => self.workspace.repo_name(name),
+            Some(name) => self.workspace.repo_seen_from(self.repo, name),
+            None => self.repo.name,
+        }
     }
 
     pub(super) fn package_spec(&self, text: &str) -> Result<PackageSpec> {
@@ -108,19 +111,15 @@ impl Labels<'_> {
         })?;
         let recursive = path.strip_suffix("/...").or((path == "...").then_some(""));
         label::check_package(recursive.unwrap_or(path)).map_err(|error| invalid(&error))?;
-        let repo = match repo {
-            Some(repo) if is_canonical => repo.into(),
-            Some(repo) => self.workspace.canonical_name(self.repo, repo),
-            None => self.repo.name.as_str().into(),
-        };
+        let repo = self.repo_written_as(repo, is_canonical);
         Ok(match recursive {
-            Some(path) => PackageSpec::Below(PackageId::new(&repo, path)),
-            None => PackageSpec::Only(PackageId::new(&repo, path)),
+            Some(path) => PackageSpec::Below(PackageId::new(repo, path)),
+            None => PackageSpec::Only(PackageId::new(repo, path)),
         })
     }
 }
 
-/// The label that `text` means in a file of `package` in `repo`, with a canonical name.
+/// The label that `text` means in a file of `package` in `repo`.
 pub(crate) fn read_label(
     workspace: &Workspace,
     repo: &Repo,

@@ -206,7 +206,7 @@ impl Interpreter<'_> {
     pub(crate) fn syntax_errors(&self, text: &[u8]) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for kind in [FileKind::Build, FileKind::Bzl] {
-            let file = SourceFile::new(&self.workspace.main, Label::new("", "", "f"), kind, text);
+            let file = SourceFile::new(&self.workspace.main, Label::main("", "f"), kind, text);
             let limits = &self.workspace.settings.limits;
             let plain = dialect::parse(file.clone(), &Instrumentation::default(), limits);
             let Ok((source, ast)) = plain.map_err(|error| errors.push(error)) else {
@@ -279,7 +279,7 @@ impl Interpreter<'_> {
                 "cannot load `{text}`: the label must name a .bzl file"
             ));
         }
-        let repo = if label.is_in_repo(&from.repo.name) {
+        let repo = if label.repo() == from.repo.name {
             Some(from.repo.clone())
         } else {
             self.workspace.repo(label.repo())

@@ -90,7 +90,7 @@ impl Interpreter<'_> {
                 .lock()
                 .unwrap()
                 .pinned
-                .insert(format!("{file}%{name}"));
+                .insert(format!("{}%{name}", file.text_in_settings()));
         }
     }
 
@@ -107,9 +107,9 @@ impl Interpreter<'_> {
     /// The real value of a name, if its repository is here and it is plain data that rests on nothing.
     /// Call this on one of the workspace's `threads`.
     pub(crate) fn constant(&self, symbol: &Symbol) -> Option<Constant> {
-        let file = self.workspace.unshow(&symbol.file);
+        let file = &symbol.file;
         let repo = self.workspace.repo(file.repo())?;
-        let loaded = self.module(&repo, &file, &mut Chain::default()).ok()?;
+        let loaded = self.module(&repo, file, &mut Chain::default()).ok()?;
         let owned = loaded.module.get(&symbol.name).ok()?;
         let is_exact = self.assumptions_behind(&loaded, &symbol.name).is_empty();
         let value = Some(owned.value()).filter(|value| is_exact && is_data(*value, 0))?;

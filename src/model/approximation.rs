@@ -49,7 +49,7 @@ fn few_names<'a>(assumptions: impl Iterator<Item = &'a Assumption>) -> String {
 pub(crate) fn subject(assumption: &Assumption) -> String {
     match assumption {
         Assumption::Placeholder(_, symbol) => symbol.name.to_string(),
-        Assumption::Equivalent(symbol) => format!("@{}", symbol.file.repo()),
+        Assumption::Equivalent(symbol) => format!("@{}", symbol.file.repo().in_settings()),
         Assumption::AnalysisValue(path) => format!("the value of `{path}`"),
         Assumption::UnreadFlags => "the flags of .bazelrc".to_owned(),
         Assumption::IgnoredFlag(flag) => format!("that `--{flag}` has no effect"),

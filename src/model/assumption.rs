@@ -97,9 +97,10 @@ impl Assumption {
     }
 }
 
+/// The form that `[values]` in `bzlgen.toml` takes.
 impl fmt::Display for Symbol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}%{}", self.file, self.name)
+        write!(f, "{}%{}", self.file.text_in_settings(), self.name)
     }
 }
 
@@ -153,4 +154,9 @@ pub(crate) fn gravest<'a>(
 /// `<unknown VERSION>`.
 pub(crate) fn mentions_unknown(text: &str) -> bool {
     text.contains('<') && text.contains("<unknown ")
+}
+
+/// The names of the placeholders whose markers a string holds.
+pub(crate) fn marked_names(text: &str) -> impl Iterator<Item = &str> {
+    (text.split("<unknown ").skip(1)).filter_map(|rest| Some(rest.split_once('>')?.0))
 }

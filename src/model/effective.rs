@@ -128,7 +128,7 @@ fn grants(visibility: &[Label]) -> AttrValue {
         |label: &&Label| !matches!(Grant::of(label), Grant::Packages(PackageSpec::Private));
     let mut labels: Vec<_> = visibility.iter().filter(is_grant).cloned().collect();
     if labels.is_empty() {
-        labels.push(Label::new("", "visibility", "private"));
+        labels.push(Label::main("visibility", "private"));
     }
     labels.sort();
     labels.dedup();

@@ -10,17 +10,21 @@ mod reach;
 mod recorded;
 pub(crate) mod render;
 mod rule;
+mod unknown;
 mod usage;
 mod value;
 mod visibility;
 
-pub(crate) use assumption::{Assumption, Symbol, Use, Weight, gravest, mentions_unknown};
+pub(crate) use assumption::{
+    Assumption, Symbol, Use, Weight, gravest, marked_names, mentions_unknown,
+};
 pub(crate) use class::{Aspect, AttrSpec, AttrType, Implicit, Origin, RuleClass, TYPES};
 pub(crate) use filter::Filter;
 pub use package::Package;
 pub(crate) use package::{Declaration, Defaults, PackageGroup, Reads, Target};
 pub(crate) use recorded::{Autoload, Base, Builtins, Global, is_only_for_tests, takes_a_value};
 pub(crate) use rule::{CallSite, Generator, MacroCall, Rule, SIZES, TIMEOUTS};
+pub(crate) use unknown::Unknown;
 pub(crate) use usage::{Shape, Usage};
-pub(crate) use value::{AttrValue, Branches, Part, Renamed};
+pub(crate) use value::{AttrValue, Branches, Part};
 pub(crate) use visibility::{Grant, PackageSpec};

@@ -203,7 +203,7 @@ impl Package {
 
     /// The visibility that takes effect, beyond the package that always sees the target.
     pub(crate) fn visibility<'a>(&'a self, target: Target<'a>) -> Cow<'a, [Label]> {
-        let public = || vec![Label::new("", "visibility", "public")].into();
+        let public = || vec![Label::main("visibility", "public")].into();
         match target {
             Target::Rule(rule) | Target::Generated(rule) => match rule.attr("visibility") {
                 Some(given) => given.labels().into(),

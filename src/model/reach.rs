@@ -2,38 +2,36 @@
 
 use std::collections::BTreeSet;
 
-use super::{Assumption, AttrValue, Origin, Package, Rule, Symbol, Use, gravest, mentions_unknown};
-use crate::base::label::Label;
+use super::{Assumption, AttrValue, Origin, Package, Rule, Symbol, Use, gravest, marked_names};
 
 impl Rule {
-    /// The words of its unknown values, among which are the names of the placeholders that it shows.
-    fn unknown_words(&self) -> BTreeSet<&str> {
-        let mut texts = vec![self.label.name()];
-        let mut expressions = Vec::new();
+    /// The names of the placeholders that the rule's name and attributes show.
+    fn shown_placeholders<'a>(&'a self) -> BTreeSet<&'a str> {
+        let in_text = |value: &'a AttrValue| {
+            let text = value.as_text().or(value.as_label().map(|it| it.as_str()));
+            text.filter(|it| it.contains('<'))
+                .into_iter()
+                .flat_map(marked_names)
+        };
+        let mut names: BTreeSet<_> = marked_names(self.label.name()).collect();
         for (_, value) in &self.attrs {
-            texts.extend(value.conditions().map(Label::as_str));
+            names.extend(value.conditions().flat_map(|it| marked_names(it.as_str())));
             value.each_leaf(&mut |leaf| match leaf {
-                AttrValue::Unknown(expression) => expressions.push(expression.as_str()),
-                AttrValue::String(text) if mentions_unknown(text) => texts.push(text),
-                AttrValue::Label(label) if mentions_unknown(label.as_str()) => {
-                    texts.push(label.as_str());
+                AttrValue::Unknown(unknown) => {
+                    names.extend(unknown.placeholders());
+                    names.extend(unknown.known_arguments().flat_map(in_text));
                 }
-                _ => {}
+                _ => names.extend(in_text(leaf)),
             });
         }
-        expressions.extend(texts.into_iter().filter(|text| mentions_unknown(text)));
-        expressions.into_iter().flat_map(words).collect()
+        names
     }
 
     /// Whether it is an unexpanded call of `symbol`, or of one of its fields.
     pub(crate) fn is_call_of(&self, symbol: &Symbol) -> bool {
         matches!(self.class.origin, Origin::Absent(_))
-            && words(self.kind()).next() == Some(&symbol.name)
+            && self.kind().split('.').next() == Some(&symbol.name)
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
 }
 
 impl Package {
@@ -52,7 +50,7 @@ impl Package {
             if unseen.is_empty() {
                 return;
             }
-            let shown = rule.unknown_words();
+            let shown = rule.shown_placeholders();
             unseen.retain(|symbol| !shown.contains(&*symbol.name));
         }
         let lost = |symbol: &Symbol| Assumption::Placeholder(Use::Lost, symbol.clone());
@@ -72,7 +70,7 @@ impl Package {
             let Some(earlier) = rule.rests_on.take() else {
                 continue;
             };
-            let shown = rule.unknown_words();
+            let shown = rule.shown_placeholders();
             let mut kept: Vec<_> = (earlier.iter())
                 .filter_map(|assumption| self.as_it_reaches(rule, &shown, assumption))
                 .collect();

@@ -196,19 +196,26 @@ impl Rule {
             .collect()
     }
 
-    /// What a string in an unexpanded call means if it is a label.
+    /// What a string means as a label of the rule's own repository. `graph::deps` reads those of
+    /// other repositories too.
     pub(crate) fn read_label(&self, text: &str) -> Option<Label> {
-        let LabelParts {
-            repo,
-            package,
-            name,
-            ..
-        } = LabelParts::parse(text).ok()?;
-        Some(Label::new(
-            repo.unwrap_or(self.label.repo()),
-            package.unwrap_or(self.label.package()),
-            name,
-        ))
+        let parts = LabelParts::parse(text)
+            .ok()
+            .filter(|it| it.repo.is_none())?;
+        let package = parts.package.unwrap_or(self.label.package());
+        Some(Label::new(self.label.repo(), package, parts.name))
+    }
+
+    /// The full spelling of a string, if it is written as a label.
+    pub(crate) fn absolute_label(&self, text: &str) -> Option<String> {
+        let parts = LabelParts::parse(text)
+            .ok()
+            .filter(|_| is_written_as_label(text))?;
+        Some(match parts.repo {
+            Some("") => Label::main(parts.package?, parts.name).to_string(),
+            Some(repo) => format!("@{repo}//{}:{}", parts.package?, parts.name),
+            None => self.read_label(text)?.to_string(),
+        })
     }
 
     /// An argument of an unexpanded call, with each string that is written as a label in full.
@@ -216,11 +223,8 @@ impl Rule {
         let mut value = value.clone();
         if !TEXT_ARGUMENTS.contains(&argument) {
             value.each_leaf_mut(&mut |leaf| {
-                let label = (leaf.as_text())
-                    .filter(|text| is_written_as_label(text))
-                    .and_then(|text| self.read_label(text));
-                if let Some(label) = label {
-                    *leaf = AttrValue::Label(label);
+                if let Some(label) = leaf.as_text().and_then(|text| self.absolute_label(text)) {
+                    *leaf = AttrValue::String(label);
                 }
             });
         }

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
 
-use super::mentions_unknown;
+use super::{Unknown, mentions_unknown};
 use crate::base::label::Label;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,8 +20,8 @@ pub(crate) enum AttrValue {
     /// Operands that cannot be joined yet, since one is a select or an unknown. A select alone is
     /// its one operand.
     Concatenation(Vec<Part>),
-    /// A value from an absent repository, as the Starlark expression that yields it.
-    Unknown(String),
+    /// A value from an absent repository.
+    Unknown(Arc<Unknown>),
 }
 
 /// One operand of a concatenation.
@@ -34,10 +33,6 @@ pub(crate) enum Part {
 
 /// Those of a select. Macros give many rules the same, which then share it.
 pub(crate) type Branches = Arc<[(Label, AttrValue)]>;
-
-/// What has become of each shared select, by its address. The old one is kept so that no other can
-/// take that address.
-pub(crate) type Renamed = FxHashMap<*const (Label, AttrValue), [Branches; 2]>;
 
 impl AttrValue {
     pub(crate) fn as_label(&self) -> Option<&Label> {
@@ -108,22 +103,6 @@ impl AttrValue {
         found
     }
 
-    /// Replaces every label, conditions too. Selects that were shared stay so.
-    pub(crate) fn rename_labels(&mut self, rename: &impl Fn(&mut Label), done: &mut Renamed) {
-        let Self::Concatenation(parts) = self else {
-            if let Self::Label(label) = self {
-                rename(label);
-            }
-            return self.each_child_mut(&mut |child| child.rename_labels(rename, done));
-        };
-        for part in parts {
-            match part {
-                Part::Value(value) => value.rename_labels(rename, done),
-                Part::Select(branches) => rename_in_select(branches, rename, done),
-            }
-        }
-    }
-
     pub(crate) fn each_leaf_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
         match self {
             Self::List(_) | Self::Dict(_) | Self::Concatenation(_) => {
@@ -186,16 +165,4 @@ impl Part {
             }
         }
     }
-}
-
-fn rename_in_select(branches: &mut Branches, rename: &impl Fn(&mut Label), done: &mut Renamed) {
-    if let Some([_, renamed]) = done.get(&branches.as_ptr()) {
-        return branches.clone_from(renamed);
-    }
-    let shared = (Arc::strong_count(branches) > 1).then(|| branches.clone());
-    for (condition, value) in Arc::make_mut(branches) {
-        rename(condition);
-        value.rename_labels(rename, done);
-    }
-    done.extend(shared.map(|old| (old.as_ptr(), [old, branches.clone()])));
 }

@@ -4,6 +4,7 @@ use super::flags::Flags;
 use super::{Repo, Workspace};
 use crate::base::diagnostic::{Diagnostic, Kind};
 use crate::base::label::Label;
+use crate::base::repo_name::RepoName;
 use crate::base::version::Version;
 use crate::model::{Autoload, Builtins};
 
@@ -67,7 +68,7 @@ impl Autoloads {
                     _ => (Choice::Replaced, word),
                 };
                 let is_meant =
-                    name == autoload.name || name.strip_prefix('@') == Some(autoload.file.repo());
+                    name == autoload.name || name.strip_prefix('@') == Some(autoload.repo);
                 is_meant.then_some(choice)
             })
         };
@@ -89,8 +90,13 @@ impl Autoloads {
 
 impl Workspace {
     pub(crate) fn environment(&self, repo: &Repo) -> Environment {
-        let module = repo.name.split(['+', '~']).next().unwrap_or_default();
-        let is_exempt = if repo.name.is_empty() {
+        let module = repo
+            .name
+            .canonical()
+            .split(['+', '~'])
+            .next()
+            .unwrap_or_default();
+        let is_exempt = if repo.name.is_main() {
             !self.behaviour.autoloads_in_main
         } else {
             self.autoloads.exempt.iter().any(|exempt| exempt == module)
@@ -130,15 +136,14 @@ impl Workspace {
         let home = all
             .find(|it| it.name == name)
             .filter(|_| self.version.major > 7 && !is_autoloaded)?;
-        let (module, canonical) = (module_of(home.file.repo()), self.autoloaded_file(&home));
+        let module = module_of(home.repo);
         let is_declared = !self.bzlmod
             || self.module.deps.iter().any(|it| it.module == module)
             || self.module.name == module;
-        let file = if is_declared {
-            self.show(&canonical)
-        } else {
-            Label::new(module, canonical.package(), canonical.name())
-        };
+        let mut file = self.autoloaded_file(&home);
+        if !is_declared {
+            file = file.with_repo(RepoName::new(module));
+        }
         let binding = if home.exported == name {
             String::new()
         } else {
@@ -159,17 +164,13 @@ impl Workspace {
         })
     }
 
-    /// With its repository's canonical name. No module needs to declare it.
+    /// The file that an autoloaded name comes from. No module needs to declare its repository.
     pub(crate) fn autoloaded_file(&self, autoload: &Autoload) -> Label {
-        let file = &autoload.file;
-        if self.bzlmod {
-            Label::new(
-                &self.module_repo(module_of(file.repo())),
-                file.package(),
-                file.name(),
-            )
+        let repo = if self.bzlmod {
+            self.repo_name(&self.module_repo(module_of(autoload.repo)))
         } else {
-            self.unshow(file)
-        }
+            self.repo_typed_as(autoload.repo)
+        };
+        Label::new(repo, autoload.package, autoload.file)
     }
 }

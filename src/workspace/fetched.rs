@@ -10,6 +10,7 @@ use super::bazelrc::Invocation;
 use super::flags::folder;
 use super::{ReadModuleFile, Repo, Root};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::repo_name::RepoName;
 use crate::base::tree::DiskTree;
 use crate::base::version::Version;
 
@@ -144,7 +145,7 @@ impl Fetched {
 
     /// `None` if VENDOR.bazel is broken, since any of them might then be one that it rules out.
     fn vendored(&self, vendor: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
-        let files = Repo::outside("vendor", Arc::new(DiskTree::new(vendor)));
+        let files = Repo::outside(RepoName::new("vendor"), Arc::new(DiskTree::new(vendor)));
         let ignored = (self.read_module_file)(&files, "VENDOR.bazel")
             .ok()?
             .unvendored;

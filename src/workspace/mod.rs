@@ -32,10 +32,10 @@ use setup::Setup;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::embedded;
-use crate::base::label::{Label, join};
+use crate::base::label::{Label, PackageId, join};
 use crate::base::parallel::Threads;
 use crate::base::pattern::Pattern;
-use crate::base::repo_name::{ApparentName, CanonicalName, plain_name};
+use crate::base::repo_name::RepoName;
 use crate::base::tree::{Kind, Subtree, Tree};
 use crate::base::version::{Behaviour, Version};
 use crate::model::Assumption;
@@ -97,9 +97,9 @@ pub(crate) struct Workspace {
     pub(crate) main: Arc<Repo>,
     /// From `workspace(name = ...)`.
     pub(crate) name: OnceLock<String>,
-    repos: RwLock<FxHashMap<CanonicalName, Arc<Repo>>>,
-    /// Names from flags and settings, which every repository may use, and their canonical forms.
-    given: FxHashMap<ApparentName, CanonicalName>,
+    repos: RwLock<FxHashMap<RepoName, Arc<Repo>>>,
+    /// The repositories that flags and settings name. Every repository may use these names.
+    given: FxHashMap<String, RepoName>,
     fetched: Fetched,
     read_module_file: ReadModuleFile,
 }
@@ -130,7 +130,7 @@ impl Workspace {
         let reads_workspace_file = behaviour.reads_workspace_file && is_workspace_enabled;
         let legacy_file = workspace_file(&*tree, bzlmod).filter(|_| reads_workspace_file);
         let jobs = options.jobs.or(settings.jobs.map(usize::from));
-        let mut main = Repo::new("", tree, String::new()).at(root.path.clone());
+        let mut main = Repo::new(RepoName::MAIN, tree, String::new()).at(root.path.clone());
         main.ignored_patterns = read_module_file(&main, "REPO.bazel")?.ignored_folders;
         main.deleted_packages.clone_from(&flags.deleted_packages);
         let vendor = flags.vendor_dir.as_ref();
@@ -227,26 +227,28 @@ impl Workspace {
 
     fn add_overrides(&self) {
         for (name, folder) in &self.flags.repo_overrides {
-            let takes_apparent = self.behaviour.overrides_apparent_names;
-            let canonical = if takes_apparent {
-                self.unshown_name(name)
+            let repo = if self.behaviour.overrides_apparent_names {
+                self.repo_typed_as(name)
             } else {
-                name
+                self.repo_name(name)
             };
-            self.add_local_repo(canonical, folder);
+            self.add_local_repo(repo, folder);
         }
     }
 
     fn add_local_modules(&self, main: &ModuleFile) {
         for (module, folder) in &self.flags.module_overrides {
-            self.add_local_repo(&self.module_repo(module), folder);
+            self.add_local_repo(self.repo_name(&self.module_repo(module)), folder);
         }
         for (module, path) in &main.local_paths {
-            self.add_local_repo(&self.module_repo(module), Utf8Path::new(path));
+            self.add_local_repo(
+                self.repo_name(&self.module_repo(module)),
+                Utf8Path::new(path),
+            );
         }
         for call in &main.repo_rule_calls {
             if let Some(path) = &call.path {
-                self.add_declared_repo(self.unshown_name(&call.name), path, BTreeSet::new());
+                self.add_declared_repo(self.repo_typed_as(&call.name), path, BTreeSet::new());
             }
         }
     }
@@ -269,26 +271,26 @@ impl Workspace {
             .map(|(name, folder)| (name.clone(), self.root.join(folder), folder.clone()));
         for (name, folder, written) in flags.chain(settings).collect::<Vec<_>>() {
             let name = name.trim_start_matches('@');
-            let canonical = CanonicalName::new(self.unshown_name(name));
+            let repo = self.repo_typed_as(name);
             // A revision may predate a folder that is in the checkout now.
-            if !self.add_local_repo(&canonical, &folder) && !folder.is_dir() {
+            if !self.add_local_repo(repo, &folder) && !folder.is_dir() {
                 return Err(Diagnostic::error(format!(
                     "the folder `{written}` given for the repository @{name} does not exist"
                 )));
             }
-            self.given.insert(ApparentName::new(name), canonical);
+            self.given.insert(name.to_owned(), repo);
         }
         Ok(())
     }
 
     /// Says where a repository is, unless that is already known. Returns whether the folder exists.
-    fn add_local_repo(&self, canonical: &str, folder: &Utf8Path) -> bool {
-        self.local_repo(canonical, folder)
+    fn add_local_repo(&self, name: RepoName, folder: &Utf8Path) -> bool {
+        self.local_repo(name, folder)
             .map(|repo| self.remember(repo))
             .is_some()
     }
 
-    fn local_repo(&self, canonical: &str, folder: &Utf8Path) -> Option<Repo> {
+    fn local_repo(&self, name: RepoName, folder: &Utf8Path) -> Option<Repo> {
         let folder = self.root.join(folder);
         let real = folder.canonicalize_utf8().unwrap_or(folder);
         // One inside the checkout is read through the main tree, so that it follows a git revision.
@@ -304,9 +306,9 @@ impl Workspace {
                 } else {
                     format!("{inside}/")
                 };
-                Repo::new(canonical, Arc::new(tree), prefix)
+                Repo::new(name, Arc::new(tree), prefix)
             }
-            None => Repo::outside(canonical, self.main.tree.elsewhere(&real)),
+            None => Repo::outside(name, self.main.tree.elsewhere(&real)),
         };
         (repo.tree.kind("") == Some(Kind::Folder)).then(|| repo.at(real))
     }
@@ -315,7 +317,7 @@ impl Workspace {
     /// there.
     pub(crate) fn add_declared_repo(
         &self,
-        canonical: &str,
+        name: RepoName,
         path: &str,
         assumptions: BTreeSet<Assumption>,
     ) {
@@ -324,7 +326,7 @@ impl Workspace {
                 || self.root.join(path).join(marker).exists()
         };
         if ROOT_MARKERS.iter().any(has)
-            && let Some(mut repo) = self.local_repo(canonical, Utf8Path::new(path))
+            && let Some(mut repo) = self.local_repo(name, Utf8Path::new(path))
         {
             repo.assumptions = assumptions;
             self.remember(repo);
@@ -349,29 +351,49 @@ impl Workspace {
         self.repos
             .write()
             .unwrap()
-            .entry(repo.name.clone())
+            .entry(repo.name)
             .or_insert_with(|| Arc::new(repo))
             .clone()
     }
 
-    /// The repository with this canonical name, unless it is absent.
-    pub(crate) fn repo(&self, canonical: &str) -> Option<Arc<Repo>> {
-        if canonical.is_empty() {
+    /// A repository's files, unless it is absent.
+    pub(crate) fn repo(&self, name: RepoName) -> Option<Arc<Repo>> {
+        if name.is_main() {
             return Some(self.main.clone());
         }
-        if let Some(known) = self.repos.read().unwrap().get(canonical) {
+        if let Some(known) = self.repos.read().unwrap().get(&name) {
             return Some(known.clone());
         }
-        let found = match self.fetched.find(canonical) {
-            Some(folder) => Repo::outside(canonical, self.main.tree.elsewhere(&folder))
+        let found = match self.fetched.find(name.canonical()) {
+            Some(folder) => Repo::outside(name, self.main.tree.elsewhere(&folder))
                 .fetched()
                 .at(folder),
-            None if plain_name(canonical) == "bzlgen" => {
-                Repo::outside(canonical, Arc::new(embedded::tree())).embedded()
+            None if name.plain() == "bzlgen" => {
+                Repo::outside(name, Arc::new(embedded::tree())).embedded()
             }
             None => return None,
         };
         Some(self.remember(found))
+    }
+
+    /// A repository's files, if the user keeps them in a folder and so can change them.
+    pub(crate) fn local(&self, name: RepoName) -> Option<Arc<Repo>> {
+        self.repo(name).filter(|repo| repo.is_local())
+    }
+
+    /// The label of a package's BUILD file, if there is such a package.
+    pub(crate) fn build_file(&self, id: &PackageId) -> Option<Label> {
+        Some(id.label(self.repo(id.repo)?.build_file(&id.path)?))
+    }
+
+    /// The bytes of a file, if it can be read.
+    pub(crate) fn read(&self, file: &Label) -> Option<Vec<u8>> {
+        self.repo(file.repo())?.tree.read(&file.path()).ok()
+    }
+
+    pub(crate) fn is_file(&self, label: &Label) -> bool {
+        let repo = self.repo(label.repo());
+        repo.is_some_and(|repo| repo.tree.kind(&label.path()) == Some(Kind::File))
     }
 
     /// The main repository, and those that the user keeps in folders, in order.
@@ -379,23 +401,22 @@ impl Workspace {
         let mut repos: Vec<_> = self.repos.read().unwrap().values().cloned().collect();
         repos.retain(|repo| repo.is_local());
         repos.push(self.main.clone());
-        repos.sort_by(|a, b| a.name.cmp(&b.name));
+        repos.sort_by_key(|repo| repo.name);
         repos
     }
 
     /// What a repository's MODULE.bazel says that takes effect.
     pub(crate) fn module_file(&self, repo: &Repo) -> Result<ModuleFile> {
-        if repo.name.is_empty() || !self.bzlmod {
-            return Ok(if repo.name.is_empty() {
-                self.module.clone()
-            } else {
-                ModuleFile::default()
-            });
+        if repo.name.is_main() {
+            return Ok(self.module.clone());
+        }
+        if !self.bzlmod {
+            return Ok(ModuleFile::default());
         }
         (self.read_module_file)(repo, "MODULE.bazel").map(ModuleFile::without_dev_dependencies)
     }
 
-    /// Where a file is on this machine, by its label with a canonical name.
+    /// Where a file is on this machine.
     pub(crate) fn full_path(&self, file: &Label) -> Option<String> {
         self.repo(file.repo())?.full_path(&file.path())
     }
@@ -438,14 +459,10 @@ impl Workspace {
             .collect()
     }
 
-    /// Reads a target pattern as typed in `folder`. Its repository is named as in the labels of
-    /// loaded packages.
+    /// Reads a target pattern as typed in `folder`.
     pub(crate) fn pattern(&self, text: &str, folder: &str) -> Result<Pattern> {
-        let mut pattern = Pattern::parse(text, folder, |path| self.main.is_package(path))?;
-        pattern.package.repo = self
-            .shown_name(self.unshown_name(&pattern.package.repo))
-            .to_owned();
-        Ok(pattern)
+        let is_package = |path: &str| self.main.is_package(path);
+        Pattern::parse(text, folder, is_package, |name| self.repo_typed_as(name))
     }
 }
 

@@ -3,7 +3,6 @@
 use super::Repo;
 use crate::base::diagnostic::Result;
 use crate::base::label::Label;
-use crate::base::repo_name::ApparentName;
 
 /// Reads one of those files of a repository. It is passed in because reading takes the interpreter.
 pub(crate) type ReadModuleFile = fn(&Repo, &str) -> Result<ModuleFile>;
@@ -35,7 +34,7 @@ pub(crate) struct ModuleFile {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dependency {
-    pub(crate) apparent: ApparentName,
+    pub(crate) apparent: String,
     pub(crate) module: String,
     /// Empty if none is asked for.
     pub(crate) version: String,
@@ -45,14 +44,14 @@ pub(crate) struct Dependency {
 #[derive(Clone, Debug)]
 pub(crate) struct ExtensionUse {
     /// The repository that defines the extension, and the path of its file there.
-    pub(crate) host: ApparentName,
+    pub(crate) host: String,
     pub(crate) file: String,
     pub(crate) name: String,
     pub(crate) is_dev: bool,
     /// From `use_repo`: this module's name for each of the extension's repositories.
-    pub(crate) imported: Vec<(ApparentName, String)>,
+    pub(crate) imported: Vec<(String, String)>,
     /// From `override_repo` and `inject_repo`: what this module has in place of each.
-    pub(crate) replaced: Vec<(ApparentName, String)>,
+    pub(crate) replaced: Vec<(String, String)>,
     /// Its tags, as text.
     pub(crate) tags: Vec<String>,
 }
@@ -66,9 +65,8 @@ pub(crate) struct RepoRuleCall {
     pub(crate) is_dev: bool,
     /// The call as text. For a WORKSPACE file, only if the workspace is compared.
     pub(crate) text: String,
-    /// The file that defines the rule, if that is known. In MODULE.bazel, its repository has the
-    /// name that is written there.
-    pub(crate) file: Option<Label>,
+    /// The label of the file that defines the rule, as this module would write it, if it is known.
+    pub(crate) file: Option<String>,
 }
 
 /// What a WORKSPACE file did, as far as it could run.

@@ -1,7 +1,4 @@
-//! Each repository's own names for the others.
-//!
-//! Results show a repository by the main repository's name for it if there is one, as `bazel query`
-//! does, and otherwise by its canonical name.
+//! Each repository's own names for the others. `base::repo_name` explains the kinds of name.
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
@@ -11,22 +8,22 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{ModuleFile, Repo, RepoRuleCall, Workspace};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::label::Label;
-use crate::base::repo_name::{ApparentName, CanonicalName, plain_name, undeclared};
+use crate::base::repo_name::{RepoName, undeclared};
 use crate::base::tree::MemoryTree;
 
 /// Modules whose canonical name is their plain one. Every module sees the first two.
 const WELL_KNOWN: [&str; 3] = ["bazel_tools", "local_config_platform", "platforms"];
 
-type Mapping = IndexMap<ApparentName, CanonicalName, FxBuildHasher>;
+/// From apparent names to canonical ones.
+type Mapping = IndexMap<String, String, FxBuildHasher>;
 
 #[derive(Default)]
 pub(super) struct Names {
     canonical: Mapping,
     /// The reverse of `canonical`.
-    apparent: OnceLock<FxHashMap<CanonicalName, ApparentName>>,
+    apparent: OnceLock<FxHashMap<String, String>>,
     /// The repositories of extensions that this module replaces, and their replacements.
-    replacements: FxHashMap<CanonicalName, CanonicalName>,
+    replacements: FxHashMap<String, String>,
     /// For a repository that an extension made: what the canonical names of its siblings start
     /// with.
     sibling_prefix: Option<String>,
@@ -37,15 +34,11 @@ pub(super) struct Names {
 
 /// For each extension that a module uses, its repository and its name in canonical names. Of two
 /// with one name in one repository, the second gets a `2`.
-fn extension_names(
-    own: &CanonicalName,
-    module: &ModuleFile,
-    mapping: &Mapping,
-) -> Vec<(CanonicalName, String)> {
+fn extension_names(own: &str, module: &ModuleFile, mapping: &Mapping) -> Vec<(String, String)> {
     let mut files = FxHashMap::<_, IndexSet<_>>::default();
     let mut names = Vec::new();
     for used in &module.extensions {
-        let host = mapping.get(&used.host).unwrap_or(own);
+        let host = mapping.get(&used.host).map_or(own, String::as_str);
         let name = match files
             .entry((host, &used.name))
             .or_default()
@@ -55,17 +48,9 @@ fn extension_names(
             0 => used.name.clone(),
             earlier => format!("{}{}", used.name, earlier + 1),
         };
-        names.push((host.clone(), name));
+        names.push((host.to_owned(), name));
     }
     names
-}
-
-fn renamed(label: &Label, repo: &str) -> Label {
-    if label.is_in_repo(repo) {
-        label.clone()
-    } else {
-        Label::new(repo, label.package(), label.name())
-    }
 }
 
 impl Workspace {
@@ -73,7 +58,7 @@ impl Workspace {
     pub(crate) fn canonical_name<'a>(&'a self, from: &'a Repo, apparent: &'a str) -> Cow<'a, str> {
         if let Some(name) = self
             .declared_name(from, apparent)
-            .or_else(|| self.given.get(apparent).map(CanonicalName::as_str))
+            .or_else(|| self.given.get(apparent).map(|it| it.canonical()))
         {
             return name.into();
         }
@@ -87,7 +72,7 @@ impl Workspace {
                 }
             }
             None if !names.is_closed || apparent == "bzlgen" => apparent.into(),
-            None => undeclared(apparent, &from.name, names.canonical.keys()).into(),
+            None => undeclared(apparent, from.name, names.canonical.keys()).into(),
         }
     }
 
@@ -98,11 +83,13 @@ impl Workspace {
         names
             .canonical
             .get(apparent)
-            .map(CanonicalName::as_str)
+            .map(String::as_str)
             .or(is_main.then_some(""))
     }
 
-    pub(crate) fn shown_name<'a>(&'a self, canonical: &'a str) -> &'a str {
+    /// The repository with this canonical name. As in `bazel query`, it is shown by the main
+    /// repository's name for it, if there is one.
+    pub(crate) fn repo_name(&self, canonical: &str) -> RepoName {
         let names = self.names(&self.main);
         let apparent = names.apparent.get_or_init(|| {
             // Of several names for one repository, the first stays.
@@ -113,42 +100,25 @@ impl Workspace {
                 .filter(|(_, it)| !it.is_empty());
             pairs.map(|(a, b)| (b.clone(), a.clone())).collect()
         });
-        apparent.get(canonical).map_or(canonical, |name| name)
+        RepoName::shown_as(
+            canonical,
+            apparent.get(canonical).map_or(canonical, |it| it),
+        )
     }
 
-    /// A label as results show it.
-    pub(crate) fn show(&self, label: &Label) -> Label {
-        renamed(label, self.shown_name(label.repo()))
+    /// The repository that `from` calls `apparent`.
+    pub(crate) fn repo_seen_from(&self, from: &Repo, apparent: &str) -> RepoName {
+        self.repo_name(&self.canonical_name(from, apparent))
     }
 
-    /// A label of a result, with its repository's canonical name.
-    pub(crate) fn unshow(&self, label: &Label) -> Label {
-        renamed(label, self.unshown_name(label.repo()))
+    /// The repository that a user means by a name: the main repository's, or else a canonical one.
+    pub(crate) fn repo_typed_as(&self, name: &str) -> RepoName {
+        self.repo_name(self.declared_name(&self.main, name).unwrap_or(name))
     }
 
-    /// A label of a result as Bazel spells it to itself, with `@@`.
-    pub(crate) fn canonical_text(&self, label: &Label) -> String {
-        if label.repo().is_empty() {
-            label.to_string()
-        } else {
-            format!("@{}", self.unshow(label))
-        }
-    }
-
-    /// Whether the main repository can write `@shown`.
-    pub(crate) fn is_named_by_main(&self, shown: &str) -> bool {
-        !self.bzlmod
-            || self.declared_name(&self.main, shown).is_some()
-            || !shown.contains(self.behaviour.repo_separator)
-    }
-
-    pub(crate) fn unshown_name<'a>(&'a self, shown: &'a str) -> &'a str {
-        self.declared_name(&self.main, shown).unwrap_or(shown)
-    }
-
-    /// The repository that results show by this name, unless it is absent.
-    pub(crate) fn shown_repo(&self, shown: &str) -> Option<Arc<Repo>> {
-        self.repo(self.unshown_name(shown))
+    /// Whether the main repository can name this one with a single `@`.
+    pub(crate) fn is_named_by_main(&self, repo: RepoName) -> bool {
+        !self.bzlmod || !repo.shown().contains(self.behaviour.repo_separator)
     }
 
     /// The name and version of the module that a repository belongs to.
@@ -162,7 +132,9 @@ impl Workspace {
             && name
                 .chars()
                 .all(|it| it.is_ascii_alphanumeric() || "_-.".contains(it));
-        if !is_valid || self.declared_name(&self.main, name).is_some() || self.repo(name).is_some()
+        if !is_valid
+            || self.declared_name(&self.main, name).is_some()
+            || self.repo(RepoName::new(name)).is_some()
         {
             return Err(
                 Diagnostic::error(format!("`{name}` is not a free name for a repository"))
@@ -179,8 +151,8 @@ impl Workspace {
         let mut canonical: Mapping = own
             .map(|(apparent, it)| (apparent.clone(), it.clone()))
             .collect();
-        canonical.insert(ApparentName::new(name), CanonicalName::new(name));
-        let repo = Repo::outside(name, Arc::new(MemoryTree::default()));
+        canonical.insert(String::from(name), String::from(name));
+        let repo = Repo::outside(RepoName::new(name), Arc::new(MemoryTree::default()));
         repo.names.get_or_init(|| Names {
             canonical,
             is_closed: self.bzlmod,
@@ -195,8 +167,8 @@ impl Workspace {
     }
 
     /// Records the `repo_mapping` of a repository in the WORKSPACE file.
-    pub(crate) fn set_repo_mapping(&self, name: &str, mapping: Vec<(ApparentName, CanonicalName)>) {
-        if let Some(repo) = self.repo(name) {
+    pub(crate) fn set_repo_mapping(&self, name: &str, mapping: Vec<(String, String)>) {
+        if let Some(repo) = self.repo(RepoName::new(name)) {
             repo.names.get_or_init(|| Names {
                 canonical: mapping.into_iter().collect(),
                 ..Names::default()
@@ -222,10 +194,8 @@ impl Workspace {
                 file: None,
             });
         module.repo_rule_calls.extend(injected);
-        let mut names = self.module_names(&self.main.name, &module);
-        names
-            .canonical
-            .insert(ApparentName::default(), CanonicalName::default());
+        let mut names = self.module_names("", &module);
+        names.canonical.insert(String::new(), String::new());
         // Not every repository that a WORKSPACE file's calls declare can be known without fetching.
         names.is_closed = self
             .legacy_file
@@ -246,18 +216,18 @@ impl Workspace {
 
     fn find_names(&self, repo: &Repo) -> Names {
         let separator = self.behaviour.repo_separator;
-        if let Some((owner, rest)) = repo.name.split_once(separator)
+        if let Some((owner, rest)) = repo.name.canonical().split_once(separator)
             && let Some((_, last)) = rest.rsplit_once(separator)
         {
             let host = if matches!(owner, "" | "_main") {
                 Some(self.main.clone())
             } else {
-                self.repo(&self.module_repo(owner))
+                self.repo(self.repo_name(&self.module_repo(owner)))
             };
             let host = host.as_ref().map(|host| self.names(host));
             return Names {
                 canonical: host.map(|host| host.canonical.clone()).unwrap_or_default(),
-                sibling_prefix: repo.name.strip_suffix(last).map(str::to_owned),
+                sibling_prefix: repo.name.canonical().strip_suffix(last).map(str::to_owned),
                 is_closed: true,
                 module: host.and_then(|host| host.module.clone()),
                 ..Names::default()
@@ -265,13 +235,16 @@ impl Workspace {
         }
         match (self.read_module_file)(repo, "MODULE.bazel") {
             Ok(module) if !module.name.is_empty() || !module.deps.is_empty() => {
-                self.module_names(&repo.name, &module.without_dev_dependencies())
+                self.module_names(repo.name.canonical(), &module.without_dev_dependencies())
             }
             // Not a module: it sees what the main repository sees, as one from a WORKSPACE file
             // does.
             _ => {
                 let mut canonical = self.names(&self.main).canonical.clone();
-                canonical.insert(ApparentName::new(plain_name(&repo.name)), repo.name.clone());
+                canonical.insert(
+                    repo.name.plain().to_owned(),
+                    repo.name.canonical().to_owned(),
+                );
                 Names {
                     canonical,
                     ..Names::default()
@@ -280,33 +253,33 @@ impl Workspace {
         }
     }
 
-    pub(super) fn module_repo(&self, module: &str) -> CanonicalName {
+    pub(super) fn module_repo(&self, module: &str) -> String {
         let main = self
             .main
             .names
             .get()
             .and_then(|names| names.module.as_ref());
         if main.is_some_and(|(name, _)| name == module) {
-            CanonicalName::default()
+            String::new()
         } else if WELL_KNOWN.contains(&module) {
-            CanonicalName::new(module)
+            String::from(module)
         } else {
-            CanonicalName::new(format!("{module}{}", self.behaviour.repo_separator))
+            format!("{module}{}", self.behaviour.repo_separator)
         }
     }
 
     /// The name of a repository that an extension in `host` makes.
-    fn extension_repo(&self, host: &CanonicalName, extension: &str, name: &str) -> CanonicalName {
+    fn extension_repo(&self, host: &str, extension: &str, name: &str) -> String {
         let separator = self.behaviour.repo_separator;
         let host = if host.is_empty() && separator == '~' {
             "_main"
         } else {
             host
         };
-        CanonicalName::new(format!("{host}{separator}{extension}{separator}{name}"))
+        format!("{host}{separator}{extension}{separator}{name}")
     }
 
-    fn module_names(&self, own: &CanonicalName, module: &ModuleFile) -> Names {
+    fn module_names(&self, own: &str, module: &ModuleFile) -> Names {
         let mut canonical = self.module_mapping(own, module);
         let mut replacements = FxHashMap::default();
         for (used, (host, extension)) in module
@@ -337,17 +310,17 @@ impl Workspace {
     }
 
     /// The names that a module declares, before any repository is replaced.
-    fn module_mapping(&self, own: &CanonicalName, module: &ModuleFile) -> Mapping {
+    fn module_mapping(&self, own: &str, module: &ModuleFile) -> Mapping {
         let mut mapping = Mapping::default();
         for name in &WELL_KNOWN[..2] {
-            mapping.insert(ApparentName::new(*name), CanonicalName::new(*name));
+            mapping.insert(String::from(*name), String::from(*name));
         }
         let own_name = if module.repo_name.is_empty() {
             &module.name
         } else {
             &module.repo_name
         };
-        mapping.insert(ApparentName::new(own_name), own.clone());
+        mapping.insert(own_name.clone(), own.to_owned());
         for dependency in &module.deps {
             mapping.insert(
                 dependency.apparent.clone(),
@@ -374,7 +347,7 @@ impl Workspace {
                 _ => call.rule.clone(),
             };
             let canonical = self.extension_repo(own, &extension, &call.name);
-            mapping.insert(ApparentName::new(&call.name), canonical);
+            mapping.insert(call.name.clone(), canonical);
         }
         mapping
     }

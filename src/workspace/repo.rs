@@ -10,7 +10,7 @@ use super::names::Names;
 use super::root::ROOT_MARKERS;
 use crate::base::diagnostic::{Diagnostic, Result, nearest};
 use crate::base::label::{Label, below, check_package, join};
-use crate::base::repo_name::{CanonicalName, plain_name};
+use crate::base::repo_name::RepoName;
 use crate::base::tree::{Entry, Kind, Tree};
 use crate::model::Assumption;
 use crate::workspace::glob::matches_path;
@@ -22,7 +22,7 @@ const DONT_FOLLOW_LINKS: &str =
     "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN";
 
 pub(crate) struct Repo {
-    pub(crate) name: CanonicalName,
+    pub(crate) name: RepoName,
     pub(crate) tree: Arc<dyn Tree>,
     /// Where its files are on this machine, if they are.
     pub(crate) folder: Option<Utf8PathBuf>,
@@ -48,9 +48,9 @@ pub(crate) struct Repo {
 }
 
 impl Repo {
-    pub(crate) fn new(name: &str, tree: Arc<dyn Tree>, prefix: String) -> Self {
+    pub(crate) fn new(name: RepoName, tree: Arc<dyn Tree>, prefix: String) -> Self {
         Self {
-            name: CanonicalName::new(name),
+            name,
             tree,
             folder: None,
             is_fetched: false,
@@ -68,8 +68,8 @@ impl Repo {
     }
 
     /// A repository whose files have no path within the checkout.
-    pub(crate) fn outside(name: &str, tree: Arc<dyn Tree>) -> Self {
-        Self::new(name, tree, format!("@{}//", plain_name(name)))
+    pub(crate) fn outside(name: RepoName, tree: Arc<dyn Tree>) -> Self {
+        Self::new(name, tree, format!("@{}//", name.plain()))
     }
 
     pub(super) fn at(self, folder: Utf8PathBuf) -> Self {
@@ -155,7 +155,7 @@ impl Repo {
     /// The file whose globals every BUILD file has, if there is one.
     pub(crate) fn prelude(&self) -> Option<&Label> {
         let find = || {
-            let label = Label::new(&self.name, "tools/build_rules", "prelude_bazel");
+            let label = Label::new(self.name, "tools/build_rules", "prelude_bazel");
             let exists = self.tree.kind(&label.path()) == Some(Kind::File);
             (exists && self.is_package(label.package())).then_some(label)
         };
@@ -173,7 +173,7 @@ impl Repo {
             .find(|(folder, _)| self.is_package(folder))
             .or(splits.next())
             .unwrap_or(("", path));
-        Label::new(&self.name, package, name)
+        Label::new(self.name, package, name)
     }
 
     /// The package inside `package` that the file `name` really belongs to.
@@ -266,7 +266,7 @@ impl Repo {
         for entry in entries.iter().filter(is_entered) {
             let path = join(folder, &entry.name);
             // Bazel reserves //external, and git's own folder holds no source.
-            if path != ".git" && (path != "external" || !self.name.is_empty()) {
+            if path != ".git" && (path != "external" || !self.name.is_main()) {
                 self.walk_packages(&path, skip, found);
             }
         }

@@ -98,12 +98,12 @@ pub(crate) struct Allowed {
 /// `@repo//package:file.bzl`
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-struct ExternalFile(Label);
+struct ExternalFile(String);
 
 /// `@repo//package:file.bzl%NAME`
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-struct Symbol(Label, String);
+struct Symbol(String, String);
 
 /// A value that Starlark has too.
 #[derive(Debug, Deserialize)]
@@ -158,7 +158,7 @@ impl TryFrom<String> for ExternalFile {
                 package: Some(package),
                 name,
                 ..
-            }) if text.contains(':') => Ok(Self(Label::new(repo, package, name))),
+            }) if text.contains(':') => Ok(Self(format!("@{repo}//{package}:{name}"))),
             _ => Err(format!(
                 "`{text}` is not a label such as `@repo//package:file.bzl`"
             )),
@@ -231,15 +231,14 @@ impl Settings {
     }
 
     pub(crate) fn pinned(&self, file: &Label, name: &str) -> Option<serde_json::Value> {
-        self.values
-            .iter()
-            .find(|(symbol, _)| symbol.0 == *file && symbol.1 == name)
-            .map(|(_, pin)| pin.0.clone())
+        let symbol = Symbol(file.text_in_settings(), name.to_owned());
+        self.values.get(&symbol).map(|pin| pin.0.clone())
     }
 
     /// Whether a pin or a stub is for this file.
     pub(crate) fn settles(&self, file: &Label) -> bool {
-        self.stub(file).is_some() || self.values.keys().any(|symbol| symbol.0 == *file)
+        let text = file.text_in_settings();
+        self.stub(file).is_some() || self.values.keys().any(|symbol| symbol.0 == text)
     }
 
     /// The keys of `[values]`.
@@ -254,9 +253,7 @@ impl Settings {
     }
 
     pub(crate) fn stub(&self, file: &Label) -> Option<&str> {
-        self.stubs
-            .iter()
-            .find(|(stubbed, _)| stubbed.0 == *file)
-            .map(|(_, path)| path.0.as_str())
+        let path = self.stubs.get(&ExternalFile(file.text_in_settings()))?;
+        Some(&path.0)
     }
 }

@@ -103,7 +103,9 @@ pub(super) fn assumptions(allows_guesses: bool, files: &[FileReport]) {
     let all: BTreeSet<_> = cases.flat_map(|case| &case.assumptions).collect();
     let repos = |symbol_of: fn(&Assumption) -> Option<&Symbol>| {
         let symbols = all.iter().filter_map(|one| symbol_of(one));
-        let names: BTreeSet<_> = symbols.map(|one| format!("@{}", one.file.repo())).collect();
+        let names: BTreeSet<_> = symbols
+            .map(|one| format!("@{}", one.file.repo().in_settings()))
+            .collect();
         (!names.is_empty()).then(|| Vec::from_iter(names).join(", "))
     };
     if let Some(names) = repos(Assumption::equivalent) {

@@ -9,13 +9,14 @@ use super::view::View;
 use super::weave::Woven;
 use super::web::Node;
 use crate::base::label::{Label, PackageId};
+use crate::base::repo_name::RepoName;
 use crate::base::tree::Kind;
 use crate::model::{Package, Rule, mentions_unknown};
 
 /// Also returns the labels of local repositories that no rule makes.
 pub(super) fn links(view: &View, woven: &Woven) -> (Links, Vec<Label>) {
-    let mut members = FxHashMap::<(&str, &str), Vec<&Label>>::default();
-    let mut starts = FxHashMap::<(&str, &str), Vec<&Label>>::default();
+    let mut members = FxHashMap::<(RepoName, &str), Vec<&Label>>::default();
+    let mut starts = FxHashMap::<(RepoName, &str), Vec<&Label>>::default();
     let (mut links, mut repos) = (Links::new(), BTreeSet::new());
     for node in woven.web.nodes() {
         match node {
@@ -30,10 +31,10 @@ pub(super) fn links(view: &View, woven: &Woven) -> (Links, Vec<Label>) {
             }
             Node::Like(file) | Node::Loads(file) | Node::Code(file, _) | Node::Package(file) => {
                 repos.insert(file.repo());
-                links.push((vec![Node::repo(file.repo())], node.clone()));
+                links.push((vec![Node::Repo(file.repo())], node.clone()));
             }
             Node::Unseen(all) => links.push((vec![Node::Package(all.clone())], node.clone())),
-            Node::Repo(name) => _ = repos.insert(&**name),
+            Node::Repo(name) => _ = repos.insert(*name),
             _ => {}
         }
     }
@@ -44,13 +45,14 @@ pub(super) fn links(view: &View, woven: &Woven) -> (Links, Vec<Label>) {
         let container = if is_local {
             Node::package(&id)
         } else {
-            Node::repo(repo)
+            Node::Repo(repo)
         };
         repos.insert(repo);
-        links.push((vec![Node::repo(repo)], container.clone()));
+        links.push((vec![Node::Repo(repo)], container.clone()));
         // What `bind` in a WORKSPACE file declares.
         links.extend(
-            ((repo, path) == ("", "external")).then(|| (vec![Node::Modules], container.clone())),
+            (repo.is_main() && path == "external")
+                .then(|| (vec![Node::Modules], container.clone())),
         );
         links.extend(
             labels
@@ -74,10 +76,10 @@ pub(super) fn links(view: &View, woven: &Woven) -> (Links, Vec<Label>) {
             files.push(label.clone());
         }
     }
-    for repo in repos.into_iter().filter(|repo| !view.is_local(repo)) {
+    for repo in repos.into_iter().filter(|repo| !view.is_local(*repo)) {
         links.push((
             woven.declarations.groups_of(repo, view.graph.workspace),
-            Node::repo(repo),
+            Node::Repo(repo),
         ));
     }
     (links, files)
@@ -120,7 +122,7 @@ pub(super) fn is_spelled_out(rule: &Rule) -> bool {
 
 /// For a label that no rule makes: whether it is no other target either, and no file.
 pub(super) fn is_unexplained(view: &View, package: &Package, label: &Label) -> bool {
-    let repo = view.graph.workspace.shown_repo(label.repo());
+    let repo = view.graph.workspace.repo(label.repo());
     !package.others.contains_key(label.name())
         && repo.is_some_and(|it| it.tree.kind(&label.path()) != Some(Kind::File))
 }

@@ -36,12 +36,8 @@ impl<'a> Comparison<'a> {
     pub(super) fn files(self) -> Vec<Seed> {
         let (workspace, mut seeds) = (self.after.graph.workspace, Vec::new());
         let mut claimed = BTreeSet::new();
-        for labels in self
-            .woven
-            .files
-            .chunk_by(|a, b| (a.repo(), a.package()) == (b.repo(), b.package()))
-        {
-            let Some(repo) = workspace.shown_repo(labels[0].repo()) else {
+        for labels in self.woven.files.chunk_by(Label::shares_package) {
+            let Some(repo) = workspace.repo(labels[0].repo()) else {
                 continue;
             };
             let change_at = |path: &str| self.changes.at_or_below(&repo.full_path(path)?);
@@ -67,7 +63,7 @@ impl<'a> Comparison<'a> {
                     named.next().map(|(_, change)| change.to_string())
                 }
                 Node::Like(start) => self.change_like(start).map(ToString::to_string),
-                Node::Code(file, name) => self.code_change(&workspace.unshow(file), name),
+                Node::Code(file, name) => self.code_change(file, name),
                 _ => None,
             };
             seeds.extend(cause.map(|cause| Seed::new(node.clone(), cause)));
@@ -78,7 +74,7 @@ impl<'a> Comparison<'a> {
 
     fn change_like(self, start: &Label) -> Option<&'a Change> {
         let workspace = self.after.graph.workspace;
-        let start = workspace.full_path(&workspace.unshow(start))?;
+        let start = workspace.full_path(&start.clone())?;
         let mut alike = self
             .changes
             .iter()
@@ -121,7 +117,7 @@ impl<'a> Comparison<'a> {
                 else {
                     continue;
                 };
-                let id = PackageId::new(workspace.shown_name(&repo.name), &owner);
+                let id = PackageId::new(repo.name, &owner);
                 let hides = self
                     .woven
                     .packages

@@ -61,7 +61,7 @@ impl Guesses {
         if unknowns == Unknowns::default() {
             return Vec::new();
         }
-        let file = outlines.workspace.unshow(&package.build_label());
+        let file = package.build_label();
         let Some(build) = outlines.read(&file) else {
             return Vec::new();
         };

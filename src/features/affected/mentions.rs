@@ -1,9 +1,8 @@
 //! What a string may name, where nothing says whether it is a label.
 
-use std::sync::Arc;
-
 use super::web::Node;
 use crate::base::label::{Label, check_name};
+use crate::base::repo_name::RepoName;
 use crate::graph::outlines::Outline;
 use crate::interp::read_label;
 use crate::workspace::{Repo, Workspace};
@@ -17,11 +16,6 @@ pub(super) struct Place<'a> {
     pub(super) workspace: &'a Workspace,
     pub(super) repo: &'a Repo,
     pub(super) package: &'a str,
-}
-
-/// The repository that results show by this name, if its targets are traced one by one.
-pub(super) fn local_repo(workspace: &Workspace, shown: &str) -> Option<Arc<Repo>> {
-    workspace.shown_repo(shown).filter(|repo| repo.is_local())
 }
 
 impl<'a> Place<'a> {
@@ -41,13 +35,13 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub(super) fn is_local(self, shown: &str) -> bool {
-        local_repo(self.workspace, shown).is_some()
+    pub(super) fn is_local(self, repo: RepoName) -> bool {
+        self.workspace.local(repo).is_some()
     }
 
     pub(super) fn label(self, text: &str) -> Option<Label> {
         let label = read_label(self.workspace, self.repo, self.package, text)?;
-        Some(self.workspace.show(&label))
+        Some(label)
     }
 
     /// What a string names if it is spelled as a label, or as the start of one.
@@ -95,7 +89,7 @@ impl<'a> Place<'a> {
     /// What a string names if it is a path from the package.
     pub(super) fn path(self, text: &str) -> Option<Node> {
         let text = text.trim_start_matches("./").trim_end_matches('/');
-        let label = Label::new(&self.repo.name, self.package, text);
+        let label = Label::new(self.repo.name, self.package, text);
         let full = self
             .repo
             .full_path(&label.path())

@@ -1,7 +1,7 @@
 //! The files and targets that the declaration or the code of a repository names.
 
 use super::code::Code;
-use super::mentions::{Place, local_repo};
+use super::mentions::Place;
 use super::web::Node;
 use crate::base::label::{Label, check_name, join};
 use crate::base::tree::Kind;
@@ -19,13 +19,9 @@ impl Finder<'_> {
     /// A repository rule or an extension, with what its code names and loads.
     pub(super) fn by_code(self, file: &Label, name: &str) -> Vec<Node> {
         let workspace = self.root.workspace;
-        let closure = self.code.behind(&workspace.unshow(file), name);
+        let closure = self.code.behind(file, name);
         let mut used = vec![Node::Code(file.clone(), name.into())];
-        used.extend(
-            closure
-                .unread()
-                .map(|file| Node::repo(workspace.shown_name(file.repo()))),
-        );
+        used.extend(closure.unread().map(|file| Node::Repo(file.repo())));
         for (outline, statement) in closure.statements() {
             let place = Place::of_file(workspace, outline);
             for strings in statement.steps.iter().map(|step| &step.strings) {
@@ -104,7 +100,7 @@ impl Finder<'_> {
     }
 
     fn contents(self, file: &Label) -> Option<String> {
-        let repo = local_repo(self.root.workspace, file.repo())?;
+        let repo = self.root.workspace.local(file.repo())?;
         Some(String::from_utf8_lossy(&repo.tree.read(&file.path()).ok()?).into_owned())
     }
 
@@ -130,5 +126,5 @@ fn file_at(place: Place, path: &str) -> Option<Label> {
     check_name(path).ok()?;
     let path = join(place.package, path);
     let is_file = place.repo.tree.kind(&path) == Some(Kind::File);
-    is_file.then(|| place.workspace.show(&place.repo.label_of(&path)))
+    is_file.then(|| place.repo.label_of(&path))
 }

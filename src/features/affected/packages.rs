@@ -301,7 +301,7 @@ impl Pair<'_> {
         if guesses.is_empty() {
             return;
         }
-        let build_file = self.before.graph.workspace.unshow(&self.new.build_label());
+        let build_file = self.new.build_label();
         let is_edited = self.comparison.change_of(&build_file).is_some();
         let earlier: BTreeSet<_> = earlier.iter().map(Guess::identity).collect();
         for guess in guesses {

@@ -1,14 +1,14 @@
 //! What each external repository is made from, as MODULE.bazel and WORKSPACE declare it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use super::code::Code;
-use super::mentions::{Place, local_repo};
+use super::mentions::Place;
 use super::named::Finder;
 use super::uses::Links;
 use super::web::Node;
 use crate::base::label::Label;
+use crate::base::repo_name::RepoName;
 use crate::model::mentions_unknown;
 use crate::workspace::{ExtensionUse, ModuleFile, RepoRuleCall, Workspace};
 
@@ -31,7 +31,7 @@ pub(super) struct Declarations {
     pub(super) toolchains: Vec<String>,
     pub(super) platforms: Vec<String>,
     /// Repositories of which all targets count, since one that is not traced may use any.
-    pub(super) shared: Vec<(Arc<str>, Node)>,
+    pub(super) shared: Vec<(RepoName, Node)>,
     /// The repositories whose BUILD files the checkout writes, and those that bring their own.
     described: BTreeSet<Node>,
     archives: BTreeSet<Node>,
@@ -54,14 +54,14 @@ impl Declarations {
                 found: &mut found,
             };
             let folder = repo.folder.iter().map(ToString::to_string);
-            reader.declare(&Node::repo(workspace.shown_name(&repo.name)), folder);
+            reader.declare(&Node::Repo(repo.name), folder);
             match workspace.module_file(&repo) {
                 Ok(module) => reader.module(&module),
                 Err(error) => reader.declare(&Node::Modules, [error.message().to_owned()]),
             }
-            if let Some(file) = workspace.legacy_file.filter(|_| repo.name.is_empty()) {
+            if let Some(file) = workspace.legacy_file.filter(|_| repo.name.is_main()) {
                 reader.module(&workspace.legacy.declared);
-                reader.unseen_calls(&Label::new("", "", file));
+                reader.unseen_calls(&Label::main("", file));
             }
         }
         found.links.push((vec![Node::Toolchains], Node::Outside));
@@ -70,16 +70,16 @@ impl Declarations {
     }
 
     /// What reaches a repository that is not traced, beyond what its declaration names.
-    pub(super) fn groups_of(&self, repo: &str, workspace: &Workspace) -> Vec<Node> {
-        let node = Node::repo(repo);
+    pub(super) fn groups_of(&self, repo: RepoName, workspace: &Workspace) -> Vec<Node> {
+        let node = Node::Repo(repo);
         if self.described.contains(&node) {
             return vec![Node::Outside];
         }
         // Nothing here declares it, so a macro of WORKSPACE does, or its name is computed.
-        let is_stranger =
-            !self.texts.contains_key(&node) && !["bazel_tools", "platforms"].contains(&repo);
+        let is_stranger = !self.texts.contains_key(&node)
+            && !["bazel_tools", "platforms"].contains(&repo.canonical());
         let may_see_all =
-            is_stranger && (workspace.legacy_file.is_some() || mentions_unknown(repo));
+            is_stranger && (workspace.legacy_file.is_some() || mentions_unknown(repo.canonical()));
         let is_archive = self.archives.contains(&node) || may_see_all;
         [Node::Modules]
             .into_iter()
@@ -103,13 +103,8 @@ impl Reader<'_> {
             .push((used.into_iter().collect(), user.clone()));
     }
 
-    fn repo(&self, apparent: &str) -> Arc<str> {
-        let Place {
-            workspace, repo, ..
-        } = self.place;
-        workspace
-            .shown_name(&workspace.canonical_name(repo, apparent))
-            .into()
+    fn repo(&self, apparent: &str) -> RepoName {
+        (self.place.workspace).repo_seen_from(self.place.repo, apparent)
     }
 
     fn finder(&self) -> Finder<'_> {
@@ -120,12 +115,9 @@ impl Reader<'_> {
     }
 
     /// The repository that holds the file of an extension or a rule. An empty name is this one.
-    fn host(&self, apparent: &str) -> Arc<str> {
+    fn host(&self, apparent: &str) -> RepoName {
         if apparent.is_empty() {
-            self.place
-                .workspace
-                .shown_name(&self.place.repo.name)
-                .into()
+            self.place.repo.name
         } else {
             self.repo(apparent)
         }
@@ -139,10 +131,10 @@ impl Reader<'_> {
         }
         for dependency in &module.deps {
             let repo = self.repo(&dependency.apparent);
-            self.declare(&Node::Repo(repo.clone()), [dependency.module.clone()]);
+            self.declare(&Node::Repo(repo), [dependency.module.clone()]);
             // It overrides a module that has releases, which others may depend on.
             let is_released = dependency.version.contains(|it| ('1'..='9').contains(&it));
-            if is_released && !repo.is_empty() && self.place.is_local(&repo) {
+            if is_released && !repo.is_main() && self.place.is_local(repo) {
                 self.found.shared.push((repo, Node::Modules));
             }
         }
@@ -155,8 +147,8 @@ impl Reader<'_> {
             .iter()
             .for_each(|call| self.call(call));
         let from_main = |text: &String| match text.strip_prefix("//") {
-            Some(rest) if !self.place.repo.name.is_empty() => {
-                format!("@{}//{rest}", self.place.repo.name.as_str())
+            Some(rest) if !self.place.repo.name.is_main() => {
+                format!("@{}//{rest}", self.place.repo.name.canonical())
             }
             _ => text.clone(),
         };
@@ -168,10 +160,10 @@ impl Reader<'_> {
 
     fn extension(&mut self, used: &ExtensionUse) {
         let host = self.host(&used.host);
-        let home = local_repo(self.place.workspace, &host);
+        let home = self.place.workspace.local(host);
         let file = home.as_ref().map_or_else(
-            || Label::new(&host, "", &used.file),
-            |it| self.place.workspace.show(&it.label_of(&used.file)),
+            || Label::new(host, "", &used.file),
+            |it| it.label_of(&used.file),
         );
         let node = Node::Extension(file.clone(), used.name.as_str().into());
         let replaced = used
@@ -196,10 +188,10 @@ impl Reader<'_> {
         self.link(manifests.map(|name| Node::AnyFile(name)), &node);
         for (apparent, _) in &used.replaced {
             let repo = self.repo(apparent);
-            self.link([Node::Repo(repo.clone())], &node);
+            self.link([Node::Repo(repo)], &node);
             self.found
                 .shared
-                .extend(self.place.is_local(&repo).then(|| (repo, node.clone())));
+                .extend(self.place.is_local(repo).then(|| (repo, node.clone())));
         }
         for (apparent, name) in &used.imported {
             let repo = Node::Repo(self.repo(apparent));
@@ -210,7 +202,7 @@ impl Reader<'_> {
         self.link([node.clone()], &Node::Archives);
         if home.is_some() {
             let used = self.finder().by_code(&file, &used.name);
-            let fetches = used.contains(&Node::repo("bazel_tools"));
+            let fetches = used.contains(&Node::Repo(RepoName::new("bazel_tools")));
             self.link(
                 used.into_iter().chain(fetches.then_some(Node::Archives)),
                 &node,
@@ -222,10 +214,10 @@ impl Reader<'_> {
 
     fn call(&mut self, call: &RepoRuleCall) {
         let (workspace, name) = (self.place.workspace, self.repo(&call.name));
-        let node = Node::Repo(name.clone());
+        let node = Node::Repo(name);
         self.declare(&node, [format!("{:?} {}", call.file, call.text)]);
         self.link([node.clone()], &Node::Archives);
-        if self.place.is_local(&name) {
+        if self.place.is_local(name) {
             return;
         }
         self.link(self.finder().in_call(&call.text, self.place), &node);
@@ -240,19 +232,20 @@ impl Reader<'_> {
             &mut self.found.described
         };
         kind.insert(node.clone());
-        let Some(written) = &call.file else { return };
-        let host = self.host(written.repo());
-        let file = Label::new(&host, written.package(), written.name());
-        if let Some(home) = local_repo(workspace, &host) {
+        let Some(file) = call.file.as_ref().and_then(|text| self.place.label(text)) else {
+            return;
+        };
+        let host = file.repo();
+        if let Some(home) = workspace.local(host) {
             // Its code may make labels of the strings.
             let place = Place::root(workspace, &home);
             self.link(self.finder().in_call(&call.text, place), &node);
             self.link(self.finder().by_code(&file, &call.rule), &node);
             return;
         }
-        self.link([Node::Repo(host.clone())], &node);
+        self.link([Node::Repo(host)], &node);
         // In a WORKSPACE file it may be a macro that declares other repositories and toolchains.
-        if &*host != "bazel_tools" && workspace.legacy_file.is_some() {
+        if !host.is_bazel_tools() && workspace.legacy_file.is_some() {
             self.link([node], &Node::Modules);
         }
     }
@@ -263,9 +256,9 @@ impl Reader<'_> {
         let hosts = loaded
             .iter()
             .map(Label::repo)
-            .filter(|repo| *repo != "bazel_tools" && !self.place.is_local(repo));
+            .filter(|repo| !repo.is_bazel_tools() && !self.place.is_local(*repo));
         self.link(
-            hosts.map(Node::repo).collect::<BTreeSet<_>>(),
+            hosts.map(Node::Repo).collect::<BTreeSet<_>>(),
             &Node::Modules,
         );
         let Some(outline) = self.code.outlines.of(file) else {

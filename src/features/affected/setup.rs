@@ -111,14 +111,14 @@ pub(super) fn redeclared(
     for repo in workspace
         .local_repos()
         .iter()
-        .filter(|repo| !repo.name.is_empty())
+        .filter(|repo| !repo.name.is_main())
     {
         let change_to = |file| changes.of_file(&repo.full_path(file)?);
         // A submodule, or what `REPO.bazel` says of all its packages.
         let whole = ["", "REPO.bazel", ".bazelignore"]
             .into_iter()
             .find_map(change_to);
-        let node = Node::repo(workspace.shown_name(&repo.name));
+        let node = Node::Repo(repo.name);
         seeds.extend(whole.map(|change| Seed::new(node, change)));
     }
     let replaced = || {
@@ -242,7 +242,7 @@ fn relocked(
         let Node::Extension(file, name) = node else {
             continue;
         };
-        let host = workspace.unshown_name(file.repo());
+        let host = file.repo().canonical();
         let is_its = |key: &String| {
             let repo = key.trim_start_matches('@').split("//").next();
             repo == Some(host) && key.split('%').nth(1) == Some(name)

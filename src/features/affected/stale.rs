@@ -20,7 +20,7 @@ impl<'a> Comparison<'a> {
             .and_then(|_| setup::declaring(workspace, self.changes));
         let mut stale = BTreeMap::new();
         for (id, Loaded { package, .. }) in &self.woven.packages {
-            let Some(repo) = workspace.shown_repo(&id.repo) else {
+            let Some(repo) = workspace.repo(id.repo) else {
                 continue;
             };
             let own = BUILD_FILES.iter().find_map(|name| {
@@ -48,7 +48,7 @@ impl<'a> Comparison<'a> {
                 let Some(folder) = path.parent().and_then(|it| it.strip_prefix(root).ok()) else {
                     continue;
                 };
-                let id = PackageId::new(workspace.shown_name(&repo.name), folder.as_str());
+                let id = PackageId::new(repo.name, folder.as_str());
                 if !self.after.has_package(&id) || self.woven.failures.contains_key(&id) {
                     lost.push((id, change));
                 }

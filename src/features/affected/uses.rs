@@ -11,7 +11,6 @@ use crate::base::label::Label;
 use crate::base::tree::Kind;
 use crate::graph::Graph;
 use crate::graph::edges::EdgeKinds;
-use crate::interp::literals;
 use crate::model::{
     Assumption, AttrValue, Declaration, Grant, Origin, Package, Rule, Target, mentions_unknown,
 };
@@ -55,7 +54,7 @@ impl Reader<'_> {
             .reads
             .loads
             .iter()
-            .map(|file| Node::Loads(self.graph.workspace.show(file)));
+            .map(|file| Node::Loads(file.clone()));
         links.push((loads.collect(), Node::package(&package.id)));
         for rule in &package.rules {
             self.add_rule(rule, &mut links);
@@ -122,7 +121,7 @@ impl Reader<'_> {
             );
         }
         labels.retain(|it| {
-            it.repo() != "bazel_tools"
+            !it.repo().is_bazel_tools()
                 || !BAZELS_OWN.iter().any(|own| it.package().starts_with(own))
         });
         let mut used: Vec<_> = labels.into_iter().map(|label| self.node(label)).collect();
@@ -135,10 +134,7 @@ impl Reader<'_> {
         match &rule.class.origin {
             Origin::File(file) => used.push(Node::Code(file.clone(), rule.kind().into())),
             Origin::Absent(file) => {
-                used.extend([
-                    Node::repo(self.graph.workspace.shown_name(file.repo())),
-                    Node::Modules,
-                ]);
+                used.extend([Node::Repo(file.repo()), Node::Modules]);
                 used.extend(self.default_sources(rule));
             }
             Origin::Native if rule.kind() == "toolchain_type" => used.push(Node::Toolchains),
@@ -159,8 +155,8 @@ impl Reader<'_> {
         if self.package.is_exact() || !mentions_unknown(label.as_str()) {
             return Node::Target(label);
         }
-        let text = self.graph.workspace.canonical_text(&label);
-        let text = if label.repo().is_empty() {
+        let text = label.canonical_text();
+        let text = if label.repo().is_main() {
             format!("@@{text}")
         } else {
             text
@@ -236,7 +232,10 @@ impl Reader<'_> {
             }
             value.each_leaf(&mut |leaf| match leaf {
                 AttrValue::Unknown(text) => {
-                    used.extend(literals(text).iter().filter_map(|it| self.word(it)));
+                    used.extend(
+                        text.known_arguments()
+                            .filter_map(|it| self.word(it.as_text()?)),
+                    );
                 }
                 AttrValue::String(text) if spec.is_none() => used.extend(self.word(text)),
                 _ => {}

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::code::Code;
 use super::guesses::{Guess, Guesses};
-use super::mentions::{Place, local_repo};
+use super::mentions::Place;
 use super::uses::Reader;
 use super::web::Node;
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Scope;
+use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
 use crate::model::{Package, Rule};
 
@@ -28,12 +29,15 @@ impl<'a> View<'a> {
         }
     }
 
-    pub(super) fn is_local(&self, shown: &str) -> bool {
-        local_repo(self.graph.workspace, shown).is_some()
+    pub(super) fn is_local(&self, repo: RepoName) -> bool {
+        self.graph.workspace.local(repo).is_some()
     }
 
     pub(super) fn has_package(&self, id: &PackageId) -> bool {
-        local_repo(self.graph.workspace, &id.repo).is_some_and(|repo| repo.is_package(&id.path))
+        self.graph
+            .workspace
+            .local(id.repo)
+            .is_some_and(|repo| repo.is_package(&id.path))
     }
 
     /// The packages that a label may lie in, if only the start of its package is known.
@@ -42,7 +46,7 @@ impl<'a> View<'a> {
         // With nothing known, any changed file of the repository counts already.
         if start.package().is_empty()
             && !known.is_empty()
-            && let Some(repo) = local_repo(self.graph.workspace, start.repo())
+            && let Some(repo) = self.graph.workspace.local(start.repo())
         {
             let folder = known.rsplit_once('/').map_or("", |(folder, _)| folder);
             let is_apart = |path: &str| path != folder && !path.starts_with(known);
@@ -61,7 +65,7 @@ impl<'a> View<'a> {
     /// Hands `work` what reads the targets of a package that has loaded.
     pub(super) fn read<T: Default>(&self, package: &Package, work: impl FnOnce(&Reader) -> T) -> T {
         let workspace = self.graph.workspace;
-        let repo = workspace.shown_repo(&package.id.repo);
+        let repo = workspace.repo(package.id.repo);
         repo.map_or_else(T::default, |repo| {
             let place = Place {
                 workspace,
@@ -83,7 +87,7 @@ impl<'a> View<'a> {
         };
         let id = &pattern.package;
         Ok(match &pattern.scope {
-            _ if !self.is_local(&id.repo) => vec![Node::repo(&id.repo)],
+            _ if !self.is_local(id.repo) => vec![Node::Repo(id.repo)],
             Scope::Target(name) => vec![Node::Target(id.label(name))],
             Scope::Below | Scope::Package(_) => {
                 let of_package = |(id, package): (PackageId, Result<Arc<Package>>)| {

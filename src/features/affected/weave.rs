@@ -113,7 +113,7 @@ fn packages_of(view: &View, commands: &[&[Pattern]]) -> Result<Vec<PackageId>> {
         let exists = view
             .graph
             .workspace
-            .shown_repo(&id.repo)
+            .repo(id.repo)
             .is_some_and(|it| it.is_package(&id.path));
         found.and_then(|()| {
             if exists {
@@ -228,7 +228,7 @@ impl Weaver<'_> {
             return;
         }
         let (workspace, mut used) = (self.view.graph.workspace, Vec::new());
-        let closure = self.view.code.behind(&workspace.unshow(file), name);
+        let closure = self.view.code.behind(file, name);
         for (outline, statement) in closure.statements() {
             let place = Place::of_file(workspace, outline);
             let spelled = statement.strings().filter_map(|text| place.spelled(text));
@@ -307,13 +307,11 @@ impl Weaver<'_> {
 
     /// A macro from a changed repository may declare anything, and cannot be compared.
     fn add_loads(&mut self) {
-        let (graph, workspace) = (self.view.graph, self.view.graph.workspace);
+        let graph = self.view.graph;
         for file in graph.load_graph().into_keys() {
             let loads = graph.interpreter.loads_of(&file).unwrap_or_default();
-            let loads = loads.iter().map(|it| Node::Loads(workspace.show(it)));
-            self.woven
-                .web
-                .link(loads, Node::Loads(workspace.show(&file)));
+            let loads = loads.iter().map(|it| Node::Loads(it.clone()));
+            self.woven.web.link(loads, Node::Loads(file));
         }
     }
 }

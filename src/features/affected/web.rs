@@ -8,8 +8,9 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use crate::base::label::{Label, PackageId};
+use crate::base::repo_name::RepoName;
 
-/// Something that a change can reach. Repositories have the names that results show.
+/// Something that a change can reach.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Node {
     Target(Label),
@@ -29,7 +30,7 @@ pub(super) enum Node {
     Loads(Label),
     /// A global of a file, with all the code that it uses. An empty name stands for the whole file.
     Code(Label, Arc<str>),
-    Repo(Arc<str>),
+    Repo(RepoName),
     /// A module extension, by its file and name.
     Extension(Label, Arc<str>),
     /// The repositories that bring their own BUILD files, which may use any other.
@@ -50,10 +51,6 @@ impl Node {
 
     pub(super) fn unseen(id: &PackageId) -> Self {
         Self::Unseen(id.label("all"))
-    }
-
-    pub(super) fn repo(name: &str) -> Self {
-        Self::Repo(name.into())
     }
 }
 

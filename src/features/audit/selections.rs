@@ -43,7 +43,7 @@ pub(super) fn of<'a>(
             request => request?,
         };
         let is_here = |pattern: &Pattern| {
-            let repo = workspace.shown_repo(&pattern.package.repo);
+            let repo = workspace.repo(pattern.package.repo);
             !pattern.is_negative
                 && repo.is_some_and(|repo| repo.tree.kind(&pattern.package.path).is_some())
         };

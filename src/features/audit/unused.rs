@@ -9,6 +9,7 @@ use super::{Check, Finding, Report};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::{Pattern, Scope};
+use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
 use crate::graph::outlines::Outlines;
 use crate::graph::patterns::select_rule;
@@ -18,9 +19,7 @@ use crate::model::{AttrValue, Package, Rule, Target};
 pub(super) fn check(graph: &Graph, patterns: &[Pattern], report: &mut Report) -> Result<()> {
     let workspace = graph.workspace;
     let files = named_like_tests(graph, patterns);
-    let groups: Vec<_> = files
-        .chunk_by(|a, b| (a.repo(), a.package()) == (b.repo(), b.package()))
-        .collect();
+    let groups: Vec<_> = files.chunk_by(Label::shares_package).collect();
     let suspects: Vec<_> = workspace
         .threads
         .map(&groups, |files| suspects(graph, files))?
@@ -33,9 +32,9 @@ pub(super) fn check(graph: &Graph, patterns: &[Pattern], report: &mut Report) ->
         may_be_shared,
     } in suspects
     {
-        let repo = finding.label.repo().to_owned();
+        let repo = finding.label.repo();
         if may_be_shared && !reached.contains_key(&repo) {
-            reached.insert(repo.clone(), reached_by_tests(graph, &repo)?);
+            reached.insert(repo, reached_by_tests(graph, repo)?);
         }
         if !reached
             .get(&repo)
@@ -57,15 +56,15 @@ fn named_like_tests(graph: &Graph, patterns: &[Pattern]) -> Vec<Label> {
     {
         let PackageId {
             repo: name,
-            path: start,
-        } = &pattern.package;
-        let Some(repo) = workspace.shown_repo(name) else {
+            path: ref start,
+        } = pattern.package;
+        let Some(repo) = workspace.repo(name) else {
             continue;
         };
         let mut paths = Vec::new();
         TestFiles { repo: &repo, globs }.walk(start, pattern.scope == Scope::Below, &mut paths);
         for path in paths {
-            let label = workspace.show(&repo.label_of(&path));
+            let label = repo.label_of(&path);
             let (folder, file) = path.rsplit_once('/').unwrap_or(("", &path));
             let place = if pattern.scope == Scope::Below {
                 Label::new(name, folder, file)
@@ -92,7 +91,7 @@ fn may_run(rule: &Rule) -> bool {
 /// `files` are of one package.
 fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
     let (workspace, id) = (graph.workspace, files[0].package_id());
-    let Some(repo) = workspace.shown_repo(&id.repo) else {
+    let Some(repo) = workspace.repo(id.repo) else {
         return Vec::new();
     };
     let finder = TestFiles {
@@ -205,7 +204,10 @@ fn mentions(rule: &Rule) -> Vec<Label> {
             AttrValue::Label(label) => labels.push(label.clone()),
             AttrValue::String(text) if rule.is_unexpanded() => labels.extend(rule.read_label(text)),
             AttrValue::Unknown(text) => {
-                labels.extend(literals(text).iter().filter_map(|it| rule.read_label(it)));
+                labels.extend(
+                    text.known_arguments()
+                        .filter_map(|it| rule.read_label(it.as_text()?)),
+                );
             }
             _ => {}
         });
@@ -219,7 +221,7 @@ fn mentions(rule: &Rule) -> Vec<Label> {
 }
 
 /// All that the tests of a repository depend on, and all that its broken packages may.
-fn reached_by_tests(graph: &Graph, repo: &str) -> Result<FxHashSet<Label>> {
+fn reached_by_tests(graph: &Graph, repo: RepoName) -> Result<FxHashSet<Label>> {
     let (workspace, mut pending) = (graph.workspace, Vec::new());
     let outlines = Outlines::new(workspace);
     let everything = workspace.pattern(&format!("@{repo}//..."), "")?;
@@ -239,9 +241,7 @@ fn reached_by_tests(graph: &Graph, repo: &str) -> Result<FxHashSet<Label>> {
     }
     let mut reached: FxHashSet<_> = pending.iter().cloned().collect();
     while let Some(label) = pending.pop() {
-        let is_local = workspace
-            .shown_repo(label.repo())
-            .is_some_and(|it| it.is_local());
+        let is_local = workspace.repo(label.repo()).is_some_and(|it| it.is_local());
         if is_local
             && let Ok(package) = graph.package(&label.package_id())
             && let Some(Target::Rule(rule) | Target::Generated(rule)) = package.target(&label)
@@ -259,13 +259,13 @@ fn reached_by_tests(graph: &Graph, repo: &str) -> Result<FxHashSet<Label>> {
 /// The labels in the text of a package and of the files that it loads.
 fn spelled_in(outlines: &Outlines, id: &PackageId) -> Vec<Label> {
     let workspace = outlines.workspace;
-    let repo = workspace.shown_repo(&id.repo);
+    let repo = workspace.repo(id.repo);
     let Some((repo, name)) =
         repo.and_then(|repo| repo.build_file(&id.path).map(|name| (repo, name)))
     else {
         return Vec::new();
     };
-    let files = outlines.with_loads(&workspace.unshow(&id.label(name)));
+    let files = outlines.with_loads(&id.label(name));
     let read: Vec<_> = files.iter().filter_map(|file| outlines.of(file)).collect();
     let strings = read
         .iter()
@@ -274,5 +274,5 @@ fn spelled_in(outlines: &Outlines, id: &PackageId) -> Vec<Label> {
     let labels = strings
         .filter(|text| text.contains("//"))
         .filter_map(|text| read_label(workspace, &repo, &id.path, text));
-    labels.map(|label| workspace.show(&label)).collect()
+    labels.map(|label| label).collect()
 }

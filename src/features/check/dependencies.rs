@@ -12,7 +12,6 @@ use super::uses::{Role, Use, uses};
 use super::walk::{Edge, Scope};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::label::{Label, PackageId};
-use crate::base::repo_name::undeclared_name;
 use crate::graph::visibility::Audience;
 use crate::model::{AttrValue, Origin, Package, Rule, Target, mentions_unknown};
 use crate::workspace::Repo;
@@ -75,7 +74,7 @@ impl<'a> Inspector<'a> {
     }
 
     fn label(&mut self, one: &Use, edges: &mut Vec<Edge>) -> Vec<Fault> {
-        if let Some(name) = undeclared_name(one.label.repo()) {
+        if let Some(name) = one.label.repo().undeclared() {
             return vec![missing::repository(one, name)];
         }
         let (package, repo) = match self.place(one.label) {
@@ -138,10 +137,10 @@ impl<'a> Inspector<'a> {
             return known.clone();
         }
         let (graph, id) = (self.scope.graph, label.package_id());
-        let is_legacy = id.repo.is_empty() && id.path == "external";
+        let is_legacy = id.repo.is_main() && id.path == "external";
         let place = match graph
             .workspace
-            .shown_repo(&id.repo)
+            .repo(id.repo)
             .filter(|repo| !repo.is_embedded && !is_legacy)
         {
             None => Place::Unknown,

@@ -8,7 +8,6 @@ use std::ops::Range;
 use super::walk::Scope;
 use crate::base::diagnostic::{Diagnostic, Frame, Location};
 use crate::base::label::Label;
-use crate::base::repo_name::undeclared_name;
 use crate::model::{Package, Rule};
 
 pub(crate) struct Finding {
@@ -80,7 +79,7 @@ impl BuildText {
         let repo = scope
             .graph
             .workspace
-            .shown_repo(&package.id.repo)
+            .repo(package.id.repo)
             .filter(|_| scope.case.is_none());
         let read = repo.and_then(|repo| repo.read(&package.build_label().path()).ok());
         let bytes = read.unwrap_or_default();
@@ -111,8 +110,8 @@ impl BuildText {
     /// Where the call behind a rule spells a label.
     pub(super) fn find(&self, rule: &Rule, label: &Label) -> Option<Range<usize>> {
         let call = self.call(rule.stack.first()?)?;
-        let repo = undeclared_name(label.repo()).unwrap_or(label.repo());
-        let at = if repo == rule.label.repo() {
+        let repo = label.repo().written();
+        let at = if label.repo() == rule.label.repo() {
             String::new()
         } else {
             format!("@{repo}")

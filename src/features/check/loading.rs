@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::finding::{Finding, doubted};
 use crate::base::diagnostic::{Diagnostic, Kind, Location};
 use crate::base::label::{Label, PackageId};
-use crate::base::repo_name::undeclared_name;
+use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
 use crate::graph::failures::by_cause;
 use crate::graph::outlines::{Outline, Outlines};
@@ -57,7 +57,7 @@ pub(super) fn findings(
 }
 
 fn build_file(workspace: &Workspace, id: &PackageId) -> Option<Label> {
-    Some(id.label(workspace.shown_repo(&id.repo)?.build_file(&id.path)?))
+    Some(id.label(workspace.repo(id.repo)?.build_file(&id.path)?))
 }
 
 fn moved_cause(name: &str) -> String {
@@ -71,7 +71,7 @@ fn in_text<'a>(graph: &Graph, suspects: impl Iterator<Item = &'a PackageId>) -> 
     let outlines = Outlines::new(workspace);
     let mut files: BTreeSet<_> = suspects
         .filter_map(|id| build_file(workspace, id))
-        .flat_map(|file| outlines.with_loads(&workspace.unshow(&file)))
+        .flat_map(|file| outlines.with_loads(&file))
         .collect();
     if has_moved_names && !workspace.has_autoloads() {
         files.extend(graph.load_graph().into_keys());
@@ -96,14 +96,7 @@ fn in_text<'a>(graph: &Graph, suspects: impl Iterator<Item = &'a PackageId>) -> 
 }
 
 /// Placed at the first `word` from `line` on.
-fn finding(
-    workspace: &Workspace,
-    file: &Outline,
-    line: usize,
-    word: &str,
-    cause: String,
-    error: Diagnostic,
-) -> Finding {
+fn finding(file: &Outline, line: usize, word: &str, cause: String, error: Diagnostic) -> Finding {
     let text = file.repo.read(&file.file.path()).unwrap_or_default();
     let lines_before = memchr::memchr_iter(b'\n', &text).take(line.saturating_sub(1));
     let start = lines_before.last().map_or(0, |end| end + 1);
@@ -114,7 +107,7 @@ fn finding(
         at..at + word.len(),
     );
     Finding {
-        label: workspace.show(&file.file),
+        label: file.file.clone(),
         diagnostic: error.at(place),
         cause,
         is_approximate: false,
@@ -126,12 +119,12 @@ fn undeclared_loads(workspace: &Workspace, file: &Outline) -> Vec<Finding> {
         .loads
         .iter()
         .map(Label::repo)
-        .filter_map(undeclared_name)
+        .filter_map(RepoName::undeclared)
         .collect();
     let of_name = |name: &str| {
         let mut error = Diagnostic::error(format!(
             "{} loads from @{name}, a repository that its module cannot see",
-            workspace.show(&file.file)
+            file.file
         ))
         .help(format!(
             "add `bazel_dep(name = \"{name}\", version = ...)`, or a `use_repo`, to MODULE.bazel"
@@ -146,7 +139,6 @@ fn undeclared_loads(workspace: &Workspace, file: &Outline) -> Vec<Finding> {
             ));
         }
         finding(
-            workspace,
             file,
             1,
             &format!("@{name}//"),
@@ -202,7 +194,6 @@ fn moved_names(
                 error = doubted(error, "the name is still there, but is None");
             }
             findings.push(finding(
-                workspace,
                 file,
                 *statement.lines.start(),
                 &format!("{prefix}{name}"),

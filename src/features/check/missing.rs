@@ -1,12 +1,11 @@
 //! Labels that name nothing, and the likeliest fix.
 
-use std::collections::BTreeSet;
-
 use super::finding::{BuildText, Fault, guess_in};
 use super::uses::Use;
 use super::walk::Scope;
 use crate::base::diagnostic::{Diagnostic, nearest};
 use crate::base::label::{Label, below};
+use crate::base::repo_name::RepoName;
 use crate::base::tree::Kind;
 use crate::model::{Package, Rule};
 use crate::workspace::Repo;
@@ -43,7 +42,7 @@ pub(super) fn repository(one: &Use, name: &str) -> Fault {
         "add a `bazel_dep` or a `use_repo` for `{name}` to MODULE.bazel"
     ));
     if one.rule.stack.len() > 1 {
-        let label = Label::new(name, one.label.package(), one.label.name());
+        let label = format!("@{name}{}", one.label.within_repo());
         error = error.help(format!(
             "if the macro's own module has it, the macro should write `Label(\"{label}\")`"
         ));
@@ -68,17 +67,13 @@ pub(super) fn group(package: &Package, rule: &Rule, group: &Label) -> Fault {
 
 /// A string in a macro is read in its caller's repository, though the macro's own has the target.
 fn meant_label(scope: Scope, one: &Use) -> Option<String> {
-    let (workspace, label) = (scope.graph.workspace, one.label);
+    let label = one.label;
     if label.repo() != one.rule.label.repo() || one.rule.stack.len() < 2 {
         return None;
     }
-    let loaded = scope.graph.interpreter.repos_loaded_from();
-    let homes: BTreeSet<_> = loaded
-        .iter()
-        .map(|repo| workspace.shown_name(repo))
-        .collect();
-    let has_it = |home: &&str| {
-        let there = Label::new(home, label.package(), label.name());
+    let homes = scope.graph.interpreter.repos_loaded_from();
+    let has_it = |home: &RepoName| {
+        let there = label.with_repo(*home);
         *home != label.repo()
             && scope
                 .graph
@@ -86,7 +81,7 @@ fn meant_label(scope: Scope, one: &Use) -> Option<String> {
                 .is_ok_and(|it| it.target(&there).is_some())
     };
     (homes.into_iter().find(has_it)).filter(|_| is_from_macro(scope, one))?;
-    let written = Label::new("", label.package(), label.name());
+    let written = Label::main(label.package(), label.name());
     Some(format!(
         "a string is read in the caller's repository; the macro should write `Label(\"{written}\")`"
     ))
@@ -101,7 +96,7 @@ pub(super) fn in_callers_repo(scope: Scope, one: &Use) -> Option<Fault> {
     let help = meant_label(scope, one)
         .unwrap_or("the caller's repository has only this package".to_owned());
     let error = error(one, "which the caller does not have").help(help);
-    (!case.id.repo.is_empty()).then(|| Fault::new("no-target", one.label, error))
+    (!case.id.repo.is_main()).then(|| Fault::new("no-target", one.label, error))
 }
 
 pub(super) fn package(scope: Scope, one: &Use, repo: &Repo) -> Fault {
@@ -111,7 +106,7 @@ pub(super) fn package(scope: Scope, one: &Use, repo: &Repo) -> Fault {
     let error = match meant_label(scope, one) {
         Some(help) => error.help(help),
         None if repo.tree.kind(&path).is_some() && repo.is_package(owner.package()) => {
-            error.help(format!("write `{}`", scope.graph.workspace.show(&owner)))
+            error.help(format!("write `{}`", owner))
         }
         None if repo.tree.kind(&id.path).is_some() => {
             error.help(format!("add a BUILD file to `{}`", repo.display(&id.path)))
@@ -167,7 +162,7 @@ pub(super) fn target(
     );
     let help = match (meant_label(scope, one), subpackage, near) {
         (Some(help), ..) => help,
-        (_, Some(owner), _) => format!("write `{}`", scope.graph.workspace.show(&owner)),
+        (_, Some(owner), _) => format!("write `{}`", owner),
         _ if is_file => format!("add `exports_files([\"{name}\"])` there"),
         (.., Some(near)) => format!("did you mean `{}`?", package.id.label(&near)),
         _ => "declare it there, or remove the label".to_owned(),

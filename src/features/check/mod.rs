@@ -91,7 +91,7 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
         .unwrap_or_default();
     let filter = Filter::of_tags(tags.split(',').filter(|tag| !tag.is_empty()));
     let exists = |id: &PackageId| {
-        let repo = workspace.shown_repo(&id.repo);
+        let repo = workspace.repo(id.repo);
         repo.is_some_and(|repo| repo.is_package(&id.path))
     };
     let index = patterns::Index::new(patterns);

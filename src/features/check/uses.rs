@@ -122,7 +122,7 @@ pub(super) fn uses<'a>(package: &'a Package, rule: &'a Rule) -> Vec<Use<'a>> {
     }
     // Bazel's own defaults are sound, and some depend on the configuration.
     let defaults = rule.implicit().filter(|it| {
-        matches!(rule.class.origin, Origin::File(_)) && it.label.repo() != "bazel_tools"
+        matches!(rule.class.origin, Origin::File(_)) && !it.label.repo().is_bazel_tools()
     });
     for default in defaults {
         default

@@ -62,9 +62,7 @@ impl Scope<'_> {
         let mut walked = Walked::default();
         let mut wave = roots.to_vec();
         while !wave.is_empty() {
-            let groups: Vec<_> = wave
-                .chunk_by(|a, b| (a.repo(), a.package()) == (b.repo(), b.package()))
-                .collect();
+            let groups: Vec<_> = wave.chunk_by(Label::shares_package).collect();
             for part in threads.map(&groups, |rules| self.inspect(rules))? {
                 walked.edges.extend(part.edges);
                 walked.findings.extend(part.findings);

@@ -141,19 +141,15 @@ fn edit_value(edits: &mut Vec<Edit>, place: &str, pair: [Option<&AttrValue>; 2])
             edit_string(edits, place, [Some(old), Some(new)]);
         }
         [Some(AttrValue::Unknown(old)), Some(AttrValue::Unknown(new))]
-            if callee(old) == callee(new) =>
+            if old.function() == new.function() =>
         {
-            let place = format!("{place}, within the unknown {}(...)", callee(old));
-            edit_words(edits, &place, [old, new], |words| {
+            let place = format!("{place}, within the unknown {}(...)", old.function());
+            edit_words(edits, &place, [old.text(), new.text()], |words| {
                 words.trim_matches([',', ' ']).to_owned()
             });
         }
         _ => edits.push(Edit::new(place, pair.map(|value| value.map(text)))),
     }
-}
-
-fn callee(expression: &str) -> &str {
-    expression.split('(').next().unwrap_or_default()
 }
 
 fn edit_string(edits: &mut Vec<Edit>, place: &str, pair: [Option<&str>; 2]) {

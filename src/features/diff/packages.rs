@@ -93,16 +93,13 @@ pub(super) fn find_edited(
     };
     for failure in failures {
         let id = &failure.package;
-        let Some((repo, name)) = workspace
-            .shown_repo(&id.repo)
-            .zip(build_file(workspace, id))
-        else {
+        let Some((repo, name)) = workspace.repo(id.repo).zip(build_file(workspace, id)) else {
             continue;
         };
         let is_reshaped = changes.iter().any(|(path, change)| {
             change.edit != Edit::Modified && repo.owner(path).is_some_and(|owner| owner == id.path)
         });
-        let files = outlines.with_loads(&workspace.unshow(&id.label(name)));
+        let files = outlines.with_loads(&id.label(name));
         failure.is_edited = is_reshaped || files.iter().any(differs);
     }
     Ok(())
@@ -131,7 +128,7 @@ fn unreadable_folders<'r>(
     reach: &'r patterns::Reach,
 ) -> Vec<(&'r PackageId, &'r Diagnostic)> {
     let is_unreadable = |id: &PackageId| {
-        let repo = workspace.shown_repo(&id.repo);
+        let repo = workspace.repo(id.repo);
         repo.is_some_and(|repo| {
             repo.tree.kind(&id.path) == Some(Kind::Folder) && repo.list(&id.path).is_err()
         })
@@ -143,12 +140,12 @@ fn unreadable_folders<'r>(
 }
 
 fn build_file(workspace: &Workspace, id: &PackageId) -> Option<&'static str> {
-    workspace.shown_repo(&id.repo)?.build_file(&id.path)
+    workspace.repo(id.repo)?.build_file(&id.path)
 }
 
 pub(super) fn build_text(workspace: &Workspace, id: &PackageId) -> Option<Vec<u8>> {
     workspace
-        .shown_repo(&id.repo)?
+        .repo(id.repo)?
         .read(&join(&id.path, build_file(workspace, id)?))
         .ok()
 }

@@ -65,15 +65,14 @@ impl<'w> Sources<'w> {
     /// A line for each changed file that defines one of `rules`, or that such a file loads.
     pub(super) fn rule_files(&self, rules: &BTreeSet<(Label, Arc<str>)>) -> Vec<String> {
         let mut affected = BTreeMap::<&str, [BTreeSet<&str>; 2]>::new();
-        for (shown, kind) in rules {
-            let home = self.workspaces[1].unshow(shown);
-            let (mut pending, mut seen) = (vec![&home], FxHashSet::default());
+        for (home, kind) in rules {
+            let (mut pending, mut seen) = (vec![home], FxHashSet::default());
             while let Some(label) = pending.pop() {
                 let Some(file) = self.files.get(label).filter(|_| seen.insert(label)) else {
                     continue;
                 };
                 if matches!(&file.texts, [Some(before), Some(after)] if before != after) {
-                    affected.entry(&file.name).or_default()[usize::from(*label != home)]
+                    affected.entry(&file.name).or_default()[usize::from(label != home)]
                         .insert(kind);
                 }
                 pending.extend(&file.loads);

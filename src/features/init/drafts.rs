@@ -38,12 +38,20 @@ pub(crate) fn drafts(workspace: &Workspace, unknowns: &[Unknown]) -> Vec<Draft> 
         let path = named.clone().unwrap_or_else(|| {
             // `//a:b/c.bzl` is another file than `//a/b:c.bzl`.
             let name = file.name().replace('/', "_");
-            format!("stubs/{}/{}", file.repo(), join(file.package(), &name))
+            format!(
+                "stubs/{}/{}",
+                file.repo().in_settings(),
+                join(file.package(), &name)
+            )
         });
         let existing = text_of(workspace, &path);
         if named.is_none() {
             let names = some_of(unknowns.iter().map(|it| &it.symbol.name));
-            let line = format!("{} = {}\n", toml_text(file.as_str()), toml_text(&path));
+            let line = format!(
+                "{} = {}\n",
+                toml_text(&file.text_in_settings()),
+                toml_text(&path)
+            );
             // A file that is already there may be anything, so it takes no effect unasked.
             let line = if existing.is_some() {
                 comment([line.trim_end()])

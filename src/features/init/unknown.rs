@@ -90,9 +90,7 @@ fn better(one: Option<AttrType>, other: Option<AttrType>) -> Option<AttrType> {
 fn place_of(name: &str, value: &AttrValue, kind: AttrType) -> Option<AttrType> {
     match (value, kind) {
         (_, AttrType::Any) => None,
-        (AttrValue::Unknown(expression), _) => {
-            (expression.split('(').next() == Some(name)).then_some(kind)
-        }
+        (AttrValue::Unknown(unknown), _) => (unknown.function() == name).then_some(kind),
         (AttrValue::List(items), AttrType::List(inner)) => {
             items.iter().find_map(|item| place_of(name, item, *inner))
         }
@@ -115,7 +113,12 @@ fn branches(value: &AttrValue) -> impl Iterator<Item = &AttrValue> {
 /// The type of attribute that would take an argument of an unexpanded call.
 fn type_of(call: &Rule, value: &AttrValue) -> Option<AttrType> {
     const STRINGS: AttrType = AttrType::List(&AttrType::String);
-    let is_label = |item: &AttrValue| call.with_absolute_labels("", item).as_label().is_some();
+    let is_label = |item: &AttrValue| {
+        item.as_label().is_some()
+            || item
+                .as_text()
+                .is_some_and(|text| call.absolute_label(text).is_some())
+    };
     Some(match value {
         AttrValue::Bool(_) => AttrType::Bool,
         AttrValue::Int(_) => AttrType::Int,

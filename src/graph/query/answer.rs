@@ -11,7 +11,6 @@ use super::nodes::{Home, Id, Node, Set};
 use super::ranks::{components, ranks};
 use crate::base::diagnostic::{Diagnostic, count, some_of};
 use crate::base::label::Label;
-use crate::base::repo_name::plain_name;
 use crate::model::render;
 use crate::model::{Package, Target};
 
@@ -73,7 +72,7 @@ impl<'g> Answer<'g> {
                 nodes
                     .absent
                     .iter()
-                    .map(|name| format!("@{}", plain_name(name))),
+                    .map(|name| format!("@{}", name.written())),
             );
             reasons.push(format!("it stops at absent repositories ({names})"));
         }
@@ -184,14 +183,12 @@ impl<'g> Answer<'g> {
 
     fn label_text(&self, label: &Label, style: &Style) -> String {
         let workspace = self.seen.nodes.graph.workspace;
-        match label.repo() {
-            "" if style.has_canonical_labels && workspace.bzlmod => format!("@@{label}"),
-            "" if style.has_canonical_labels => format!("@{label}"),
-            "" => label.to_string(),
-            repo if style.has_canonical_labels || !workspace.is_named_by_main(repo) => {
-                workspace.canonical_text(label)
-            }
-            _ => label.to_string(),
+        let repo = label.repo();
+        match (repo.is_main(), style.has_canonical_labels) {
+            (true, true) if workspace.bzlmod => format!("@@{label}"),
+            (true, true) => format!("@{label}"),
+            (false, false) if workspace.is_named_by_main(repo) => label.to_string(),
+            _ => label.canonical_text(),
         }
     }
 
@@ -247,11 +244,11 @@ impl<'g> Answer<'g> {
         };
         let (line, column) = site.map_or((1, 1), |site| (site.line, site.column));
         let workspace = self.seen.nodes.graph.workspace;
-        let repo = workspace.shown_repo(node.label.repo());
+        let repo = workspace.repo(node.label.repo());
         let file = match repo.as_ref().and_then(|repo| repo.folder.as_ref()) {
             _ if style.has_relative_locations => path,
             Some(folder) => folder.join(path).into_string(),
-            None => format!("@{}//{path}", plain_name(node.label.repo())),
+            None => format!("@{}//{path}", node.label.repo().plain()),
         };
         format!("{file}:{line}:{column}")
     }

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
-use crate::model::{AttrValue, Package, Part, Renamed, Rule, Target};
-use crate::workspace::Workspace;
+use crate::model::{AttrValue, Package, Part, Rule, Target};
 
 /// Of one attribute: each further select with other conditions multiplies them.
 const MOST_VALUES: usize = 1 << 16;
@@ -17,7 +16,6 @@ pub(super) fn value_of<'a>(
     package: &'a Package,
     rule: &'a Rule,
     attribute: &str,
-    workspace: &Workspace,
 ) -> Option<Cow<'a, AttrValue>> {
     let list = |labels: &mut dyn Iterator<Item = Label>| {
         Some(Cow::Owned(AttrValue::List(
@@ -28,7 +26,7 @@ pub(super) fn value_of<'a>(
         "visibility" => {
             let mut labels = package.visibility(Target::Rule(rule)).into_owned();
             if labels.is_empty() {
-                labels.push(Label::new("", "visibility", "private"));
+                labels.push(Label::main("visibility", "private"));
             }
             list(&mut labels.into_iter())
         }
@@ -47,17 +45,13 @@ pub(super) fn value_of<'a>(
                 let mut labels = recorded.map(|implicit| implicit.label.clone()).peekable();
                 return labels.peek().is_some().then(|| list(&mut labels))?;
             };
-            // A class has its defaults under canonical names.
-            let mut value = value.into_owned();
-            let show = |label: &mut Label| *label = workspace.show(label);
-            value.rename_labels(&show, &mut Renamed::default());
-            Some(Cow::Owned(value))
+            Some(value)
         }
     }
 }
 
 /// The text of each value that the attribute can have.
-pub(super) fn texts(rule: &Rule, value: &AttrValue, workspace: &Workspace) -> Result<Vec<String>> {
+pub(super) fn texts(rule: &Rule, value: &AttrValue) -> Result<Vec<String>> {
     let values = match value {
         AttrValue::Concatenation(parts) => outcomes(parts).ok_or_else(|| {
             Diagnostic::error(format!(
@@ -68,7 +62,7 @@ pub(super) fn texts(rule: &Rule, value: &AttrValue, workspace: &Workspace) -> Re
         plain => vec![plain.clone()],
     };
     let set = values.iter().filter(|value| **value != AttrValue::None);
-    Ok(set.map(|value| text(value, workspace)).collect())
+    Ok(set.map(text).collect())
 }
 
 /// Selects with the same conditions take the same branch. `None` if there are too many ways.
@@ -125,23 +119,22 @@ fn join_keeping_unknowns(left: AttrValue, right: AttrValue) -> AttrValue {
     as_list(left).join(as_list(right))
 }
 
-fn text(value: &AttrValue, workspace: &Workspace) -> String {
-    let inner = |item: &AttrValue| text(item, workspace);
+fn text(value: &AttrValue) -> String {
     match value {
         AttrValue::None | AttrValue::Concatenation(_) => "null".to_owned(),
         AttrValue::Bool(truth) => u8::from(*truth).to_string(),
         AttrValue::Int(number) => number.to_string(),
         AttrValue::String(text) => text.clone(),
         AttrValue::Unknown(expression) => format!("<unknown {expression}>"),
-        AttrValue::Label(label) => workspace.canonical_text(label),
+        AttrValue::Label(label) => label.canonical_text(),
         AttrValue::List(items) => format!(
             "[{}]",
-            items.iter().map(inner).collect::<Vec<_>>().join(", ")
+            items.iter().map(text).collect::<Vec<_>>().join(", ")
         ),
         AttrValue::Dict(entries) => {
             let entries: Vec<_> = entries
                 .iter()
-                .map(|(key, item)| format!("{}={}", inner(key), inner(item)))
+                .map(|(key, item)| format!("{}={}", text(key), text(item)))
                 .collect();
             format!("{{{}}}", entries.join(", "))
         }

@@ -126,10 +126,7 @@ impl<'g, 'a> Evaluation<'g, 'a> {
             }
             Expression::Kind(regex, of) => self.filtered(of, |node| has_kind(node, regex)),
             Expression::Filter(regex, of) => {
-                let workspace = self.nodes.graph.workspace;
-                self.filtered(of, |node| {
-                    regex.is_in(&workspace.canonical_text(&node.label))
-                })
+                self.filtered(of, |node| regex.is_in(&node.label.canonical_text()))
             }
             Expression::Attr(name, regex, of) => self.attr(name, regex, of),
             Expression::Executables(of) => {
@@ -224,15 +221,14 @@ impl<'g, 'a> Evaluation<'g, 'a> {
     }
 
     fn attr(&mut self, name: &str, regex: &Regex, operand: &'a Expression) -> Result<Set> {
-        let workspace = self.nodes.graph.workspace;
         self.filtered(operand, |node| {
             let Some((package, rule)) = node.rule() else {
                 return Ok(false);
             };
-            let Some(value) = value_of(package, rule, name, workspace) else {
+            let Some(value) = value_of(package, rule, name) else {
                 return Ok(false);
             };
-            for text in texts(rule, &value, workspace)? {
+            for text in texts(rule, &value)? {
                 if regex.is_in(&text)? {
                     return Ok(true);
                 }

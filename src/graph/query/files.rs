@@ -7,7 +7,7 @@ use crate::base::label::Label;
 use crate::model::Package;
 
 impl Nodes<'_> {
-    /// The .bzl files that a package loads, directly or not, by canonical name. Those in `seen`,
+    /// The .bzl files that a package loads, directly or not. Those in `seen`,
     /// and what they load, are left out.
     fn loaded_by(&self, package: &Package, seen: &mut FxHashSet<Label>) -> Vec<Label> {
         let mut files = Vec::new();
@@ -37,23 +37,22 @@ impl Nodes<'_> {
         found
     }
 
-    /// A loaded file as results show it, and the BUILD file of its package if that is wanted.
+    /// A loaded file and the BUILD file of its package if that is wanted.
     fn labels_for(&mut self, file: &Label, with_build_file: bool) -> Vec<Label> {
         let workspace = self.graph.workspace;
-        let shown = workspace.show(file);
         let Some(repo) = workspace.repo(file.repo()) else {
-            self.absent.insert(shown.repo().to_owned());
-            return vec![shown];
+            self.absent.insert(file.repo());
+            return vec![file.clone()];
         };
         let name = repo.build_file(file.package()).filter(|_| with_build_file);
-        let build_file = name.map(|name| shown.package_id().label(name));
-        [shown].into_iter().chain(build_file).collect()
+        let build_file = name.map(|name| file.package_id().label(name));
+        [file.clone()].into_iter().chain(build_file).collect()
     }
 
     /// The BUILD files of the packages in `universe` that read any of these paths of the main
     /// repository.
     pub(super) fn reverse_build_files(&mut self, universe: &Set, paths: &[String]) -> Set {
-        let is_named = |file: &Label| file.repo().is_empty() && paths.contains(&file.path());
+        let is_named = |file: &Label| file.repo().is_main() && paths.contains(&file.path());
         let mut packages = self.packages_of(universe);
         packages.retain(|package| {
             let loaded = self.loaded_by(package, &mut FxHashSet::default());

@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use crate::base::diagnostic::{Diagnostic, Kind, Result};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::{Pattern, Scope};
+use crate::base::repo_name::RepoName;
 use crate::graph::edges::{EdgeKinds, aspect_applications};
 use crate::graph::{Graph, patterns};
 use crate::model::{Package, Rule, Target};
@@ -54,7 +55,7 @@ pub(super) struct Nodes<'g> {
     /// What was passed over under `--keep_going`.
     pub(super) failures: Vec<Diagnostic>,
     /// The absent repositories in which something was looked for.
-    pub(super) absent: BTreeSet<String>,
+    pub(super) absent: BTreeSet<RepoName>,
     /// The rules whose edges were asked for, and that have some which loading does not compute.
     pub(super) computed: usize,
     /// The unexpanded calls that `tests` did not take for tests.
@@ -143,14 +144,10 @@ impl<'g> Nodes<'g> {
     pub(super) fn package(&mut self, id: &PackageId) -> Result<Option<Arc<Package>>> {
         let workspace = self.graph.workspace;
         // The copy of bzlgen's own module that the binary carries has no targets.
-        let is_carried = || {
-            workspace
-                .shown_repo(&id.repo)
-                .is_some_and(|repo| repo.is_embedded)
-        };
+        let is_carried = || workspace.repo(id.repo).is_some_and(|repo| repo.is_embedded);
         match self.graph.package(id) {
             Err(error) if error.kind() == Kind::AbsentRepository || is_carried() => {
-                self.absent.insert(id.repo.clone());
+                self.absent.insert(id.repo);
                 Ok(None)
             }
             outcome => outcome.map(Some),
@@ -348,7 +345,7 @@ impl<'g> Nodes<'g> {
     /// In Bazel's order, which goes by canonical names.
     pub(super) fn sorted(&self, set: &Set) -> Vec<Id> {
         let mut ids: Vec<Id> = set.iter().copied().collect();
-        ids.sort_by_cached_key(|id| self.graph.workspace.unshow(&self.all[*id].label));
+        ids.sort_unstable_by_key(|id| &self.all[*id].label);
         ids
     }
 }

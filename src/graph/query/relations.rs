@@ -52,7 +52,7 @@ impl Nodes<'_> {
             let labels = match attribute {
                 "visibility" => rule.labels(attribute),
                 _ if rule.is_unexpanded() => rule.labels(attribute),
-                _ => value_of(package, rule, attribute, self.graph.workspace)?.labels(),
+                _ => value_of(package, rule, attribute)?.labels(),
             };
             Some((*id, labels))
         };

@@ -6,7 +6,6 @@ use starlark::values::list::ListRef;
 
 use super::compare::key_in;
 use super::{collections, format, json, operators, strings};
-use crate::base::repo_name::undeclared_name;
 use crate::base::version::Behaviour;
 use crate::interp::assumed::assume;
 use crate::interp::values::prelude::*;
@@ -131,9 +130,7 @@ pub(super) fn read<'v>(
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     find(value, name, eval).ok_or_else(|| {
-        if let Some(repo) =
-            LabelValue::from_value(value).and_then(|it| undeclared_name(it.0.repo()))
-        {
+        if let Some(repo) = LabelValue::from_value(value).and_then(|it| it.0.repo().undeclared()) {
             return failure!(
                 "this label has no `{name}`, since the module does not declare @{repo}"
             )

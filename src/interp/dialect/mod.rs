@@ -150,12 +150,11 @@ pub(super) fn parse(
         enable_load_reexport: false,
         ..Dialect::Standard
     };
-    let mut ast =
-        AstModule::parse(source.label.as_str(), rewritten.text, &dialect).map_err(|error| {
-            source
-                .merge_conflict()
-                .unwrap_or_else(|| source.syntax_error(&error))
-        })?;
+    let mut ast = AstModule::parse(&source.key, rewritten.text, &dialect).map_err(|error| {
+        source
+            .merge_conflict()
+            .unwrap_or_else(|| source.syntax_error(&error))
+    })?;
     if source.kind.is_bzl() {
         checks::check_bzl(&source, &ast)?;
     }
@@ -191,7 +190,7 @@ mod tests {
         fn no_text_crashes_the_rewrite_or_shows_it(pieces in vec(select(&PIECES[..]), 0..12)) {
             let workspace = open_detached(&Options::default()).unwrap();
             let interpreter = Interpreter::new(&workspace, LoadOptions::default());
-            let label = crate::base::label::Label::new("", "", "f.bzl");
+            let label = crate::base::label::Label::main("", "f.bzl");
             let file = super::SourceFile::new(&workspace.main, label, super::FileKind::Bzl, pieces.concat().as_bytes());
             if let Err(error) = interpreter.prepare(&file, &mut crate::interp::loads::Chain::default()) {
                 prop_assert!(error.location().is_some() && !error.to_string().contains(super::hooks::PREFIX), "{error}");

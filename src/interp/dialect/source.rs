@@ -38,8 +38,9 @@ impl FileKind {
 
 #[derive(Clone)]
 pub(crate) struct SourceFile {
-    /// With a canonical repository name. The crate knows the file by this.
     pub(crate) label: Label,
+    /// The name by which the crate knows the file. It is the label's canonical text.
+    pub(crate) key: Arc<str>,
     /// The repository whose names for others the file uses.
     pub(crate) repo: Arc<Repo>,
     /// As diagnostics show it.
@@ -67,6 +68,7 @@ impl SourceFile {
     pub(crate) fn new(repo: &Arc<Repo>, label: Label, kind: FileKind, text: &[u8]) -> Self {
         Self {
             name: repo.display(&label.path()).into(),
+            key: label.canonical_text().into(),
             label,
             repo: repo.clone(),
             kind,

@@ -7,7 +7,6 @@ use starlark::values::UnpackValue;
 use super::{Declarations, ignore, local_path, note_call, open_detached, register, text_of};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, LabelParts, join};
-use crate::base::repo_name::ApparentName;
 use crate::base::tree::Kind;
 use crate::interp::builtins::Functions;
 use crate::interp::context::{Context, Running};
@@ -31,7 +30,7 @@ pub(super) fn read_module_file(repo: &Repo, name: &str) -> Result<ModuleFile> {
     while let Some(path) = files.get_index(next) {
         let file = SourceFile::new(
             &workspace.main,
-            Label::new("", "", path),
+            Label::main("", path),
             FileKind::Module,
             &repo.read(path)?,
         );
@@ -117,7 +116,7 @@ fn describe_module<'v>(
                 &repo_name
             };
             module.deps.push(Dependency {
-                apparent: ApparentName::new(apparent),
+                apparent: String::from(apparent),
                 module: name.clone(),
                 version: named("version")?,
                 is_dev: call.named("dev_dependency")?.bool_or(false)?,
@@ -169,12 +168,12 @@ fn add_tag<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
 }
 
 /// The repository that a label names, and the path there.
-fn file_of(label: Argument) -> Outcome<(ApparentName, String)> {
+fn file_of(label: Argument) -> Outcome<(String, String)> {
     let label = decode(label.str()?);
     let parts =
         LabelParts::parse(&label).map_err(|error| failure!("invalid label `{label}`: {error}"))?;
     let path = join(parts.package.unwrap_or(""), parts.name);
-    Ok((ApparentName::new(parts.repo.unwrap_or("")), path))
+    Ok((parts.repo.unwrap_or("").to_owned(), path))
 }
 
 fn use_extension<'v>(
@@ -229,11 +228,11 @@ fn use_repo<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Ou
                 .replace("{version}", &module.version);
             module.extensions[proxy.0]
                 .imported
-                .push((ApparentName::new(key), name));
+                .push((String::from(key), name));
         } else {
             module.extensions[proxy.0]
                 .replaced
-                .push((ApparentName::new(value), key));
+                .push((String::from(value), key));
         }
     }
     Ok(Value::new_none())
@@ -254,14 +253,13 @@ fn call_repo_rule<'v>(
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let (file, rule) = <(&str, &str)>::unpack_value_err(call.this)?;
-    let file = LabelParts::parse(file).ok();
     let declared = RepoRuleCall {
         name: text(call.named("name")?)?.unwrap_or_default(),
         path: local_path(call, rule)?,
         is_dev: call.named("dev_dependency")?.bool_or(false)?,
         rule: rule.to_owned(),
         text: text_of(call, eval)?,
-        file: file.map(|it| Label::new(it.repo.unwrap_or(""), it.package.unwrap_or(""), it.name)),
+        file: Some(file.to_owned()),
     };
     context(eval)
         .repositories()?

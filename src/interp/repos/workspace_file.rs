@@ -10,7 +10,7 @@ use starlark::syntax::AstModule;
 use super::{ignore, local_path, note_call, register, text_of};
 use crate::base::diagnostic::Result;
 use crate::base::label::Label;
-use crate::base::repo_name::{ApparentName, CanonicalName};
+use crate::base::repo_name::RepoName;
 use crate::interp::absent::EQUIVALENTS;
 use crate::interp::assumed::{assume, assumed_so_far, tracking_assumptions};
 use crate::interp::builtins::Functions;
@@ -111,14 +111,19 @@ pub(crate) fn declare_repository<'v>(
         let mut guesses = assumed_so_far();
         // Its own repository rules are known to do what their names say.
         guesses.retain(|it| {
-            it.is_made_up() && it.symbol().is_none_or(|it| it.file.repo() != "bazel_tools")
+            it.is_made_up()
+                && it
+                    .symbol()
+                    .is_none_or(|it| !it.file.repo().is_bazel_tools())
         });
         let doubt = declared
             .unknown_call
             .clone()
             .filter(|_| declared.doubted.contains(name));
         guesses.extend(doubt.map(|unknown| Assumption::Placeholder(Use::Call, unknown)));
-        interpreter.workspace.add_declared_repo(name, path, guesses);
+        interpreter
+            .workspace
+            .add_declared_repo(RepoName::new(name), path, guesses);
     }
     declared.repositories.add(name, call.function);
     declared.file.repo_rule_calls.push(RepoRuleCall {
@@ -128,19 +133,14 @@ pub(crate) fn declare_repository<'v>(
         is_dev: false,
         text: text_of(call, eval)?,
         // The only repository rules among the equivalents are Bazel's own.
-        file: rule_file.map(|file| match file.repo() {
-            EQUIVALENTS => Label::new("bazel_tools", "", file.name()),
-            _ => file.clone(),
+        file: rule_file.map(|file| match file.repo().canonical() {
+            EQUIVALENTS => format!("@bazel_tools//:{}", file.name()),
+            _ => file.canonical_text(),
         }),
     });
     if let Some(mapping) = call.named("repo_mapping")?.some() {
         let plain = |name: Value| name.to_str().trim_start_matches('@').to_owned();
-        let typed = |(from, to)| {
-            (
-                ApparentName::new(plain(from)),
-                CanonicalName::new(plain(to)),
-            )
-        };
+        let typed = |(from, to)| (plain(from), plain(to));
         let entries = mapping.entries()?.into_iter().map(typed).collect();
         interpreter.workspace.set_repo_mapping(name, entries);
     }
@@ -232,7 +232,7 @@ pub(super) fn read_workspace_file(workspace: &Workspace, name: &str) -> Result<L
     let parse = |text: &[u8]| {
         let file = SourceFile::new(
             &workspace.main,
-            Label::new("", "", name),
+            Label::main("", name),
             FileKind::Workspace,
             text,
         );

@@ -120,7 +120,7 @@ impl Declared {
 /// The call in the running file that led to the running builtin.
 pub(super) fn outermost_call(eval: &Evaluator) -> Option<Span> {
     let outermost = eval.call_stack_nth_location(eval.call_stack_count().saturating_sub(2))?;
-    (outermost.filename() == context(eval).source.label.as_str()).then_some(outermost.span)
+    (outermost.filename() == &*context(eval).source.key).then_some(outermost.span)
 }
 
 impl PackageBuilder {
@@ -131,7 +131,7 @@ impl PackageBuilder {
         workspace: &Workspace,
     ) -> Self {
         Self {
-            id: PackageId::new(&repo.name, path),
+            id: PackageId::new(repo.name, path),
             files: repo.clone(),
             repo,
             others: [(source.label.name().to_owned(), Other::Source)].into(),
@@ -296,7 +296,7 @@ impl PackageBuilder {
             return Ok(());
         };
         let path = self.id.label(name).path();
-        let meant = Label::new(&self.id.repo, &subpackage, &path[subpackage.len() + 1..]);
+        let meant = Label::new(self.id.repo, &subpackage, &path[subpackage.len() + 1..]);
         Err(Diagnostic::error(format!(
             "`{name}` lies in the subpackage `{}`",
             meant.package_id()

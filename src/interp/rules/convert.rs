@@ -14,10 +14,9 @@ use crate::interp::labels::Labels;
 use crate::interp::text::{decode, decode_lossily};
 use crate::interp::values::prelude::*;
 use crate::interp::values::{
-    Cases, Depset, LabelValue, Printer, Select, Unknown, sequence, type_name,
+    Cases, Depset, LabelValue, Printer, Select, Unknown, arguments_within, sequence, type_name,
 };
-use crate::model::{AttrSpec, AttrType};
-use crate::model::{AttrValue, Part, Use};
+use crate::model::{self, AttrSpec, AttrType, AttrValue, Part, Use};
 
 /// In the order that Bazel keeps them.
 const LICENSES: [&str; 8] = [
@@ -246,8 +245,7 @@ impl<'v> Converter<'_, 'v> {
 
     fn output(&self, value: Value<'v>) -> Result<Label> {
         let label = self.label(value)?;
-        if (label.repo(), label.package()) != (self.labels.repo.name.as_str(), self.labels.package)
-        {
+        if (label.repo(), label.package()) != (self.labels.repo.name, self.labels.package) {
             return Err(Diagnostic::error(format!(
                 "the output `{label}` is not in this package"
             )));
@@ -271,7 +269,13 @@ impl<'v> Converter<'_, 'v> {
             let ranked = match (word.strip_prefix("exception="), position) {
                 (Some(label), _) => (
                     known.len(),
-                    format!("exception={}", self.labels.parse(label)?),
+                    format!(
+                        "exception={}",
+                        self.labels
+                            .parse(label)?
+                            .canonical_text()
+                            .replacen("@@", "@", 1)
+                    ),
                 ),
                 (_, Some(index)) => (index, known[index].to_owned()),
                 _ => {
@@ -303,7 +307,7 @@ impl<'v> Converter<'_, 'v> {
             .map(|operand| self.part(kind, *operand))
             .collect::<Result<Vec<_>>>()?;
         Ok(match &parts[..] {
-            [] => AttrValue::Unknown(decode(&unknown.expression).into_owned()),
+            [] => AttrValue::Unknown(unknown.expression.clone()),
             [Part::Value(only)] => only.clone(),
             _ => AttrValue::Concatenation(parts),
         })
@@ -336,7 +340,11 @@ impl<'v> Converter<'_, 'v> {
                 .map(|items| list(&items)),
             _ => sequence(value).map(list),
         };
-        converted.unwrap_or_else(|| AttrValue::Unknown(self.shown(value)))
+        converted.unwrap_or_else(|| {
+            let whole = Printer::repr_of(value, self.labels.workspace).unwrap_or_default();
+            let arguments = arguments_within(vec![value]);
+            AttrValue::Unknown(model::Unknown::new(self.shown(value), &whole, arguments).into())
+        })
     }
 
     fn shown(&self, value: Value<'v>) -> String {
@@ -381,7 +389,7 @@ fn has_repeats<'a>(mut labels: impl Iterator<Item = &'a Label> + Clone) -> bool 
     let (_, most) = labels.size_hint();
     if most.is_some_and(|most| most > MOST_COMPARED) {
         let mut seen = FxHashSet::with_capacity_and_hasher(most.unwrap_or(0), FxBuildHasher);
-        return !labels.all(|label| seen.insert(label.as_str()));
+        return !labels.all(|label| seen.insert(label));
     }
     while let Some(label) = labels.next() {
         if labels.clone().any(|later| later == label) {
@@ -402,5 +410,5 @@ pub(super) fn repeated<'a>(
     // Two labels built from unknown values may only look alike.
     items
         .filter_map(AttrValue::as_label)
-        .find(|label| !seen.insert(label.as_str()) && !is_made_up(label.as_str()))
+        .find(|label| !seen.insert(*label) && !is_made_up(label.as_str()))
 }

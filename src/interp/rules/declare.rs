@@ -220,7 +220,7 @@ pub(super) fn check_visibility(value: &mut AttrValue, behaviour: &Behaviour) -> 
     {
         *items = vec![items.swap_remove(public)];
     } else if items.is_empty() && behaviour.simplifies_visibility {
-        items.push(AttrValue::Label(Label::new("", "visibility", "private")));
+        items.push(AttrValue::Label(Label::main("visibility", "private")));
     } else if items.iter().any(|item| special_visibility(item).is_none()) {
         items.retain(|item| special_visibility(item) != Some("private"));
     }

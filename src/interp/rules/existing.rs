@@ -43,7 +43,7 @@ pub(crate) struct Repositories(Rules);
 
 impl Repositories {
     pub(in crate::interp) fn add(&self, name: &str, kind: &str) {
-        let label = Label::new("", "external", name);
+        let label = Label::main("external", name);
         let declared = Declared {
             target: Rule::new(label, Arc::new(RuleClass::named(kind)), Vec::new()),
             call: None,

@@ -1,4 +1,4 @@
-//! The package that a builder has come to, with repositories under the names that results show.
+//! The package that a builder has come to.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,13 +7,12 @@ use rustc_hash::FxHashMap;
 use starlark::codemap::Span;
 
 use super::builder::{Declared, Other, PackageBuilder};
-use crate::base::label::{Label, PackageId};
 use crate::interp::Interpreter;
 use crate::interp::assumed::Moment;
 use crate::interp::context::function_name;
 use crate::model::{
     Assumption, AttrValue, CallSite, Declaration, Defaults, Generator, Package, PackageGroup,
-    PackageSpec, Reads, Renamed, Rule,
+    Reads, Rule,
 };
 use crate::workspace::Workspace;
 
@@ -82,36 +81,18 @@ impl PackageBuilder {
 
     fn assemble(&self, mut rules: Vec<Rule>, workspace: &Workspace) -> Package {
         rules.sort_unstable_by(|a, b| a.label.name().cmp(b.label.name()));
-        let mut attrs = self.default_attrs.clone();
-        if workspace.bzlmod {
-            let show = |label: &mut Label| {
-                if !label.repo().is_empty() {
-                    *label = workspace.show(label);
-                }
-            };
-            let mut done = Renamed::default();
-            for rule in &mut rules {
-                show(&mut rule.label);
-                for (_, value) in &mut rule.attrs {
-                    value.rename_labels(&show, &mut done);
-                }
-            }
-            for (_, value) in &mut attrs {
-                value.rename_labels(&show, &mut done);
-            }
-        }
         let visibility = self
             .default_visibility
             .iter()
             .flatten()
             .filter_map(AttrValue::as_label);
         Package {
-            id: shown_package(&self.id, workspace),
+            id: self.id.clone(),
             rules,
-            others: self.other_targets(workspace),
+            others: self.other_targets(),
             defaults: Defaults {
-                visibility: visibility.map(|label| workspace.show(label)).collect(),
-                attrs,
+                visibility: visibility.cloned().collect(),
+                attrs: self.default_attrs.clone(),
                 has_unknown_visibility: self
                     .default_visibility
                     .iter()
@@ -133,41 +114,20 @@ impl PackageBuilder {
         }
     }
 
-    fn other_targets(&self, workspace: &Workspace) -> BTreeMap<String, Declaration> {
-        let labels = |labels: &[Label]| labels.iter().map(|label| workspace.show(label)).collect();
-        let specs = |specs: &[PackageSpec]| {
-            specs
-                .iter()
-                .map(|spec| shown_spec(spec, workspace))
-                .collect()
-        };
+    fn other_targets(&self) -> BTreeMap<String, Declaration> {
         let declaration = |other: &Other| match other {
             Other::Output => None,
             Other::Source => Some(Declaration::File(None)),
-            Other::Exported(visibility) => Some(Declaration::File(Some(labels(visibility)))),
+            Other::Exported(visibility) => Some(Declaration::File(Some(visibility.clone()))),
             Other::EnvironmentGroup => Some(Declaration::EnvironmentGroup),
             Other::Group(group, call) => Some(Declaration::Group(PackageGroup {
-                packages: specs(&group.packages),
-                excluded: specs(&group.excluded),
-                includes: labels(&group.includes),
                 site: call.and_then(|call| self.site(call, None, None)),
+                ..group.clone()
             })),
         };
         self.others
             .iter()
             .filter_map(|(name, other)| Some((name.clone(), declaration(other)?)))
             .collect()
-    }
-}
-
-fn shown_package(id: &PackageId, workspace: &Workspace) -> PackageId {
-    PackageId::new(workspace.shown_name(&id.repo), &id.path)
-}
-
-fn shown_spec(spec: &PackageSpec, workspace: &Workspace) -> PackageSpec {
-    match spec {
-        PackageSpec::Only(id) => PackageSpec::Only(shown_package(id, workspace)),
-        PackageSpec::Below(id) => PackageSpec::Below(shown_package(id, workspace)),
-        PackageSpec::Public | PackageSpec::Private => spec.clone(),
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::attr;
 use crate::base::label::Label;
-use crate::interp::context::Context;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, LabelValue, Opaque, Provider, sequence};
 use crate::model::{Aspect, AttrSpec, Implicit};
@@ -21,8 +20,7 @@ pub(crate) fn brought_by<'v>(
         }
         "aspect" | "subrule" => {
             for (name, attribute) in attr::declared(call.named("attrs")?)? {
-                let defaults =
-                    attribute.map(|attribute| of_default(name, &attribute.spec, context(eval)));
+                let defaults = attribute.map(|attribute| of_default(name, &attribute.spec));
                 brought.implicit.extend(defaults.into_iter().flatten());
             }
             brought.implicit.extend(of_arguments(call, eval)?);
@@ -54,10 +52,10 @@ pub(super) fn of_arguments<'v>(
 }
 
 /// The labels in an attribute's default.
-pub(super) fn of_default(name: &str, spec: &AttrSpec, context: &Context) -> Vec<Implicit> {
+pub(super) fn of_default(name: &str, spec: &AttrSpec) -> Vec<Implicit> {
     let implicit = |label: &Label| Implicit {
         attribute: Some(name.into()),
-        label: context.workspace().show(label),
+        label: label.clone(),
         is_tool: spec.is_tool,
     };
     spec.default.labels().iter().map(implicit).collect()
@@ -106,7 +104,7 @@ fn toolchain_types(values: &[Value], eval: &Evaluator) -> Vec<Implicit> {
         let label = written.or_else(|| Some(LabelValue::from_value(*value)?.0.clone()));
         implicit.extend(label.map(|it| Implicit {
             attribute: None,
-            label: context.workspace().show(&it),
+            label: it,
             is_tool: false,
         }));
         implicit.extend(

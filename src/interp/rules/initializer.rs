@@ -5,7 +5,6 @@ use starlark::values::dict::DictRef;
 use super::declare::Given;
 use super::reflect::{Form, to_starlark};
 use super::rule::Definition;
-use crate::base::repo_name::plain_name;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Cases, Select, Unknown, type_name};
 use crate::model::{AttrSpec, AttrType};
@@ -61,7 +60,7 @@ pub(super) fn initialise<'v>(
 /// Bazel allows it to the rules that were once its own.
 fn may_set_private(definition: &Definition) -> bool {
     definition.file.as_ref().is_some_and(|file| {
-        matches!(plain_name(file.repo()), "rules_cc" | "rules_java")
+        matches!(file.repo().plain(), "rules_cc" | "rules_java")
             || file.package().starts_with("cc/")
     })
 }

@@ -85,8 +85,8 @@ fn identity<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Ou
     let module = || context.workspace().module(&package.repo);
     Ok(match call.function {
         "package_name" => string(call.heap, &package.id.path),
-        "repo_name" => string(call.heap, &package.id.repo),
-        "repository_name" => string(call.heap, &format!("@{}", package.id.repo)),
+        "repo_name" => string(call.heap, package.id.repo.canonical()),
+        "repository_name" => string(call.heap, &format!("@{}", package.id.repo.canonical())),
         "module_name" => module().map_or_else(Value::new_none, |(name, _)| string(call.heap, name)),
         _ => module().map_or_else(Value::new_none, |(_, version)| string(call.heap, version)),
     })
@@ -298,7 +298,7 @@ fn exports_files<'v>(
     let mut package = context(eval).package_for(call.function)?;
     let visibility = match visibility.some() {
         Some(_) => converted(call, visibility, LABELS, &package, eval)?.labels(),
-        None => vec![Label::new("", "visibility", "public")],
+        None => vec![Label::main("visibility", "public")],
     };
     converted(call, licenses, AttrType::License, &package, eval)?;
     for name in srcs.strings()? {

@@ -34,10 +34,7 @@ pub(super) fn to_starlark<'v>(value: &AttrValue, form: Form, heap: Heap<'v>) -> 
         (AttrValue::Label(label), Form::Existing(home, _)) if label.is_in(home) => {
             string(heap, &format!(":{}", label.name()))
         }
-        (AttrValue::Label(label), Form::Existing(..)) if label.repo().is_empty() => {
-            string(heap, label.as_str())
-        }
-        (AttrValue::Label(label), Form::Existing(..)) => string(heap, &format!("@{label}")),
+        (AttrValue::Label(label), Form::Existing(..)) => string(heap, &label.canonical_text()),
         (AttrValue::List(items), Form::Typed | Form::Selects) => {
             heap.alloc(AllocList(items.iter().map(inner)))
         }
@@ -74,7 +71,7 @@ fn cases<'v>(part: &Part, is_alone: bool, form: Form, heap: Heap<'v>) -> Value<'
         (condition, to_starlark(value, form, heap))
     };
     let (conditions, values) = match part {
-        Part::Value(value) => [case(&Label::new("", "conditions", "default"), value)]
+        Part::Value(value) => [case(&Label::main("conditions", "default"), value)]
             .into_iter()
             .unzip(),
         Part::Select(cases) => cases

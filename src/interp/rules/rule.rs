@@ -107,7 +107,7 @@ pub(crate) fn rule<'v>(
     // Before Bazel 8, only the standard rule sets may extend rules.
     if initializer.some().or(parent.some()).is_some()
         && !context.behaviour().has_rule_extension
-        && context.source.repo.name.is_empty()
+        && context.source.repo.name.is_main()
     {
         bail!("`initializer` and `parent` need Bazel 8 or later");
     }
@@ -149,7 +149,7 @@ pub(crate) fn rule<'v>(
         .into_iter()
         .chain(ancestors)
         .collect();
-    let definition = Definition::of(class, inherited, &context.source.label, context);
+    let definition = Definition::of(class, inherited, &context.source.label);
     Ok(call.heap.alloc(RuleValue {
         initializers,
         outputs: outputs.value(),
@@ -176,15 +176,15 @@ pub(crate) fn materializer_rule<'v>(
     Ok(call.heap.alloc(RuleValue {
         initializers: Vec::new(),
         outputs: Value::new_none(),
-        definition: Definition::of(class, inherited, &context.source.label, context),
+        definition: Definition::of(class, inherited, &context.source.label),
     }))
 }
 
 impl Definition {
-    fn of(class: RuleClass, inherited: usize, file: &Label, context: &Context) -> Arc<Self> {
+    fn of(class: RuleClass, inherited: usize, file: &Label) -> Arc<Self> {
         let class = RuleClass {
             kind: OnceLock::new(),
-            origin: Origin::File(context.workspace().show(file)),
+            origin: Origin::File(file.clone()),
             ..class
         };
         let class: MakeClass = Box::new(move || Some(Arc::new(class)));
@@ -233,7 +233,7 @@ fn add_attributes(
             attribute.has_computed_default && attribute.spec.kind.holds_labels();
         class
             .implicit
-            .extend(implicit::of_default(name, &attribute.spec, context));
+            .extend(implicit::of_default(name, &attribute.spec));
         if attribute.has_transition {
             Builtins::of(context.workspace().version).add_transition_allowlist(class);
         }
@@ -287,7 +287,7 @@ pub(crate) fn analysis_test<'v>(
     let mut class = context.interpreter.base_rule(Base::Test).clone();
     let inherited = class.attrs.len();
     add_attributes(&mut class, attrs, inherited, context)?;
-    let definition = Definition::of(class, inherited, &context.calling_file(eval).label, context);
+    let definition = Definition::of(class, inherited, &context.calling_file(eval).label);
     definition.name(&format!("{}_test", name.value().to_str()));
     let values = values
         .entries()?

@@ -298,9 +298,7 @@ fn instantiate<'v>(
             .into_iter()
             .chain(value.conditions().cloned())
     });
-    let labels = labels
-        .map(|label| context.workspace().show(&label))
-        .collect();
+    let labels = labels.map(|label| label).collect();
     arguments.push(("visibility".into(), visibility));
     let arguments = complete(definition, &arguments, &given, context.behaviour());
     let unknown = given.iter().filter_map(|(name, value)| {
@@ -309,10 +307,7 @@ fn instantiate<'v>(
     Ok(Instance {
         call: Arc::new(MacroCall {
             name: name.clone(),
-            home: context
-                .workspace()
-                .show(&definition.home.label("__pkg__"))
-                .package_id(),
+            home: definition.home.label("__pkg__").package_id(),
             is_finalizer: definition.is_finalizer,
             given: labels,
             caller: caller.map(|caller| caller.call.clone()),

@@ -61,7 +61,7 @@ pub(crate) fn declare_unexpanded<'v>(
             .chars()
             .all(|character| character.is_ascii_alphanumeric() || "_.".contains(character));
         let kind = if is_name { call.function } else { &origin.name };
-        let origin = Origin::Absent(context.workspace().show(&origin.file));
+        let origin = Origin::Absent(origin.file.clone());
         let class = RuleClass {
             origin,
             is_computed: !is_name,

@@ -101,7 +101,7 @@ impl Interpreter<'_> {
             name: format!("{path}%{name}").into(),
             ..SourceFile::new(
                 &self.workspace.main,
-                Label::new("", folder, "BUILD"),
+                Label::main(folder, "BUILD"),
                 FileKind::Call,
                 b"",
             )

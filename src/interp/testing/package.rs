@@ -8,7 +8,7 @@ use starlark::values::list::AllocList;
 use starlark::values::{Heap, Value};
 
 use crate::base::label::{Label, PackageId, join};
-use crate::base::repo_name::undeclared_name;
+use crate::base::repo_name::RepoName;
 use crate::base::tree::{Entry, MemoryTree, Tree};
 use crate::interp::dialect::Source;
 use crate::interp::rules::PackageBuilder;
@@ -39,10 +39,14 @@ pub(super) fn virtual_package(
     path: &str,
     files: &[String],
 ) -> PackageBuilder {
-    let source = Source::empty(repo, Label::new(&repo.name, path, BUILD_FILE));
+    let source = Source::empty(repo, Label::new(repo.name, path, BUILD_FILE));
     let tree = MemoryTree::new(files.iter().map(|file| (join(path, file), b""[..].into())));
     let mut builder = PackageBuilder::new(repo.clone(), path, Arc::new(source), workspace);
-    builder.files = Arc::new(Repo::new("", Arc::new(VirtualFiles(tree)), String::new()));
+    builder.files = Arc::new(Repo::new(
+        RepoName::MAIN,
+        Arc::new(VirtualFiles(tree)),
+        String::new(),
+    ));
     builder
 }
 
@@ -79,13 +83,10 @@ pub(super) fn as_dict<'v>(target: &Rule, heap: Heap<'v>) -> Value<'v> {
 /// Bazel version.
 fn as_value<'v>(value: &AttrValue, home: &PackageId, heap: Heap<'v>) -> Value<'v> {
     let inner = |item| as_value(item, home, heap);
-    let label = |label: &Label| match undeclared_name(label.repo()) {
+    let label = |label: &Label| match label.repo() {
         _ if label.is_in(home) => string(heap, &format!(":{}", label.name())),
-        Some(repo) => string(
-            heap,
-            Label::new(repo, label.package(), label.name()).as_str(),
-        ),
-        None => string(heap, label.as_str()),
+        repo if repo.is_main() => string(heap, label.as_str()),
+        repo => string(heap, &format!("@{}{}", repo.written(), label.within_repo())),
     };
     match value {
         AttrValue::None => Value::new_none(),

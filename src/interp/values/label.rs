@@ -8,7 +8,6 @@ use starlark::collections::StarlarkHasher;
 use super::prelude::*;
 use super::{Call, Method, Native, string, type_name};
 use crate::base::label::{Label, check_name};
-use crate::base::repo_name::undeclared_name;
 use crate::base::version::Behaviour;
 use crate::interp::labels::Labels;
 use crate::interp::text::{decode, encode};
@@ -60,9 +59,9 @@ impl LabelValue {
     /// `workspace_root`, which a flag changes.
     pub(crate) fn root<'v>(&self, behaviour: &Behaviour, heap: Heap<'v>) -> Option<Value<'v>> {
         let path = match self.0.repo() {
-            "" => String::new(),
-            repo if undeclared_name(repo).is_some() => return None,
-            repo => format!("{}/{repo}", behaviour.external_folder),
+            repo if repo.is_main() => String::new(),
+            repo if repo.undeclared().is_some() => return None,
+            repo => format!("{}/{}", behaviour.external_folder, repo.canonical()),
         };
         Some(string(heap, &path))
     }
@@ -70,18 +69,13 @@ impl LabelValue {
     /// What `str()` gives.
     pub(crate) fn text(&self, workspace: &Workspace) -> String {
         let at = if workspace.bzlmod { "@@" } else { "@" };
-        encode(&[at, self.0.as_str().trim_start_matches('@')].concat()).into_owned()
+        encode(&[at, self.0.repo().canonical(), self.0.within_repo()].concat()).into_owned()
     }
 }
 
 impl fmt::Display for LabelValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Label(\"{}{}\")",
-            if self.0.repo().is_empty() { "" } else { "@" },
-            encode(self.0.as_str())
-        )
+        write!(f, "Label(\"{}\")", encode(&self.0.canonical_text()))
     }
 }
 
@@ -96,8 +90,8 @@ impl<'v> StarlarkValue<'v> for LabelValue {
             "package" => Some(string(heap, self.0.package())),
             "relative" => method("relative", relative),
             "same_package_label" => method("same_package_label", same_package_label),
-            _ if undeclared_name(repo).is_some() => None,
-            "repo_name" | "workspace_name" => Some(string(heap, repo)),
+            _ if repo.undeclared().is_some() => None,
+            "repo_name" | "workspace_name" => Some(string(heap, repo.canonical())),
             _ => None,
         }
     }
@@ -143,9 +137,7 @@ fn relative<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Ou
     } else {
         base.repo()
     };
-    Ok(call
-        .heap
-        .alloc(LabelValue(Label::new(repo, read.package(), read.name()))))
+    Ok(call.heap.alloc(LabelValue(read.with_repo(repo))))
 }
 
 fn same_package_label<'v>(

@@ -26,7 +26,7 @@ pub(super) use set::{Set, SetOperation, set};
 use starlark::values::list::ListRef;
 use starlark::values::tuple::TupleRef;
 use starlark::values::{Heap, Value};
-pub(super) use unknown::Unknown;
+pub(super) use unknown::{Unknown, arguments_within};
 
 use super::text::encode;
 

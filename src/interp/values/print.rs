@@ -185,7 +185,7 @@ impl<'v, 'w> Printer<'v, 'w> {
             if unknown.is_joined() {
                 self.sum(&unknown.parts())
             } else {
-                self.push(&unknown.expression)
+                self.push(&unknown.text())
             }
         } else if let Some(depset) = Depset::from_value(value) {
             let order = depset.shape.order;
@@ -281,10 +281,7 @@ fn atom(value: Value<'_>) -> String {
     match (value.get_type(), text.rsplit_once('.')) {
         // The crate writes `file.name`, and knows a file by its label.
         ("function", Some((file, name))) if value.parameters_spec().is_some() => {
-            format!(
-                "<function {name} from {}{file}>",
-                if file.starts_with('@') { "@" } else { "" }
-            )
+            format!("<function {name} from {file}>")
         }
         ("function", _) => {
             let name = value.function_name().unwrap_or(&text);

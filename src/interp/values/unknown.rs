@@ -3,25 +3,28 @@
 //! It can be called, read and concatenated, and stays visible in attributes. Where an answer is
 //! needed, it is taken as empty, false and unequal, and that is recorded.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use starlark::collections::StarlarkHasher;
 use starlark::values::dict::DictRef;
 use starlark::values::list::{AllocList, ListRef};
 
 use super::operands::{Operands, OperandsGen};
 use super::prelude::*;
-use super::{Call, Select, sequence};
+use super::{Call, Cases, Depset, LabelValue, Record, Select, sequence};
 use crate::base::diagnostic::shorten;
 use crate::interp::assumed::{assume, is_called_for_effect};
 use crate::interp::context::Running;
+use crate::interp::text::{decode, encode};
 use crate::interp::{repos, rules};
-use crate::model::{Assumption, Symbol, Use};
+use crate::model::{self, Assumption, AttrValue, Symbol, Use};
 
-/// Of the text of a call.
+/// The text of a call is cut at this length when it is shown.
 const LONGEST_CALL: usize = 400;
-/// Of any text, and of that of a call in a comparison, which must see every argument.
+/// Any other text is cut at this length. So is a call in `diff`, which shows the words that differ.
 const LONGEST_EXPRESSION: usize = 100_000;
 
 #[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
@@ -30,10 +33,9 @@ const LONGEST_EXPRESSION: usize = 100_000;
 pub(crate) struct UnknownGen<V: ValueLifetimeless> {
     /// For a concatenation, its operands, known and unknown. Otherwise empty.
     operands: OperandsGen<V>,
-    /// The Starlark that yields it.
     #[trace(static)]
     #[freeze(identity)]
-    pub(crate) expression: String,
+    pub(crate) expression: Arc<model::Unknown>,
     #[trace(static)]
     #[freeze(identity)]
     pub(crate) origin: Arc<Symbol>,
@@ -95,19 +97,51 @@ impl<'v, V: ValueLike<'v>> UnknownGen<V> {
             .collect()
     }
 
-    fn derive(&self, expression: &str, heap: Heap<'v>) -> Value<'v> {
+    fn derive(&self, expression: model::Unknown, heap: Heap<'v>) -> Value<'v> {
         heap.alloc(Unknown {
             operands: Operands::new(Vec::new()),
-            expression: shorten(expression, LONGEST_EXPRESSION),
+            expression: Arc::new(expression),
             origin: self.origin.clone(),
         })
     }
 
+    /// The result of an operation that is spelled `text`, and that takes these other `operands`.
+    fn apply(
+        &self,
+        text: &str,
+        operands: Vec<Value<'v>>,
+        longest: usize,
+        heap: Heap<'v>,
+    ) -> Value<'v> {
+        let shown = decode(&shorten(text, longest)).into_owned();
+        let arguments = arguments_within([self.parts(), operands].concat());
+        self.derive(self.expression.applied(shown, text, arguments), heap)
+    }
+
     fn operate(&self, operator: &str, right: Value<'v>, heap: Heap<'v>) -> Value<'v> {
-        self.derive(
-            &format!("({} {operator} {})", self.expression, right.to_repr()),
-            heap,
-        )
+        let text = format!("({} {operator} {})", self.text(), right.to_repr());
+        self.apply(&text, vec![right], LONGEST_EXPRESSION, heap)
+    }
+
+    /// The result of a call that has this value for its function or among its arguments.
+    fn called(&self, call: &Call<'v, '_, '_>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+        let workspace = context(eval).workspace();
+        let longest = if workspace.options.is_compared {
+            LONGEST_EXPRESSION
+        } else {
+            LONGEST_CALL
+        };
+        Ok(self.apply(
+            &call.text(workspace)?,
+            all_arguments(call)?,
+            longest,
+            call.heap,
+        ))
+    }
+
+    /// The Starlark that yields the value, as a Starlark string holds it.
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        encode(self.expression.text())
     }
 
     fn copy(&self, heap: Heap<'v>) -> Value<'v> {
@@ -130,7 +164,7 @@ impl<'v> Unknown<'v> {
     pub(crate) fn loaded(origin: Symbol) -> Self {
         Self {
             operands: Operands::new(Vec::new()),
-            expression: origin.name.to_string(),
+            expression: model::Unknown::named(&origin.name),
             origin: Arc::new(origin),
         }
     }
@@ -140,14 +174,12 @@ impl<'v> Unknown<'v> {
         call: &Call<'v, '_, '_>,
         eval: &Evaluator<'v, '_, '_>,
     ) -> Option<Value<'v>> {
-        let mut arguments = call
-            .positional()
+        let unknown = all_arguments(call)
             .ok()?
             .into_iter()
-            .chain(call.arguments.names_map().ok()?.into_values());
-        let unknown = arguments.find_map(Self::from_value)?;
+            .find_map(Self::from_value)?;
         unknown.record(Use::Value);
-        Some(unknown.derive(&call_text(call, eval).ok()?, call.heap))
+        unknown.called(call, eval).ok()
     }
 
     /// `left + right` or `left | right`, if one is unknown.
@@ -185,9 +217,11 @@ impl<'v> Unknown<'v> {
         if has_list && !added.last().or(kept.last()).is_some_and(is_list) {
             added.push(heap.alloc(AllocList::EMPTY));
         }
+        let text = format!("(... + {})", unknown.origin.name);
+        let placeholder = model::Unknown::named(&unknown.origin.name);
         Some(heap.alloc(Self {
             operands: left.with_last(kept).followed_by(&added, heap),
-            expression: format!("(... + {})", unknown.origin.name),
+            expression: Arc::new(placeholder.applied(text.clone(), &text, Vec::new())),
             origin: unknown.origin.clone(),
         }))
     }
@@ -195,21 +229,52 @@ impl<'v> Unknown<'v> {
 
 /// Whether the real function could change one of its arguments, or run one.
 fn passes_mutable_value(call: &Call) -> Outcome<bool> {
-    let named = call.arguments.names_map()?.into_values();
-    Ok(call.positional()?.into_iter().chain(named).any(|argument| {
+    Ok(all_arguments(call)?.into_iter().any(|argument| {
         let can_change = matches!(argument.get_type(), "list" | "dict" | "set" | "function");
         can_change && argument.unpack_frozen().is_none()
     }))
 }
 
-fn call_text<'v>(call: &Call<'v, '_, '_>, eval: &Evaluator<'v, '_, '_>) -> Outcome<String> {
-    let workspace = context(eval).workspace();
-    let longest = if workspace.options.is_compared {
-        LONGEST_EXPRESSION
+fn all_arguments<'v>(call: &Call<'v, '_, '_>) -> Outcome<Vec<Value<'v>>> {
+    let named = call.arguments.names_map()?.into_values();
+    Ok(call.positional()?.into_iter().chain(named).collect())
+}
+
+/// The strings, labels and unknowns in some values, at any depth and in the order of their text.
+pub(in crate::interp) fn arguments_within(mut pending: Vec<Value>) -> Vec<AttrValue> {
+    let mut arguments = Vec::new();
+    let mut seen = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if let Some(text) = value.unpack_str() {
+            arguments.push(AttrValue::String(decode(text).into_owned()));
+        } else if let Some(label) = LabelValue::from_value(value) {
+            arguments.push(AttrValue::Label(label.0.clone()));
+        } else if seen.insert(value.identity()) {
+            let unknown = Unknown::from_value(value);
+            arguments.extend(unknown.map(|it| AttrValue::Unknown(it.expression.clone())));
+            pending.extend(contents(value));
+        }
+    }
+    arguments.reverse();
+    arguments
+}
+
+fn contents(value: Value) -> Vec<Value> {
+    if let Some(dict) = DictRef::from_value(value) {
+        dict.iter().flat_map(<[_; 2]>::from).collect()
+    } else if let Some(select) = Select::from_value(value) {
+        select.parts().into_owned()
+    } else if let Some(cases) = Cases::from_value(value) {
+        [&cases.conditions[..], &cases.values].concat()
+    } else if let Some(unknown) = Unknown::from_value(value) {
+        unknown.parts()
+    } else if let Some(depset) = Depset::from_value(value) {
+        depset.to_list().unwrap_or_default()
+    } else if let Some(record) = Record::from_value(value) {
+        record.fields().map(|(_, field)| field).collect()
     } else {
-        LONGEST_CALL
-    };
-    Ok(shorten(&call.text(workspace)?, longest))
+        sequence(value).unwrap_or_default().to_vec()
+    }
 }
 
 #[starlark_value(type = "unknown")]
@@ -224,7 +289,7 @@ where
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Outcome<Value<'v>> {
         let call = Call {
-            function: &self.expression,
+            function: &self.text(),
             this: me,
             arguments,
             heap: eval.heap(),
@@ -235,23 +300,32 @@ where
         } else if context.package().is_some() {
             self.record(Use::Call);
             if rules::declare_unexpanded(&call, &self.origin, eval)? {
-                return Ok(self.derive(&format!("{}(...)", self.expression), call.heap));
+                let text = format!("{}(...)", call.function);
+                return Ok(self.apply(&text, Vec::new(), LONGEST_EXPRESSION, call.heap));
             }
             if is_called_for_effect(&self.origin) && passes_mutable_value(&call)? {
                 self.record(Use::Lost);
             }
         }
-        Ok(self.derive(&call_text(&call, eval)?, call.heap))
+        self.called(&call, eval)
     }
 
     fn name_for_call_stack(&self, _: Value<'v>) -> String {
-        self.expression.clone()
+        self.text().into_owned()
     }
 
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         match self.tail().filter(|_| matches!(name, "append" | "extend")) {
             Some(list) => list.get_attr(name, heap).ok().flatten(),
-            None => Some(self.derive(&format!("{}.{name}", self.expression), heap)),
+            None => {
+                let text = format!("{}.{name}", self.text());
+                Some(if self.is_joined() {
+                    self.apply(&text, Vec::new(), LONGEST_EXPRESSION, heap)
+                } else {
+                    let shown = decode(&shorten(&text, LONGEST_EXPRESSION)).into_owned();
+                    self.derive(self.expression.field(shown), heap)
+                })
+            }
         }
     }
 
@@ -261,7 +335,8 @@ where
     }
 
     fn at(&self, index: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
-        Ok(self.derive(&format!("{}[{}]", self.expression, index.to_repr()), heap))
+        let text = format!("{}[{}]", self.text(), index.to_repr());
+        Ok(self.apply(&text, vec![index], LONGEST_EXPRESSION, heap))
     }
 
     fn set_at(&self, _: Value<'v>, _: Value<'v>) -> Outcome<()> {
@@ -276,7 +351,8 @@ where
         _: Option<Value<'v>>,
         heap: Heap<'v>,
     ) -> Outcome<Value<'v>> {
-        Ok(self.derive(&format!("{}[...]", self.expression), heap))
+        let text = format!("{}[...]", self.text());
+        Ok(self.apply(&text, Vec::new(), LONGEST_EXPRESSION, heap))
     }
 
     fn add(&self, right: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {

@@ -6,8 +6,8 @@
 //! - `exempt MODULE...`: the modules that get nothing loaded for them
 //! - `rule NAME FILE EXPORTED`, `global NAME FILE EXPORTED`: where a name comes from
 
-use super::{Builtins, absolute_label, lines};
-use crate::base::label::Label;
+use super::{Builtins, lines};
+use crate::base::label::LabelParts;
 
 const RECORDINGS: [&str; 3] = [
     include_str!("autoloads-7.txt"),
@@ -20,9 +20,11 @@ pub(crate) struct Autoload {
     pub(crate) name: &'static str,
     /// A global of BUILD files and a member of `native`, rather than a global of .bzl files.
     pub(crate) is_rule: bool,
-    /// Its repository has the name that the flag knows.
-    pub(crate) file: Label,
-    /// Its name in that file.
+    /// The repository of the file that defines the name, as the flag knows it.
+    pub(crate) repo: &'static str,
+    pub(crate) package: &'static str,
+    pub(crate) file: &'static str,
+    /// The name under which that file exports it.
     pub(crate) exported: &'static str,
 }
 
@@ -41,10 +43,14 @@ impl Builtins {
             let kind = words
                 .next()
                 .filter(|kind| matches!(*kind, "rule" | "global"))?;
+            let name = words.next()?;
+            let label = LabelParts::parse(words.next()?).ok()?;
             Some(Autoload {
                 is_rule: kind == "rule",
-                name: words.next()?,
-                file: absolute_label(words.next()?)?,
+                name,
+                repo: label.repo?,
+                package: label.package?,
+                file: label.name,
                 exported: words.next()?,
             })
         })

@@ -12,6 +12,7 @@ pub(crate) use globals::Global;
 pub(crate) use rules::Base;
 
 use crate::base::label::{Label, LabelParts};
+use crate::base::repo_name::RepoName;
 use crate::base::version::Version;
 
 /// The recordings of one version.
@@ -52,10 +53,11 @@ fn lines(recording: &'static str, keyword: &'static str) -> impl Iterator<Item =
         .filter_map(move |line| line.strip_prefix(keyword)?.strip_prefix(' '))
 }
 
+/// The recordings name only `bazel_tools` and `platforms`, whose canonical names are their plain ones.
 fn absolute_label(text: &str) -> Option<Label> {
     let parts = LabelParts::parse(text).ok()?;
     Some(Label::new(
-        parts.repo.unwrap_or(""),
+        RepoName::new(parts.repo.unwrap_or("")),
         parts.package?,
         parts.name,
     ))

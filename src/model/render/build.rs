@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use crate::base::label::{Label, PackageId};
-use crate::base::repo_name::undeclared_name;
 use crate::model::{AttrValue, Origin, Package, Part, Rule};
 
 /// Buildifier's order. Other attributes come between the two lists, alphabetically.
@@ -99,7 +98,7 @@ impl Writer<'_> {
             }
             AttrValue::Unknown(expression) => self
                 .out
-                .push_str(&format!("unknown({})", quote(expression))),
+                .push_str(&format!("unknown({})", quote(expression.text()))),
             AttrValue::List(items) if items.len() < 2 => {
                 self.out.push('[');
                 for item in items {
@@ -169,7 +168,7 @@ impl Writer<'_> {
                 Part::Select(cases) => self.cases(cases, depth),
                 Part::Value(value) if disguised == Some(index) || *value == AttrValue::None => {
                     self.cases(
-                        &[(Label::new("", "conditions", "default"), value.clone())],
+                        &[(Label::main("conditions", "default"), value.clone())],
                         depth,
                     );
                 }
@@ -219,14 +218,14 @@ impl Writer<'_> {
 
     fn label(&mut self, label: &Label, wants_colon: impl Fn() -> bool) {
         let (package, name) = (label.package(), label.name());
-        let repo = undeclared_name(label.repo()).unwrap_or(label.repo());
+        let repo = label.repo().written();
         let is_special = matches!(package, "conditions" | "visibility") && repo.is_empty();
         let text = if label.is_in(self.home) && !is_special {
             let colon = wants_colon() || name.starts_with('@') || name.ends_with("...");
             [if colon { ":" } else { "" }, name].concat()
         } else {
             let at = match repo {
-                "" if self.home.repo.is_empty() || is_special => "",
+                "" if self.home.repo.is_main() || is_special => "",
                 _ if repo.contains(['+', '~']) => "@@",
                 _ => "@",
             };

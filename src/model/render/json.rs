@@ -7,7 +7,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::base::label::Label;
-use crate::base::repo_name::is_only_canonical;
 use crate::model::approximation::subject;
 use crate::model::{Assumption, AttrValue, Branches, Package, Part, Rule, Symbol, Weight};
 
@@ -94,7 +93,7 @@ fn rests_on(out: &mut Json, assumptions: &[Assumption]) {
 fn grant(out: &mut Json, item: &AttrValue) {
     match item
         .as_label()
-        .filter(|label| is_only_canonical(label.repo()))
+        .filter(|label| label.repo().is_shown_canonically())
     {
         Some(label) => string(out, &format!("@{label}")),
         None => value(out, item),
@@ -118,7 +117,8 @@ fn value(out: &mut Json, attr: &AttrValue) {
         AttrValue::Label(target) => label(out, target),
         AttrValue::List(items) => sequence(out, "[]", items, value),
         AttrValue::Dict(entries) => sequence(out, "{}", entries, |out, (key, item)| match key {
-            AttrValue::String(text) | AttrValue::Unknown(text) => entry(out, text, item),
+            AttrValue::String(text) => entry(out, text, item),
+            AttrValue::Unknown(unknown) => entry(out, unknown.text(), item),
             AttrValue::Label(label) => entry(out, label.as_str(), item),
             other => entry(out, &other.to_json(), item),
         }),
@@ -140,7 +140,7 @@ fn value(out: &mut Json, attr: &AttrValue) {
         }
         AttrValue::Unknown(expression) => {
             out.push_str("{\"unknown\":");
-            string(out, expression);
+            string(out, expression.text());
             out.push('}');
         }
     }

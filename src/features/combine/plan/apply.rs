@@ -129,7 +129,7 @@ fn require_module(workspace: &Workspace) -> Result<()> {
     let is_declared = module.deps.iter().any(|it| it.module == "bzlgen")
         || repo_rule_calls.any(|call| call.name == "bzlgen")
         || workspace
-            .repo("bzlgen")
+            .repo(workspace.repo_typed_as("bzlgen"))
             .is_some_and(|repo| !repo.is_embedded);
     if is_declared {
         return Ok(());
@@ -155,7 +155,7 @@ fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)
         .root
         .join(package.build_label().path())
         .is_symlink();
-    let is_ours = package.id.repo.is_empty() && !is_link;
+    let is_ours = package.id.repo.is_main() && !is_link;
     let file = read_build_file(workspace, package).ok().filter(|_| is_ours);
     let call_of = |rule: &Rule| call_of(file.as_ref()?, rule);
     let mut targets_of_call: BTreeMap<usize, usize> = BTreeMap::new();

@@ -7,7 +7,6 @@ use super::sizing::Duration;
 use super::visible::Visible;
 use super::{LeftOut, Planner};
 use crate::base::label::Label;
-use crate::base::repo_name::plain_name;
 use crate::features::combine::GENERATOR_TAG;
 use crate::graph::py_sources;
 use crate::model::{AttrValue, Origin, Package, Rule};
@@ -168,7 +167,7 @@ fn check_rule(test: &Rule) -> Result<(), LeftOut> {
     let is_configurable = |name| matches!(test.attr(name), Some(AttrValue::Concatenation(_)));
     let is_of_other_rule_set = matches!(
         &test.class.origin,
-        Origin::File(file) if plain_name(file.repo()) != "rules_python"
+        Origin::File(file) if file.repo().plain() != "rules_python"
     );
     if test.is_manual() {
         Err(LeftOut::Manual)

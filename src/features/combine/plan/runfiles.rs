@@ -8,9 +8,10 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::base::label::Label;
+use crate::base::repo_name::RepoName;
 use crate::base::tree::changes::without_dots;
 use crate::graph::Graph;
-use crate::model::{AttrValue, Part, Rule};
+use crate::model::{AttrValue, Part, Rule, Unknown};
 
 /// The rules that hand on the files of their `FOLLOWED` attributes, and add none of their own.
 const PLAIN_RULES: [&str; 5] = ["alias", "filegroup", "py_binary", "py_library", "py_test"];
@@ -20,7 +21,7 @@ const FOLLOWED: [&str; 4] = ["actual", "data", "deps", "srcs"];
 pub(super) struct Runfiles {
     pub(super) files: IndexMap<Label, Presence, FxBuildHasher>,
     /// For each repository, the folders that `imports` puts on Python's path.
-    pub(super) import_folders: BTreeMap<String, BTreeSet<String>>,
+    pub(super) import_folders: BTreeMap<RepoName, BTreeSet<String>>,
     pub(super) opaque: BTreeSet<Opaque>,
 }
 
@@ -99,7 +100,7 @@ impl Runfiles {
             .filter_map(AttrValue::as_text)
         {
             let folder = without_dots(&Utf8Path::new(rule.label.package()).join(folder));
-            let folders = self.import_folders.entry(rule.label.repo().to_owned());
+            let folders = self.import_folders.entry(rule.label.repo());
             folders.or_default().insert(folder.into_string());
         }
         for attribute in FOLLOWED {
@@ -116,8 +117,8 @@ impl Runfiles {
             }
         }
         for leaf in rule.leaves("deps") {
-            if let AttrValue::Unknown(expression) = leaf {
-                self.opaque.insert(Opaque::of_expression(expression));
+            if let AttrValue::Unknown(unknown) = leaf {
+                self.opaque.insert(Opaque::of_unknown(unknown));
             }
         }
     }
@@ -143,20 +144,20 @@ impl Opaque {
     /// `rules_python` spells a pip package as `@pypi//numpy`, `@pypi//numpy:pkg` or `@pypi_numpy//:pkg`.
     fn of_label(label: &Label) -> Self {
         let name = match (label.name(), label.package()) {
-            ("pkg", "") => label
-                .repo()
-                .split_once('_')
-                .map_or(label.repo(), |(_, name)| name),
+            ("pkg", "") => {
+                let repo = label.repo().in_settings();
+                repo.split_once('_').map_or(repo, |(_, name)| name)
+            }
             ("pkg", package) => package,
             (name, _) => name,
         };
-        Self::new(label.to_string(), name, !label.repo().is_empty())
+        Self::new(label.to_string(), name, !label.repo().is_main())
     }
 
     /// For `requirement("numpy")`, the name is the string.
-    fn of_expression(expression: &str) -> Self {
-        let name = expression.split('"').nth(1).unwrap_or(expression);
-        Self::new(expression.to_owned(), name, true)
+    fn of_unknown(unknown: &Unknown) -> Self {
+        let name = unknown.known_arguments().find_map(AttrValue::as_text);
+        Self::new(unknown.to_string(), name.unwrap_or(unknown.text()), true)
     }
 
     fn new(spelling: String, name: &str, is_external: bool) -> Self {

@@ -18,7 +18,7 @@ pub(super) fn free_names<'a>(
     workspace: &'a Workspace,
     package: &'a Package,
 ) -> impl Iterator<Item = String> + 'a {
-    let repo = workspace.shown_repo(&package.id.repo);
+    let repo = workspace.repo(package.id.repo);
     let is_free = move |name: &String| {
         let source = package.id.label(&format!("{name}.py"));
         let is_file = (repo.as_ref()).is_some_and(|repo| repo.tree.kind(&source.path()).is_some());

@@ -12,6 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::runfiles::{Opaque, Runfiles};
 use crate::base::label::{Label, below, join};
+use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
 use crate::model::Rule;
 use crate::python::{self, Need, is_standard, parent_package, top_package};
@@ -152,7 +153,7 @@ impl<'a> Sources<'a> {
             return known.clone();
         }
         let (file, package) = &place;
-        let repo = self.graph.workspace.shown_repo(file.repo());
+        let repo = self.graph.workspace.repo(file.repo());
         let contents = repo
             .filter(|_| file.name().ends_with(".py"))
             .and_then(|repo| repo.read(&file.path()).ok());
@@ -176,7 +177,7 @@ fn pytest_files_for(script: &Label) -> Vec<String> {
 
 fn modules_in(
     runfiles: &Runfiles,
-    own_repo: &str,
+    own_repo: RepoName,
     script_folders: &BTreeSet<String>,
 ) -> Map<Arc<str>, Vec<Label>> {
     let mut modules: Map<Arc<str>, Vec<Label>> = Map::default();
@@ -184,7 +185,7 @@ fn modules_in(
         let path = file.path();
         let imported = runfiles
             .import_folders
-            .get(file.repo())
+            .get(&file.repo())
             .into_iter()
             .flatten();
         let of_scripts = script_folders.iter().filter(|_| file.repo() == own_repo);

@@ -1,0 +1,150 @@
+//! A value that rests on a placeholder, as the expression that yields it.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::AttrValue;
+
+/// An expression that bzlgen cannot evaluate, such as `if_gpu(["kernel.cc"])`.
+///
+/// `Display` gives Starlark for people, in which a long call is cut. Code that needs to know what
+/// went into the value reads the arguments, which are whole.
+#[derive(Debug, Default)]
+pub(crate) struct Unknown {
+    text: String,
+    /// The placeholder that the expression starts from: `paths` in `paths.join(a, b)`.
+    placeholder: Option<Arc<str>>,
+    /// The placeholder with the fields that are read before any call: `paths.join`.
+    function: String,
+    /// The strings, labels and other unknowns that the value is computed from.
+    arguments: Vec<AttrValue>,
+    /// A hash of the expression before it was cut.
+    digest: u64,
+}
+
+impl Unknown {
+    /// The placeholder itself.
+    pub(crate) fn named(name: &Arc<str>) -> Arc<Self> {
+        let mut unknown = Self::new(name.to_string(), name, Vec::new());
+        unknown.placeholder = Some(name.clone());
+        unknown.function = name.to_string();
+        Arc::new(unknown)
+    }
+
+    /// A value that no attribute can hold, such as a struct. `text` may be `whole_text` cut short.
+    pub(crate) fn new(text: String, whole_text: &str, arguments: Vec<AttrValue>) -> Self {
+        let mut hasher = DefaultHasher::new();
+        (whole_text, &arguments).hash(&mut hasher);
+        Self {
+            text,
+            placeholder: None,
+            function: String::new(),
+            arguments,
+            digest: hasher.finish(),
+        }
+    }
+
+    /// The result of a call of this value, an index or an operator.
+    pub(crate) fn applied(
+        self: &Arc<Self>,
+        text: String,
+        whole_text: &str,
+        mut arguments: Vec<AttrValue>,
+    ) -> Self {
+        arguments.push(AttrValue::Unknown(self.clone()));
+        let mut result = Self::new(text, whole_text, arguments);
+        result.placeholder.clone_from(&self.placeholder);
+        result.function.clone_from(&self.function);
+        result
+    }
+
+    /// A field of this value, which is spelled `text`.
+    pub(crate) fn field(self: &Arc<Self>, text: String) -> Self {
+        let mut field = self.applied(text.clone(), &text, Vec::new());
+        if self.function == self.text {
+            field.function = text;
+        }
+        field
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn function(&self) -> &str {
+        &self.function
+    }
+
+    /// The strings and labels among the arguments, at any depth.
+    pub(crate) fn known_arguments(&self) -> impl Iterator<Item = &AttrValue> {
+        let arguments = self.with_inner().into_iter().flat_map(|it| &it.arguments);
+        arguments.filter(|it| !matches!(it, AttrValue::Unknown(_)))
+    }
+
+    /// The names of the placeholders that the value rests on.
+    pub(crate) fn placeholders(&self) -> impl Iterator<Item = &str> {
+        (self.with_inner().into_iter()).filter_map(|it| it.placeholder.as_deref())
+    }
+
+    /// This expression and those inside it. Each comes once, since `x = f(x, x)` in a loop would
+    /// otherwise double the work each time round.
+    fn with_inner(&self) -> Vec<&Self> {
+        let mut found = vec![self];
+        let mut seen = FxHashSet::default();
+        let mut next = 0;
+        while let Some(&unknown) = found.get(next) {
+            next += 1;
+            for argument in &unknown.arguments {
+                if let AttrValue::Unknown(inner) = argument
+                    && seen.insert(inner.digest)
+                {
+                    found.push(inner);
+                }
+            }
+        }
+        found
+    }
+}
+
+impl Drop for Unknown {
+    // A loop can nest expressions deeper than the stack.
+    fn drop(&mut self) {
+        stacker::maybe_grow(64 << 10, 1 << 20, || self.arguments.clear());
+    }
+}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl PartialEq for Unknown {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Unknown {}
+
+impl Ord for Unknown {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (&self.text, self.digest).cmp(&(&other.text, other.digest))
+    }
+}
+
+impl PartialOrd for Unknown {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Unknown {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.digest);
+    }
+}
