@@ -47,8 +47,8 @@ def member_files(package, tests):
 def _files_of(label, folder):
     if label.startswith(("//", "@")):
         folder = label.partition("//")[2].partition(":")[0]
-    name = parse_label_name(label).removesuffix(".py")
-    stems = [name.removesuffix("_lib"), name] if name.endswith("_lib") else [name]
+    name = parse_label_name(label)
+    stems = [name.removesuffix("_lib"), name] if name.endswith("_lib") else [name.removesuffix(".py")]
     return [(folder + "/" if folder else "") + stem + ".py" for stem in stems]
 
 def star_source(files, runner):

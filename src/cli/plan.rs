@@ -42,6 +42,7 @@ pub(super) fn run(request: &Request) -> Result<Status> {
     let options = LoadOptions {
         keeps_sites: request.applies,
         keeps_reach: request.applies,
+        keeps_globs: true,
         ..LoadOptions::default()
     };
     let graph = Graph::with_options(&workspace, options);

@@ -44,6 +44,8 @@ pub(crate) struct LoadOptions {
     pub(crate) keeps_names: bool,
     /// The assumptions that reach each target.
     pub(crate) keeps_reach: bool,
+    /// What each call of `glob()` found.
+    pub(crate) keeps_globs: bool,
     pub(crate) coverage: Option<Coverage>,
     pub(crate) survey: Option<Survey>,
 }

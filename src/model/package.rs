@@ -76,6 +76,8 @@ pub(crate) struct Reads {
     pub(crate) loads: Vec<Label>,
     /// The folders of its repository that were listed, or searched for a BUILD file.
     pub(crate) folders: BTreeSet<String>,
+    /// What each call of `glob()` found. It is kept only on request.
+    pub(crate) globs: Vec<Vec<String>>,
 }
 
 /// Any target of a package.

@@ -22,6 +22,7 @@ class Request(NamedTuple):
 class Setting(NamedTuple):
     """What is the same for all members."""
 
+    combined_file: str
     runner: str | None
     launcher: str | None  # A file.
     preload: list[str] | None

@@ -58,11 +58,24 @@ class Journal:
 
     def __init__(self, file: str) -> None:
         self.file = file
-        self._descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        # A test may have replaced it by the time of a note.
-        self._write = os.write
+        # A test may have replaced these by the time of a note.
+        self._open, self._fstat, self._write = os.open, os.fstat, os.write
+        self._reopen()
+
+    def _reopen(self) -> None:
+        self._descriptor = self._open(self.file, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self._inode = self._fstat(self._descriptor).st_ino
+
+    def _is_open(self) -> bool:
+        """Code that makes a daemon closes every descriptor, and another file may then get the number."""
+        try:
+            return self._fstat(self._descriptor).st_ino == self._inode
+        except OSError:
+            return False
 
     def note(self, event: Event, value: object = None) -> None:
+        if not self._is_open():
+            self._reopen()
         self._write(self._descriptor, json.dumps([event.name, value]).encode() + b"\n")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import marshal
 import os
 import sys
@@ -51,9 +52,13 @@ class Loader:
         standard = os.path.dirname(os.__file__)
         sys.path.sort(key=lambda folder: not folder.startswith(standard) or "site-packages" in folder)
         sys.meta_path.insert(0, self)
+        # Nothing that is made here is garbage, so looking for any would only take time.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(0)
         try:
             return __import__(f"{PACKAGE}.{name}", fromlist=["*"])
         finally:
+            gc.set_threshold(*thresholds)
             sys.meta_path.remove(self)
             sys.path[:] = path
             forget([loaded for loaded in sys.modules if loaded.partition(".")[0] == PACKAGE])

@@ -30,7 +30,7 @@ class Member(NamedTuple):
     slices: int  # Into how many parts its tests may be split, for different shards.
     seconds: float  # About how long it takes.
     start: Start = Start.MAIN
-    own_start: tuple[int, int] | None = None  # The line and column of the call that `Start.RUNNER` leaves out.
+    own_start: tuple[int, int] | None = None  # The line and column of its call of a runner that another replaces.
 
     @property
     def module(self) -> str:

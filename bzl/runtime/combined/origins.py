@@ -37,6 +37,18 @@ def origin_of_caller(frame: FrameType | None) -> Origin:
     return Origin.STANDARD
 
 
+def is_for_project(frame: FrameType | None) -> bool:
+    """Whether the project's code has asked for what a frame does, through any number of libraries."""
+    while frame is not None:
+        if origin_of(frame.f_code.co_filename) is Origin.PROJECT:
+            return True
+        # A library acts for itself while it is imported, and while pytest calls its hooks.
+        if frame.f_code.co_name in ("<module>", "_multicall"):
+            return False
+        frame = frame.f_back
+    return False
+
+
 def namespace_of(value: object) -> dict[str, object]:
     """`vars`, without running any code of a lazy module or a proxy."""
     try:

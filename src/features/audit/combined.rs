@@ -12,6 +12,9 @@ use crate::model::render::value_text;
 use crate::model::{AttrValue, Package, Rule};
 use crate::python::{Modules, PythonFile, last_part};
 
+/// The macro passes a variable of `member_env` as `BZLGEN_MEMBER_0_NAME`.
+const MEMBER_PREFIX: &str = "BZLGEN_MEMBER_";
+
 /// A generated source, and the tests that run it.
 pub(super) struct Combined {
     package: Arc<Package>,
@@ -125,6 +128,27 @@ fn lacking(graph: &Graph, combined: &Combined, member: &Label) -> Vec<String> {
         .collect()
 }
 
+/// Whether a combined test runs a file with just the arguments and variables that `test` has.
+pub(super) fn has_same_settings(combined: &Rule, test: &Rule) -> bool {
+    let is_for_all = |name: &&AttrValue| {
+        !name
+            .as_text()
+            .is_some_and(|it| it.starts_with(MEMBER_PREFIX))
+    };
+    let own_variables = test.leaves("env");
+    let mut shared_names = combined
+        .leaves("env")
+        .into_iter()
+        .step_by(2)
+        .filter(is_for_all);
+    let all_entries = items(combined, "env");
+    combined.leaves("args") == test.leaves("args")
+        && shared_names.all(|name| own_variables.contains(&name))
+        && items(test, "env")
+            .iter()
+            .all(|entry| all_entries.contains(entry))
+}
+
 /// The items of a list or the entries of a dict, from every branch of a select.
 fn items(rule: &Rule, name: &str) -> Vec<String> {
     let texts: Vec<_> = rule
@@ -138,9 +162,8 @@ fn items(rule: &Rule, name: &str) -> Vec<String> {
         .collect()
 }
 
-/// The macro passes a variable of `member_env` as `BZLGEN_MEMBER_0_NAME`.
 fn without_member_prefix(entry: &str) -> String {
-    let numbered = entry.strip_prefix("\"BZLGEN_MEMBER_");
+    let numbered = entry.trim_start_matches('"').strip_prefix(MEMBER_PREFIX);
     match numbered.and_then(|rest| rest.split_once('_')) {
         Some((_, rest)) => format!("\"{rest}"),
         None => entry.to_owned(),

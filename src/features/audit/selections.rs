@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::combined::Combined;
+use super::combined::{Combined, has_same_settings};
 use super::{Check, Report, Subject};
 use crate::base::diagnostic::{Diagnostic, Location, Result, some_of};
 use crate::base::label::Label;
@@ -193,11 +193,7 @@ fn twice(selections: &Selections, test: &Rule, combined: &[&Label]) -> Option<St
             let mut others = combined
                 .iter()
                 .filter_map(|label| Some(selection.selected.get(*label)?.target()));
-            let other = others.find(|other| {
-                ["args", "env"]
-                    .iter()
-                    .all(|name| other.leaves(name) == test.leaves(name))
-            })?;
+            let other = others.find(|other| has_same_settings(other, test))?;
             Some(format!(
                 "build `{}` runs it again in {}",
                 build.name, other.label

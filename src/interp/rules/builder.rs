@@ -69,6 +69,7 @@ pub(crate) struct PackageBuilder {
     pub(super) settings: Vec<(&'static str, AttrValue)>,
     /// For `Reads`.
     pub(super) folders_read: BTreeSet<String>,
+    pub(super) globs: Vec<Vec<String>>,
     /// The symbolic macros that are running, outermost first.
     pub(super) running_macros: Vec<Arc<Instance>>,
     pub(super) macro_names: FxHashSet<String>,
@@ -142,6 +143,7 @@ impl PackageBuilder {
             default_attrs: Vec::new(),
             settings: Vec::new(),
             folders_read: BTreeSet::new(),
+            globs: Vec::new(),
             running_macros: Vec::new(),
             macro_names: FxHashSet::default(),
             finalizers: VecDeque::new(),

@@ -109,6 +109,7 @@ impl PackageBuilder {
                 build_file: self.source.label.name().to_owned(),
                 loads: Vec::new(),
                 folders: self.folders_read.clone(),
+                globs: self.globs.clone(),
             },
             ..Package::default()
         }

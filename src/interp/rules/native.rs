@@ -171,6 +171,9 @@ fn search<'v>(
         &mut package.folders_read,
     );
     let mut found = found.map_err(|error| error.context(format_args!("`{}`", call.function)))?;
+    if context(eval).interpreter.options.keeps_globs {
+        package.globs.push(found.clone());
+    }
     // Otherwise such a name would read as a repository's.
     found
         .iter_mut()

@@ -155,6 +155,48 @@ fn prints_what_it_cannot_edit_safely_and_says_why() {
 }
 
 #[test]
+fn edits_nothing_that_would_lose_a_glob_or_that_bazel_would_refuse() {
+    let load = "load('@rules_python//python:defs.bzl', 'py_test')\n";
+    let selected = "args = ['$(location debug.txt)'], data = select({':on': ['debug.txt']})";
+    let macro_file = format!(
+        "{load}def _test(name, visibility):\n    py_test(name = name, srcs = [name + '.py'], deps = ['//tools:private'])\n\
+        hidden_test = macro(implementation = _test)"
+    );
+    for (build, reason) in [
+        (format!("{load}{}{}", py_test("a", "data = glob(['data/*'])"), py_test("b", "")), "with files from a glob()"),
+        (format!("{load}{}{}", py_test("a", selected), py_test("b", "")), "locate a file that is under a select()"),
+        (
+            "load('//tools:defs.bzl', 'hidden_test')\nhidden_test(name = 'a_test')\nhidden_test(name = 'b_test')\n".to_owned(),
+            "which is not visible from //pkg",
+        ),
+    ] {
+        let sandbox = workspace(&build);
+        sandbox.write("pkg/data/one.txt", "");
+        sandbox.write("tools/BUILD", "filegroup(name = 'private')");
+        sandbox.write("tools/defs.bzl", &macro_file);
+        let run = apply(&sandbox);
+        assert!(run.stderr.contains(reason), "{run}");
+        assert_eq!(sandbox.read("pkg/BUILD"), build);
+    }
+}
+
+#[test]
+fn comments_for_gazelle_stay_where_it_reads_them() {
+    let a = py_test("a", "deps = [\n    \":heavy\",\n    \":light\",  # keep\n]");
+    let sandbox = workspace(&format!(
+        "py_library(name = 'heavy')\npy_library(name = 'light')\n{a}# gazelle:exclude b_test.py\n{}",
+        py_test("b", "").replace(")\n", ") \\\n\n"),
+    ));
+    apply(&sandbox).success();
+    let edited = sandbox.read("pkg/BUILD");
+    assert!(
+        edited.contains("\n# gazelle:exclude b_test.py\ncombined_py_test("),
+        "{edited}"
+    );
+    assert!(edited.contains("\":light\",  # keep\n"), "{edited}");
+}
+
+#[test]
 fn edits_nothing_in_a_workspace_that_lacks_the_module() {
     let sandbox = workspace(BUILD);
     sandbox.write("MODULE.bazel", "bazel_dep(name = 'rules_python')");

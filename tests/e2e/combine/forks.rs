@@ -48,6 +48,31 @@ fn a_member_that_fails_alone_is_not_saved_by_the_fork() {
 }
 
 #[test]
+fn no_member_is_forked_from_a_python_that_starts_with_a_thread() {
+    let agent = "import threading, time\nAGENT = threading.Thread(target=time.sleep, args=[60], daemon=True)\nAGENT.start()";
+    let member = (
+        "import heavy, sitecustomize",
+        "sitecustomize.AGENT.is_alive()",
+    );
+    let run = run(&suite(
+        &[member, member],
+        &[("sitecustomize.py", agent)],
+        &[],
+    ));
+    assert_eq!(imports(&run, 2), 2);
+    assert!(
+        run.stderr.contains("a thread runs from Python's start"),
+        "{run}"
+    );
+}
+
+#[test]
+fn a_member_may_close_every_descriptor() {
+    let closes = ("import heavy, os", "not os.closerange(3, 256)");
+    assert_eq!(imports(&run(&suite(&[closes, SHARING], &[], &[])), 2), 1);
+}
+
+#[test]
 fn a_member_does_not_find_what_the_runtime_imported() {
     let members = [
         SHARING,

@@ -160,8 +160,11 @@ fn an_import_counts_through_the_modules_in_between() {
 #[test]
 fn tests_that_would_see_each_others_modules_stay_apart() {
     let libraries = "
+load('@pybind//:defs.bzl', 'pybind_extension')
 py_library(name = 'marker', srcs = ['marker.py'])
 py_library(name = 'prober', srcs = ['prober.py'])
+py_library(name = 'plots', srcs = ['plots.py'])
+pybind_extension(name = '_fast')
 py_library(name = 'conftest', srcs = ['conftest.py'])
 alias(name = 'renamed', actual = ':marker')
 [py_library(name = it, srcs = [it + '/dual.py'], imports = [it]) for it in ['v1', 'v2']]
@@ -207,6 +210,24 @@ alias(name = 'renamed', actual = ':marker')
             "//pkg:a_test may have it in @pypi//pillow",
         ),
         (
+            "[':plots', '@pypi//matplotlib']",
+            "[':plots']",
+            "importorskip('pkg.plots')",
+            "looks for `matplotlib`",
+        ),
+        (
+            "[':_fast']",
+            "[]",
+            "importorskip('pkg._fast')",
+            "looks for `pkg._fast`",
+        ),
+        (
+            "['@pypi//google_auth', '@pypi//google_cloud_storage']",
+            "['@pypi//google_auth']",
+            "importorskip('google.cloud.storage')",
+            "may have it in @pypi//google_cloud_storage",
+        ),
+        (
             "[':conftest']",
             "[]",
             "import pytest",
@@ -220,7 +241,11 @@ alias(name = 'renamed', actual = ':marker')
         ),
     ] {
         let b = format!("import heavy\n{in_b}\n");
-        let files = [("pkg/b_test.py", b.as_str()), ("pkg/prober.py", tries)];
+        let files = [
+            ("pkg/b_test.py", b.as_str()),
+            ("pkg/prober.py", tries),
+            ("pkg/plots.py", "import matplotlib"),
+        ];
         let with_deps = |of_b: &str| {
             let tests =
                 py_test("a", &format!("deps = {of_a}")) + &py_test("b", &format!("deps = {of_b}"));
@@ -254,6 +279,18 @@ fn time_in(plan: &Run) -> String {
 fn eight_tests(size: &str) -> Sandbox {
     let call = |name: char| py_test(&name.to_string(), &format!("size = '{size}'"));
     workspace_with(&('a'..='h').map(call).collect::<String>(), &[])
+}
+
+#[test]
+fn a_group_keeps_a_timeout_that_the_rc_file_selects_by() {
+    let sandbox = eight_tests("small");
+    sandbox.write(".bazelrc", "test:ci --test_timeout_filters=-long");
+    // Without more time, each test needs a shard of its own.
+    let run = plan(&sandbox, &[]);
+    assert!(
+        run.stdout.is_empty() && run.stderr.contains("8 tests that would save no import"),
+        "{run}"
+    );
 }
 
 #[test]

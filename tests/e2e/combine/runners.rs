@@ -245,7 +245,9 @@ fn a_member_without_a_main_block_is_the_module_that_a_runner_would_import() {
         "B",
         "    import inspect, sys\n    assert inspect.getmodule(sys._getframe()).__name__ == __name__\n",
     );
-    assert_both_pass(&Run::of(&mut combined_test(&two_members(&a, &b))));
+    let without_pytest = two_members(&a, &b);
+    std::fs::remove_file(without_pytest.root.join("pytest.ini")).unwrap();
+    assert_both_pass(&Run::of(&mut combined_test(&without_pytest)));
     assert_both_pass(&Run::of(&mut combined_test(&two_members(
         &b.replace('B', "A"),
         &for_pytest,

@@ -299,6 +299,78 @@ fn a_plugins_thread_runs_in_each_member_and_does_not_end_the_sharing() {
 }
 
 #[test]
+fn a_thread_starts_at_once_if_anything_waits_for_it() {
+    for wait in ["ready.wait(0.2)", "time.sleep(0.2)"] {
+        let conftest = format!(
+            "import threading, time\ndef pytest_configure(config):\n    ready = threading.Event()\n\
+            \x20   threading.Thread(target=ready.set).start()\n    {wait}\n    config.was_ready = ready.is_set()\n"
+        );
+        let sandbox = suite(
+            "request.config.was_ready",
+            &[("pkg/conftest.py", &conftest)],
+        );
+        let run = Run::of(&mut combined_test(&sandbox));
+        assert!(
+            run.code == Some(0) && !run.stderr.contains("runs again"),
+            "{run}"
+        );
+    }
+}
+
+#[test]
+fn a_start_that_leaves_something_outside_the_process_is_not_shared() {
+    let client = "import subprocess\ndef reset(): subprocess.run(['true'])\n";
+    for (set_up, reason) in [
+        ("import client; client.reset()", "it runs a program"),
+        (
+            "config.kept = tempfile.TemporaryFile()",
+            "it leaves a file or socket open",
+        ),
+        (
+            "config.kept = socket.socket(socket.AF_UNIX); config.kept.bind(''); threading.Thread(target=int).start()",
+            "it leaves a file or socket open",
+        ),
+    ] {
+        let conftest = format!(
+            "import socket, sys, tempfile, threading\nsys.path.append('site-packages')\ndef pytest_configure(config):\n    {set_up}\n"
+        );
+        let files = [
+            ("pkg/conftest.py", &*conftest),
+            ("site-packages/client.py", client),
+        ];
+        let run = Run::of(&mut combined_test(&suite("True", &files)));
+        assert!(run.code == Some(0) && run.stderr.contains(reason), "{run}");
+    }
+}
+
+#[test]
+fn a_pytest_that_is_given_no_file_does_not_find_the_other_members() {
+    let text = "import sys, pytest\ndef test_1(): pass\nif __name__ == '__main__':\n    sys.exit(pytest.main(sys.argv[1:]))\n";
+    let sandbox = combined(&[("pkg/a_test.py", text), ("pkg/b_test.py", text)], &[]);
+    let run = Run::of(combined_test(&sandbox).arg("--junitxml=report.xml"));
+    assert!(reported(&sandbox).starts_with("2 0 0 0\n"), "{run}");
+}
+
+#[test]
+fn a_failing_test_runs_whatever_else_its_file_holds() {
+    let fails = "def test_b(): assert False\n";
+    for text in [
+        format!("async def test_a(): await server.main()\n{fails}"),
+        format!("import heavy\nheavy.main = list\nDATA = heavy.main()\n{fails}"),
+        format!("import heavy\nheavy.main = list\nheavy.main()\n{fails}"),
+        format!("import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n{fails}"),
+        "from contract import *\nprint('ready')\n".to_owned(),
+        "from absl import flags\nflags.DEFINE_bool('fast', True, '')\ndef test_b(): assert flags.FLAGS.fast\n".to_owned(),
+    ] {
+        let files = [("pkg/b_test.py", &*text), ("contract.py", fails), ("pytest.ini", "[pytest]")];
+        let sandbox = suite("True", &[]);
+        files.iter().for_each(|(path, text)| sandbox.write(path, text));
+        let run = Run::of(&mut combined_test(&sandbox));
+        assert!(run.stderr.contains("\nFAILED pkg.b_test.test_b"), "{text}\n{run}");
+    }
+}
+
+#[test]
 fn a_launcher_runs_each_member_and_starts_pytest_once() {
     let launcher = "import sys, pytest\nif __name__ == '__main__':\n    sys.exit(pytest.main(['--tb=no', *sys.argv[1:]]))\n";
     let sandbox = suite(

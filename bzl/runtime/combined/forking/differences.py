@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from types import FrameType, ModuleType
 from typing import Any, Callable
 
-from ..members import Member
+from ..members import Member, Start
 from ..ordering.places import PathFinder
 from ..origins import Origin, namespace_of, origin_of
 from ..running.identity import Identity
 from .variables import Variables
 
 READS_COMMAND_LINE = "it reads the command line"
+# No hook can see this list being read.
+READS_PATH = rb"sys\.path\b(?!\.(insert|append))|from sys import .*\bpath\b"
 SEARCHES = ("search", "match", "fullmatch")
 
 
@@ -72,7 +75,8 @@ class Differences:
                 yield
         finally:
             main.__class__ = ModuleType
-            if set(vars(main)) != names:
+            # A launcher is the main module of every member, and defines its own names as it starts pytest.
+            if set(vars(main)) != names and self.first.start is not Start.LAUNCHER:
                 self.drop_all("it changes the main module")
             self.settle_unused()
             after = [sys.getrefcount(it) for it in [sys.argv, *list.__iter__(sys.argv)] if type(it) is not str]
@@ -84,15 +88,25 @@ class Differences:
             if not is_kept:
                 sys.argv = real_line
 
-    def compare_folders(self, sought: Iterable[str], folder_of: Callable[[Member], str | None]) -> None:
-        """A module in a member's own folder hides any other of that name from that member alone."""
+    def compare_folders(
+        self, sought: Iterable[str], project_files: Iterable[str], folder_of: Callable[[Member], str | None]
+    ) -> None:
+        """A member's own folder is first on its path, so a module there hides any other of that name."""
         names = {name for name in sought if name.isidentifier()}
+        may_read_path = any(re.search(READS_PATH, read(file)) for file in filter(os.path.isfile, project_files))
         own_folder = folder_of(self.first)
         own = modules_in(own_folder, names)
         for member in self.others:
             if folder_of(member) != own_folder:
+                if may_read_path:
+                    self.dropped[member.number] = "it reads sys.path, which starts with another folder for each"
                 for name in own or modules_in(folder_of(member), names):
                     self.dropped[member.number] = f"it imports {name}, which is another module in each folder"
+
+
+def read(file: str) -> bytes:
+    with open(file, "rb") as source:
+        return source.read()
 
 
 def modules_in(folder: str | None, names: set[str]) -> list[str]:

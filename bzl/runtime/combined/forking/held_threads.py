@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any, Callable
@@ -11,6 +13,8 @@ from typing import Any, Callable
 from ..patching import patched
 
 PATIENCE_SECONDS = 0.3
+# A loop that waits for a thread without any pause looks like work, so in the end the threads start anyway.
+MOST_ALARMS = 100
 
 
 class HeldThreads:
@@ -20,6 +24,8 @@ class HeldThreads:
         self.starts: list[Callable[[], None]] = []
         self.cpu_seconds = 0.0
         self.handler: Any = None
+        self.alarms = 0
+        self.guards = contextlib.ExitStack()
 
     @contextlib.contextmanager
     def holding(self) -> Iterator[None]:
@@ -45,7 +51,7 @@ class HeldThreads:
 
     @contextlib.contextmanager
     def guarding(self) -> Iterator[None]:
-        """Starts the threads after all if the process falls idle, since it may be waiting for one of them."""
+        """Starts the threads after all if the process waits for anything, since that may be one of them."""
         if self.starts:
             self.arm()
         try:
@@ -57,18 +63,34 @@ class HeldThreads:
         if self.handler is None:
             self.handler = signal.signal(signal.SIGALRM, self.on_alarm)
             self.cpu_seconds = time.process_time()
+            self.alarms = 0
             signal.setitimer(signal.ITIMER_REAL, PATIENCE_SECONDS, PATIENCE_SECONDS)
+            self.release_before(time, "sleep")
+            self.release_before(sys.modules["threading"].Condition, "wait")
+
+    def release_before(self, owner: object, name: str) -> None:
+        wait = getattr(owner, name)
+
+        def release_and_wait(*args: Any, **kwargs: Any) -> Any:
+            self.release()
+            return wait(*args, **kwargs)
+
+        # A class that keeps `time.sleep` must not get a method.
+        replacement = release_and_wait if isinstance(owner, type) else functools.partial(release_and_wait)
+        self.guards.enter_context(patched(owner, name, replacement))
 
     def disarm(self) -> None:
         if self.handler is not None:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, self.handler)
             self.handler = None
+            self.guards.close()
 
     def on_alarm(self, _number: int, _frame: object) -> None:
         is_idle = time.process_time() - self.cpu_seconds < PATIENCE_SECONDS / 30
         self.cpu_seconds = time.process_time()
-        if is_idle:
+        self.alarms += 1
+        if is_idle or self.alarms > MOST_ALARMS:
             self.release()
 
     def release(self) -> None:

@@ -89,10 +89,10 @@ class Collector:
 
 
 @contextlib.contextmanager
-def without_full_collections() -> Iterator[None]:
-    """They take a sixth of the time of a large import, and no code may count on when they come."""
+def with_few_collections() -> Iterator[None]:
+    """They take a fifth of the time of a large import, and no code may count on when they come."""
     usual = gc.get_threshold()
-    raised = (*usual[:2], 1 << 30)
+    raised = (usual[0] and 100_000, 1 << 30, 1 << 30)
     gc.set_threshold(*raised)
     try:
         yield

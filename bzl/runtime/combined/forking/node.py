@@ -20,13 +20,14 @@ from ..ordering.process_state import warning_filters
 from ..ordering.record import Act
 from ..ordering.replay import OrderMatters, Replay
 from ..ordering.trace import Trace
+from ..origins import Origin
 from ..running.identity import Identity
 from ..running.session import Session
 from .differences import Differences
 from .held_threads import HeldThreads
-from .inheritance import Inheritance, flush_streams, without_full_collections
+from .inheritance import Inheritance, flush_streams, with_few_collections
 from .member_imports import outlook_of, wishes_for
-from .obstacles import Obstacles
+from .obstacles import Obstacles, has_threads
 from .pytest_start import PytestStart, start_step
 
 
@@ -120,6 +121,8 @@ class Node:
         return read_head(file, None), file
 
     def look_ahead(self, leeways: list[tuple[int, int]], refused_steps: list[Any]) -> None:
+        if not self.trace.steps and not self.pytest and has_threads(self.inheritance.bare_fork):
+            self.decline("a thread runs from Python's start, and a fork would lose it")
         refused = {Step(*step) for step in refused_steps}
         outlooks = []
         for number, leeway in leeways:
@@ -137,7 +140,7 @@ class Node:
     def around_imports(self) -> contextlib.ExitStack:
         stack = contextlib.ExitStack()
         stack.enter_context(self.held_threads.guarding())
-        stack.enter_context(without_full_collections())
+        stack.enter_context(with_few_collections())
         if self.pytest:
             stack.enter_context(self.pytest.capturing())
         return stack
@@ -158,8 +161,9 @@ class Node:
             self.decline("it warns, and whether that is an error depends on which module imports it")
         acts = record.acts[acts_before:]
         sought = [it.name if act is Act.LOADED else it for act, it in acts if act in (Act.LOADED, Act.LOOKED_FOR)]
-        differences.compare_folders(sought, self.pytest.folder_of if self.pytest else self.identity.folder_of)
-        self.report(obstacles.find(self.inheritance.bare_fork, is_pytest_start=False), differences, obstacles)
+        files = [it.file for act, it in acts if act is Act.LOADED and it.origin is Origin.PROJECT]
+        differences.compare_folders(sought, files, self.pytest.folder_of if self.pytest else self.identity.folder_of)
+        self.report(obstacles.find(self.inheritance.bare_fork), differences, obstacles)
 
     def share_pytest_start(self, members: Sequence[Member]) -> NoReturn:
         """The members have made the same imports so far, so the order is right for all if it is for the first."""
@@ -172,9 +176,10 @@ class Node:
             watchers.close()
             self.pytest = None if obstacle else start
             self.trace = Trace()
-            self.report(
-                obstacle or obstacles.find(self.inheritance.bare_fork, is_pytest_start=True), differences, obstacles
-            )
+            if not obstacle:
+                is_holding = bool(self.held_threads.starts)
+                obstacle = obstacles.find(self.inheritance.bare_fork, start.capture_files(), is_holding)
+            self.report(obstacle, differences, obstacles)
             return self.serve()
 
         start = PytestStart(self.identity, differences, on_started)

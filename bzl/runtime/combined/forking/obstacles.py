@@ -6,10 +6,10 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Callable
 
-from ..origins import Origin, origin_of, origin_of_caller
+from ..origins import Origin, is_for_project, origin_of, origin_of_caller
 from ..patching import listening, patched
 from ..survivors import marked_processes
 
@@ -115,8 +115,8 @@ class Obstacles:
         self.process_ids = ProcessIds()
         self.written: set[str] = set()
         self.processes_before: set[int] | None = None  # Known only once a program is started.
-        self.has_connected = False
-        self.project_acted_outside = ""
+        self.has_fixed_address = False
+        self.acted_outside = ""
 
     @property
     def has_run_program(self) -> bool:
@@ -127,6 +127,7 @@ class Obstacles:
         listeners = {
             "open": self.on_open,
             "os.mkdir": self.on_mkdir,
+            "socket.bind": self.on_bind,
             "socket.connect": self.on_connect,
             **dict.fromkeys(CHANGES_PATHS, self.on_change),
             **dict.fromkeys(STARTS_PROGRAM, self.on_program),
@@ -155,24 +156,25 @@ class Obstacles:
                 if origin_of_caller(sys._getframe()) is Origin.PROJECT:
                     self.on_write(file)
 
+    def on_bind(self, _event: str, values: Any) -> None:
+        address = values[1]
+        self.has_fixed_address |= not isinstance(address, tuple) or address[1:2] != (0,)
+
     def on_connect(self, _event: str, _values: Any) -> None:
-        self.has_connected = True
-        if origin_of_caller(sys._getframe()) is Origin.PROJECT:
-            self.project_acted_outside = "it connects to a server, where it may set something up"
+        self.acted_outside = "it connects to a server, where it may set something up"
 
     def on_program(self, _event: str, _values: Any) -> None:
         if self.processes_before is None:
             self.processes_before = marked_processes(self.scratch)
-        if origin_of_caller(sys._getframe()) is Origin.PROJECT:
-            self.project_acted_outside = "it runs a program, which may set something up"
+        if is_for_project(sys._getframe()):
+            self.acted_outside = "it runs a program, which may set something up"
 
-    def find(self, fork: Callable[[], int], is_pytest_start: bool) -> str:
-        """Says why the process cannot be forked, or nothing."""
-        files = open_files() - self.files_before
-        if is_pytest_start:
-            # pytest empties its nameless files after each test, and a plugin's server waits for its held thread.
-            files = {file for file in files if not file.endswith(" (deleted)")}
-            files = {file for file in files if self.has_connected or not file.startswith("socket:")}
+    def find(self, fork: Callable[[], int], emptied: Collection[str] = (), has_held_thread: bool = False) -> str:
+        """Says why the process cannot be forked, or nothing. The `emptied` files hold nothing between two tests."""
+        files = open_files().difference(self.files_before, emptied)
+        if has_held_thread and not self.has_fixed_address:
+            # A plugin's server waits for its thread, which each member starts for itself.
+            files = {file for file in files if not file.startswith("socket:")}
         if has_threads(fork):
             return "it leaves a thread running"
         if has_children() or (self.processes_before and marked_processes(self.scratch) - self.processes_before):
@@ -186,4 +188,4 @@ class Obstacles:
             return "it sets a timer"
         if keeper := self.process_ids.keeper():
             return f"{keeper} notes the process id"
-        return self.project_acted_outside
+        return self.acted_outside

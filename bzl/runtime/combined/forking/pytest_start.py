@@ -145,6 +145,11 @@ class PytestStart:
         is_plain = all(read_head(file, None) == Head([], None) for file in openings)
         return read_head(member.file, None) if is_plain else Head([], 1)
 
+    def capture_files(self) -> list[str]:
+        """The files in which pytest captures output, as Linux names them."""
+        with self.capturing():
+            return [os.readlink(f"/proc/self/fd/{descriptor}") for descriptor in (1, 2)]
+
     @contextlib.contextmanager
     def capturing(self) -> Iterator[None]:
         """pytest captures the output of imports, and a module may keep the stream that it finds."""

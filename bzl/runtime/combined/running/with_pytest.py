@@ -80,9 +80,9 @@ class PytestChooser:
 
     @hook(hookwrapper=True)
     def pytest_runtestloop(self) -> Any:
-        # absltest's helpers read flags, which its own runner would have parsed.
+        # absltest's helpers read flags, which the runner that pytest replaces would have parsed.
         flags = getattr(sys.modules.get("absl.flags"), "FLAGS", None)
-        if flags is not None:
+        if flags is not None and self.session.member.own_start is not None:
             flags.mark_as_parsed()
         self.session.prepare_for_tests()
         yield
@@ -167,6 +167,12 @@ def message_of(report: Any) -> str:
     return text.partition("\n")[0]
 
 
+def files_of_others(session: Session) -> list[str]:
+    """A pytest that is given no file searches the working folder, where alone it would not find these."""
+    others = [member for member in session.briefing.members if member.number != session.member.number]
+    return [session.briefing.setting.combined_file, *(path for it in others for path in (it.file, it.path))]
+
+
 def attach_to_pytest(session: Session, config: Any) -> None:
     """Takes the names of tests out of pytest's arguments, since it would look for them as paths."""
 
@@ -179,6 +185,7 @@ def attach_to_pytest(session: Session, config: Any) -> None:
     if names:
         own = [] if any(argument not in names for argument in config.args) else [session.member.file]
         replace_arguments(config, lambda arguments: [it for it in arguments if it not in names] + own)
+    config.option.ignore = [*(config.option.ignore or ()), *files_of_others(session)]
     chooser = PytestChooser(session, config, names)
     config.pluginmanager.register(chooser)
     config.pluginmanager.register(PytestRecorder(chooser))

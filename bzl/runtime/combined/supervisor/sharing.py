@@ -92,7 +92,8 @@ class Sharing:
             self.run.savings.limits[member.number] = outlook.limit
             wants[member.number] = outlook.steps
         if reply is not Message.OUTLOOKS:
-            self.demote(members, "the process that was to fork it died", Leeway.FRESH)
+            reason = values[0] if reply is Message.DECLINED else "the process that was to fork it died"
+            self.demote(members, reason, Leeway.FRESH)
         return wants
 
     def refuse(self, step: Step, reason: str) -> None:
@@ -131,6 +132,8 @@ class Sharing:
         if shared.obstacle or len(kept) == 1:
             if shared.obstacle or len(group) > 2:
                 self.refuse(step, shared.obstacle or shared.dropped[0][1])
+            else:
+                self.run.savings.limits[group[0].number] = f"{step.label}: {shared.dropped[0][1]}"
             # The import was made as the first member would make it, so that one has it.
             self.settle(child, group[0], is_fork=False, again=lambda: self.repeat_in_place(level, step, group[0]))
             return

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 import functools
-import os
 from collections.abc import Sequence
 from importlib.machinery import PathFinder
+from pathlib import Path
 
 from ..briefing import Setting
 from ..members import Member, Start, folders_above
@@ -18,6 +18,14 @@ ABSL_RUNNERS = {
     "tensorflow.python.platform.googletest",
     "tensorflow.python.platform.test",
     "tensorflow.test",
+}
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Each file that can hold pytest's settings, and what shows that it does.
+PYTEST_FILES = {
+    **dict.fromkeys(["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"], b""),
+    "pyproject.toml": b"[tool.pytest",
+    "setup.cfg": b"[tool:pytest]",
+    "tox.ini": b"[pytest]",
 }
 
 
@@ -33,14 +41,18 @@ class Outline:
         except (SyntaxError, ValueError, RecursionError):
             self.body = []
             self.is_readable = False
-        self.statements = [it for it in self.body if not isinstance(it, (ast.FunctionDef, ast.ClassDef))]
+        self.statements = [it for it in self.body if not isinstance(it, DEFINITIONS)]
         self.nodes = [node for statement in self.statements for node in ast.walk(statement)]
 
-    def runs_itself(self) -> bool:
-        """Whether it has a main block, or calls a `main` without one."""
+    def has_main_block(self) -> bool:
         texts = [node.value for node in self.nodes if isinstance(node, ast.Constant)]
-        callees = [dotted(node.func) for node in self.nodes if isinstance(node, ast.Call)]
-        return not self.is_readable or "__main__" in texts or any(f".{it}".endswith(".main") for it in callees)
+        return not self.is_readable or "__main__" in texts
+
+    def calls_main(self) -> bool:
+        """Whether a statement calls some `main`, or exits with its result. That may well be a runner's."""
+        statements = [node for node in self.nodes if isinstance(node, (ast.Expr, ast.Raise))]
+        callees = [dotted(it.func) for node in statements for it in ast.walk(node) if isinstance(it, ast.Call)]
+        return any(f".{callee}".endswith(".main") for callee in callees)
 
     def imported_names(self) -> dict[str, str]:
         names = {}
@@ -63,10 +75,16 @@ class Outline:
         has_plain_class = any(kind.name.startswith("Test") and not kind.bases for kind in classes)
         return has_plain_class or any(function.name.startswith("test") for function in functions)
 
+    def may_hold_tests(self) -> bool:
+        """Whether it defines or imports anything that a runner could take for a test."""
+        names = [it.name for it in self.body if isinstance(it, DEFINITIONS)] + list(self.imported_names())
+        has_subclass = any(isinstance(it, ast.ClassDef) and it.bases for it in self.body)
+        return has_subclass or any(name.startswith(("test_", "Test", "*")) for name in names)
+
     def is_script(self) -> bool:
-        """Whether it does its checking at the top level, and has no class that could hold tests."""
-        has_class = any(isinstance(statement, ast.ClassDef) for statement in self.body)
-        return not has_class and any(isinstance(node, (ast.Assert, ast.Raise)) or is_call(node) for node in self.nodes)
+        """Whether it does its checking at the top level, and has no tests for a runner."""
+        has_check = any(isinstance(node, (ast.Assert, ast.Raise)) or is_call(node) for node in self.nodes)
+        return not self.may_hold_tests() and has_check
 
     def place_of_last_call(self) -> tuple[int, int]:
         call = next(node for node in ast.walk(self.body[-1]) if isinstance(node, ast.Call))
@@ -114,11 +132,12 @@ class Starts:
     @functools.cached_property
     def is_pytest_suite(self) -> bool:
         outlines = (self.outline_of(member.file) for member in self.members)
-        return any(not outline.runs_itself() and outline.is_for_pytest() for outline in outlines)
+        return any(it.is_for_pytest() and not it.has_main_block() and not it.calls_main() for it in outlines)
 
-    def has_conftest(self, member: Member) -> bool:
+    def has_pytest_settings(self, member: Member) -> bool:
         folders = folders_above(member.file)[: member.path.count("/") + 1]
-        has_file = any(os.path.isfile(os.path.join(folder, "conftest.py")) for folder in folders)
+        files = [(Path(folder, name), mark) for folder in folders for name, mark in PYTEST_FILES.items()]
+        has_file = any(file.is_file() and mark in file.read_bytes() for file, mark in files)
         return has_file and PathFinder.find_spec("pytest", self.setting.path) is not None
 
     def decide(self, member: Member) -> Member:
@@ -128,22 +147,24 @@ class Starts:
         chosen = self.setting.runner
         # pytest would pass over the tests that this function adds.
         suits_pytest = not outline.defines("load_tests")
-        if outline.runs_itself():
+        if outline.has_main_block():
             own = outline.plain_runner()
             is_plain = own == "unittest" or own in ABSL_RUNNERS
             adds_nothing = chosen in (None, "unittest", own) or (own in ABSL_RUNNERS and chosen in ABSL_RUNNERS)
             if not is_plain or adds_nothing or (chosen == "pytest" and not suits_pytest):
                 return member
-            if chosen == "pytest":
-                return member._replace(start=Start.PYTEST)
-            return member._replace(start=Start.RUNNER, own_start=outline.place_of_last_call())
+            start = Start.PYTEST if chosen == "pytest" else Start.RUNNER
+            return member._replace(start=start, own_start=outline.place_of_last_call())
+        # With `Start.RUNNER`, a runner starts only if the file is seen to start none.
+        if outline.calls_main():
+            return member._replace(start=Start.RUNNER)
+        is_among_pytest = chosen is None and (self.has_pytest_settings(member) or self.is_pytest_suite)
         is_meant_for_pytest = (
-            chosen == "pytest"
-            or outline.is_for_pytest()
-            or (chosen is None and not outline.is_script() and (self.has_conftest(member) or self.is_pytest_suite))
+            chosen == "pytest" or outline.is_for_pytest() or (is_among_pytest and not outline.is_script())
         )
         if is_meant_for_pytest and suits_pytest:
             return member._replace(start=Start.PYTEST)
         # Only a runner that imports a file can have run the tests of one that does not run itself.
         is_importable = member.module.count(".") == member.path.count("/")
-        return member._replace(start=Start.IMPORT if is_importable and not outline.is_script() else Start.RUNNER)
+        may_run_itself = outline.is_script() or any(map(is_call, outline.body[-1:]))
+        return member._replace(start=Start.IMPORT if is_importable and not may_run_itself else Start.RUNNER)

@@ -108,6 +108,7 @@ def read_table(
     roots = dict.fromkeys(member.root for member in members if member.root not in known)
     launcher = namespace["LAUNCHER"]
     setting = Setting(
+        combined_file=os.path.abspath(namespace["__file__"]),
         runner=namespace["RUNNER"],
         launcher=launcher and os.path.join(root_of(launcher, places), *launcher.split("/")),
         preload=namespace["PRELOAD"],

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::PackagePlan;
-use super::build_file::BuildFile;
-use super::candidate::shared_attributes;
+use super::build_file::{BuildFile, Comment};
+use super::candidate::{has_globbed_files, shared_attributes};
 use super::grouping::Group;
 use super::text::{loads, targets_text};
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -14,6 +16,7 @@ use crate::base::files;
 use crate::base::label::{Label, PackageId};
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::{MemoryTree, PatchedTree, Tree};
+use crate::features::check::{self, Finding};
 use crate::graph::{Graph, patterns};
 use crate::interp;
 use crate::model::render::quote;
@@ -31,6 +34,8 @@ pub(crate) enum Refusal {
     Named,
     #[error("whose attributes rest on a guess about an absent repository")]
     Guess,
+    #[error("with files from a glob(), which would become a fixed list")]
+    Glob,
 }
 
 /// Knows which tests can be taken out of their BUILD files.
@@ -107,6 +112,7 @@ impl<'a> Applier<'a> {
             let outcome = graph
                 .package(&plan.package.id)
                 .and_then(|after| check_result(plan, &after))
+                .and_then(|()| check_labels(self.graph, &graph, &plan.package.id))
                 .and_then(|()| files::replace(&workspace.root.join(&path), &texts[&path]));
             if let Err(fault) = outcome {
                 warnings.push(
@@ -167,6 +173,8 @@ fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)
             Some(Refusal::File)
         } else if call_of(test).is_none_or(|call| targets_of_call[&call] > 1) {
             Some(Refusal::NotAlone)
+        } else if has_globbed_files(package, test) {
+            Some(Refusal::Glob)
         } else {
             let is_guess = |it: &Assumption| it.is_made_up() && it.weight() == Weight::Guess;
             test.assumptions()
@@ -199,26 +207,38 @@ fn edited_text(workspace: &Workspace, plan: &PackagePlan) -> Result<String> {
         let calls: Vec<usize> = (group.members.iter())
             .filter_map(|member| call_of(&file, &member.test))
             .collect();
-        let comments: Vec<Vec<&str>> = calls.iter().map(|call| file.comments_of(*call)).collect();
-        let text = with_comments(&targets_text(&plan.package, group), &comments);
+        let comments: Vec<_> = calls.iter().map(|call| file.comments_of(*call)).collect();
+        let text = with_comments(&targets_text(&plan.package, group), comments);
         file.replace_calls(&calls.into_iter().collect(), &text);
     }
     Ok(file.finish(&loads(workspace, &plan.package, &plan.to_apply)))
 }
 
-/// Puts the comments of each member's old call above its line in `tests`.
-fn with_comments(call: &str, comments: &[Vec<&str>]) -> String {
+/// Puts the comments of each member's old call above its line in `tests`. Those that Gazelle obeys
+/// stay where it looks for them: `# keep` behind its label, and a directive at the top level.
+fn with_comments(call: &str, mut comments: Vec<Vec<Comment>>) -> String {
+    let mut take = |is_wanted: &dyn Fn(&Comment) -> bool| -> Vec<&str> {
+        let taken = (comments.iter_mut()).flat_map(|all| all.extract_if(.., |it| is_wanted(it)));
+        taken.map(|comment| comment.text).collect()
+    };
+    let directives = take(&|it| it.text.contains("gazelle:"));
+    let mut lines: Vec<String> = directives.into_iter().map(str::to_owned).collect();
+    for line in call.lines() {
+        let behind = take(&|it| it.follows.starts_with('"') && it.follows == line.trim());
+        let behind: IndexSet<&str> = [line].into_iter().chain(behind).collect();
+        lines.push(Vec::from_iter(behind).join("  "));
+    }
     let mut text = String::new();
     let mut members = comments.iter();
     let mut is_in_tests = false;
-    for line in call.split_inclusive('\n') {
-        is_in_tests |= line == "    tests = [\n";
+    for line in lines {
+        is_in_tests |= line == "    tests = [";
         if is_in_tests && line.trim_start().starts_with('"') {
             for comment in members.next().into_iter().flatten() {
-                text += &format!("        {comment}\n");
+                text += &format!("        {}\n", comment.text);
             }
         }
-        text += line;
+        text += &format!("{line}\n");
     }
     text
 }
@@ -277,6 +297,20 @@ fn check_result(plan: &PackagePlan, after: &Package) -> Result<()> {
     plan.to_apply
         .iter()
         .try_for_each(|group| check_group(group, after))
+}
+
+/// Checks that Bazel would refuse nothing new, such as a label that only a macro could see.
+fn check_labels(before: &Graph, after: &Graph, id: &PackageId) -> Result<()> {
+    let errors = |graph: &Graph| -> Result<Vec<Finding>> {
+        let patterns = graph.workspace.patterns(&[format!("{id}:*")])?;
+        let mut findings = check::check(graph, &patterns)?.findings;
+        findings.retain(|it| it.diagnostic.is_error());
+        Ok(findings)
+    };
+    let known = errors(before)?;
+    let mut found = errors(after)?.into_iter();
+    let new = found.find(|it| !known.iter().any(|old| old.shares_cause(it)));
+    new.map_or(Ok(()), |finding| Err(finding.diagnostic))
 }
 
 fn check_group(group: &Group, after: &Package) -> Result<()> {

@@ -14,6 +14,12 @@ pub(super) struct BuildFile {
     edits: Vec<(Range<usize>, String)>,
 }
 
+pub(super) struct Comment<'a> {
+    pub(super) text: &'a str,
+    /// The code before it on its line.
+    pub(super) follows: &'a str,
+}
+
 impl BuildFile {
     pub(super) fn new(text: String) -> Self {
         Self {
@@ -31,11 +37,22 @@ impl BuildFile {
     }
 
     /// The comments above a call, and those in it.
-    pub(super) fn comments_of(&self, call: usize) -> Vec<&str> {
+    pub(super) fn comments_of(&self, call: usize) -> Vec<Comment<'_>> {
         let call = &self.calls[call];
         let above = self.text[self.start_of_comments_above(call)..call.span.start].lines();
-        let inside = call.comments.iter().map(|span| &self.text[span.clone()]);
-        above.map(str::trim).chain(inside).collect()
+        let above = above.map(|line| Comment {
+            text: line.trim(),
+            follows: "",
+        });
+        let inside = call.comments.iter().map(|span| Comment {
+            text: &self.text[span.clone()],
+            follows: self.text[..span.start]
+                .rsplit('\n')
+                .next()
+                .unwrap_or_default()
+                .trim(),
+        });
+        above.chain(inside).collect()
     }
 
     /// Puts `text` in the place of the first of some calls, and removes the others, each with its
@@ -47,7 +64,8 @@ impl BuildFile {
                 (span, text.to_owned())
             } else {
                 (
-                    self.start_of_blank_lines_above(span.start)..span.end,
+                    self.start_of_blank_lines_above(span.start)
+                        .max(call.previous_end)..span.end,
                     String::new(),
                 )
             };
@@ -114,13 +132,14 @@ impl BuildFile {
         let loads = || {
             self.calls
                 .iter()
-                .filter_map(|call| Some((call, call.load.as_ref()?)))
+                .map_while(|call| Some((call, call.load.as_ref()?)))
         };
-        if loads().any(|(_, it)| it.symbols.iter().any(|symbol| symbol.local == load.name)) {
+        let mut all = self.calls.iter().filter_map(|call| call.load.as_ref());
+        if all.any(|it| it.symbols.iter().any(|symbol| symbol.local == load.name)) {
             return;
         }
         let next = loads().find(|(_, it)| !it.file.starts_with('@') || it.file > load.file);
-        let (offset, gap) = match (next, loads().next_back()) {
+        let (offset, gap) = match (next, loads().last()) {
             (Some((next, _)), _) => (self.start_of_comments_above(next), ""),
             (None, Some((last, _))) => (last.span.end, ""),
             (None, None) => (self.start_of_code(), "\n"),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::runfiles::labels_only_in_selects;
 use super::sizing::Duration;
 use super::visible::Visible;
 use super::{LeftOut, Planner};
@@ -51,6 +52,8 @@ pub(crate) struct Candidate {
     pub(super) visible: Visible,
     /// Whether its file has tests and starts no runner, so that it passes without running them.
     pub(super) runs_nothing: bool,
+    /// Whether a `glob()` gave it some of its other files, which a plan can only list one by one.
+    pub(super) has_globbed_files: bool,
 }
 
 /// What all the members of a group must have in common.
@@ -60,6 +63,8 @@ pub(super) struct Shared {
     pub(super) launcher: Option<Label>,
     /// Only those that differ from their defaults.
     pub(super) attrs: Attrs,
+    /// The timeout, if a filter in .bazelrc selects tests by it.
+    timeout: Option<String>,
 }
 
 /// The candidates among `selected`, and the Python tests that cannot be any.
@@ -104,7 +109,10 @@ impl<'a> Reader<'a> {
             let Some(main) = py_sources::main_file(test) else {
                 continue;
             };
-            let file = file_in_args(test, &main).map(|(_, file)| file);
+            let file = files_in_args(test, &main)
+                .into_iter()
+                .next()
+                .map(|(_, file)| file);
             for script in file.iter().chain([&main]).map(Label::path) {
                 let folder = script.rsplit_once('/').unwrap_or_default().0;
                 script_folders.insert(folder.to_owned());
@@ -125,7 +133,7 @@ impl<'a> Reader<'a> {
         check_rule(test)?;
         let main = py_sources::main_file(test).ok_or(LeftOut::Unread)?;
         let mut args = test.attr("args").cloned();
-        let (file, launcher) = match file_in_args(test, &main) {
+        let (file, launcher) = match files_in_args(test, &main).into_iter().next() {
             Some((position, file)) if self.launchers.contains(&main) => {
                 if let (0, Some(AttrValue::List(words))) = (position, &mut args) {
                     words.remove(0);
@@ -143,7 +151,9 @@ impl<'a> Reader<'a> {
             .and_then(Result::ok)
             .ok_or(LeftOut::Unread)?;
         let measured = (self.planner.timings).and_then(|timings| timings.seconds_of(&test.label));
-        let scripts: Vec<&Label> = launcher.iter().chain([&file]).collect();
+        let handed = files_in_args(test, &file);
+        let further = handed.iter().map(|(_, file)| file);
+        let scripts: Vec<&Label> = launcher.iter().chain([&file]).chain(further).collect();
         Ok(Candidate {
             visible: sources.visible_to(test, &scripts, &self.script_folders),
             runs_nothing: launcher.is_none() && runs_nothing(&text),
@@ -156,11 +166,28 @@ impl<'a> Reader<'a> {
             shared: Shared {
                 launcher,
                 attrs: shared_attributes(self.package, test),
+                timeout: (self.planner.limits.is_filtered).then(|| test.timeout().to_owned()),
             },
+            has_globbed_files: has_globbed_files(self.package, test),
             test: test.clone(),
             file,
         })
     }
+}
+
+/// Whether the test has all the files of some `glob()`, and so most likely has them from that.
+pub(super) fn has_globbed_files(package: &Package, test: &Rule) -> bool {
+    let mut files = [test.labels("srcs"), test.labels("data")].concat();
+    files.retain(|file| file.is_in(&package.id));
+    let is_all_in_test = |names: &Vec<String>| {
+        let is_main = py_sources::main_file(test).is_some_and(|main| *names == [main.name()]);
+        !names.is_empty()
+            && !is_main
+            && names
+                .iter()
+                .all(|name| files.iter().any(|file| file.name() == name))
+    };
+    package.reads.globs.iter().any(is_all_in_test)
 }
 
 fn check_rule(test: &Rule) -> Result<(), LeftOut> {
@@ -184,9 +211,23 @@ fn check_rule(test: &Rule) -> Result<(), LeftOut> {
         .any(is_configurable)
     {
         Err(LeftOut::Configurable)
+    } else if locates_selected_file(test) {
+        Err(LeftOut::LocatesSelected)
     } else {
         Ok(())
     }
+}
+
+/// A select may move to a library of its own, where `$(location)` would not find its files.
+fn locates_selected_file(test: &Rule) -> bool {
+    let words = [test.leaves("args"), test.leaves("env")].concat();
+    let mut selected = ["data", "deps"]
+        .into_iter()
+        .flat_map(|name| labels_only_in_selects(test.attr(name)));
+    selected.any(|label| {
+        let mut texts = words.iter().filter_map(|word| word.as_text());
+        texts.any(|text| text.contains("$(") && text.contains(label.name()))
+    })
 }
 
 fn runs_nothing(file: &PythonFile) -> bool {
@@ -197,11 +238,11 @@ fn runs_nothing(file: &PythonFile) -> bool {
     has_tests && file.starts_runner() == Certainty::No
 }
 
-/// The first of a test's `args` that names one of its Python files other than `main`, and its
+/// The words of a test's `args` that name its Python files other than `main`, each with its
 /// position.
-fn file_in_args(test: &Rule, main: &Label) -> Option<(usize, Label)> {
+fn files_in_args(test: &Rule, main: &Label) -> Vec<(usize, Label)> {
     let Some(AttrValue::List(words)) = test.attr("args") else {
-        return None;
+        return Vec::new();
     };
     let mut files = [test.labels("srcs"), test.labels("data")].concat();
     files.retain(|file| file != main && file.name().ends_with(".py"));
@@ -214,8 +255,10 @@ fn file_in_args(test: &Rule, main: &Label) -> Option<(usize, Label)> {
         let is_named = |file: &&Label| located.as_ref() == Some(file) || file.path() == word;
         files.iter().find(is_named).cloned()
     };
-    let mut words = words.iter().enumerate();
-    words.find_map(|(position, word)| Some((position, file_named_by(word.as_text()?)?)))
+    let words = words.iter().enumerate();
+    words
+        .filter_map(|(position, word)| Some((position, file_named_by(word.as_text()?)?)))
+        .collect()
 }
 
 /// What a combined test must have just as `test` has it.

@@ -58,6 +58,8 @@ pub(crate) enum LeftOut {
     Unread,
     #[error("whose size, timeout or shard count is under a select()")]
     Configurable,
+    #[error("whose `args` or `env` locate a file that is under a select()")]
+    LocatesSelected,
     #[error("with attributes that no other test has")]
     Unlike,
     #[error("that cannot share the modules of any other")]

@@ -86,6 +86,13 @@ impl Runfiles {
         if let Some(rule) = rule.filter(|rule| edge.is_code && rule.is_unexpanded()) {
             self.add_rule(rule, true, pending);
         }
+        // Such a rule makes a native module of its own name.
+        let is_extension = |rule: &Rule| rule.kind().contains("extension") || rule.is_unexpanded();
+        if rule.is_some_and(is_extension) {
+            let stem = edge.label.name().trim_end_matches(".so");
+            let file = edge.label.package_id().label(&format!("{stem}.so"));
+            self.files.entry(file).or_insert(Presence { ..presence });
+        }
         for output in rule.iter().flat_map(|rule| &rule.outputs) {
             let file = edge.label.package_id().label(output);
             self.files.entry(file).or_insert(Presence { ..presence });
@@ -124,7 +131,7 @@ impl Runfiles {
     }
 }
 
-fn labels_only_in_selects(value: Option<&AttrValue>) -> FxHashSet<Label> {
+pub(super) fn labels_only_in_selects(value: Option<&AttrValue>) -> FxHashSet<Label> {
     let Some(value @ AttrValue::Concatenation(parts)) = value else {
         return FxHashSet::default();
     };

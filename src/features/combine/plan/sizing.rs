@@ -4,6 +4,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::features::combine::table::MOST_SHARDS;
 use crate::model::{AttrValue, Rule, TIMEOUTS};
 use crate::workspace::Workspace;
+use crate::workspace::bazelrc::Bazelrc;
 
 /// A test that was not timed is expected to use this fraction of its limit.
 const TESTS_IN_A_LIMIT: u32 = 8;
@@ -14,14 +15,22 @@ const START_SECONDS: u32 = 2;
 
 /// The seconds that Bazel gives a test, for each of `TIMEOUTS`.
 #[derive(Clone, Copy)]
-pub(super) struct TimeLimits([u32; 4]);
+pub(super) struct TimeLimits {
+    seconds: [u32; 4],
+    /// Whether .bazelrc selects tests by their timeout, so that a longer one might skip them.
+    pub(super) is_filtered: bool,
+}
 
 impl TimeLimits {
     /// Bazel's own, unless .bazelrc sets `--test_timeout`.
     pub(super) fn of(workspace: &Workspace) -> Result<Self> {
-        let mut limits = [60, 300, 900, 3600];
+        let mut flags = workspace.rc.iter().flat_map(Bazelrc::valued_flags);
+        let mut limits = Self {
+            seconds: [60, 300, 900, 3600],
+            is_filtered: flags.any(|(name, _)| name == "test_timeout_filters"),
+        };
         let Some(flag) = workspace.invocation.value("test_timeout") else {
-            return Ok(Self(limits));
+            return Ok(limits);
         };
         let given: Option<Vec<i32>> = flag.split(',').map(|it| it.trim().parse().ok()).collect();
         let given = given
@@ -31,13 +40,13 @@ impl TimeLimits {
                     "`--test_timeout={flag}` in .bazelrc needs one number or four"
                 ))
             })?;
-        for (limit, seconds) in limits.iter_mut().zip(given.into_iter().cycle()) {
+        for (limit, seconds) in limits.seconds.iter_mut().zip(given.into_iter().cycle()) {
             // Bazel keeps its default for any other value.
             if seconds > 0 {
                 *limit = seconds.unsigned_abs();
             }
         }
-        Ok(Self(limits))
+        Ok(limits)
     }
 }
 
@@ -65,7 +74,7 @@ impl Duration {
         };
         let timeout = TIMEOUTS.iter().position(|it| *it == test.timeout());
         let timeout = timeout.unwrap_or_default();
-        let limit = limits.0[timeout];
+        let limit = limits.seconds[timeout];
         let untimed = Self {
             slices,
             expected: (limit / TESTS_IN_A_LIMIT).max(1),
@@ -115,12 +124,17 @@ pub(super) fn size(members: &[Duration], limits: TimeLimits) -> Option<Size> {
     let full_shard = members.iter().map(|it| u64::from(it.full_shard)).max()?;
     let fewest_shards = members.iter().map(|it| it.slices).max()?;
     let least_timeout = members.iter().map(|it| it.timeout).max()?;
+    let most_timeout = if limits.is_filtered {
+        least_timeout
+    } else {
+        TIMEOUTS.len() - 1
+    };
     (fewest_shards..=MOST_SHARDS).find_map(|shards| {
         let loads = deal(members, shards);
         let is_enough = |timeout: &usize| {
-            (loads.iter()).all(|load| load.allowed <= u64::from(limits.0[*timeout]))
+            (loads.iter()).all(|load| load.allowed <= u64::from(limits.seconds[*timeout]))
         };
-        let timeout = TIMEOUTS[(least_timeout..TIMEOUTS.len()).find(is_enough)?];
+        let timeout = TIMEOUTS[(least_timeout..=most_timeout).find(is_enough)?];
         let has_room = loads.iter().all(|load| load.expected <= full_shard);
         has_room.then_some(Size { shards, timeout })
     })

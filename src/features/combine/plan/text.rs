@@ -118,6 +118,11 @@ impl Group {
                 "No runner starts in {files}, so those tests will run for the first time."
             ));
         }
+        if self.members.iter().any(|member| member.has_globbed_files) {
+            cautions.push(
+                "Some of these files come from a glob(); write that in their place.".to_owned(),
+            );
+        }
         let is_common = |it: &_| {
             self.members
                 .iter()

@@ -98,10 +98,14 @@ impl<'a> Sources<'a> {
             imports: BTreeSet::new(),
         };
         let paths: Vec<String> = scripts.iter().flat_map(|it| pytest_files_for(it)).collect();
-        let is_conftest =
-            |file: &&Label| file.name().ends_with(".py") && paths.contains(&file.path());
-        let conftests = visible.runfiles.files.keys().filter(is_conftest);
-        let starts: Vec<Label> = scripts.iter().copied().chain(conftests).cloned().collect();
+        let is_implied = |file: &&Label| {
+            let path = file.path();
+            let package = path.strip_suffix("__init__.py");
+            let is_around = |folder: &str| scripts.iter().any(|it| it.path().starts_with(folder));
+            package.is_some_and(is_around) || (path.ends_with(".py") && paths.contains(&path))
+        };
+        let implied = visible.runfiles.files.keys().filter(is_implied);
+        let starts: Vec<Label> = scripts.iter().copied().chain(implied).cloned().collect();
 
         visible.sought = self.follow(&visible, &starts, Need::Optional);
         visible
@@ -116,24 +120,24 @@ impl<'a> Sources<'a> {
 
     /// The names that `starts` lead to, through mentions whose need is `loosest` at most.
     fn follow(&self, visible: &Visible, starts: &[Label], loosest: Need) -> Map<Arc<str>, Need> {
-        let start = |file: &Label| (file.clone(), file.path().replace('/', "."));
-        let without_file = |(file, dotted): (Label, String)| {
-            (file, parent_package(parent_package(&dotted)).to_owned())
+        let start = |file: &Label| {
+            let dotted = file.path().replace('/', ".");
+            let package = parent_package(parent_package(&dotted)).to_owned();
+            ((file.clone(), package), false)
         };
-        let mut pending: Vec<(Label, String)> =
-            starts.iter().map(start).map(without_file).collect();
+        let mut pending: Vec<((Label, String), bool)> = starts.iter().map(start).collect();
         let mut found: Map<Arc<str>, Need> = Map::default();
-        while let Some(place) = pending.pop() {
-            for (name, need) in self
-                .mentions_of(place)
-                .iter()
-                .filter(|(_, it)| *it <= loosest)
-            {
-                if let Some(known) = found.get_mut(name) {
-                    *known = (*known).max(*need);
+        while let Some((place, is_optional)) = pending.pop() {
+            for (name, need) in self.mentions_of(place).iter() {
+                // A test that can do without a module can do without all that the module needs.
+                let need = match need {
+                    Need::Required if is_optional => Need::Optional,
+                    _ => *need,
+                };
+                if need > loosest || found.get(name).is_some_and(|known| *known >= need) {
                     continue;
                 }
-                found.insert(name.clone(), *need);
+                found.insert(name.clone(), need);
                 for file in visible.files_of(name) {
                     let is_package = file.name().ends_with("__init__.py");
                     let package = if is_package {
@@ -141,7 +145,7 @@ impl<'a> Sources<'a> {
                     } else {
                         parent_package(name)
                     };
-                    pending.push((file.clone(), package.to_owned()));
+                    pending.push(((file.clone(), package.to_owned()), need == Need::Optional));
                 }
             }
         }
@@ -287,7 +291,7 @@ impl Visible {
         let has_namesake = |module: &str| self.opaque().iter().any(|it| it.is_named(module));
         let is_lacking = |name: &str| {
             let is_top = !name.contains('.');
-            is_top && !self.modules.contains_key(name) && !is_standard(name) && !has_namesake(name)
+            is_top && !self.modules.contains_key(name) && !is_standard(name)
         };
         for gained in other.opaque().difference(self.opaque()) {
             let is_other_version =
@@ -300,8 +304,13 @@ impl Visible {
             }
             let may_be_in_it = |(name, need): &(&Arc<str>, &Need)| match need {
                 Need::Required => false,
-                Need::Possible => gained.is_named(name) && is_lacking(name),
-                Need::Optional => is_lacking(name) && !self.has_package(name),
+                Need::Possible => gained.is_named(name) && is_lacking(name) && !has_namesake(name),
+                // Packages such as `google` are spread over several dependencies.
+                Need::Optional => {
+                    is_lacking(name)
+                        && !self.has_package(name)
+                        && (gained.is_named(name) || !has_namesake(name))
+                }
             };
             if let Some((name, _)) = self.sought.iter().find(may_be_in_it) {
                 return Some(Gain::Perhaps(name.clone(), gained.clone()));
