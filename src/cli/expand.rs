@@ -9,8 +9,9 @@ use super::output::Held;
 use super::workspace::{WorkspaceArgs, report_printed};
 use super::{Status, output};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::graph::picking::{Picks, pick};
-use crate::graph::{Graph, Outcomes, patterns};
+use crate::graph::select::Selector;
+use crate::graph::select::picks::{Picks, pick};
+use crate::graph::{Graph, Outcomes};
 use crate::interp::LoadOptions;
 use crate::model::approximation::Tally;
 use crate::model::render::{Detail, Format};
@@ -86,11 +87,11 @@ pub(super) fn run(args: &Args) -> Result<Status> {
             ..LoadOptions::default()
         },
     );
-    let packages = patterns::packages(&workspace, &picks.patterns);
-    let index = patterns::Index::new(&picks.patterns);
+    let packages = graph.packages(&picks.patterns);
+    let selector = Selector::new(&picks.patterns);
     let outcomes = graph.load_each(&packages, args.keep_going, |mut package| {
-        let (all, relevant) = (package.rules.len(), index.reaching(&package.id));
-        let notes = pick(&workspace, &mut package, &picks, &relevant)?;
+        let all = package.rules.len();
+        let notes = pick(&workspace, &mut package, &picks, &selector)?;
         if args.strict {
             refuse_approximation(&package)?;
         }

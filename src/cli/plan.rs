@@ -12,7 +12,8 @@ use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
 use crate::base::label::Label;
 use crate::base::pattern::Pattern;
 use crate::features::combine::plan::{Applier, PackagePlan, Planner, Timings, plan_text};
-use crate::graph::{Graph, Outcomes, patterns};
+use crate::graph::select::Selector;
+use crate::graph::{Graph, Outcomes};
 use crate::interp::LoadOptions;
 use crate::model::approximation::Tally;
 use crate::model::{Package, Rule};
@@ -96,12 +97,15 @@ pub(super) fn run(request: &Request) -> Result<Status> {
 
 /// Each package that the patterns reach, with the tests that they select in it.
 fn select(graph: &Graph, patterns: &[Pattern]) -> Result<Outcomes<(Arc<Package>, Vec<Rule>)>> {
-    let index = patterns::Index::new(patterns);
+    let selector = Selector::new(patterns);
     let with_tests = |package: Arc<Package>| {
-        let mut selected = (*package).clone();
-        patterns::select(&mut selected, &index.of(&package.id))?;
-        selected.rules.retain(Rule::is_test);
-        Ok((package, selected.rules))
+        let chosen = selector.in_package(&package);
+        if let Some(name) = chosen.missing(&package).next() {
+            return Err(package.no_such_target(name));
+        }
+        let is_chosen = |rule: &&Rule| rule.is_test() && chosen.has(rule.label.name());
+        let tests = package.rules.iter().filter(is_chosen).cloned().collect();
+        Ok((package, tests))
     };
     let outcomes = graph.reach(patterns)?.into_iter();
     Ok(outcomes

@@ -1,13 +1,11 @@
 //! A workspace's packages, loaded on demand, and the questions that commands ask of them.
 
-pub(crate) mod edges;
+pub(crate) mod deps;
 pub(crate) mod failures;
 pub(crate) mod outlines;
-pub(crate) mod patterns;
-pub(crate) mod picking;
 pub(crate) mod py_sources;
 pub(crate) mod query;
-pub(crate) mod selection;
+pub(crate) mod select;
 pub(crate) mod sides;
 pub(crate) mod visibility;
 
@@ -17,7 +15,7 @@ use std::sync::{Arc, RwLock};
 
 use rustc_hash::FxHashMap;
 
-use self::patterns::Reach;
+use self::select::Reach;
 use crate::base::diagnostic::{Diagnostic, Result, count};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
@@ -130,7 +128,7 @@ impl<'w> Graph<'w> {
 
     /// The packages that patterns reach, loaded in parallel and kept.
     pub(crate) fn reach(&self, patterns: &[Pattern]) -> Result<Outcomes<Arc<Package>>> {
-        let reach = patterns::packages(self.workspace, patterns);
+        let reach = self.packages(patterns);
         self.keep(
             reach
                 .iter()

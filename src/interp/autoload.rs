@@ -59,7 +59,7 @@ impl AutoloadedRule {
             failure!(
                 "Bazel loads `{}` from `{}`, which lacks it",
                 autoload.name,
-                autoload.file
+                interpreter.workspace.autoloaded_file(autoload)
             )
         })?;
         Ok(eval.heap().access_owned_frozen_value(&rule))
@@ -110,8 +110,8 @@ impl Interpreter<'_> {
         };
         loaded.map_err(|error| {
             error.note(format!(
-                "Bazel loads `{}` from `{}` by itself",
-                autoload.name, autoload.file
+                "Bazel loads `{}` from `{file}` by itself",
+                autoload.name
             ))
         })
     }

@@ -3,6 +3,7 @@
 pub(crate) mod approximation;
 mod assumption;
 mod class;
+mod dependencies;
 mod effective;
 mod filter;
 mod package;
@@ -19,6 +20,7 @@ pub(crate) use assumption::{
     Assumption, Symbol, Use, Weight, gravest, marked_names, mentions_unknown,
 };
 pub(crate) use class::{Aspect, AttrSpec, AttrType, Implicit, Origin, RuleClass, TYPES};
+pub(crate) use dependencies::{Dependency, Via};
 pub(crate) use filter::Filter;
 pub use package::Package;
 pub(crate) use package::{Declaration, Defaults, PackageGroup, Reads, Target};

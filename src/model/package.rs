@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{Assumption, AttrValue, CallSite, PackageSpec, Rule, Use, Weight};
+use super::{Assumption, AttrValue, CallSite, Dependency, PackageSpec, Rule, Use, Via, Weight};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::label::{Label, PackageId};
 
@@ -169,26 +169,18 @@ impl Package {
                 let outputs = rule.outputs.iter().filter(|name| !is_declared(name));
                 files.extend(outputs.map(|name| (self.id.label(name), Some(at))));
             }
-            let mut mention = |label: &Label| {
-                if label.is_in(&self.id) && !is_declared(label.name()) {
-                    files.entry(label.clone()).or_insert(None);
-                }
-            };
             for rule in &self.rules {
-                for (name, value) in &rule.attrs {
-                    value.conditions().for_each(&mut mention);
-                    if &**name != "visibility"
-                        && !rule.class.attrs.get(name).is_some_and(|spec| spec.is_nodep)
-                    {
-                        value.each_leaf(&mut |leaf| {
-                            leaf.as_label().into_iter().for_each(&mut mention);
-                        });
-                    }
-                }
-                let defaults = rule
-                    .implicit()
-                    .filter(|implicit| implicit.attribute.is_some());
-                defaults.for_each(|implicit| mention(&implicit.label));
+                self.each_dependency(
+                    rule,
+                    |_| None,
+                    |Dependency { label, via, .. }| {
+                        let makes_target =
+                            matches!(via, Via::Attribute | Via::Condition | Via::Default);
+                        if makes_target && label.is_in(&self.id) && !is_declared(label.name()) {
+                            files.entry(label.into_owned()).or_insert(None);
+                        }
+                    },
+                );
             }
             files
         })
@@ -200,7 +192,12 @@ impl Package {
             self.id.label(name),
             self.build_file
         );
-        Diagnostic::error(message).suggest(name, self.rules.iter().map(|rule| rule.label.name()))
+        let names = self.rules.iter().map(|rule| rule.label.name());
+        let error = Diagnostic::error(message).suggest(name, names);
+        match (self.assumptions.iter()).find(|it| it.weight() != Weight::Unknown) {
+            Some(assumption) => error.note(format!("the package is approximate: it {assumption}")),
+            None => error,
+        }
     }
 
     /// The visibility that takes effect, beyond the package that always sees the target.

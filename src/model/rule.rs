@@ -133,6 +133,11 @@ impl Rule {
         self.kind() == "test_suite"
     }
 
+    /// Whether it is a flag whose value is a label.
+    pub(crate) fn is_label_flag(&self) -> bool {
+        matches!(self.kind(), "label_flag" | "label_setting")
+    }
+
     pub(crate) fn is_manual(&self) -> bool {
         self.tags().any(|tag| tag == "manual")
     }

@@ -9,7 +9,7 @@ use crate::cli::{Status, output};
 use crate::features::ci::{Build, Builds, Request, Share};
 use crate::graph::Graph;
 use crate::graph::failures::each_once;
-use crate::graph::selection::{Selection, Test};
+use crate::graph::select::tests::{Selection, Test};
 
 /// List the tests that a build selects, without Bazel
 #[derive(clap::Args)]

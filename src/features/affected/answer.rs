@@ -1,17 +1,17 @@
 //! The affected targets as patterns for Bazel, and the reason for each.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Impact;
 use super::containers::is_spelled_out;
-use super::weave::named_label;
 use super::web::Node;
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
-use crate::base::pattern::{Pattern, Scope};
-use crate::graph::selection::Selection;
-use crate::graph::{Outcomes, patterns};
+use crate::base::pattern::Pattern;
+use crate::graph::Outcomes;
+use crate::graph::select::tests::Selection;
+use crate::graph::select::{Selector, named_target};
 use crate::model::{Package, Rule};
 
 /// One line of a file of target patterns.
@@ -37,14 +37,14 @@ impl Impact<'_> {
     /// The change, and then each step from it to a target or a package's wildcard.
     pub(crate) fn why(&self, pattern: &Pattern) -> Result<Option<(String, Vec<String>)>> {
         let (id, package) = (&pattern.package, self.graph.package(&pattern.package));
-        let node = match (&pattern.scope, &package) {
-            (Scope::Target(name), Ok(package))
-                if !package.has_name(name) && !package.may_hide_targets() =>
-            {
-                return Err(package.no_such_target(name));
-            }
-            (Scope::Target(name), _) => Some(Node::Target(id.label(name))),
-            _ => self.reason_for_wildcard(id, package.as_deref().ok()),
+        let package = package.as_deref().ok();
+        if let Some(package) = package {
+            let selector = Selector::new(std::slice::from_ref(pattern));
+            selector.in_package(package).check_names(package)?;
+        }
+        let node = match named_target(pattern, package) {
+            Some(name) => Some(Node::Target(id.label(name))),
+            None => self.reason_for_wildcard(id, package),
         };
         Ok(node.and_then(|node| {
             let chain = self
@@ -61,19 +61,13 @@ impl Impact<'_> {
         let packages = self.graph.reach(patterns)?;
         let mut rules = Vec::new();
         let mut unseen = Vec::new();
-        let index = patterns::Index::new(patterns);
+        let selector = Selector::new(patterns);
         for package in packages.iter().filter_map(|(_, it)| it.as_ref().ok()) {
-            let patterns = &index.of(&package.id);
-            let named = patterns::named(package, patterns)?;
-            unseen.extend(
-                named
-                    .into_iter()
-                    .filter(|label| package.target(label).is_none()),
-            );
-            let selected = package
-                .rules
-                .iter()
-                .filter(|rule| patterns::select_rule(patterns, &rule.label));
+            let chosen = selector.in_package(package);
+            chosen.check_names(package)?;
+            let undeclared = chosen.named().filter(|name| !package.has_name(name));
+            unseen.extend(undeclared.map(|name| package.id.label(name)));
+            let selected = (package.rules.iter()).filter(|rule| chosen.has(rule.label.name()));
             rules.extend(selected.map(|rule| (&**package, rule)));
         }
         Ok(self.entries(patterns, &packages, rules, &unseen))
@@ -97,7 +91,8 @@ impl Impact<'_> {
         rules: Vec<(&Package, &Rule)>,
         unseen: &[Label],
     ) -> Vec<Entry> {
-        let wildcards = self.wildcards(patterns, packages);
+        let selector = Selector::new(patterns);
+        let wildcards = self.wildcards(&selector, packages);
         let mut entries = BTreeMap::new();
         for (package, rule) in rules {
             if !is_spelled_out(rule) && wildcards.contains_key(&package.id) {
@@ -113,10 +108,14 @@ impl Impact<'_> {
                 entries.insert(rule.label.clone(), entry);
             }
         }
-        let named = patterns
-            .iter()
-            .filter(|it| !it.is_negative && self.failures.contains_key(&it.package));
-        let named = named.filter_map(named_label);
+        let named_in = |id: &PackageId| {
+            selector
+                .at(id, None)
+                .named()
+                .map(|name| id.label(name))
+                .collect::<Vec<_>>()
+        };
+        let named = self.failures.keys().flat_map(named_in);
         for label in unseen.iter().cloned().chain(named) {
             let cause = self.spread.cause(&Node::Target(label.clone()));
             entries.extend(
@@ -129,11 +128,10 @@ impl Impact<'_> {
                 wildcard.clone(),
                 Entry::pattern(wildcard.to_string(), cause),
             );
-            removals.extend(
-                removed_from(&id, patterns)
-                    .into_iter()
-                    .map(|label| Entry::pattern(format!("-{label}"), cause)),
-            );
+            let package = self.graph.package(&id).ok();
+            for name in selector.at(&id, package.as_deref()).removed() {
+                removals.push(Entry::pattern(format!("-{}", id.label(name)), cause));
+            }
         }
         entries.into_values().chain(removals).collect()
     }
@@ -141,17 +139,15 @@ impl Impact<'_> {
     /// The packages in which a target may be affected whose name is not known.
     fn wildcards(
         &self,
-        patterns: &[Pattern],
+        selector: &Selector,
         packages: &Outcomes<Arc<Package>>,
     ) -> BTreeMap<PackageId, (Label, &str)> {
-        let (index, mut wildcards) = (patterns::Index::new(patterns), BTreeMap::new());
+        let mut wildcards = BTreeMap::new();
         for (id, package) in packages {
-            let mut reaching = index.reaching(id).into_iter().map(|at| &patterns[at]);
-            let last = reaching.rfind(|it| it.is_wildcard());
-            if last.is_none_or(|it| it.is_negative) {
+            let package = package.as_deref().ok();
+            if !selector.at(id, package).has_wildcard() {
                 continue;
             }
-            let package = package.as_deref().ok();
             let reason = self.reason_for_wildcard(id, package);
             if let Some(cause) = reason.and_then(|node| self.spread.cause(&node)) {
                 // A target named `all` takes that word for itself.
@@ -177,17 +173,6 @@ impl Impact<'_> {
             .find(|node| self.spread.cause(node).is_some())
             .or(unseen)
     }
-}
-
-/// The single targets that patterns take away from a package's wildcard.
-fn removed_from(id: &PackageId, patterns: &[Pattern]) -> BTreeSet<Label> {
-    let of_package = patterns
-        .iter()
-        .filter(|it| it.is_negative && it.reaches(id));
-    of_package
-        .filter_map(named_label)
-        .filter(|label| !patterns::select_rule(patterns, label))
-        .collect()
 }
 
 impl Entry {

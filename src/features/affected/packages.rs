@@ -199,7 +199,11 @@ impl Pair<'_> {
             .unwrap_or_default();
         for (label, test) in members(graph, new).unwrap_or_default() {
             let has_run = earlier.contains_key(&label)
-                || (!test.target().is_manual() && self.comparison.woven.is_under_wildcard(&label));
+                || (!test.target().is_manual()
+                    && self
+                        .comparison
+                        .woven
+                        .is_under_wildcard(&test.package, label.name()));
             if !has_run {
                 self.seed(Node::Target(label), &format!("{} gains it", new.label));
             }

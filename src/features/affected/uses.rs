@@ -10,17 +10,10 @@ use super::web::Node;
 use crate::base::label::Label;
 use crate::base::tree::Kind;
 use crate::graph::Graph;
-use crate::graph::edges::EdgeKinds;
 use crate::model::{
-    Assumption, AttrValue, Declaration, Grant, Origin, Package, Rule, Target, mentions_unknown,
+    Assumption, AttrValue, Declaration, Grant, Origin, Package, Rule, Via, mentions_unknown,
 };
 
-/// Visibility changes no build, so it is followed apart.
-const EDGES: EdgeKinds = EdgeKinds {
-    implicit: true,
-    tool: true,
-    nodep: false,
-};
 /// Folders of `@bazel_tools` that come with Bazel and use no other module.
 const BAZELS_OWN: [&str; 3] = ["tools/allowlists", "tools/genrule", "tools/test"];
 /// How the names of Bazel's rules start if they need a toolchain, which is not recorded for all.
@@ -103,15 +96,16 @@ impl Reader<'_> {
 
     fn add_rule(&self, rule: &Rule, links: &mut Links) {
         let own = Node::Target(rule.label.clone());
-        let mut labels = self
-            .graph
-            .dependencies(self.package, Target::Rule(rule), EDGES);
-        // Only some versions show these in a query.
-        labels.extend(
-            rule.implicit()
-                .filter(|it| it.attribute.is_none())
-                .map(|it| it.label.clone()),
-        );
+        let mut labels = Vec::new();
+        let mut used = Vec::new();
+        // A string may also be a path or the start of a label, which only this module follows.
+        let read_text = |text| {
+            used.extend(self.word(text));
+            None
+        };
+        self.package.each_dependency(rule, read_text, |it| {
+            labels.extend((it.via != Via::NameOnly).then(|| it.label.into_owned()));
+        });
         if rule.kind() == "toolchain" {
             labels.extend(rule.labels("toolchain"));
             links.extend(
@@ -124,10 +118,7 @@ impl Reader<'_> {
             !it.repo().is_bazel_tools()
                 || !BAZELS_OWN.iter().any(|own| it.package().starts_with(own))
         });
-        let mut used: Vec<_> = labels.into_iter().map(|label| self.node(label)).collect();
-        if !self.package.is_exact() {
-            self.add_doubtful_arguments(rule, &mut used);
-        }
+        used.extend(labels.into_iter().map(|label| self.node(label)));
         if matches!(rule.class.origin, Origin::File(_)) || rule.kind() == "platform" {
             self.add_labels_in_strings(rule, &mut used);
         }
@@ -215,30 +206,6 @@ impl Reader<'_> {
                         .filter_map(|text| self.place.spelled(text))
                         .filter(|it| *it != Node::Target(rule.label.clone())),
                 );
-            });
-        }
-    }
-
-    /// The strings inside unknown values, and in arguments whose type is not known.
-    fn add_doubtful_arguments(&self, rule: &Rule, used: &mut Vec<Node>) {
-        for (name, value) in rule
-            .attrs
-            .iter()
-            .filter(|(name, _)| !WORDS.contains(&&**name))
-        {
-            let spec = rule.class.attrs.get(name);
-            if spec.is_some_and(|spec| !spec.kind.holds_labels()) {
-                continue;
-            }
-            value.each_leaf(&mut |leaf| match leaf {
-                AttrValue::Unknown(text) => {
-                    used.extend(
-                        text.known_arguments()
-                            .filter_map(|it| self.word(it.as_text()?)),
-                    );
-                }
-                AttrValue::String(text) if spec.is_none() => used.extend(self.word(text)),
-                _ => {}
             });
         }
     }

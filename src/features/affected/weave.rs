@@ -14,8 +14,8 @@ use super::web::{Node, Web};
 use super::{containers, flags};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
-use crate::base::pattern::{Pattern, Scope};
-use crate::graph::patterns;
+use crate::base::pattern::Pattern;
+use crate::graph::select::{Selector, named_target};
 use crate::model::{Origin, Package, Rule};
 
 pub(super) struct Loaded {
@@ -39,11 +39,10 @@ pub(super) struct Woven {
 
 impl Woven {
     /// Whether in every command a wildcard takes it in, and no later pattern takes it out.
-    pub(super) fn is_under_wildcard(&self, label: &Label) -> bool {
-        let decides = |it: &&Pattern| (it.is_wildcard() || it.is_negative) && it.matches(label);
+    pub(super) fn is_under_wildcard(&self, package: &Package, name: &str) -> bool {
         self.commands.iter().all(|patterns| {
-            let last = patterns.iter().rfind(decides);
-            last.is_some_and(|it| !it.is_negative)
+            let chosen = Selector::new(patterns).in_package(package);
+            chosen.has_wildcard() && chosen.has(name)
         })
     }
 }
@@ -100,21 +99,14 @@ pub(super) fn weave(
 }
 
 /// `None` for a wildcard.
-pub(super) fn named_label(pattern: &Pattern) -> Option<Label> {
-    match &pattern.scope {
-        Scope::Target(name) => Some(pattern.package.label(name)),
-        Scope::Below | Scope::Package(_) => None,
-    }
+fn named_label(pattern: &Pattern) -> Option<Label> {
+    Some(pattern.package.label(named_target(pattern, None)?))
 }
 
 /// A pattern that names no package is the user's mistake, unlike a package that fails to load.
 fn packages_of(view: &View, commands: &[&[Pattern]]) -> Result<Vec<PackageId>> {
     let check = |(id, found): (PackageId, Result<()>)| {
-        let exists = view
-            .graph
-            .workspace
-            .repo(id.repo)
-            .is_some_and(|it| it.is_package(&id.path));
+        let exists = view.graph.workspace.build_file(&id).is_some();
         found.and_then(|()| {
             if exists {
                 Ok(id)
@@ -123,7 +115,7 @@ fn packages_of(view: &View, commands: &[&[Pattern]]) -> Result<Vec<PackageId>> {
             }
         })
     };
-    let reach = |command: &&[Pattern]| patterns::packages(view.graph.workspace, command);
+    let reach = |command: &&[Pattern]| view.graph.packages(command);
     commands.iter().flat_map(reach).map(check).collect()
 }
 

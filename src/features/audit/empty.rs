@@ -6,7 +6,7 @@ use crate::base::diagnostic::Result;
 use crate::base::label::PackageId;
 use crate::base::pattern::{Pattern, Scope};
 use crate::graph::Graph;
-use crate::graph::selection::Selection;
+use crate::graph::select::tests::Selection;
 use crate::model::{AttrValue, Rule};
 
 fn is_certainly_empty(selection: &Selection) -> bool {

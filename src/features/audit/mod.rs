@@ -14,7 +14,7 @@ use crate::base::label::Label;
 use crate::base::pattern::{Pattern, Scope};
 use crate::features::ci::Survey;
 use crate::graph::Graph;
-use crate::graph::patterns::{self, select_rule};
+use crate::graph::select::Selector;
 use crate::model::{Package, Rule};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,15 +138,13 @@ impl Report {
 pub(crate) fn audit(graph: &Graph, patterns: &[Pattern], ci: &Survey) -> Result<Report> {
     let mut report = Report::default();
     let mut subjects = Vec::new();
-    let index = patterns::Index::new(patterns);
-    for (id, package) in graph.reach(patterns)? {
-        let patterns = &index.of(&id);
+    let selector = Selector::new(patterns);
+    for (_, package) in graph.reach(patterns)? {
         let subject = package.and_then(|package| {
-            patterns::named(&package, patterns)?;
-            let is_chosen = package
-                .rules
-                .iter()
-                .map(|rule| select_rule(patterns, &rule.label))
+            let chosen = selector.in_package(&package);
+            chosen.check_names(&package)?;
+            let is_chosen = (package.rules.iter())
+                .map(|rule| chosen.has(rule.label.name()))
                 .collect();
             Ok(Subject { package, is_chosen })
         });
@@ -214,7 +212,7 @@ fn allow(graph: &Graph, audited: &[Pattern], has_builds: bool, report: &mut Repo
                 continue;
             };
             let label = pattern.package.label(name);
-            let was_checked = select_rule(audited, &label)
+            let was_checked = Selector::new(audited).matches(&label)
                 && report.failures.is_empty()
                 && (has_builds || !matches!(check, Check::NotSelected | Check::RunTwice));
             let is_found = report
@@ -232,9 +230,9 @@ fn allow(graph: &Graph, audited: &[Pattern], has_builds: bool, report: &mut Repo
             }
         }
         let before = report.findings.len();
-        report
-            .findings
-            .retain(|finding| finding.check != check || !select_rule(&allowed, &finding.label));
+        report.findings.retain(|finding| {
+            finding.check != check || !Selector::new(&allowed).matches(&finding.label)
+        });
         report.allowed += before - report.findings.len();
     }
     Ok(())

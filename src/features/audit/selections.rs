@@ -10,7 +10,7 @@ use crate::base::diagnostic::{Diagnostic, Location, Result, some_of};
 use crate::base::label::Label;
 use crate::base::pattern::Pattern;
 use crate::features::ci::{Build, Request, Survey};
-use crate::graph::selection::Selection;
+use crate::graph::select::tests::Selection;
 use crate::graph::{Graph, py_sources};
 use crate::model::Rule;
 

@@ -12,9 +12,9 @@ use crate::base::pattern::{Pattern, Scope};
 use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
 use crate::graph::outlines::Outlines;
-use crate::graph::patterns::select_rule;
+use crate::graph::select::Selector;
 use crate::interp::{Statement, literals, read_label};
-use crate::model::{AttrValue, Package, Rule, Target};
+use crate::model::{Package, Rule, Target};
 
 pub(super) fn check(graph: &Graph, patterns: &[Pattern], report: &mut Report) -> Result<()> {
     let workspace = graph.workspace;
@@ -49,10 +49,11 @@ pub(super) fn check(graph: &Graph, patterns: &[Pattern], report: &mut Report) ->
 fn named_like_tests(graph: &Graph, patterns: &[Pattern]) -> Vec<Label> {
     let workspace = graph.workspace;
     let globs = workspace.settings.audit.test_files.as_deref();
+    let selector = Selector::new(patterns);
     let mut files = BTreeSet::new();
     for pattern in patterns
         .iter()
-        .filter(|it| it.is_wildcard() && !it.is_negative)
+        .filter(|it| !it.is_negative && graph.is_wildcard(it))
     {
         let PackageId {
             repo: name,
@@ -71,7 +72,7 @@ fn named_like_tests(graph: &Graph, patterns: &[Pattern]) -> Vec<Label> {
             } else {
                 label.clone()
             };
-            files.extend(select_rule(patterns, &place).then_some(label));
+            files.extend(selector.matches(&place).then_some(label));
         }
     }
     files.into_iter().collect()
@@ -127,7 +128,7 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
         .rules
         .iter()
         .filter(|rule| may_run(rule))
-        .flat_map(mentions)
+        .flat_map(|rule| dependencies(graph, &package, rule))
         .collect();
     let left: Vec<_> = files
         .iter()
@@ -138,7 +139,11 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
     }
     let others = package.rules.iter().filter(|rule| !may_run(rule));
     let users: BTreeMap<_, _> = others
-        .flat_map(|rule| mentions(rule).into_iter().map(move |it| (it, rule)))
+        .flat_map(|rule| {
+            dependencies(graph, &package, rule)
+                .into_iter()
+                .map(move |it| (it, rule))
+        })
         .collect();
     let build_text = package
         .decisive_guess()
@@ -192,31 +197,9 @@ fn is_implied(package: &Package, file: &Label) -> bool {
         .any(|name| package.rule(name).is_some_and(Rule::is_unexpanded))
 }
 
-/// The labels in a rule's attributes and defaults, and in the text of its unknown values.
-fn mentions(rule: &Rule) -> Vec<Label> {
+fn dependencies(graph: &Graph, package: &Package, rule: &Rule) -> Vec<Label> {
     let mut labels = Vec::new();
-    for (_, value) in rule
-        .attrs
-        .iter()
-        .filter(|(name, _)| !matches!(&**name, "visibility" | "tags"))
-    {
-        value.each_leaf(&mut |leaf| match leaf {
-            AttrValue::Label(label) => labels.push(label.clone()),
-            AttrValue::String(text) if rule.is_unexpanded() => labels.extend(rule.read_label(text)),
-            AttrValue::Unknown(text) => {
-                labels.extend(
-                    text.known_arguments()
-                        .filter_map(|it| rule.read_label(it.as_text()?)),
-                );
-            }
-            _ => {}
-        });
-    }
-    labels.extend(
-        rule.implicit()
-            .filter(|it| it.label.repo() == rule.label.repo())
-            .map(|it| it.label.clone()),
-    );
+    graph.each_dependency(package, rule, |it| labels.push(it.label.into_owned()));
     labels
 }
 
@@ -247,7 +230,7 @@ fn reached_by_tests(graph: &Graph, repo: RepoName) -> Result<FxHashSet<Label>> {
             && let Some(Target::Rule(rule) | Target::Generated(rule)) = package.target(&label)
         {
             pending.extend(
-                mentions(rule)
+                dependencies(graph, &package, rule)
                     .into_iter()
                     .filter(|label| reached.insert(label.clone())),
             );

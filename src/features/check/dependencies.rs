@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::finding::{Fault, guess_in};
 use super::missing;
-use super::uses::{Role, Use, uses};
+use super::uses::Use;
 use super::walk::{Edge, Scope};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::label::{Label, PackageId};
 use crate::graph::visibility::Audience;
-use crate::model::{AttrValue, Origin, Package, Rule, Target, mentions_unknown};
+use crate::model::{AttrValue, Origin, Package, Rule, Target, Via, mentions_unknown};
 use crate::workspace::Repo;
 
 /// Beyond this, aliases lead in a circle.
@@ -51,20 +51,20 @@ impl<'a> Inspector<'a> {
 
     pub(super) fn rule(&mut self, package: &Package, rule: &Rule) -> (Vec<Edge>, Vec<Fault>) {
         let (mut edges, mut faults) = (Vec::new(), Vec::new());
-        for one in uses(package, rule) {
+        let dependencies = package.dependencies(rule);
+        for one in dependencies
+            .iter()
+            .filter_map(|it| Use::of(package, rule, it))
+        {
             if !package.is_exact() && mentions_unknown(one.label.as_str()) {
                 continue;
             }
             let found = self.label(&one, &mut edges);
             faults.extend(found.into_iter().map(|it| Fault {
                 about: Some(one.label.clone()),
-                ..it.doubt(one.reason_to_doubt())
+                ..it.doubt(one.why_uncertain())
             }));
         }
-        edges.extend(package.implicit_tests(rule).map(|test| Edge {
-            to: test.label.clone(),
-            is_certain: true,
-        }));
         if self.scope.case.is_none() {
             let audience = self.audience(&package.visibility(Target::Rule(rule)));
             let groups = audience.missing.iter();
@@ -116,11 +116,11 @@ impl<'a> Inspector<'a> {
             }
             _ => {}
         }
-        match (one.role, target) {
+        match (one.via, target) {
             // A suite is replaced by its tests before anything is analysed.
             _ if one.rule.is_suite() => {}
             // Bazel looks through the alias, unless conditions have their package's visibility.
-            (Role::Condition, Target::Rule(alias))
+            (Via::Condition, Target::Rule(alias))
                 if alias.kind() == "alias" && !package.defaults.covers_config_settings => {}
             _ => faults.extend(self.visibility(one, &package, target)),
         }
@@ -193,9 +193,9 @@ impl<'a> Inspector<'a> {
         let is_unknown = maker.is_some_and(|it| {
             it.is_unexpanded() || it.attr("visibility").is_some_and(AttrValue::has_unknown)
         });
-        let is_exempt = match one.role {
-            Role::Condition => !workspace.behaviour.checks_config_setting_visibility,
-            role => matches!(role, Role::Setting),
+        let is_exempt = match one.via {
+            Via::Condition => !workspace.behaviour.checks_config_setting_visibility,
+            via => via == Via::FlagDefault,
         };
         if is_at_home
             || is_unknown
@@ -206,7 +206,7 @@ impl<'a> Inspector<'a> {
             return None;
         }
         let mut places = one.rule.viewpoints(label);
-        if let (Role::Default, Origin::File(file)) = (one.role, &one.rule.class.origin) {
+        if let (Via::Default, Origin::File(file)) = (one.via, &one.rule.class.origin) {
             places.push(file.package_id());
         }
         let home = maker.and_then(Rule::macro_home).unwrap_or(&package.id);
@@ -253,7 +253,7 @@ impl<'a> Inspector<'a> {
             };
         // An alias has that of its target.
         if one.rule.kind() == "alias"
-            || matches!(one.role, Role::Setting)
+            || one.via == Via::FlagDefault
             || is_testonly(one.package, one.rule)?
         {
             return None;

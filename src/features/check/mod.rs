@@ -21,7 +21,8 @@ use walk::Scope;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
-use crate::graph::{Graph, patterns};
+use crate::graph::Graph;
+use crate::graph::select::Selector;
 use crate::interp::LoadOptions;
 use crate::model::{Filter, Package, Target};
 use crate::workspace::Workspace;
@@ -90,39 +91,36 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
         .value("build_tag_filters")
         .unwrap_or_default();
     let filter = Filter::of_tags(tags.split(',').filter(|tag| !tag.is_empty()));
-    let exists = |id: &PackageId| {
-        let repo = workspace.repo(id.repo);
-        repo.is_some_and(|repo| repo.is_package(&id.path))
-    };
-    let index = patterns::Index::new(patterns);
+    let selector = Selector::new(patterns);
     let mut start = Start::default();
     for (id, outcome) in graph.reach(patterns)? {
         let package = match outcome {
             Ok(package) => package,
-            Err(error) if !exists(&id) => return Err(error),
+            Err(error) if workspace.build_file(&id).is_none() => return Err(error),
             Err(error) => {
                 start.failures.insert(id, error);
                 continue;
             }
         };
-        let patterns = &index.of(&id);
-        let named = patterns::named(&package, patterns)?;
-        for rule in &package.rules {
-            if !patterns::select_rule(patterns, &rule.label) {
-                continue;
-            }
-            if rule.is_manual() && !named.contains(&rule.label) {
+        let chosen = selector.in_package(&package);
+        chosen.check_names(&package)?;
+        for rule in package
+            .rules
+            .iter()
+            .filter(|it| chosen.has(it.label.name()))
+        {
+            if !chosen.builds(rule) {
                 start.manual.push(rule.label.clone());
             } else if filter.rejects(&rule.tags().collect::<Vec<_>>()).is_none() {
                 start.roots.push(rule.label.clone());
             }
         }
-        for label in &named {
-            if let Some(Target::Generated(rule)) = package.target(label) {
+        for name in chosen.named() {
+            if let Some(Target::Generated(rule)) = package.target(&id.label(name)) {
                 start.roots.push(rule.label.clone());
             }
         }
-        if patterns.iter().any(Pattern::is_wildcard) {
+        if chosen.has_wildcard() {
             start.whole.push(package.clone());
         }
         start.loaded.push(package);

@@ -8,7 +8,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files;
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
-use crate::graph::selection::Selection;
+use crate::graph::select::tests::Selection;
 use crate::interp;
 use crate::workspace::bazelrc::Invocation;
 use crate::workspace::{Options, Workspace};

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Change, Compared, Failure};
 use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::label::{Label, PackageId, below, join};
-use crate::base::pattern::{Pattern, Scope};
+use crate::base::pattern::Pattern;
 use crate::base::tree::Kind;
 use crate::base::tree::changes::Edit;
 use crate::graph::Graph;
 use crate::graph::outlines::Outlines;
-use crate::graph::patterns;
+use crate::graph::select::{Reach, Selector};
 use crate::graph::sides::Span;
 use crate::model::{Origin, Package, Rule};
 use crate::workspace::Workspace;
@@ -31,10 +31,8 @@ pub(super) fn compare<T: Send>(
 ) -> Result<Vec<Result<Compared<T>, Failure>>> {
     let workspaces = graphs.each_ref().map(|graph| graph.workspace);
     let (threads, patterns) = (workspaces[1].threads, read_patterns(workspaces, patterns)?);
-    let index = patterns::Index::new(&patterns);
-    let reaches = threads.map(&workspaces, |workspace| {
-        patterns::packages(workspace, &patterns)
-    })?;
+    let selector = Selector::new(&patterns);
+    let reaches = threads.map(graphs, |graph| graph.packages(&patterns))?;
     let unreadable = [0, 1].map(|side| unreadable_folders(workspaces[side], &reaches[side]));
     let mut found = BTreeMap::<&PackageId, Vec<&Diagnostic>>::new();
     for (id, outcome) in reaches.iter().flatten() {
@@ -62,7 +60,7 @@ pub(super) fn compare<T: Send>(
                 let mut both = [before, after].map(|package| package.unwrap_or_else(|| empty(id)));
                 let [before, after] = &mut both;
                 before.spell_out_differences(after);
-                select(&mut both, &index.of(id))?;
+                select(&mut both, &selector)?;
                 Some(Ok(differences(both, workspaces, &digest)))
             }
             (before, after) => Some(Err(Failure {
@@ -125,7 +123,7 @@ fn read_patterns([before, after]: [&Workspace; 2], texts: &[String]) -> Result<V
 /// The packages in these folders are not known to be gone.
 fn unreadable_folders<'r>(
     workspace: &Workspace,
-    reach: &'r patterns::Reach,
+    reach: &'r Reach,
 ) -> Vec<(&'r PackageId, &'r Diagnostic)> {
     let is_unreadable = |id: &PackageId| {
         let repo = workspace.repo(id.repo);
@@ -158,21 +156,12 @@ fn empty(id: &PackageId) -> Package {
     }
 }
 
-/// As `patterns::select`, but a target need exist on only one side.
-fn select(both: &mut [Package; 2], patterns: &[Pattern]) -> Result<()> {
-    let finds = |package: &Package, pattern: &Pattern| match &pattern.scope {
-        Scope::Target(name) if pattern.reaches(&package.id) => package.has_name(name),
-        _ => true,
-    };
-    let kept = [(0, 1), (1, 0)].map(|(this, other)| {
-        let is_kept =
-            |pattern: &&Pattern| finds(&both[this], pattern) || !finds(&both[other], pattern);
-        patterns.iter().filter(is_kept).cloned().collect::<Vec<_>>()
-    });
-    both.iter_mut()
-        .zip(kept)
-        .rev()
-        .try_for_each(|(package, patterns)| patterns::select(package, &patterns))
+fn select(both: &mut [Package; 2], selector: &Selector) -> Result<()> {
+    for package in both {
+        let chosen = selector.in_package(package);
+        package.rules.retain(|rule| chosen.has(rule.label.name()));
+    }
+    Ok(())
 }
 
 fn differences<T>(

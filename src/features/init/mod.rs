@@ -13,7 +13,7 @@ use self::unknown::Sightings;
 use crate::base::diagnostic::{Diagnostic, Kind, Result};
 use crate::base::pattern::Pattern;
 use crate::features::macro_test;
-use crate::graph::{Graph, patterns};
+use crate::graph::Graph;
 use crate::interp::{Findings, LoadOptions, Survey};
 use crate::model::{Assumption, Symbol, Usage, Use, gravest};
 use crate::workspace::Workspace;
@@ -39,7 +39,7 @@ pub(crate) fn needs(plain: &Workspace, fetched: &Workspace, patterns: &[Pattern]
         ..LoadOptions::default()
     };
     let graph = Graph::with_options(plain, options);
-    let outcomes = graph.load_each(&patterns::packages(plain, patterns), true, |package| {
+    let outcomes = graph.load_each(&graph.packages(patterns), true, |package| {
         Ok((Sightings::in_package(&package), package.assumptions))
     })?;
     let (mut found, mut other_failures) = (Unknowns::default(), Vec::new());

@@ -7,7 +7,6 @@ use super::regex::Regex;
 use super::{Options, Universe};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::pattern::Pattern;
-use crate::graph::patterns;
 use crate::model::Rule;
 
 pub(super) struct Evaluation<'g, 'a> {
@@ -59,10 +58,7 @@ impl<'g, 'a> Evaluation<'g, 'a> {
         let valid = texts
             .iter()
             .filter_map(|text| self.read_pattern(text.as_ref()).ok());
-        let reach = patterns::packages(
-            graph.workspace,
-            &valid.filter(|it| !it.is_negative).collect::<Vec<_>>(),
-        );
+        let reach = graph.packages(&valid.filter(|it| !it.is_negative).collect::<Vec<_>>());
         graph.keep(
             reach
                 .iter()

@@ -18,7 +18,7 @@ use self::evaluate::Evaluation;
 use self::nodes::Nodes;
 use self::parser::Expression;
 use super::Graph;
-pub(crate) use super::edges::EdgeKinds;
+pub(crate) use super::deps::EdgeKinds;
 use crate::base::diagnostic::Result;
 
 /// The flags that bear on a query's result.

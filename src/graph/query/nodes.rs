@@ -10,8 +10,9 @@ use crate::base::diagnostic::{Diagnostic, Kind, Result};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::{Pattern, Scope};
 use crate::base::repo_name::RepoName;
-use crate::graph::edges::{EdgeKinds, aspect_applications};
-use crate::graph::{Graph, patterns};
+use crate::graph::Graph;
+use crate::graph::deps::{EdgeKinds, aspect_applications};
+use crate::graph::select::named_target;
 use crate::model::{Package, Rule, Target};
 
 /// Enough targets to be worth a thread.
@@ -167,7 +168,7 @@ impl<'g> Nodes<'g> {
         let home = match self.package(&label.package_id())? {
             Some(package) if package.target(label).is_some() => Home::Package(package),
             Some(package) if !package.may_hide_targets() => {
-                return Err(patterns::no_such_target(&package, label.name()));
+                return Err(package.no_such_target(label.name()));
             }
             _ => Home::Unknown,
         };
@@ -213,8 +214,7 @@ impl<'g> Nodes<'g> {
             }
             return Ok(found);
         }
-        for (id, outcome) in patterns::packages(self.graph.workspace, std::slice::from_ref(pattern))
-        {
+        for (id, outcome) in self.graph.packages(std::slice::from_ref(pattern)) {
             match outcome.and_then(|()| self.package(&id)) {
                 Ok(Some(package)) => found.extend(self.of_wildcard(pattern, &package)),
                 Ok(None) => {}
@@ -225,12 +225,9 @@ impl<'g> Nodes<'g> {
     }
 
     fn of_wildcard(&mut self, pattern: &Pattern, package: &Arc<Package>) -> Vec<Id> {
-        match pattern.scope {
-            // A target that is named like the wildcard takes precedence.
-            Scope::Package(word) if package.has_name(word) => {
-                vec![self.add(&package.id.label(word), || Home::Package(package.clone()))]
-            }
-            _ => self.of_package(package, pattern.takes_files),
+        match named_target(pattern, Some(package)) {
+            Some(name) => vec![self.add_declared(&package.id.label(name), package)],
+            None => self.of_package(package, pattern.takes_files),
         }
     }
 
@@ -263,7 +260,7 @@ impl<'g> Nodes<'g> {
     pub(super) fn dependency_labels(&self, id: Id) -> Vec<Label> {
         let target = self.all[id].target();
         target
-            .map(|(package, target)| self.graph.dependencies(package, target, self.kinds))
+            .map(|(package, target)| self.graph.query_edges(package, target, self.kinds))
             .unwrap_or_default()
     }
 

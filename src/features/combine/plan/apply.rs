@@ -17,10 +17,10 @@ use crate::base::label::{Label, PackageId};
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::{MemoryTree, PatchedTree, Tree};
 use crate::features::check::{self, Finding};
-use crate::graph::{Graph, patterns};
+use crate::graph::Graph;
 use crate::interp;
 use crate::model::render::quote;
-use crate::model::{Assumption, Package, Rule, Weight};
+use crate::model::{Assumption, Dependency, Package, Rule, Via, Weight};
 use crate::workspace::{Root, Workspace};
 
 /// Why the call that declares a test is left as it is. The text follows "2 tests".
@@ -58,9 +58,9 @@ impl<'a> Applier<'a> {
             tests.extend(own_tests.map(|test| test.label.clone()));
         }
         let everything = graph.workspace.patterns(&["//..."])?;
-        let reach = patterns::packages(graph.workspace, &everything);
+        let reach = graph.packages(&everything);
         let mut unread = Vec::new();
-        for (id, named) in graph.load_each(&reach, true, |it| Ok(named_in(&it, &tests)))? {
+        for (id, named) in graph.load_each(&reach, true, |it| Ok(named_in(graph, &it, &tests)))? {
             match named {
                 Ok(named) => refusals.extend(named.into_iter().map(|it| (it, Refusal::Named))),
                 Err(_) => unread.push(id),
@@ -190,13 +190,14 @@ fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)
 }
 
 /// Those of `tests` that a target of the package names.
-fn named_in(package: &Package, tests: &BTreeSet<Label>) -> Vec<Label> {
+fn named_in(graph: &Graph, package: &Package, tests: &BTreeSet<Label>) -> Vec<Label> {
     let mut named = Vec::new();
     for rule in &package.rules {
-        for (attribute, _) in &rule.attrs {
-            let labels = rule.labels(attribute).into_iter();
-            named.extend(labels.filter(|label| tests.contains(label) && *label != rule.label));
-        }
+        graph.each_dependency(package, rule, |Dependency { label, via, .. }| {
+            if via != Via::ImplicitTest && tests.contains(&label) {
+                named.push(label.into_owned());
+            }
+        });
     }
     named
 }

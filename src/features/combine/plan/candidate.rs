@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::runfiles::labels_only_in_selects;
 use super::sizing::Duration;
 use super::visible::Visible;
 use super::{LeftOut, Planner};
@@ -130,7 +129,7 @@ impl<'a> Reader<'a> {
     }
 
     fn candidate(&self, test: &Rule) -> Result<Candidate, LeftOut> {
-        check_rule(test)?;
+        check_rule(self.package, test)?;
         let main = py_sources::main_file(test).ok_or(LeftOut::Unread)?;
         let mut args = test.attr("args").cloned();
         let (file, launcher) = match files_in_args(test, &main).into_iter().next() {
@@ -155,7 +154,7 @@ impl<'a> Reader<'a> {
         let further = handed.iter().map(|(_, file)| file);
         let scripts: Vec<&Label> = launcher.iter().chain([&file]).chain(further).collect();
         Ok(Candidate {
-            visible: sources.visible_to(test, &scripts, &self.script_folders),
+            visible: sources.visible_to(self.package, test, &scripts, &self.script_folders),
             runs_nothing: launcher.is_none() && runs_nothing(&text),
             duration: Duration::of(test, self.planner.limits, measured),
             args: args.filter(|args| *args != AttrValue::List(Vec::new())),
@@ -190,7 +189,7 @@ pub(super) fn has_globbed_files(package: &Package, test: &Rule) -> bool {
     package.reads.globs.iter().any(is_all_in_test)
 }
 
-fn check_rule(test: &Rule) -> Result<(), LeftOut> {
+fn check_rule(package: &Package, test: &Rule) -> Result<(), LeftOut> {
     let is_configurable = |name| matches!(test.attr(name), Some(AttrValue::Concatenation(_)));
     let is_of_other_rule_set = matches!(
         &test.class.origin,
@@ -211,7 +210,7 @@ fn check_rule(test: &Rule) -> Result<(), LeftOut> {
         .any(is_configurable)
     {
         Err(LeftOut::Configurable)
-    } else if locates_selected_file(test) {
+    } else if locates_selected_file(package, test) {
         Err(LeftOut::LocatesSelected)
     } else {
         Ok(())
@@ -219,14 +218,13 @@ fn check_rule(test: &Rule) -> Result<(), LeftOut> {
 }
 
 /// A select may move to a library of its own, where `$(location)` would not find its files.
-fn locates_selected_file(test: &Rule) -> bool {
+fn locates_selected_file(package: &Package, test: &Rule) -> bool {
     let words = [test.leaves("args"), test.leaves("env")].concat();
-    let mut selected = ["data", "deps"]
-        .into_iter()
-        .flat_map(|name| labels_only_in_selects(test.attr(name)));
-    selected.any(|label| {
+    let dependencies = package.dependencies(test);
+    let mut selected = dependencies.iter().filter(|it| it.branch.is_some());
+    selected.any(|dependency| {
         let mut texts = words.iter().filter_map(|word| word.as_text());
-        texts.any(|text| text.contains("$(") && text.contains(label.name()))
+        texts.any(|text| text.contains("$(") && text.contains(dependency.label.name()))
     })
 }
 

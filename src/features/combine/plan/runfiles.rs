@@ -11,7 +11,7 @@ use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::changes::without_dots;
 use crate::graph::Graph;
-use crate::model::{AttrValue, Part, Rule, Unknown};
+use crate::model::{AttrValue, Package, Rule, Unknown, Via};
 
 /// The rules that hand on the files of their `FOLLOWED` attributes, and add none of their own.
 const PLAIN_RULES: [&str; 5] = ["alias", "filegroup", "py_binary", "py_library", "py_test"];
@@ -55,12 +55,12 @@ struct Pending {
 }
 
 impl Runfiles {
-    pub(super) fn of(graph: &Graph, test: &Rule) -> Self {
+    pub(super) fn of(graph: &Graph, package: &Package, test: &Rule) -> Self {
         let mut runfiles = Self::default();
         let mut pending = Pending::default();
         let mut seen = FxHashSet::default();
         let mut is_always_there = true;
-        runfiles.add_rule(test, true, &mut pending);
+        runfiles.add_rule(package, test, true, &mut pending);
         while let Some(edge) = pending.plain.pop().or_else(|| {
             is_always_there = false;
             pending.selected.pop()
@@ -73,18 +73,18 @@ impl Runfiles {
     }
 
     fn add(&mut self, graph: &Graph, edge: Edge, presence: Presence, pending: &mut Pending) {
-        let package = graph.package(&edge.label.package_id()).ok();
-        let rule = package.as_deref().and_then(|it| it.rule(edge.label.name()));
+        let package = graph.package(&edge.label.package_id()).unwrap_or_default();
+        let rule = package.rule(edge.label.name());
         if let Some(rule) =
             rule.filter(|rule| PLAIN_RULES.contains(&rule.kind()) && !rule.is_unexpanded())
         {
-            return self.add_rule(rule, edge.is_code, pending);
+            return self.add_rule(&package, rule, edge.is_code, pending);
         }
         if edge.is_code && !edge.label.name().ends_with(".py") {
             self.opaque.insert(Opaque::of_label(&edge.label));
         }
         if let Some(rule) = rule.filter(|rule| edge.is_code && rule.is_unexpanded()) {
-            self.add_rule(rule, true, pending);
+            self.add_rule(&package, rule, true, pending);
         }
         // Such a rule makes a native module of its own name.
         let is_extension = |rule: &Rule| rule.kind().contains("extension") || rule.is_unexpanded();
@@ -100,7 +100,7 @@ impl Runfiles {
         self.files.entry(edge.label).or_insert(presence);
     }
 
-    fn add_rule(&mut self, rule: &Rule, is_code: bool, pending: &mut Pending) {
+    fn add_rule(&mut self, package: &Package, rule: &Rule, is_code: bool, pending: &mut Pending) {
         for folder in rule
             .leaves("imports")
             .into_iter()
@@ -110,17 +110,17 @@ impl Runfiles {
             let folders = self.import_folders.entry(rule.label.repo());
             folders.or_default().insert(folder.into_string());
         }
-        for attribute in FOLLOWED {
-            let is_code = attribute == "deps" || (attribute == "actual" && is_code);
-            let selected = labels_only_in_selects(rule.attr(attribute));
-            for label in rule.labels(attribute) {
-                let is_selected = selected.contains(&label);
-                let edges = if is_selected {
-                    &mut pending.selected
-                } else {
-                    &mut pending.plain
+        for dependency in package.dependencies(rule) {
+            let attribute = dependency.attribute;
+            if dependency.via == Via::Attribute && FOLLOWED.contains(&attribute) {
+                let edges = match dependency.branch {
+                    Some(_) => &mut pending.selected,
+                    None => &mut pending.plain,
                 };
-                edges.push(Edge { label, is_code });
+                edges.push(Edge {
+                    label: dependency.label.into_owned(),
+                    is_code: attribute == "deps" || (attribute == "actual" && is_code),
+                });
             }
         }
         for leaf in rule.leaves("deps") {
@@ -129,22 +129,6 @@ impl Runfiles {
             }
         }
     }
-}
-
-pub(super) fn labels_only_in_selects(value: Option<&AttrValue>) -> FxHashSet<Label> {
-    let Some(value @ AttrValue::Concatenation(parts)) = value else {
-        return FxHashSet::default();
-    };
-    let mut labels: FxHashSet<Label> = value.labels().into_iter().collect();
-    for part in parts {
-        if let Part::Value(plain) = part {
-            plain
-                .labels()
-                .iter()
-                .for_each(|label| _ = labels.remove(label));
-        }
-    }
-    labels
 }
 
 impl Opaque {

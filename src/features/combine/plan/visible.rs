@@ -14,7 +14,7 @@ use super::runfiles::{Opaque, Runfiles};
 use crate::base::label::{Label, below, join};
 use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
-use crate::model::Rule;
+use crate::model::{Package, Rule};
 use crate::python::{self, Need, is_standard, parent_package, top_package};
 
 /// pytest reads these from the folder of a test file, and from each folder above it.
@@ -84,11 +84,12 @@ impl<'a> Sources<'a> {
     /// `scripts` are the files that the test starts from, and `script_folders` may be on its path.
     pub(super) fn visible_to(
         &self,
+        package: &Package,
         test: &Rule,
         scripts: &[&Label],
         script_folders: &BTreeSet<String>,
     ) -> Visible {
-        let runfiles = Runfiles::of(self.graph, test);
+        let runfiles = Runfiles::of(self.graph, package, test);
         let mut visible = Visible {
             test: test.label.clone(),
             modules: modules_in(&runfiles, test.label.repo(), script_folders),

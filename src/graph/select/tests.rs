@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Graph;
+use super::{Selector, named_target};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
-use crate::base::pattern::{Pattern, Scope};
+use crate::base::pattern::Pattern;
+use crate::graph::Graph;
 use crate::model::{Package, Rule};
 
 /// A target, with the package that owns its data.
@@ -42,7 +43,7 @@ impl Test {
 
 impl Graph<'_> {
     pub(crate) fn tests(&self, patterns: &[Pattern]) -> Result<Selection> {
-        let mut selector = Selector {
+        let mut finder = TestFinder {
             graph: self,
             selection: Selection::default(),
             suites: BTreeMap::new(),
@@ -56,28 +57,24 @@ impl Graph<'_> {
         self.reach(&patterns.iter().map(positive).collect::<Vec<_>>())?;
         for pattern in patterns {
             for (_, package) in self.reach(&[positive(pattern)])? {
-                if let Some(package) = selector.opened(package) {
-                    selector.apply(pattern, &package);
+                if let Some(package) = finder.opened(package) {
+                    finder.apply(pattern, &package);
                 }
             }
         }
-        let index = super::patterns::Index::new(patterns);
+        let mut selection = finder.selection;
+        let selector = Selector::new(patterns);
+        // A call that only a suite reaches is in no pattern, and stays.
         let is_removed = |label: &Label| {
-            index
-                .of(&label.package_id())
-                .iter()
-                .rfind(|it| it.matches(label))
-                .is_some_and(|it| it.is_negative)
+            let reaching = selector.reaching(&label.package_id());
+            reaching.iter().any(|(_, it)| it.matches(label)) && !selector.matches(label)
         };
-        selector
-            .selection
-            .passed_over
-            .retain(|label| !is_removed(label));
-        Ok(selector.selection)
+        selection.passed_over.retain(|label| !is_removed(label));
+        Ok(selection)
     }
 }
 
-struct Selector<'a> {
+struct TestFinder<'a> {
     graph: &'a Graph<'a>,
     selection: Selection,
     suites: BTreeMap<Label, Rc<BTreeMap<Label, Test>>>,
@@ -85,13 +82,9 @@ struct Selector<'a> {
     open: Vec<Label>,
 }
 
-impl Selector<'_> {
+impl TestFinder<'_> {
     fn apply(&mut self, pattern: &Pattern, package: &Arc<Package>) {
-        let only = match &pattern.scope {
-            Scope::Below => None,
-            Scope::Package(word) => package.rule(word).map(|_| *word),
-            Scope::Target(name) => Some(name.as_str()),
-        };
+        let only = named_target(pattern, Some(package));
         let named: Vec<_> = match only {
             Some(name) => self.find(package, name).into_iter().collect(),
             None => all(package).collect(),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::patterns;
+use super::{Selector, named_target};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
-use crate::base::pattern::{Pattern, Scope};
+use crate::base::pattern::Pattern;
 use crate::base::tree::Kind;
 use crate::interp;
 use crate::model::{Package, Rule, Target};
@@ -75,18 +75,14 @@ pub(crate) fn pick(
     workspace: &Workspace,
     package: &mut Package,
     picks: &Picks,
-    relevant: &[usize],
+    selector: &Selector,
 ) -> Result<Vec<String>> {
     let (mut picked, mut notes) = (BTreeSet::new(), Vec::new());
-    for &index in relevant {
-        let pattern = &picks.patterns[index];
-        let found = match (&pattern.scope, picks.lines[index]) {
-            (_, Some(line)) => declared_at(workspace, package, pattern, line)?,
-            (Scope::Target(name), _) => meant_by(package, name, &mut notes)?,
-            (Scope::Package(word), _) if package.rule(word).is_some() => {
-                meant_by(package, word, &mut notes)?
-            }
-            _ => (0..package.rules.len()).collect(),
+    for (position, pattern) in selector.reaching(&package.id) {
+        let found = match (picks.lines[position], named_target(pattern, Some(package))) {
+            (Some(line), _) => declared_at(workspace, package, pattern, line)?,
+            (None, Some(name)) => meant_by(package, name, &mut notes)?,
+            (None, None) => (0..package.rules.len()).collect(),
         };
         for position in found {
             if pattern.is_negative {
@@ -121,8 +117,9 @@ fn meant_by(package: &Package, name: &str, notes: &mut Vec<String>) -> Result<Ve
         return Ok(of_call);
     }
     let uses = |rule: &Rule| {
-        let mut given = rule.attrs.iter().flat_map(|(name, _)| rule.labels(name));
-        given.any(|used| used == label) || rule.implicit().any(|it| it.label == label)
+        let mut texts = rule.attrs.iter().flat_map(|(name, _)| rule.labels(name));
+        texts.any(|it| it == label)
+            || (package.dependencies(rule).iter()).any(|it| *it.label == label)
     };
     let users = positions(package, |rule| {
         uses(rule) || rule.outputs.iter().any(|output| output == name)
@@ -154,7 +151,7 @@ fn given_name(rule: &Rule) -> Option<&str> {
 }
 
 fn no_such_name(package: &Package, name: &str) -> Diagnostic {
-    let error = patterns::no_such_target(package, name);
+    let error = package.no_such_target(name);
     if error.has_suggestion() {
         return error;
     }
