@@ -36,7 +36,8 @@ pub fn parse(parser: &str, bytes: &[u8]) {
 fn starlark(bytes: &[u8]) {
     static WORKSPACE: LazyLock<Workspace> =
         LazyLock::new(|| interp::open_detached(&Options::default()).unwrap());
-    interp::outline(bytes);
+    let file = Label::main("", "f.bzl");
+    interp::statements(&WORKSPACE.main, &file, bytes, &WORKSPACE.settings.limits);
     interp::call_statements(bytes);
     let may_show_hooks = memchr::memmem::find(bytes, b"_bz").is_some();
     for error in Interpreter::new(&WORKSPACE, LoadOptions::default()).syntax_errors(bytes) {

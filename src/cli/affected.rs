@@ -10,8 +10,8 @@ use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
 use crate::base::pattern::{Pattern, Scope};
 use crate::base::tree::changes::without_dots;
 use crate::features::affected::{self, Entry, Extras, Impact, Source};
+use crate::graph::change::sides::Span;
 use crate::graph::failures::by_cause;
-use crate::graph::sides::Span;
 use crate::interp;
 use crate::workspace::{Command, Options, Workspace};
 

@@ -8,8 +8,8 @@ use super::workspace::WorkspaceArgs;
 use super::{Status, output};
 use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
 use crate::features::diff::{self, Failure, Output, Report};
+use crate::graph::change::sides::{Side, Span};
 use crate::graph::failures::by_cause;
-use crate::graph::sides::{Side, Span};
 use crate::model::approximation::Tally;
 
 /// Show which targets an edit adds, removes or changes

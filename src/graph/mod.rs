@@ -1,12 +1,12 @@
 //! A workspace's packages, loaded on demand, and the questions that commands ask of them.
 
+pub(crate) mod change;
+pub(crate) mod code;
 pub(crate) mod deps;
 pub(crate) mod failures;
-pub(crate) mod outlines;
 pub(crate) mod py_sources;
 pub(crate) mod query;
 pub(crate) mod select;
-pub(crate) mod sides;
 pub(crate) mod visibility;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +15,7 @@ use std::sync::{Arc, RwLock};
 
 use rustc_hash::FxHashMap;
 
+use self::code::CodeIndex;
 use self::select::Reach;
 use crate::base::diagnostic::{Diagnostic, Result, count};
 use crate::base::label::{Label, PackageId};
@@ -32,7 +33,8 @@ pub(crate) struct Graph<'w> {
     pub(crate) workspace: &'w Workspace,
     /// For what is no package: a call of a macro, a global, or a macro's test.
     pub(crate) interpreter: Interpreter<'w>,
-    /// Failures too.
+    pub(crate) code: CodeIndex<'w>,
+    /// The packages that stay in memory, and the errors of those that failed.
     kept: RwLock<FxHashMap<PackageId, Result<Arc<Package>>>>,
 }
 
@@ -45,6 +47,7 @@ impl<'w> Graph<'w> {
         Self {
             workspace,
             interpreter: Interpreter::new(workspace, options),
+            code: CodeIndex::new(workspace),
             kept: RwLock::default(),
         }
     }
@@ -156,8 +159,7 @@ impl<'w> Graph<'w> {
         packages
     }
 
-    /// The .bzl files read so far, each with those that it loads. Repositories have their canonical
-    /// names.
+    /// The .bzl files read so far, each with those that it loads.
     pub(crate) fn load_graph(&self) -> BTreeMap<Label, BTreeSet<Label>> {
         self.interpreter.load_graph()
     }

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::Interpreter;
 use super::assumed::assume;
-use super::dialect::{self, FileKind};
+use super::dialect::FileKind;
+use super::index;
 use super::interpreter::Loaded;
 use super::loads::{Chain, Prepared};
 use super::values::prelude::*;
@@ -155,7 +156,7 @@ impl Interpreter<'_> {
             return Ok(());
         }
         let mut unbound = read_globals(prepared);
-        let bound = dialect::bound_globals(&prepared.ast);
+        let bound = index::bound_globals(&prepared.ast);
         unbound.retain(|name| !bound.contains(name.as_str()));
         for autoload in mentioned
             .into_iter()
@@ -169,7 +170,7 @@ impl Interpreter<'_> {
 }
 
 fn read_globals(prepared: &Prepared) -> Vec<String> {
-    let reads = dialect::global_reads(&prepared.ast);
+    let reads = index::global_reads(&prepared.ast);
     let names: std::collections::BTreeSet<_> = reads.iter().map(|read| read.global).collect();
     names.into_iter().map(str::to_owned).collect()
 }

@@ -11,8 +11,9 @@ use starlark::syntax::AstModule;
 use starlark::values::OwnedFrozenValue;
 
 use super::assumed::Assumptions;
-use super::dialect::{self, FileKind, Instrumentation, Read, Role, Source, SourceFile};
+use super::dialect::{self, FileKind, Instrumentation, Source, SourceFile};
 use super::errors::{Outcome, failure};
+use super::index::{self, Read, Role};
 use super::interpreter::{Loaded, no_such_package};
 use super::labels::Labels;
 use super::reliance::Reliance;
@@ -187,11 +188,11 @@ impl Interpreter<'_> {
                 assumed_names,
                 ..
             } = &mut prepared;
-            let reads = dialect::global_reads(ast);
+            let reads = index::global_reads(ast);
             extra.assumed = self.assumed_uses(source, &reads, assumed_names);
             self.survey_reads(source, ast, &reads, &extra.assumed);
             if extra.marks_statements {
-                prepared.reliance.flows = dialect::flows(source, ast, &reads);
+                prepared.reliance.flows = index::flows(source, ast, &reads);
             }
         }
         if !extra.assumed.is_empty() || (extra.marks_statements && !has_marks) {
@@ -212,8 +213,8 @@ impl Interpreter<'_> {
             let Ok((source, ast)) = plain.map_err(|error| errors.push(error)) else {
                 continue;
             };
-            let reads = dialect::global_reads(&ast);
-            dialect::flows(&source, &ast, &reads);
+            let reads = index::global_reads(&ast);
+            index::flows(&source, &ast, &reads);
             let all = Instrumentation {
                 marks_statements: true,
                 reports_names: true,

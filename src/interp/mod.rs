@@ -18,6 +18,7 @@ mod context;
 mod coverage;
 mod dialect;
 mod errors;
+mod index;
 mod interpreter;
 mod labels;
 mod loads;
@@ -31,9 +32,8 @@ mod values;
 
 pub(crate) use calls::{Called, Returned, warm_up};
 pub(crate) use coverage::Coverage;
-pub(crate) use dialect::{
-    CallStatement, Form, LoadedSymbol, Statement, Step, call_statements, literals, outline,
-};
+pub(crate) use dialect::{CallStatement, LoadedSymbol, call_statements, literals};
+pub(crate) use index::{Form, Statement, Step, statements};
 pub(crate) use interpreter::{Interpreter, LoadOptions, Purpose};
 pub(crate) use labels::read_label;
 pub(crate) use repos::{open, open_detached, open_tree};

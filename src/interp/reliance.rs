@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::assumed::{Assumed, Assumptions, Moment};
-use super::dialect::Flow;
+use super::index::Flow;
 use crate::model::Assumption;
 
 /// What a file starts from.

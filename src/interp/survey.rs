@@ -10,7 +10,8 @@ use starlark::values::dict::DictRef;
 
 use super::Interpreter;
 use super::blame::{made_up_cause, suspects};
-use super::dialect::{self, Read, Source};
+use super::dialect::{self, Source};
+use super::index::Read;
 use super::loads::Chain;
 use super::text::decode;
 use super::values::{Printer, Record, sequence};

@@ -92,6 +92,11 @@ pub(crate) enum Target<'a> {
 }
 
 impl PackageGroup {
+    pub(crate) fn has_members_of(&self, other: &Self) -> bool {
+        (&self.packages, &self.excluded, &self.includes)
+            == (&other.packages, &other.excluded, &other.includes)
+    }
+
     /// Whether it names a package itself, whatever it includes.
     pub(crate) fn lists(&self, package: &PackageId) -> bool {
         let admits = |spec: &PackageSpec| spec.admits(package);
@@ -100,6 +105,15 @@ impl PackageGroup {
 }
 
 impl Package {
+    /// Stands for a package that does not exist at one of two revisions.
+    pub(crate) fn empty(id: &PackageId) -> Self {
+        Self {
+            id: id.clone(),
+            build_file: id.to_string(),
+            ..Self::default()
+        }
+    }
+
     /// Whether nothing had to be assumed, such as about an absent repository.
     pub fn is_exact(&self) -> bool {
         self.assumptions.is_empty()
@@ -218,6 +232,33 @@ impl Package {
             Target::Source(own) => own.unwrap_or(&self.defaults.visibility).into(),
             Target::Group(_) | Target::EnvironmentGroup => public(),
         }
+    }
+
+    /// A target's visibility, plus the package of the symbolic macro that declared it.
+    pub(crate) fn full_visibility(&self, target: Target) -> Vec<Label> {
+        let mut visibility = self.visibility(target).into_owned();
+        if let Target::Rule(rule) | Target::Generated(rule) = target {
+            let home = rule.macro_home().filter(|home| **home != self.id);
+            visibility.extend(home.map(|home| home.label("__pkg__")));
+        }
+        visibility
+    }
+
+    /// What `package()` gives a rule, other than visibility.
+    pub(crate) fn inherited(&self, rule: &Rule) -> Vec<(Arc<str>, AttrValue)> {
+        let mut attrs = Vec::new();
+        for (name, default) in &self.defaults.attrs {
+            let is_inherited =
+                rule.is_unexpanded() || self.value(rule, name).as_deref() == Some(default);
+            if rule.attr(name).is_none() && is_inherited {
+                attrs.push(((*name).into(), default.clone()));
+            }
+        }
+        let settings = self.defaults.settings.iter();
+        attrs.extend(
+            settings.map(|(name, value)| (format!("package({name})").into(), value.clone())),
+        );
+        attrs
     }
 
     /// The value that takes effect: the rule's own, or else the package's default, or else that of

@@ -391,6 +391,11 @@ impl Workspace {
         self.repo(file.repo())?.tree.read(&file.path()).ok()
     }
 
+    /// A file's path as diagnostics show it.
+    pub(crate) fn display(&self, file: &Label) -> Option<String> {
+        Some(self.repo(file.repo())?.display(&file.path()))
+    }
+
     pub(crate) fn is_file(&self, label: &Label) -> bool {
         let repo = self.repo(label.repo());
         repo.is_some_and(|repo| repo.tree.kind(&label.path()) == Some(Kind::File))

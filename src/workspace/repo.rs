@@ -152,10 +152,14 @@ impl Repo {
         !folder.is_empty() && ROOT_MARKERS.iter().any(has)
     }
 
+    pub(crate) fn prelude_label(&self) -> Label {
+        Label::new(self.name, "tools/build_rules", "prelude_bazel")
+    }
+
     /// The file whose globals every BUILD file has, if there is one.
     pub(crate) fn prelude(&self) -> Option<&Label> {
         let find = || {
-            let label = Label::new(self.name, "tools/build_rules", "prelude_bazel");
+            let label = self.prelude_label();
             let exists = self.tree.kind(&label.path()) == Some(Kind::File);
             (exists && self.is_package(label.package())).then_some(label)
         };

@@ -76,6 +76,14 @@ impl Changes {
             .or_else(|| around.find(|change| change.edit == Edit::Replaced))
     }
 
+    /// The first change to a file with such a name, in any folder.
+    pub(crate) fn of_file_named(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&Change> {
+        let found = self
+            .iter()
+            .find(|(path, _)| path.file_name().is_some_and(&is_wanted));
+        found.map(|(_, change)| change)
+    }
+
     /// What changes a file, or anything in a folder.
     pub(crate) fn at_or_below(&self, path: &str) -> Option<&Change> {
         self.of_file(path)

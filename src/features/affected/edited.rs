@@ -9,6 +9,7 @@ use super::weave::Woven;
 use super::web::{Node, Seed};
 use crate::base::label::{Label, PackageId};
 use crate::base::tree::changes::{Change, Changes, Edit};
+use crate::graph::change;
 use crate::workspace::BUILD_FILES;
 
 pub(super) fn is_build_file(path: &Utf8Path) -> bool {
@@ -19,6 +20,7 @@ pub(super) fn is_build_file(path: &Utf8Path) -> bool {
 /// A change, with the two sides of it as far as they can be read.
 #[derive(Clone, Copy)]
 pub(super) struct Comparison<'a> {
+    pub(super) graphs: &'a change::Comparison<'a>,
     pub(super) changes: &'a Changes,
     /// `None` if only the files' names are known.
     pub(super) before: Option<&'a View<'a>>,
@@ -27,12 +29,6 @@ pub(super) struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// What changes a file, given its label with a canonical name.
-    pub(super) fn change_of(self, file: &Label) -> Option<&'a Change> {
-        self.changes
-            .of_file(&self.after.graph.workspace.full_path(file)?)
-    }
-
     pub(super) fn files(self) -> Vec<Seed> {
         let (workspace, mut seeds) = (self.after.graph.workspace, Vec::new());
         let mut claimed = BTreeSet::new();
@@ -55,13 +51,10 @@ impl<'a> Comparison<'a> {
         for node in self.woven.web.nodes() {
             let cause = match node {
                 Node::Path(path, _) => self.changes.at_or_below(path).map(ToString::to_string),
-                Node::AnyFile(name) => {
-                    let mut named = self
-                        .changes
-                        .iter()
-                        .filter(|(path, _)| path.file_name() == Some(name));
-                    named.next().map(|(_, change)| change.to_string())
-                }
+                Node::AnyFile(name) => self
+                    .changes
+                    .of_file_named(|it| it == *name)
+                    .map(ToString::to_string),
                 Node::Like(start) => self.change_like(start).map(ToString::to_string),
                 Node::Code(file, name) => self.code_change(file, name),
                 _ => None,
@@ -85,17 +78,17 @@ impl<'a> Comparison<'a> {
             .or_else(|| self.changes.of_file(&start))
     }
 
-    /// Why the code behind a global differs, if it does. `file` has a canonical name.
+    /// Why the code behind a global differs, if it does.
     pub(super) fn code_change(self, file: &Label, name: &str) -> Option<String> {
-        let new = self.after.code.behind(file, name);
+        let new = self.after.graph.code.behind(file, name);
         let mut involved = new.files.keys().chain(new.unread()).chain([file]);
-        let change = involved.find_map(|file| self.change_of(file))?;
+        let change = involved.find_map(|file| self.graphs.change_of(file))?;
         let Some(before) = self.before else {
             return Some(change.to_string());
         };
-        let old = before.code.behind(file, name);
+        let old = before.graph.code.behind(file, name);
         let (file, global) = new.difference(&old)?;
-        Some(match (self.change_of(file), global) {
+        Some(match (self.graphs.change_of(file), global) {
             (Some(change), Some(global)) => format!("{change}, in `{global}`"),
             (own, _) => own.unwrap_or(change).to_string(),
         })

@@ -1,6 +1,6 @@
 //! What code might have done, had a branch on an unknown gone the other way.
 //!
-//! The unknown is followed by name through the outlines of the code: to what is assigned from it or
+//! The unknown is followed by name through the index of the code: to what is assigned from it or
 //! under it, and into every function that is called with it.
 
 use std::collections::BTreeSet;
@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::mentions::Place;
 use super::web::Node;
 use crate::base::label::Label;
-use crate::graph::outlines::{Global, Outline, Outlines};
+use crate::graph::code::{CodeIndex, FileIndex, Global};
 use crate::interp::{Form, Statement, Step};
 use crate::model::{Assumption, Origin, Package, Rule, Use};
 use crate::workspace::BUILD_FILES;
@@ -56,13 +56,13 @@ type Effects = Mutex<FxHashMap<Entry, Arc<Effect>>>;
 pub(super) struct Guesses(Mutex<FxHashMap<Unknowns, Arc<Effects>>>);
 
 impl Guesses {
-    pub(super) fn of(&self, package: &Package, outlines: &Outlines) -> Vec<Guess> {
+    pub(super) fn of(&self, package: &Package, code: &CodeIndex) -> Vec<Guess> {
         let unknowns = Unknowns::of(package);
         if unknowns == Unknowns::default() {
             return Vec::new();
         }
         let file = package.build_label();
-        let Some(build) = outlines.read(&file) else {
+        let Some(build) = FileIndex::read(code.workspace, &file) else {
             return Vec::new();
         };
         let effects = self
@@ -73,7 +73,7 @@ impl Guesses {
             .or_default()
             .clone();
         let mut tracer = Tracer {
-            outlines,
+            code,
             unknowns: &unknowns,
             effects: &effects,
             open: Vec::new(),
@@ -130,12 +130,12 @@ impl Guess {
             .is_none_or(|site| self.lines.contains(&site.line))
     }
 
-    fn new(build: &Outline, index: usize, effect: &Effect) -> Self {
+    fn new(build: &FileIndex, index: usize, effect: &Effect) -> Self {
         let (mut used, mut next, mut loaded) = (vec![index], 0, BTreeSet::new());
         while let Some(&index) = used.get(next) {
             next += 1;
             for name in build.statements[index]
-                .names()
+                .uses()
                 .filter(|name| !build.global(name).is_empty())
             {
                 let mut sources: Vec<_> = mutators(build, name).collect();
@@ -164,7 +164,7 @@ impl Guess {
 }
 
 /// The top-level statements that change one of a file's own values in place.
-fn mutators(file: &Outline, name: &String) -> impl Iterator<Item = usize> {
+fn mutators(file: &FileIndex, name: &String) -> impl Iterator<Item = usize> {
     let is_own = file
         .global(name)
         .iter()
@@ -178,7 +178,7 @@ fn mutators(file: &Outline, name: &String) -> impl Iterator<Item = usize> {
 }
 
 struct Tracer<'a> {
-    outlines: &'a Outlines<'a>,
+    code: &'a CodeIndex<'a>,
     unknowns: &'a Unknowns,
     effects: &'a Effects,
     /// The statements being traced, so that a cycle ends.
@@ -188,7 +188,7 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn statement(
         &mut self,
-        file: &Outline,
+        file: &FileIndex,
         index: usize,
         has_doubted_arguments: bool,
     ) -> Arc<Effect> {
@@ -220,7 +220,7 @@ impl Tracer<'_> {
 
     fn steps<'s>(
         &mut self,
-        file: &Outline,
+        file: &FileIndex,
         steps: &'s [Step],
         doubted: &mut FxHashSet<&'s String>,
     ) -> Effect {
@@ -229,19 +229,19 @@ impl Tracer<'_> {
         let is_build_file = BUILD_FILES.contains(&file.file.name());
         let mut may_have_left = false;
         for step in steps {
-            let is_closed = |(indent, _): &mut (usize, bool)| {
-                *indent > step.indent || (*indent == step.indent && step.form != Form::Alternative)
+            let is_closed = |(depth, _): &mut (usize, bool)| {
+                *depth > step.depth || (*depth == step.depth && step.form != Form::Alternative)
             };
             while blocks.pop_if(is_closed).is_some() {}
             let is_guarded = may_have_left || blocks.iter().any(|(_, is_doubted)| *is_doubted);
             let own = self.step(file, step, doubted, is_guarded);
             let is_doubted = is_guarded || own.is_touched;
             if matches!(step.form, Form::Condition | Form::Alternative) {
-                blocks.push((step.indent, is_doubted));
+                blocks.push((step.depth, is_doubted));
             }
             if is_doubted {
                 doubted.extend(step.binds.iter().chain(&step.mutates));
-                let place = Place::of_file(self.outlines.workspace, file);
+                let place = Place::of_file(self.code.workspace, file);
                 let absolute = step.strings.iter().filter(|text| !text.starts_with(':'));
                 for node in absolute
                     .filter(|_| !is_build_file)
@@ -251,8 +251,7 @@ impl Tracer<'_> {
                 }
             }
             may_have_left |= is_guarded && step.form == Form::Exit;
-            let is_conditional =
-                is_guarded || (own.is_touched && step.names.iter().any(|name| name == "for"));
+            let is_conditional = is_guarded || (own.is_touched && step.has_comprehension);
             effect.hides |= is_conditional && (step.form == Form::Procedure || step.passes_name);
             effect.absorb(&own);
             effect.is_touched |= is_doubted;
@@ -262,17 +261,13 @@ impl Tracer<'_> {
 
     fn step(
         &mut self,
-        file: &Outline,
+        file: &FileIndex,
         step: &Step,
         doubted: &FxHashSet<&String>,
         is_guarded: bool,
     ) -> Effect {
         let mut effect = Effect::default();
-        for name in step
-            .names
-            .iter()
-            .skip(usize::from(step.form == Form::Function))
-        {
+        for name in &step.names {
             effect.is_touched |= doubted.contains(name);
             self.global(file, name, false, &mut effect);
         }
@@ -310,7 +305,7 @@ impl Tracer<'_> {
 
     fn global(
         &mut self,
-        file: &Outline,
+        file: &FileIndex,
         name: &String,
         has_doubted_arguments: bool,
         effect: &mut Effect,
@@ -331,7 +326,7 @@ impl Tracer<'_> {
                         ));
                     }
                 }
-                Global::Loaded(from, exported) => match self.outlines.of(from) {
+                Global::Loaded(from, exported) => match self.code.of(from) {
                     Some(from) => self.global(&from, exported, has_doubted_arguments, effect),
                     None => effect.is_touched |= self.unknowns.decisive.contains(exported.as_str()),
                 },

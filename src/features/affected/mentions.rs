@@ -3,7 +3,7 @@
 use super::web::Node;
 use crate::base::label::{Label, check_name};
 use crate::base::repo_name::RepoName;
-use crate::graph::outlines::Outline;
+use crate::graph::code::FileIndex;
 use crate::interp::read_label;
 use crate::workspace::{Repo, Workspace};
 
@@ -27,11 +27,11 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub(super) fn of_file(workspace: &'a Workspace, outline: &'a Outline) -> Self {
+    pub(super) fn of_file(workspace: &'a Workspace, index: &'a FileIndex) -> Self {
         Self {
             workspace,
-            repo: &outline.repo,
-            package: outline.file.package(),
+            repo: &index.repo,
+            package: index.file.package(),
         }
     }
 

@@ -4,7 +4,6 @@
 //! seeds, and all that they reach is affected. Where loading cannot tell, there is a link.
 
 mod answer;
-mod code;
 mod containers;
 mod edited;
 mod flags;
@@ -14,7 +13,6 @@ mod named;
 mod packages;
 mod repositories;
 mod setup;
-mod stale;
 mod uses;
 mod view;
 mod visibility;
@@ -36,7 +34,8 @@ use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::graph::Graph;
-use crate::graph::sides::Span;
+use crate::graph::change::sides::Span;
+use crate::graph::change::{self, change_to_repositories};
 use crate::interp::LoadOptions;
 use crate::workspace::Workspace;
 use crate::workspace::bazelrc::Bazelrc;
@@ -116,8 +115,10 @@ pub(crate) fn find<'g>(
         Ok(before) => {
             let earlier = before.as_ref().map(|side| self::graph(&side.workspace));
             let before = earlier.as_ref().map(View::new);
+            let graphs = change::Comparison::new(&changes, earlier.as_ref(), graph);
             seeds(
                 Comparison {
+                    graphs: &graphs,
                     changes: &changes,
                     before: before.as_ref(),
                     after: &after,
@@ -165,7 +166,7 @@ fn needs_before(workspace: &Workspace, changes: &Changes) -> bool {
     changes
         .iter()
         .any(|(path, change)| change.edit != Edit::Modified || is_read(path))
-        || setup::declaring(workspace, changes).is_some()
+        || change_to_repositories(workspace, changes).is_some()
 }
 
 fn seeds(comparison: Comparison, extras: &Extras) -> Result<Vec<Seed>> {
@@ -174,6 +175,7 @@ fn seeds(comparison: Comparison, extras: &Extras) -> Result<Vec<Seed>> {
         before,
         after,
         woven,
+        ..
     } = comparison;
     let earlier = before.map(|view| view.graph.workspace);
     if let Some(cause) = setup::everything(after.graph.workspace, earlier, changes, &extras.files) {

@@ -1,10 +1,10 @@
 //! The files and targets that the declaration or the code of a repository names.
 
-use super::code::Code;
 use super::mentions::Place;
 use super::web::Node;
 use crate::base::label::{Label, check_name, join};
 use crate::base::tree::Kind;
+use crate::graph::code::CodeIndex;
 use crate::interp::literals;
 use crate::workspace::{BUILD_FILES, ROOT_MARKERS};
 
@@ -12,7 +12,7 @@ use crate::workspace::{BUILD_FILES, ROOT_MARKERS};
 pub(super) struct Finder<'a> {
     /// Of the module that declares the repository, where paths start.
     pub(super) root: Place<'a>,
-    pub(super) code: &'a Code<'a>,
+    pub(super) code: &'a CodeIndex<'a>,
 }
 
 impl Finder<'_> {
@@ -22,8 +22,8 @@ impl Finder<'_> {
         let closure = self.code.behind(file, name);
         let mut used = vec![Node::Code(file.clone(), name.into())];
         used.extend(closure.unread().map(|file| Node::Repo(file.repo())));
-        for (outline, statement) in closure.statements() {
-            let place = Place::of_file(workspace, outline);
+        for (index, statement) in closure.statements() {
+            let place = Place::of_file(workspace, index);
             for strings in statement.steps.iter().map(|step| &step.strings) {
                 for text in strings.iter().filter(|text| !is_written(text)) {
                     let named = self.by_string(text, place).into_iter();
@@ -56,7 +56,7 @@ impl Finder<'_> {
     pub(super) fn in_call(self, call: &str, place: Place) -> Vec<Node> {
         let is_given_as = |key: &str, text: &str| call.contains(&format!("{key} = \"{text}\""));
         // A repository's name is often that of a folder too.
-        let mut strings = literals(call);
+        let mut strings = literals(call.as_bytes());
         strings.retain(|text| !is_given_as("name", text) || is_given_as("path", text));
         strings
             .iter()

@@ -1,10 +1,10 @@
 //! Finds the targets that differ in the packages that read a changed file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::containers::is_unexplained;
-use super::edited::Comparison;
+use super::edited::{Comparison, is_build_file};
 use super::guesses::Guess;
 use super::view::View;
 use super::visibility::Regranted;
@@ -15,7 +15,8 @@ use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::base::tree::changes::Change;
 use crate::graph::Graph;
-use crate::model::{Assumption, AttrValue, Declaration, Origin, Package, Rule, Symbol, Target};
+use crate::graph::change::{Difference, differences};
+use crate::model::{Assumption, Package, Rule, Symbol, Target};
 
 /// What differs in some packages.
 #[derive(Default)]
@@ -28,10 +29,16 @@ pub(super) struct Differences {
 
 impl Comparison<'_> {
     pub(super) fn packages(self) -> Result<Differences> {
-        let stale = self.stale_packages();
+        let stale = |Loaded { package, .. }: &Loaded| {
+            Some((package.id.clone(), self.graphs.change_read_by(package)?))
+        };
+        let mut stale: BTreeMap<_, _> = self.woven.packages.values().filter_map(stale).collect();
+        stale.extend(self.lost_packages());
         let threads = self.after.graph.workspace.threads;
         let mut all = Differences::default();
-        for found in threads.map(&stale, |(id, change)| self.package(id, change))? {
+        for found in threads.map(&Vec::from_iter(stale), |(id, change)| {
+            self.package(id, change)
+        })? {
             all.seeds.extend(found.seeds);
             all.regranted.extend(found.regranted);
             all.groups.extend(found.groups);
@@ -39,11 +46,25 @@ impl Comparison<'_> {
         Ok(all)
     }
 
+    /// The packages whose BUILD file is changed, and that are gone or fail now.
+    fn lost_packages(self) -> Vec<(PackageId, Change)> {
+        let mut lost = Vec::new();
+        for repo in self.after.graph.workspace.local_repos() {
+            let Some(root) = &repo.folder else { continue };
+            for (path, change) in self.changes.iter().filter(|(path, _)| is_build_file(path)) {
+                let Some(folder) = path.parent().and_then(|it| it.strip_prefix(root).ok()) else {
+                    continue;
+                };
+                let id = PackageId::new(repo.name, folder.as_str());
+                if !self.after.has_package(&id) || self.woven.failures.contains_key(&id) {
+                    lost.push((id, change.clone()));
+                }
+            }
+        }
+        lost
+    }
+
     fn package(self, id: &PackageId, change: &Change) -> Differences {
-        let empty = || Package {
-            id: id.clone(),
-            ..Package::default()
-        };
         let whole = |cause: String| Differences {
             seeds: vec![Seed::new(Node::package(id), cause)],
             ..Differences::default()
@@ -57,16 +78,11 @@ impl Comparison<'_> {
             }
             return found;
         };
-        let old = if before.has_package(id) {
-            before.graph.load(id)
-        } else {
-            Ok(empty())
-        };
-        let Ok(old) = old else {
+        let Ok(old) = self.graphs.load_before(before.graph, id) else {
             return whole(format!("{change}, and {id} did not load before"));
         };
         let gone = Loaded {
-            package: Arc::new(empty()),
+            package: Arc::new(Package::empty(id)),
             guesses: Vec::new(),
         };
         let loaded = self.woven.packages.get(id).unwrap_or(&gone);
@@ -78,13 +94,15 @@ impl Comparison<'_> {
             change,
             found: Differences::default(),
         };
-        pair.rules();
-        pair.others();
-        pair.origins();
+        for (label, difference) in differences(&old, &loaded.package) {
+            pair.seed_target(label, &difference);
+        }
+        pair.seed_environment_groups();
+        pair.seed_names_from_other_files();
         let earlier = before.guesses(&old);
-        pair.guesses(&earlier, &loaded.guesses);
-        pair.settled(&earlier, &loaded.guesses);
-        pair.unhidden(&earlier, &loaded.guesses);
+        pair.seed_edited_guesses(&earlier, &loaded.guesses);
+        pair.seed_targets_no_longer_guessed(&earlier, &loaded.guesses);
+        pair.seed_labels_of_removed_statements(&earlier, &loaded.guesses);
         pair.found
     }
 }
@@ -106,90 +124,76 @@ impl Pair<'_> {
             .push(Seed::new(node, format!("{}, and {what}", self.change)));
     }
 
-    fn note_group(&mut self, group: &Label) {
-        let cause = self.change.to_string();
-        self.found.groups.push((group.clone(), cause));
+    fn seed_target(&mut self, label: Label, difference: &Difference) {
+        let targets = [self.old, self.new].map(|package| package.target(&label));
+        let what = match (difference, targets) {
+            (Difference::Visibility, [Some(was), Some(is)]) => {
+                return self.found.regranted.push(Regranted {
+                    visibilities: [self.old.full_visibility(was), self.new.full_visibility(is)],
+                    cause: self.change.to_string(),
+                    label,
+                });
+            }
+            (Difference::Visibility | Difference::Spelling, _) => return,
+            (Difference::Added, [_, Some(Target::Rule(_))]) => "it is new",
+            (Difference::Added | Difference::Replaced, _) => "it is declared anew",
+            (Difference::Removed, _) => "it is removed",
+            (Difference::Class, _) => "another rule or macro declares it",
+            (Difference::Defaults, _) => "its rule has other defaults",
+            (Difference::Attribute(name), _) => &format!("the target's `{name}` differs"),
+            (Difference::Members, _) => "it has other members",
+        };
+        self.seed(Node::Target(label.clone()), what);
+        if targets
+            .iter()
+            .any(|it| matches!(it, Some(Target::Group(_))))
+        {
+            self.found
+                .groups
+                .push((label.clone(), self.change.to_string()));
+        }
+        let [old, new] = [self.old, self.new].map(|package| package.rule(label.name()));
+        if let Some(old) = old {
+            self.seed_former_users(old, new);
+        }
+        if let Some(suite) = new.filter(|rule| rule.is_suite()) {
+            self.seed_new_members(old, suite);
+        }
     }
 
-    fn rules(&mut self) {
-        for old in &self.old.rules {
-            let new = self.new.rule(old.label.name());
-            let what = match new {
-                Some(new) => self.difference(old, new),
-                None => Some("it is removed".to_owned()),
-            };
-            let Some(what) = what else { continue };
-            self.seed(Node::Target(old.label.clone()), &what);
-            if old.kind() == "toolchain" {
-                let types = self
-                    .before
-                    .read(self.old, |reader| reader.toolchain_types(old));
-                for node in types {
-                    self.seed(node, &format!("{} was its toolchain", old.label));
-                }
+    /// Seeds what used a rule without naming it, since nothing may link the two any more.
+    fn seed_former_users(&mut self, old: &Rule, new: Option<&Rule>) {
+        let woven = self.comparison.woven;
+        if old.kind() == "toolchain" {
+            for node in self
+                .before
+                .read(self.old, |reader| reader.toolchain_types(old))
+            {
+                self.seed(node, &format!("{} was its toolchain", old.label));
             }
-            let mut registered = self.comparison.woven.registered.iter();
-            if old.kind() == "platform" && registered.any(|it| it.matches(&old.label)) {
+        }
+        if old.kind() == "platform" && woven.registered.iter().any(|it| it.matches(&old.label)) {
+            self.seed(
+                Node::Everything,
+                &format!("{} was an execution platform", old.label),
+            );
+        }
+        // This unexpanded macro call is gone. Targets named after it may be gone too.
+        if old.is_unexpanded() && !new.is_some_and(Rule::is_unexpanded) {
+            let is_named_after = |label: &&Label| {
+                label.is_in(&self.new.id) && label.name().contains(old.label.name())
+            };
+            for label in woven.files.iter().filter(is_named_after) {
                 self.seed(
-                    Node::Everything,
-                    &format!("{} was an execution platform", old.label),
+                    Node::Target(label.clone()),
+                    &format!("{} may have declared it", old.label),
                 );
             }
-            // What it declared unseen may be gone with it.
-            if old.is_unexpanded() && !new.is_some_and(Rule::is_unexpanded) {
-                let is_orphan = |label: &&Label| {
-                    label.is_in(&self.new.id) && label.name().contains(old.label.name())
-                };
-                for label in self.comparison.woven.files.iter().filter(is_orphan) {
-                    self.seed(
-                        Node::Target(label.clone()),
-                        &format!("{} may have declared it", old.label),
-                    );
-                }
-            }
         }
-        for new in &self.new.rules {
-            let old = self.old.rule(new.label.name());
-            if old.is_none() {
-                self.seed(Node::Target(new.label.clone()), "it is new");
-            }
-            if new.is_suite() && old.is_none_or(|old| old.attrs != new.attrs) {
-                self.members(old, new);
-            }
-        }
-    }
-
-    fn difference(&self, old: &Rule, new: &Rule) -> Option<String> {
-        if (old.kind(), &old.class.origin, old.macro_home())
-            != (new.kind(), &new.class.origin, new.macro_home())
-        {
-            return Some("another rule or macro declares it".to_owned());
-        }
-        if old.class.implicit != new.class.implicit || !defaults(old).eq(defaults(new)) {
-            return Some("its rule has other defaults".to_owned());
-        }
-        let is_built = |name: &str| {
-            let is_open = |rule: &Rule| {
-                rule.is_unexpanded() || rule.attr(name).is_some_and(AttrValue::has_unknown)
-            };
-            name != "visibility" || is_open(old) || is_open(new)
-        };
-        let (inherited, inherits) = (self.old.inherited(old), self.new.inherited(new));
-        let [old, new] = [(old, &inherited), (new, &inherits)].map(|(rule, defaults)| {
-            rule.attrs
-                .iter()
-                .chain(defaults)
-                .filter(|(name, _)| is_built(name))
-                .collect::<Vec<_>>()
-        });
-        let lacking =
-            |one: &[_], other: &[_]| one.iter().copied().find(|attr| !other.contains(attr));
-        let (name, _) = lacking(&new, &old).or_else(|| lacking(&old, &new))?;
-        Some(format!("the target's `{name}` differs"))
     }
 
     /// A test that a suite gains has not run through it before.
-    fn members(&mut self, old: Option<&Rule>, new: &Rule) {
+    fn seed_new_members(&mut self, old: Option<&Rule>, new: &Rule) {
         let graph = self.comparison.after.graph;
         let members = |graph: &Graph, suite: &Rule| {
             Some(graph.tests(&[Pattern::of(&suite.label)]).ok()?.selected)
@@ -210,49 +214,7 @@ impl Pair<'_> {
         }
     }
 
-    /// Files and groups, and the visibility of every target.
-    fn others(&mut self) {
-        let (old, new) = (self.old, self.new);
-        let rules = new.rules.iter().map(|rule| rule.label.clone());
-        let only_old = old
-            .labels_beyond_rules()
-            .filter(|label| new.target(label).is_none());
-        for label in rules.chain(new.labels_beyond_rules()).chain(only_old) {
-            let (was, is) = match (old.target(&label), new.target(&label)) {
-                (Some(Target::Rule(_)), None) | (None, Some(Target::Rule(_))) => continue,
-                (Some(was), Some(is)) if maker(was) == maker(is) => (was, is),
-                (was, is) => {
-                    if matches!(was, Some(Target::Group(_))) || matches!(is, Some(Target::Group(_)))
-                    {
-                        self.note_group(&label);
-                    }
-                    self.seed(
-                        Node::Target(label),
-                        if is.is_none() {
-                            "it is removed"
-                        } else {
-                            "it is declared anew"
-                        },
-                    );
-                    continue;
-                }
-            };
-            if let (Target::Group(was), Target::Group(is)) = (was, is) {
-                if (&was.packages, &was.excluded, &was.includes)
-                    != (&is.packages, &is.excluded, &is.includes)
-                {
-                    self.note_group(&label);
-                    self.seed(Node::Target(label), "it has other members");
-                }
-            } else if old.visibility(was) != new.visibility(is) {
-                let visibilities = [old.full_visibility(was), new.full_visibility(is)];
-                self.found.regranted.push(Regranted {
-                    label,
-                    visibilities,
-                    cause: self.change.to_string(),
-                });
-            }
-        }
+    fn seed_environment_groups(&mut self) {
         let environments = |package: &Package| {
             let groups = package
                 .declarations
@@ -260,18 +222,14 @@ impl Pair<'_> {
                 .filter(|(function, _)| function == "environment_group");
             groups.cloned().collect::<Vec<_>>()
         };
-        if new
-            .others
-            .values()
-            .any(|it| matches!(it, Declaration::EnvironmentGroup))
-            && environments(old) != environments(new)
-        {
+        let groups = environments(self.new);
+        if !groups.is_empty() && environments(self.old) != groups {
             self.seed(Node::Everything, "an environment group has other members");
         }
     }
 
     /// A name that stands in for something looks the same whichever file it is loaded from.
-    fn origins(&mut self) {
+    fn seed_names_from_other_files(&mut self) {
         fn symbols(package: &Package) -> BTreeSet<&Symbol> {
             package
                 .assumptions
@@ -301,12 +259,12 @@ impl Pair<'_> {
     }
 
     /// An edit may lie in the branch that was not taken.
-    fn guesses(&mut self, earlier: &[Guess], guesses: &[Guess]) {
+    fn seed_edited_guesses(&mut self, earlier: &[Guess], guesses: &[Guess]) {
         if guesses.is_empty() {
             return;
         }
         let build_file = self.new.build_label();
-        let is_edited = self.comparison.change_of(&build_file).is_some();
+        let is_edited = self.comparison.graphs.change_of(&build_file).is_some();
         let earlier: BTreeSet<_> = earlier.iter().map(Guess::identity).collect();
         for guess in guesses {
             let is_new = is_edited && !earlier.contains(&guess.identity());
@@ -326,7 +284,7 @@ impl Pair<'_> {
 
     /// A target looks the same once the branch that was not taken is gone, though Bazel may have
     /// taken it.
-    fn settled(&mut self, earlier: &[Guess], guesses: &[Guess]) {
+    fn seed_targets_no_longer_guessed(&mut self, earlier: &[Guess], guesses: &[Guess]) {
         let is_guessed = |rule: &Rule, all: &[Guess]| all.iter().any(|it| it.may_have_made(rule));
         for old in &self.old.rules {
             if is_guessed(old, earlier)
@@ -338,8 +296,8 @@ impl Pair<'_> {
         }
     }
 
-    /// What a statement declared unseen is gone with it.
-    fn unhidden(&mut self, earlier: &[Guess], guesses: &[Guess]) {
+    /// A statement that may have declared unseen targets is gone, so those may be gone too.
+    fn seed_labels_of_removed_statements(&mut self, earlier: &[Guess], guesses: &[Guess]) {
         let hides = |guess: &&Guess| guess.effect.hides;
         let kept: BTreeSet<_> = guesses.iter().filter(hides).map(Guess::identity).collect();
         let mut hiding = earlier.iter().filter(hides);
@@ -354,23 +312,4 @@ impl Pair<'_> {
             }
         }
     }
-}
-
-fn defaults(rule: &Rule) -> impl Iterator<Item = &AttrValue> {
-    // Bazel's own rules have the same on both sides.
-    let is_defined = matches!(rule.class.origin, Origin::File(_));
-    let specs = rule.class.attrs.values().chain(rule.class.private.values());
-    specs
-        .take_while(move |_| is_defined)
-        .map(|spec| &spec.default)
-}
-
-/// What kind of target it is, and for a generated file, of which rule.
-fn maker(target: Target<'_>) -> (std::mem::Discriminant<Target<'_>>, Option<&Label>) {
-    let rule = if let Target::Generated(rule) = target {
-        Some(&rule.label)
-    } else {
-        None
-    };
-    (std::mem::discriminant(&target), rule)
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code::Code;
 use super::mentions::Place;
 use super::named::Finder;
 use super::uses::Links;
 use super::web::Node;
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
+use crate::graph::code::CodeIndex;
 use crate::model::mentions_unknown;
 use crate::workspace::{ExtensionUse, ModuleFile, RepoRuleCall, Workspace};
 
@@ -39,13 +39,13 @@ pub(super) struct Declarations {
 
 struct Reader<'a> {
     place: Place<'a>,
-    code: &'a Code<'a>,
+    code: &'a CodeIndex<'a>,
     found: &'a mut Declarations,
 }
 
 impl Declarations {
-    pub(super) fn read(code: &Code) -> Self {
-        let (workspace, mut found) = (code.outlines.workspace, Self::default());
+    pub(super) fn read(code: &CodeIndex) -> Self {
+        let (workspace, mut found) = (code.workspace, Self::default());
         for repo in workspace.local_repos() {
             let place = Place::root(workspace, &repo);
             let mut reader = Reader {
@@ -252,7 +252,7 @@ impl Reader<'_> {
 
     /// The macros of other repositories, and the statements that failed, may declare anything.
     fn unseen_calls(&mut self, file: &Label) {
-        let loaded = self.code.outlines.with_loads(file);
+        let loaded = self.code.with_loads(file);
         let hosts = loaded
             .iter()
             .map(Label::repo)
@@ -261,11 +261,11 @@ impl Reader<'_> {
             hosts.map(Node::Repo).collect::<BTreeSet<_>>(),
             &Node::Modules,
         );
-        let Some(outline) = self.code.outlines.of(file) else {
+        let Some(index) = self.code.of(file) else {
             return;
         };
         let failed = &self.place.workspace.legacy.failed_lines;
-        for statement in outline
+        for statement in index
             .statements
             .iter()
             .filter(|it| failed.contains(it.lines.start()))
@@ -276,8 +276,8 @@ impl Reader<'_> {
                 .flat_map(|text| self.finder().by_string(text, self.place))
                 .collect();
             for name in statement
-                .names()
-                .filter(|name| !outline.global(name).is_empty())
+                .uses()
+                .filter(|name| !index.global(name).is_empty())
             {
                 used.extend(self.finder().by_code(file, name));
             }

@@ -12,6 +12,7 @@ use super::web::{Node, Seed};
 use crate::base::diagnostic::Result;
 use crate::base::label::Label;
 use crate::base::tree::changes::{Change, Changes, Edit};
+use crate::graph::change::change_to_repositories;
 use crate::workspace::glob::matches_path;
 use crate::workspace::{ROOT_MARKERS, Workspace};
 
@@ -43,24 +44,6 @@ pub(super) fn matches(globs: &[String], workspace: &Workspace, file: &Utf8Path) 
         matches_path(&segments.chain(["**"]).collect::<Vec<_>>(), &names)
     };
     globs.iter().any(is_match)
-}
-
-/// The first change that says which repositories there are, or which flags.
-pub(super) fn declaring<'c>(workspace: &Workspace, changes: &'c Changes) -> Option<&'c Change> {
-    let named = changes.iter().find(|(path, _)| {
-        let name = path.file_name().unwrap_or_default();
-        ROOT_MARKERS.contains(&name)
-            || name == "WORKSPACE.bzlmod"
-            || name.ends_with(".MODULE.bazel")
-    });
-    let mut loaded = workspace
-        .legacy
-        .loads
-        .iter()
-        .filter_map(|file| workspace.full_path(file));
-    named
-        .map(|(_, change)| change)
-        .or_else(|| loaded.find_map(|path| changes.of_file(&path)))
 }
 
 /// Why everything is affected, if a file says so. `files` are further ones that would.
@@ -95,7 +78,7 @@ pub(super) fn everything(
         == (after.bzlmod, after.legacy_file, after.name.get());
     let cause = rc_change
         .filter(|_| !has_same_flags)
-        .or(declaring(after, changes).filter(|_| !has_same_system));
+        .or(change_to_repositories(after, changes).filter(|_| !has_same_system));
     cause.map(ToString::to_string)
 }
 
@@ -144,13 +127,16 @@ pub(super) fn redeclared(
             .iter()
             .filter(|(path, _)| is_own(path))
             .for_each(|(path, it)| own.add(path, it.edit, &it.shown));
-        seeds.extend(declaring(workspace, &own).map(|change| Seed::new(Node::Everything, change)));
+        seeds.extend(
+            change_to_repositories(workspace, &own)
+                .map(|change| Seed::new(Node::Everything, change)),
+        );
         return Ok(seeds);
     };
-    let Some(change) = declaring(workspace, changes).or_else(replaced) else {
+    let Some(change) = change_to_repositories(workspace, changes).or_else(replaced) else {
         return Ok(seeds);
     };
-    let (old, new) = (Declarations::read(&before.code), &woven.declarations);
+    let (old, new) = (Declarations::read(&before.graph.code), &woven.declarations);
     for node in old
         .texts
         .keys()

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::code::Code;
 use super::guesses::{Guess, Guesses};
 use super::mentions::Place;
 use super::uses::Reader;
@@ -16,7 +15,6 @@ use crate::model::{Package, Rule};
 
 pub(super) struct View<'a> {
     pub(super) graph: &'a Graph<'a>,
-    pub(super) code: Code<'a>,
     guesses: Guesses,
 }
 
@@ -24,7 +22,6 @@ impl<'a> View<'a> {
     pub(super) fn new(graph: &'a Graph<'a>) -> Self {
         Self {
             graph,
-            code: Code::new(graph.workspace),
             guesses: Guesses::default(),
         }
     }
@@ -59,7 +56,7 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn guesses(&self, package: &Package) -> Vec<Guess> {
-        self.guesses.of(package, &self.code.outlines)
+        self.guesses.of(package, &self.graph.code)
     }
 
     /// Hands `work` what reads the targets of a package that has loaded.

@@ -67,7 +67,7 @@ pub(super) fn weave(
     let find_packages = || packages_of(view, commands);
     let (declarations, wanted) = workspace
         .threads
-        .join(|| Declarations::read(&view.code), find_packages)?;
+        .join(|| Declarations::read(&view.graph.code), find_packages)?;
     let woven = Woven {
         web: Web::default(),
         packages: BTreeMap::new(),
@@ -220,9 +220,9 @@ impl Weaver<'_> {
             return;
         }
         let (workspace, mut used) = (self.view.graph.workspace, Vec::new());
-        let closure = self.view.code.behind(file, name);
-        for (outline, statement) in closure.statements() {
-            let place = Place::of_file(workspace, outline);
+        let closure = self.view.graph.code.behind(file, name);
+        for (index, statement) in closure.statements() {
+            let place = Place::of_file(workspace, index);
             let spelled = statement.strings().filter_map(|text| place.spelled(text));
             used.extend(spelled.filter(|node| !exempt.contains(node)));
         }

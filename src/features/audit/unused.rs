@@ -11,9 +11,8 @@ use crate::base::label::{Label, PackageId};
 use crate::base::pattern::{Pattern, Scope};
 use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
-use crate::graph::outlines::Outlines;
 use crate::graph::select::Selector;
-use crate::interp::{Statement, literals, read_label};
+use crate::interp::{literals, read_label};
 use crate::model::{Package, Rule, Target};
 
 pub(super) fn check(graph: &Graph, patterns: &[Pattern], report: &mut Report) -> Result<()> {
@@ -148,9 +147,7 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
     let build_text = package
         .decisive_guess()
         .and_then(|_| repo.read(&package.build_label().path()).ok());
-    let spelled = build_text
-        .map(|text| literals(&String::from_utf8_lossy(&text)))
-        .unwrap_or_default();
+    let spelled = build_text.map(|text| literals(&text)).unwrap_or_default();
     let judge = |file: &Label| {
         let cause = match users.get(file) {
             // A branch that was guessed may have left out its test.
@@ -206,11 +203,10 @@ fn dependencies(graph: &Graph, package: &Package, rule: &Rule) -> Vec<Label> {
 /// All that the tests of a repository depend on, and all that its broken packages may.
 fn reached_by_tests(graph: &Graph, repo: RepoName) -> Result<FxHashSet<Label>> {
     let (workspace, mut pending) = (graph.workspace, Vec::new());
-    let outlines = Outlines::new(workspace);
     let everything = workspace.pattern(&format!("@{repo}//..."), "")?;
     for (id, outcome) in graph.reach(&[everything])? {
         if outcome.is_err() {
-            pending.extend(spelled_in(&outlines, &id));
+            pending.extend(spelled_in(graph, &id));
         }
     }
     for package in graph.kept() {
@@ -240,22 +236,15 @@ fn reached_by_tests(graph: &Graph, repo: RepoName) -> Result<FxHashSet<Label>> {
 }
 
 /// The labels in the text of a package and of the files that it loads.
-fn spelled_in(outlines: &Outlines, id: &PackageId) -> Vec<Label> {
-    let workspace = outlines.workspace;
-    let repo = workspace.repo(id.repo);
-    let Some((repo, name)) =
-        repo.and_then(|repo| repo.build_file(&id.path).map(|name| (repo, name)))
-    else {
+fn spelled_in(graph: &Graph, id: &PackageId) -> Vec<Label> {
+    let workspace = graph.workspace;
+    let Some((repo, build_file)) = workspace.repo(id.repo).zip(workspace.build_file(id)) else {
         return Vec::new();
     };
-    let files = outlines.with_loads(&id.label(name));
-    let read: Vec<_> = files.iter().filter_map(|file| outlines.of(file)).collect();
-    let strings = read
-        .iter()
-        .flat_map(|file| &file.statements)
-        .flat_map(Statement::strings);
-    let labels = strings
-        .filter(|text| text.contains("//"))
-        .filter_map(|text| read_label(workspace, &repo, &id.path, text));
-    labels.map(|label| label).collect()
+    let files = graph.code.with_loads(&build_file).into_iter();
+    let strings = files.flat_map(|file| literals(&workspace.read(&file).unwrap_or_default()));
+    let absolute = strings.filter(|text| text.contains("//"));
+    absolute
+        .filter_map(|text| read_label(workspace, &repo, &id.path, &text))
+        .collect()
 }

@@ -10,8 +10,8 @@ use crate::base::diagnostic::{Diagnostic, Kind, Location};
 use crate::base::label::{Label, PackageId};
 use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
+use crate::graph::code::FileIndex;
 use crate::graph::failures::by_cause;
-use crate::graph::outlines::{Outline, Outlines};
 use crate::model::{Assumption, Builtins, Package};
 use crate::workspace::Workspace;
 
@@ -46,7 +46,10 @@ pub(super) fn findings(
                 error.clone()
             };
             findings.push(Finding {
-                label: build_file(graph.workspace, id).unwrap_or_else(|| id.label("BUILD")),
+                label: graph
+                    .workspace
+                    .build_file(id)
+                    .unwrap_or_else(|| id.label("BUILD")),
                 diagnostic: error.found_by("load"),
                 cause: format!("load {number:06}"),
                 is_approximate,
@@ -54,10 +57,6 @@ pub(super) fn findings(
         }
     }
     findings
-}
-
-fn build_file(workspace: &Workspace, id: &PackageId) -> Option<Label> {
-    Some(id.label(workspace.repo(id.repo)?.build_file(&id.path)?))
 }
 
 fn moved_cause(name: &str) -> String {
@@ -68,10 +67,9 @@ fn moved_cause(name: &str) -> String {
 fn in_text<'a>(graph: &Graph, suspects: impl Iterator<Item = &'a PackageId>) -> Vec<Finding> {
     let workspace = graph.workspace;
     let has_moved_names = workspace.version.major > 8;
-    let outlines = Outlines::new(workspace);
     let mut files: BTreeSet<_> = suspects
-        .filter_map(|id| build_file(workspace, id))
-        .flat_map(|file| outlines.with_loads(&file))
+        .filter_map(|id| workspace.build_file(id))
+        .flat_map(|file| graph.code.with_loads(&file))
         .collect();
     if has_moved_names && !workspace.has_autoloads() {
         files.extend(graph.load_graph().into_keys());
@@ -86,17 +84,17 @@ fn in_text<'a>(graph: &Graph, suspects: impl Iterator<Item = &'a PackageId>) -> 
         .filter_map(|it| Some((it.name, (workspace.moved(it.name)?, it.is_rule))))
         .collect();
     let mut findings = Vec::new();
-    for outline in files.iter().filter_map(|file| outlines.of(file)) {
-        findings.extend(undeclared_loads(workspace, &outline));
+    for index in files.iter().filter_map(|file| graph.code.of(file)) {
+        findings.extend(undeclared_loads(workspace, &index));
         if has_moved_names {
-            findings.extend(moved_names(workspace, &outline, &moved));
+            findings.extend(moved_names(workspace, &index, &moved));
         }
     }
     findings
 }
 
 /// Placed at the first `word` from `line` on.
-fn finding(file: &Outline, line: usize, word: &str, cause: String, error: Diagnostic) -> Finding {
+fn finding(file: &FileIndex, line: usize, word: &str, cause: String, error: Diagnostic) -> Finding {
     let text = file.repo.read(&file.file.path()).unwrap_or_default();
     let lines_before = memchr::memchr_iter(b'\n', &text).take(line.saturating_sub(1));
     let start = lines_before.last().map_or(0, |end| end + 1);
@@ -114,7 +112,7 @@ fn finding(file: &Outline, line: usize, word: &str, cause: String, error: Diagno
     }
 }
 
-fn undeclared_loads(workspace: &Workspace, file: &Outline) -> Vec<Finding> {
+fn undeclared_loads(workspace: &Workspace, file: &FileIndex) -> Vec<Finding> {
     let names: BTreeSet<_> = file
         .loads
         .iter()
@@ -152,24 +150,17 @@ fn undeclared_loads(workspace: &Workspace, file: &Outline) -> Vec<Finding> {
 /// `moved` has the error for each name, and whether it is a rule's.
 fn moved_names(
     workspace: &Workspace,
-    file: &Outline,
+    file: &FileIndex,
     moved: &BTreeMap<&str, (Diagnostic, bool)>,
 ) -> Vec<Finding> {
     let is_build = !file.file.name().ends_with(".bzl");
     let mut findings = Vec::new();
     for statement in &file.statements {
         // It asks first whether the name is there.
-        if statement.names().any(|name| name == "hasattr") {
+        if statement.uses().any(|name| name == "hasattr") {
             continue;
         }
-        let locals: BTreeSet<_> = statement
-            .steps
-            .iter()
-            .flat_map(|step| &step.binds)
-            .collect();
-        let unbound = statement
-            .names()
-            .filter(|name| file.global(name).is_empty() && !locals.contains(name));
+        let unbound = statement.uses().filter(|name| file.global(name).is_empty());
         let natives = statement.steps.iter().flat_map(|step| &step.natives);
         let names = unbound
             .map(|name| (name, is_build, ""))

@@ -5,8 +5,7 @@ use super::select::Request;
 use super::variables::escaped;
 use crate::base::diagnostic::Result;
 use crate::features::affected::{self, Entry, Extras, Source};
-use crate::graph::outlines::Outlines;
-use crate::graph::sides::Span;
+use crate::graph::change::sides::Span;
 use crate::workspace::{Options, Workspace};
 
 /// Of the patterns on a command line, well within what the system allows.
@@ -112,8 +111,9 @@ fn judge(span: &Span, builds: &Builds, requests: &[(&Build, &Request)]) -> Resul
     let after = span.open_after()?;
     let graph = affected::graph(&after.workspace);
     let (mut selections, mut commands, mut extras) = (Vec::new(), Vec::new(), Extras::default());
-    let declaring =
-        Outlines::new(&after.workspace).with_loads(&after.workspace.main.label_of(&builds.file));
+    let declaring = graph
+        .code
+        .with_loads(&after.workspace.main.label_of(&builds.file));
     extras.files.extend(
         declaring
             .iter()

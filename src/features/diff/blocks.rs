@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::Report;
 use super::blame::Blame;
 use super::groups::{Described, Fate, Group, group};
-use super::sources::Sources;
 use crate::base::diagnostic::{count, some_of};
 use crate::base::label::Label;
+use crate::graph::change::Comparison;
 use crate::model::render::value_text;
 
 /// A change, and the targets that share it.
@@ -29,8 +29,8 @@ pub(super) enum Line {
     Attribute(String),
 }
 
-pub(super) fn of(targets: &[Described], sources: &Sources) -> Vec<Block> {
-    let mut blame = Blame::new(sources);
+pub(super) fn of(targets: &[Described], comparison: &Comparison) -> Vec<Block> {
+    let mut blame = Blame::new(comparison);
     let block = |group: Group| {
         let edited = blame.edited_definition(&group.targets);
         let edited = edited.map(|definition| format!("through the edited {definition}"));

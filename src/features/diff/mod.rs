@@ -3,17 +3,17 @@
 mod blame;
 mod blocks;
 mod edits;
+mod effective;
 mod groups;
 mod json;
 mod markdown;
 mod packages;
 mod setup;
-mod sources;
 mod templates;
 mod text;
 mod words;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use blocks::Block;
@@ -21,13 +21,14 @@ use groups::Described;
 pub(crate) use markdown::render as markdown;
 use packages::Context;
 pub(crate) use setup::warnings;
-use sources::Sources;
 pub(crate) use text::render as text;
 
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::label::{Label, PackageId};
+use crate::base::tree::changes::Edit;
 use crate::graph::Graph;
-use crate::graph::sides::{Side, Span};
+use crate::graph::change::Comparison;
+use crate::graph::change::sides::{Side, Span};
 use crate::interp::LoadOptions;
 use crate::model::{Assumption, Rule};
 
@@ -60,6 +61,8 @@ struct Compared<T> {
     changes: Vec<T>,
     /// What either side took on trust.
     assumptions: Vec<Assumption>,
+    /// Whether the package reads a changed file. Otherwise it is the same, whatever was assumed.
+    reads_change: bool,
     /// Says which of `package()` and its like differ.
     remark: Option<String>,
     /// The kinds of its targets that .bzl files define, and those files.
@@ -107,48 +110,36 @@ pub(crate) fn compare(
     let graphs = sides
         .each_ref()
         .map(|side| Graph::with_options(&side.workspace, options.clone()));
-    let report = if matches!(output, Output::Text | Output::Markdown) {
-        let (mut report, changes, sources) = survey(span, &graphs, patterns, Described::new)?;
-        report.blocks = blocks::of(&changes, &sources);
-        report.summary = blocks::summary(&changes, &report);
-        report
-    } else {
-        let (mut report, lines, _) =
-            survey(span, &graphs, patterns, |change, context| match output {
-                Output::Jsonl => json::line(change, context.is_approximate),
-                _ => format!("{}\n", change.target().label),
-            })?;
-        report.lines = lines.concat();
-        report
-    };
-    span.checkout.fault().map(|()| report)
-}
-
-/// What every format needs: the counts, each change as `digest` gives it, and the .bzl files.
-fn survey<'w, T: Send>(
-    span: &Span,
-    graphs: &[Graph<'w>; 2],
-    patterns: &[String],
-    digest: impl Fn(Change, Context) -> T + Sync,
-) -> Result<(Report, Vec<T>, Sources<'w>)> {
-    let outcomes = packages::compare(graphs, patterns, digest);
-    // A fault of git comes first, since it may have caused any other.
-    span.checkout.fault()?;
+    let changes = span.changes()?;
+    let comparison = Comparison::new(&changes, Some(&graphs[0]), &graphs[1]);
     let mut report = Report::default();
-    let (changes, rules) = report.gather(outcomes?);
-    let sources = Sources::read(graphs)?;
-    report.remarks.extend(sources.rule_files(&rules));
-    packages::find_edited(&mut report.failures, span, graphs[1].workspace)?;
-    Ok((report, changes, sources))
+    let outcome = if matches!(output, Output::Text | Output::Markdown) {
+        packages::compare(&comparison, &graphs, patterns, Described::new).map(|packages| {
+            let changes = report.gather(packages, &comparison);
+            report.blocks = blocks::of(&changes, &comparison);
+            report.summary = blocks::summary(&changes, &report);
+        })
+    } else {
+        let line = |change: Change, context: Context| match output {
+            Output::Jsonl => json::line(change, context.is_approximate),
+            _ => format!("{}\n", change.target().label),
+        };
+        packages::compare(&comparison, &graphs, patterns, line)
+            .map(|packages| report.lines = report.gather(packages, &comparison).concat())
+    };
+    // A fault of git comes first, since it may have caused any other.
+    span.checkout.fault().and(outcome).map(|()| report)
 }
 
 impl Report {
-    /// Counts the packages, and returns their changes and rules.
+    /// Counts the packages, and returns their changes.
     fn gather<T>(
         &mut self,
         outcomes: Vec<Result<Compared<T>, Failure>>,
-    ) -> (Vec<T>, BTreeSet<(Label, Arc<str>)>) {
-        let (mut changes, mut rules) = (Vec::new(), BTreeSet::new());
+        comparison: &Comparison,
+    ) -> Vec<T> {
+        let mut changes = Vec::new();
+        let mut rules = BTreeSet::new();
         for outcome in outcomes {
             match outcome {
                 Ok(package) => {
@@ -164,9 +155,47 @@ impl Report {
                 Err(failure) => self.failures.push(failure),
             }
         }
+        self.remarks.extend(changed_rule_files(&rules, comparison));
         self.differing = changes.len();
-        (changes, rules)
+        changes
     }
+}
+
+/// A line for each changed file that defines one of `rules`, or that such a file loads.
+fn changed_rule_files(rules: &BTreeSet<(Label, Arc<str>)>, comparison: &Comparison) -> Vec<String> {
+    let graph = comparison.after;
+    let mut uses = BTreeMap::<String, BTreeMap<&str, BTreeSet<&str>>>::new();
+    for (home, kind) in rules
+        .iter()
+        .filter(|(home, _)| comparison.change_behind(home).is_some())
+    {
+        for file in graph.code.with_loads(home) {
+            if comparison
+                .change_of(&file)
+                .is_some_and(|it| it.edit != Edit::Added)
+            {
+                let verb = if file == *home {
+                    "defines"
+                } else {
+                    "is loaded to define"
+                };
+                let name = graph.workspace.display(&file).unwrap_or_default();
+                uses.entry(name)
+                    .or_default()
+                    .entry(verb)
+                    .or_default()
+                    .insert(kind);
+            }
+        }
+    }
+    let line = |(name, uses): (String, BTreeMap<&str, BTreeSet<&str>>)| {
+        let parts: Vec<_> = uses
+            .iter()
+            .map(|(verb, kinds)| format!("{verb} {}", some_of(kinds)))
+            .collect();
+        format!("{name} differs, and {}", parts.join("; it "))
+    };
+    uses.into_iter().map(line).collect()
 }
 
 impl Failure {

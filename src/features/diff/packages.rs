@@ -1,17 +1,16 @@
-//! Loads each package on both sides and finds the targets that differ, all on one worker thread.
+//! Compares each package, and turns its differences into what `diff` prints.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Change, Compared, Failure};
+use super::{Change, Compared, Failure, effective};
 use crate::base::diagnostic::{Diagnostic, Result, some_of};
-use crate::base::label::{Label, PackageId, below, join};
+use crate::base::label::{Label, PackageId, below};
 use crate::base::pattern::Pattern;
 use crate::base::tree::Kind;
 use crate::base::tree::changes::Edit;
 use crate::graph::Graph;
-use crate::graph::outlines::Outlines;
+use crate::graph::change::{Comparison, differences};
 use crate::graph::select::{Reach, Selector};
-use crate::graph::sides::Span;
 use crate::model::{Origin, Package, Rule};
 use crate::workspace::Workspace;
 
@@ -25,99 +24,98 @@ pub(super) struct Context {
 
 /// Hands each change to `digest` while both packages are at hand, so that only digests pile up.
 pub(super) fn compare<T: Send>(
+    comparison: &Comparison,
     graphs: &[Graph; 2],
     patterns: &[String],
     digest: impl Fn(Change, Context) -> T + Sync,
 ) -> Result<Vec<Result<Compared<T>, Failure>>> {
-    let workspaces = graphs.each_ref().map(|graph| graph.workspace);
-    let (threads, patterns) = (workspaces[1].threads, read_patterns(workspaces, patterns)?);
-    let selector = Selector::new(&patterns);
-    let reaches = threads.map(graphs, |graph| graph.packages(&patterns))?;
-    let unreadable = [0, 1].map(|side| unreadable_folders(workspaces[side], &reaches[side]));
-    let mut found = BTreeMap::<&PackageId, Vec<&Diagnostic>>::new();
+    let [before, after] = graphs;
+    let threads = after.workspace.threads;
+    let read = |side: &Graph| read_patterns(side.workspace, graphs, patterns);
+    let patterns = [read(before)?, read(after)?];
+    let selector = Selector::new(&patterns[1]);
+    let reaches = threads.map(&[0, 1], |side| graphs[*side].packages(&patterns[*side]))?;
+    let unreadable = [0, 1].map(|side| unreadable_folders(graphs[side].workspace, &reaches[side]));
+    let mut found = BTreeMap::<PackageId, Vec<&Diagnostic>>::new();
     for (id, outcome) in reaches.iter().flatten() {
+        let id = PackageId::new(after.workspace.repo_typed_as(id.repo.shown()), &id.path);
         found.entry(id).or_default().extend(outcome.as_ref().err());
     }
     let outcomes = threads.map(&Vec::from_iter(found), |(id, faults)| {
-        let load = |side: usize| {
-            let around = |folder: &PackageId| {
+        let listed = |side: usize| {
+            let is_around = |folder: &PackageId| {
                 folder.repo == id.repo && below(&id.path, &folder.path).is_some()
             };
-            match unreadable[side].iter().find(|(folder, _)| around(folder)) {
-                Some((_, error)) => Err((*error).clone()),
-                None if build_file(workspaces[side], id).is_none() => Ok(None),
-                None => graphs[side].load(id).map(Some),
-            }
+            let fault = unreadable[side]
+                .iter()
+                .find(|(folder, _)| is_around(folder));
+            fault.map_or(Ok(()), |(_, error)| Err((*error).clone()))
         };
-        Ok(match (load(0), load(1)) {
-            (Ok(None), Ok(None)) => match faults[..] {
-                // The pattern has packages further down, on the other side.
-                [_] => None,
-                [_, error, ..] => return Err(error.clone()),
-                [] => graphs[1].load(id).map(|_| None)?,
-            },
-            (Ok(before), Ok(after)) => {
-                let mut both = [before, after].map(|package| package.unwrap_or_else(|| empty(id)));
-                let [before, after] = &mut both;
-                before.spell_out_differences(after);
-                select(&mut both, &selector)?;
-                Some(Ok(differences(both, workspaces, &digest)))
+        let exists = graphs
+            .each_ref()
+            .map(|it| it.workspace.build_file(id).is_some());
+        let new = listed(1).and_then(|()| {
+            if exists[1] {
+                after.load(id)
+            } else {
+                Ok(Package::empty(id))
             }
-            (before, after) => Some(Err(Failure {
-                package: (*id).clone(),
-                errors: [before.err(), after.err()],
-                is_edited: false,
-            })),
-        })
+        });
+        if let Ok(new) = &new
+            && exists == [true; 2]
+            && comparison.change_read_by(new).is_none()
+        {
+            check_names(&selector, [new, new])?;
+            return Ok(Some(Ok(Compared::unchanged(new))));
+        }
+        Ok(
+            match (
+                listed(0).and_then(|()| comparison.load_before(before, id)),
+                new,
+            ) {
+                (Ok(_), Ok(_)) if exists == [false; 2] => match faults[..] {
+                    // The pattern has packages further down, on the other side.
+                    [_] => None,
+                    [_, error, ..] => return Err(error.clone()),
+                    [] => after.load(id).map(|_| None)?,
+                },
+                (Ok(old), Ok(new)) => {
+                    check_names(&selector, [&old, &new])?;
+                    Some(Ok(compared(comparison, &selector, [&old, &new], &digest)))
+                }
+                (old, new) => Some(Err(Failure {
+                    package: id.clone(),
+                    errors: [old.err(), new.err()],
+                    is_edited: is_edited(comparison, id),
+                })),
+            },
+        )
     })?;
     outcomes.into_iter().filter_map(Result::transpose).collect()
 }
 
-/// Marks the packages whose BUILD file, loads or set of files differ. `workspace` is the later side.
-pub(super) fn find_edited(
-    failures: &mut [Failure],
-    span: &Span,
-    workspace: &Workspace,
-) -> Result<()> {
-    if !failures.iter().any(Failure::is_unrelated) {
-        return Ok(());
-    }
-    let changes = span.changes()?;
-    let outlines = Outlines::new(workspace);
-    let differs = |file: &Label| {
-        workspace
-            .full_path(file)
-            .is_some_and(|path| changes.of_file(&path).is_some())
+/// Whether a package that fails to load has another BUILD file, other loads or other files.
+fn is_edited(comparison: &Comparison, id: &PackageId) -> bool {
+    let workspace = comparison.after.workspace;
+    let Some((repo, file)) = workspace.repo(id.repo).zip(workspace.build_file(id)) else {
+        return false;
     };
-    for failure in failures {
-        let id = &failure.package;
-        let Some((repo, name)) = workspace.repo(id.repo).zip(build_file(workspace, id)) else {
-            continue;
-        };
-        let is_reshaped = changes.iter().any(|(path, change)| {
-            change.edit != Edit::Modified && repo.owner(path).is_some_and(|owner| owner == id.path)
-        });
-        let files = outlines.with_loads(&id.label(name));
-        failure.is_edited = is_reshaped || files.iter().any(differs);
-    }
-    Ok(())
+    let has_other_files = comparison.changes.iter().any(|(path, change)| {
+        change.edit != Edit::Modified && repo.owner(path).is_some_and(|owner| owner == id.path)
+    });
+    let read = comparison.after.code.with_loads(&file);
+    has_other_files || read.iter().any(|it| comparison.change_of(it).is_some())
 }
 
-fn read_patterns([before, after]: [&Workspace; 2], texts: &[String]) -> Result<Vec<Pattern>> {
-    // `a/b` means `//a/b:b` if that is a package on either side.
-    let deeper = |(old, new): (Pattern, Pattern)| {
-        if old.package.path.len() > new.package.path.len() {
-            old
-        } else {
-            new
-        }
+/// `a/b` means `//a/b:b` if that is a package on either side.
+fn read_patterns(side: &Workspace, both: &[Graph; 2], texts: &[String]) -> Result<Vec<Pattern>> {
+    let is_package = |path: &str| both.iter().any(|it| it.workspace.main.is_package(path));
+    let read = |text: &String| {
+        Pattern::parse(text, &side.folder, is_package, |name| {
+            side.repo_typed_as(name)
+        })
     };
-    Ok(before
-        .patterns(texts)?
-        .into_iter()
-        .zip(after.patterns(texts)?)
-        .map(deeper)
-        .collect())
+    texts.iter().map(read).collect()
 }
 
 /// The packages in these folders are not known to be gone.
@@ -137,81 +135,70 @@ fn unreadable_folders<'r>(
     faults.filter(|(id, _)| is_unreadable(id)).collect()
 }
 
-fn build_file(workspace: &Workspace, id: &PackageId) -> Option<&'static str> {
-    workspace.repo(id.repo)?.build_file(&id.path)
+/// A target that a pattern names need exist on only one side.
+fn check_names(selector: &Selector, [old, new]: [&Package; 2]) -> Result<()> {
+    let chosen = selector.in_package(new);
+    let missing = chosen.missing(new).find(|name| !old.has_name(name));
+    missing.map_or(Ok(()), |name| Err(new.no_such_target(name)))
 }
 
-pub(super) fn build_text(workspace: &Workspace, id: &PackageId) -> Option<Vec<u8>> {
-    workspace
-        .repo(id.repo)?
-        .read(&join(&id.path, build_file(workspace, id)?))
-        .ok()
-}
-
-fn empty(id: &PackageId) -> Package {
-    Package {
-        id: id.clone(),
-        build_file: id.to_string(),
-        ..Package::default()
-    }
-}
-
-fn select(both: &mut [Package; 2], selector: &Selector) -> Result<()> {
-    for package in both {
-        let chosen = selector.in_package(package);
-        package.rules.retain(|rule| chosen.has(rule.label.name()));
-    }
-    Ok(())
-}
-
-fn differences<T>(
-    [before, after]: [Package; 2],
-    workspaces: [&Workspace; 2],
+fn compared<T>(
+    comparison: &Comparison,
+    selector: &Selector,
+    [old, new]: [&Package; 2],
     digest: impl Fn(Change, Context) -> T,
 ) -> Compared<T> {
-    let removed = before
-        .rules
-        .iter()
-        .filter(|old| after.rule(old.label.name()).is_none())
-        .map(Change::Removed);
-    let others = after
-        .rules
-        .iter()
-        .filter_map(|new| match before.rule(new.label.name()) {
-            Some(old) => (!old.is_like(new)).then_some(Change::Changed(old, new)),
-            None => Some(Change::Added(new)),
-        });
-    let mut changes: Vec<_> = removed.chain(others).collect();
-    changes.sort_by_key(|change| change.target().label.name());
-    let assumptions: BTreeSet<_> = before
-        .assumptions
-        .iter()
-        .chain(&after.assumptions)
+    let chosen = [old, new].map(|package| selector.in_package(package));
+    let is_chosen = |label: &Label| chosen.iter().any(|it| it.has(label.name()));
+    let labels: BTreeSet<_> = differences(old, new)
+        .into_iter()
+        .map(|(label, _)| label)
+        .filter(is_chosen)
         .collect();
+    let assumptions: BTreeSet<_> = old.assumptions.iter().chain(&new.assumptions).collect();
     let context = Context {
         is_approximate: !assumptions.is_empty(),
-        is_edited: !changes.is_empty()
-            && build_text(workspaces[0], &after.id) != build_text(workspaces[1], &after.id),
+        is_edited: [old, new]
+            .iter()
+            .any(|it| comparison.change_of(&it.build_label()).is_some()),
     };
+    let digest_of = |label: &Label| match effective::both_sides([old, new], label) {
+        [Some(old), Some(new)] => {
+            (!old.is_like(&new)).then(|| digest(Change::Changed(&old, &new), context))
+        }
+        [Some(old), None] => Some(digest(Change::Removed(&old), context)),
+        [None, new] => new.map(|new| digest(Change::Added(&new), context)),
+    };
+    let changes: Vec<T> = labels.iter().filter_map(digest_of).collect();
     let defined = |rule: &Rule| match &rule.class.origin {
-        Origin::File(file) => Some((file.clone(), rule.class.kind.get()?.clone())),
-        Origin::Native | Origin::Absent(_) => None,
+        Origin::File(file) if is_chosen(&rule.label) => {
+            Some((file.clone(), rule.class.kind.get()?.clone()))
+        }
+        _ => None,
     };
-    let redeclared = before
-        .declarations
-        .symmetric_difference(&after.declarations);
-    // The others are seen in the targets, if any differs.
+    // The other functions are seen in the targets, if any differs.
     let is_unseen = |function: &&String| changes.is_empty() || *function == "environment_group";
+    let redeclared = old.declarations.symmetric_difference(&new.declarations);
     let functions = redeclared.map(|(function, _)| function).filter(is_unseen);
     let functions: BTreeSet<_> = functions.map(|function| format!("{function}()")).collect();
     Compared {
         remark: (!functions.is_empty())
-            .then(|| format!("{} differs in {}", after.id, some_of(functions))),
-        changes: changes
-            .into_iter()
-            .map(|change| digest(change, context))
-            .collect(),
+            .then(|| format!("{} differs in {}", new.id, some_of(functions))),
+        changes,
         assumptions: assumptions.into_iter().cloned().collect(),
-        rules: after.rules.iter().filter_map(defined).collect(),
+        reads_change: true,
+        rules: new.rules.iter().filter_map(defined).collect(),
+    }
+}
+
+impl<T> Compared<T> {
+    fn unchanged(package: &Package) -> Self {
+        Self {
+            changes: Vec::new(),
+            assumptions: package.assumptions.clone(),
+            reads_change: false,
+            remark: None,
+            rules: BTreeSet::new(),
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::diagnostic::{Diagnostic, some_of};
-use crate::graph::sides::{Side, Span};
+use crate::graph::change::sides::{Side, Span};
 
 const DECLARE_REPOSITORIES: [&str; 4] = [
     "MODULE.bazel",

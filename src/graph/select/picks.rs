@@ -7,7 +7,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
 use crate::base::pattern::Pattern;
 use crate::base::tree::Kind;
-use crate::interp;
+use crate::graph::code::FileIndex;
 use crate::model::{Package, Rule, Target};
 use crate::workspace::{BUILD_FILES, Workspace};
 
@@ -170,8 +170,9 @@ fn declared_at(
         let error = Diagnostic::error(format!("`{text}` is not in a package's BUILD file"));
         return Err(error.note(format!("that of {} is {}", package.id, package.build_file)));
     }
-    let statements = interp::outline(&workspace.main.read(&file.path())?);
-    let statement = statements.iter().find(|it| it.lines.contains(&line));
+    let index = FileIndex::read(workspace, &file);
+    let statement =
+        (index.iter().flat_map(|it| &it.statements)).find(|it| it.lines.contains(&line));
     let lines = statement.map_or(line..=line, |it| it.lines.clone());
     let is_there = |rule: &Rule| (rule.site.as_ref()).is_some_and(|it| lines.contains(&it.line));
     let found = positions(package, is_there);

@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::lexer::{Kind, Lexer, Token};
-use super::literal;
+use super::plain::string_value;
 
 /// A statement at the top level that is one call and nothing else, as `py_test(...)` and `load(...)` are.
 pub(crate) struct CallStatement {
@@ -93,10 +93,8 @@ fn comments_between(text: &[u8], tokens: &[Token]) -> Vec<Range<usize>> {
 
 fn load_statement(text: &[u8], tokens: &[Token]) -> LoadStatement {
     let value = |token: &Token| {
-        let spelled = word(text, token);
-        let is_string = matches!(token.kind, Kind::String { .. });
-        let string = is_string.then(|| literal::value(spelled, 0).ok()).flatten();
-        String::from_utf8_lossy(string.as_deref().unwrap_or(spelled)).into_owned()
+        string_value(text, token)
+            .unwrap_or_else(|| String::from_utf8_lossy(word(text, token)).into_owned())
     };
     let is_comma = |token: &Token| word(text, token) == b",";
     let inside = tokens.get(2..tokens.len() - 2).unwrap_or_default();

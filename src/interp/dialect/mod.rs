@@ -5,13 +5,11 @@
 //! places back.
 
 mod checks;
-mod flows;
 mod layout;
 mod lexer;
 mod literal;
-mod outline;
+mod plain;
 mod rewrite;
-mod scopes;
 mod shapes;
 mod source;
 
@@ -19,12 +17,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 pub(super) use checks::top_level;
-pub(super) use flows::{Flow, flows};
 pub(crate) use layout::{CallStatement, LoadedSymbol, call_statements};
-pub(super) use outline::leading_loads;
-pub(crate) use outline::{Form, Statement, Step, literals, outline};
+pub(crate) use plain::literals;
+pub(super) use plain::{Tokens, leading_loads};
 pub(super) use rewrite::Instrumentation;
-pub(super) use scopes::{Read, Role, bound_globals, global_reads};
 pub(super) use shapes::shapes;
 pub(super) use source::{FileKind, Source, SourceFile};
 use starlark::syntax::{AstModule, Dialect};
@@ -94,7 +90,7 @@ pub(super) mod hooks {
 
 /// Whether a method of this name changes a list, a dict or a set.
 #[rustfmt::skip]
-fn is_mutator(method: &[u8]) -> bool {
+pub(super) fn is_mutator(method: &[u8]) -> bool {
     matches!(
         method,
         b"add" | b"append" | b"clear" | b"difference_update" | b"discard" | b"extend" | b"insert"

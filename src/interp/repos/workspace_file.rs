@@ -15,7 +15,8 @@ use crate::interp::absent::EQUIVALENTS;
 use crate::interp::assumed::{assume, assumed_so_far, tracking_assumptions};
 use crate::interp::builtins::Functions;
 use crate::interp::context::{Context, Running};
-use crate::interp::dialect::{self, FileKind, Instrumentation, Role, SourceFile};
+use crate::interp::dialect::{self, FileKind, Instrumentation, SourceFile};
+use crate::interp::index::{self, Role};
 use crate::interp::loads::Chain;
 use crate::interp::rules::RuleView;
 use crate::interp::values::prelude::*;
@@ -190,11 +191,11 @@ impl Reader<'_, '_, '_> {
     fn run(&mut self, statement: AstModule) -> bool {
         let loads = OneLoad(self.load(&statement));
         let mut inherited = BTreeSet::new();
-        let mut changed: Vec<_> = dialect::bound_globals(&statement)
+        let mut changed: Vec<_> = index::bound_globals(&statement)
             .into_iter()
             .map(str::to_owned)
             .collect();
-        for read in dialect::global_reads(&statement) {
+        for read in index::global_reads(&statement) {
             let value = self.module.get(read.global);
             if read.role != Role::Procedure || value.and_then(Unknown::from_value).is_none() {
                 inherited.extend(self.guesses.get(read.global).into_iter().flatten().cloned());

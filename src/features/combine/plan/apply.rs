@@ -212,7 +212,10 @@ fn edited_text(workspace: &Workspace, plan: &PackagePlan) -> Result<String> {
         let text = with_comments(&targets_text(&plan.package, group), comments);
         file.replace_calls(&calls.into_iter().collect(), &text);
     }
-    Ok(file.finish(&loads(workspace, &plan.package, &plan.to_apply)))
+    let label = plan.package.build_label();
+    let limits = &workspace.settings.limits;
+    let parse = |text: &str| interp::statements(&workspace.main, &label, text.as_bytes(), limits);
+    Ok(file.finish(&loads(workspace, &plan.package, &plan.to_apply), parse))
 }
 
 /// Puts the comments of each member's old call above its line in `tests`. Those that Gazelle obeys

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::text::Load;
-use crate::interp::{self, CallStatement, Form, LoadedSymbol};
+use crate::interp::{self, CallStatement, LoadedSymbol, Statement};
 
 /// A BUILD file, and the edits that are to be made to it.
 pub(super) struct BuildFile {
@@ -74,14 +74,15 @@ impl BuildFile {
     }
 
     /// The edited text, with `needed` loaded, and without the loads that the edits left unused.
-    pub(super) fn finish(self, needed: &[Load]) -> String {
-        let used_before = names_used_in(&self.text);
+    pub(super) fn finish(self, needed: &[Load], parse: impl Fn(&str) -> Vec<Statement>) -> String {
+        let used_before = names_used_in(&parse(&self.text));
         let mut file = Self::new(self.edited());
+        let first_line = parse(&file.text).first().map_or(1, |it| *it.lines.start());
         for load in needed {
-            file.add_load(load);
+            file.add_load(load, first_line);
         }
         let mut file = Self::new(file.edited());
-        let used = names_used_in(&file.text);
+        let used = names_used_in(&parse(&file.text));
         file.remove_loads(|name| used_before.contains(name) && !used.contains(name));
         file.edited()
     }
@@ -128,7 +129,7 @@ impl BuildFile {
     }
 
     /// Buildifier puts other repositories first, in the order of their names.
-    fn add_load(&mut self, load: &Load) {
+    fn add_load(&mut self, load: &Load, first_line: usize) {
         let loads = || {
             self.calls
                 .iter()
@@ -142,16 +143,14 @@ impl BuildFile {
         let (offset, gap) = match (next, loads().last()) {
             (Some((next, _)), _) => (self.start_of_comments_above(next), ""),
             (None, Some((last, _))) => (last.span.end, ""),
-            (None, None) => (self.start_of_code(), "\n"),
+            (None, None) => (self.start_of_code(first_line), "\n"),
         };
         self.edits
             .push((offset..offset, format!("{}{gap}", load.text)));
     }
 
-    /// Where the first statement after the docstring begins, with its comments.
-    fn start_of_code(&self) -> usize {
-        let statements = interp::outline(self.text.as_bytes());
-        let line = statements.first().map_or(1, |first| *first.lines.start());
+    /// Where the statement on a line begins, with its comments.
+    fn start_of_code(&self, line: usize) -> usize {
         let offset = self
             .text
             .split_inclusive('\n')
@@ -204,9 +203,10 @@ impl BuildFile {
     }
 }
 
-fn names_used_in(text: &str) -> BTreeSet<String> {
-    let statements = interp::outline(text.as_bytes());
-    let code = statements.iter().filter(|it| it.form() != Form::Load);
-    code.flat_map(|statement| statement.names().cloned())
+fn names_used_in(statements: &[Statement]) -> BTreeSet<String> {
+    statements
+        .iter()
+        .flat_map(Statement::uses)
+        .cloned()
         .collect()
 }

@@ -1,69 +1,85 @@
 //! How values can flow between the top-level statements of a file.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 use starlark::codemap::Span;
 use starlark::syntax::AstModule;
 use starlark::syntax::ast::{Argument, AssignTarget, AstExpr, AstStmt, Expr, Stmt};
 
-use super::{Read, Role, Source, bound_globals, hooks, is_mutator, top_level};
+use super::reads::DEFINERS;
+use super::{Read, Role, bound_globals};
+use crate::interp::dialect::{Source, hooks, is_mutator, top_level};
 
-/// Their results can never change.
-const MAKE_FIXED_VALUES: [&str; 5] = ["Label", "aspect", "macro", "rule", "transition"];
-
-/// One statement at the top level.
+/// What one top-level statement does with the globals of its file.
+#[derive(Default)]
 pub(crate) struct Flow {
-    /// Where it ends in the author's text.
+    /// Where the statement ends in the author's text.
     pub(crate) end: usize,
     pub(crate) binds: Vec<String>,
     /// The globals whose values it needs, now or when the function that it defines is called.
     pub(crate) reads: Vec<String>,
-    /// It may change, in place, anything that it can reach through these globals.
+    /// The functions that it gives to a rule or the like, and that loading never calls.
+    pub(crate) implementations: Vec<String>,
+    /// The statement may change, in place, anything that it can reach through these globals.
     pub(crate) exposes: Vec<String>,
-    /// What it binds can be changed in place.
+    /// Whether the value that it binds can be changed in place.
     pub(crate) is_mutable: bool,
-    /// What it decides can matter to every other statement.
+    /// Whether what it decides can matter to every other statement.
     pub(crate) is_pervasive: bool,
 }
 
-/// `reads` are those of the whole file, in its order.
+/// The flows of a file that is about to run. `reads` are those of the whole file, in its order.
 pub(crate) fn flows(source: &Source, ast: &AstModule, reads: &[Read]) -> Vec<Flow> {
+    let in_source = |(statement, flow): (&AstStmt, Flow)| Flow {
+        end: source.original(statement.span).end,
+        is_pervasive: match statement.node {
+            _ if !source.kind.is_bzl() => flow.reads.iter().any(|name| name == "package"),
+            Stmt::Expression(_) => true,
+            _ => false,
+        },
+        ..flow
+    };
+    let all = of_statements(ast, reads).into_iter();
+    all.filter(|(it, _)| !matches!(it.node, Stmt::Load(_)))
+        .map(in_source)
+        .collect()
+}
+
+pub(super) fn of_statements<'a>(ast: &'a AstModule, reads: &[Read]) -> Vec<(&'a AstStmt, Flow)> {
     let callables = bound_globals(ast);
     let mut reads = reads.iter().peekable();
     let mut flows = Vec::new();
     for statement in top_level(ast).into_iter().filter(|it| !is_inert(it)) {
         let is_inside = |read: &&Read| read.span.end() <= statement.span.end();
-        let own: Vec<_> = std::iter::from_fn(|| reads.next_if(is_inside))
-            .filter(|read| read.role != Role::Implementation)
-            .collect();
+        let own: Vec<_> = std::iter::from_fn(|| reads.next_if(is_inside)).collect();
+        let names = |is_wanted: &dyn Fn(&Read) -> bool| {
+            let names: BTreeSet<_> = own
+                .iter()
+                .filter(|it| is_wanted(it))
+                .map(|it| it.global)
+                .collect();
+            names.into_iter().map(str::to_owned).collect()
+        };
         let mutating = mutating_parts(statement, &callables);
-        let is_exposed = |read: &&&Read| mutating.iter().any(|it| it.contains(read.span.begin()));
-        let exposed: FxHashSet<_> = own.iter().filter(is_exposed).map(|it| it.global).collect();
-        let names: FxHashSet<_> = own.iter().map(|read| read.global).collect();
-        let is_procedure = matches!(statement.node, Stmt::Expression(_));
-        flows.push(Flow {
-            end: source.original(statement.span).end,
+        let is_exposed = |read: &Read| mutating.iter().any(|it| it.contains(read.span.begin()));
+        let flow = Flow {
             binds: bound_by(statement),
-            exposes: exposed.into_iter().map(str::to_owned).collect(),
+            reads: names(&|read| read.role != Role::Implementation),
+            implementations: names(&|read| read.role == Role::Implementation),
+            exposes: names(&|read| read.role != Role::Implementation && is_exposed(read)),
             is_mutable: is_mutable(statement),
-            is_pervasive: if source.kind.is_bzl() {
-                is_procedure
-            } else {
-                names.contains("package")
-            },
-            reads: names.into_iter().map(str::to_owned).collect(),
-        });
+            ..Flow::default()
+        };
+        flows.push((statement, flow));
     }
     flows
 }
 
-/// A `load`, a docstring, a mark or a coverage counter.
+/// Whether a statement is a docstring, a mark or a coverage counter.
 fn is_inert(statement: &AstStmt) -> bool {
-    match &statement.node {
-        Stmt::Expression(value) => {
-            matches!(callee(value), Some(hooks::HIT | hooks::STATEMENT)) || is_literal(value)
-        }
-        other => matches!(other, Stmt::Load(_)),
-    }
+    matches!(&statement.node, Stmt::Expression(value)
+        if matches!(callee(value), Some(hooks::HIT | hooks::STATEMENT)) || is_literal(value))
 }
 
 fn is_literal(value: &AstExpr) -> bool {
@@ -80,7 +96,7 @@ fn callee(call: &AstExpr) -> Option<&str> {
     }
 }
 
-fn name_of(value: &AstExpr) -> Option<&str> {
+pub(super) fn name_of(value: &AstExpr) -> Option<&str> {
     match &value.node {
         Expr::Identifier(name) => Some(&name.ident),
         _ => None,
@@ -100,7 +116,9 @@ fn bound_by(statement: &AstStmt) -> Vec<String> {
 
 fn is_mutable(statement: &AstStmt) -> bool {
     let is_fixed = |value: &AstExpr| {
-        is_literal(value) || callee(value).is_some_and(|name| MAKE_FIXED_VALUES.contains(&name))
+        let makes_fixed_value =
+            |name| DEFINERS.contains(&name) || ["Label", "macro"].contains(&name);
+        is_literal(value) || callee(value).is_some_and(makes_fixed_value)
     };
     match &statement.node {
         Stmt::Def(def) => (def.params.iter())

@@ -8,7 +8,7 @@ use starlark::syntax::ast::{
     ForClause, Stmt,
 };
 
-use super::top_level;
+use crate::interp::dialect::top_level;
 
 /// The arguments of `rule()`, `aspect()` and `attr` that list providers.
 const PROVIDER_LISTS: [&str; 4] = [
@@ -18,7 +18,8 @@ const PROVIDER_LISTS: [&str; 4] = [
     "required_aspect_providers",
 ];
 
-const DEFINERS: [&str; 7] = [
+/// The builtins that define something whose code runs only after loading.
+pub(super) const DEFINERS: [&str; 7] = [
     "aspect",
     "exec_group",
     "module_extension",

@@ -1,0 +1,94 @@
+//! A target as `diff` shows it: a rule whose attributes hold all that differs in it.
+
+use std::sync::Arc;
+
+use crate::base::label::Label;
+use crate::model::{AttrValue, Grant, Package, PackageGroup, PackageSpec, Rule, RuleClass, Target};
+
+type Attrs = Vec<(Arc<str>, AttrValue)>;
+
+/// A target before and after. A group or an exported file becomes a rule too, and a rule shows
+/// what differs although it does not set it: its visibility, and what `package()` says.
+pub(super) fn both_sides(packages: [&Package; 2], label: &Label) -> [Option<Rule>; 2] {
+    let mut rules = packages.map(|package| as_rule(package, label));
+    let unwritten = packages.map(|it| Some(unwritten(it, it.rule(label.name())?)));
+    if let ([Some(old), Some(new)], [Some(was), Some(is)]) = (&mut rules, &unwritten) {
+        set(
+            old,
+            was.iter().filter(|it| !is.contains(it)).cloned().collect(),
+        );
+        set(
+            new,
+            is.iter().filter(|it| !was.contains(it)).cloned().collect(),
+        );
+    }
+    rules
+}
+
+/// What takes effect in attributes that a rule need not set.
+fn unwritten(package: &Package, rule: &Rule) -> Attrs {
+    let mut attrs = package.inherited(rule);
+    // An unknown visibility stays as it was written.
+    if !rule.attr("visibility").is_some_and(AttrValue::has_unknown) {
+        let visibility = package.full_visibility(Target::Rule(rule));
+        attrs.push(("visibility".into(), grants(&visibility)));
+    }
+    attrs
+}
+
+fn as_rule(package: &Package, label: &Label) -> Option<Rule> {
+    let (kind, attrs) = match package.target(label)? {
+        Target::Rule(rule) => return Some(rule.clone()),
+        Target::Source(Some(visibility)) => (
+            "source file",
+            vec![("visibility".into(), grants(visibility))],
+        ),
+        Target::Group(group) => ("package_group", group_attrs(group)),
+        Target::Source(None) | Target::Generated(_) | Target::EnvironmentGroup => return None,
+    };
+    Some(Rule::new(
+        label.clone(),
+        Arc::new(RuleClass::named(kind)),
+        attrs,
+    ))
+}
+
+fn group_attrs(group: &PackageGroup) -> Attrs {
+    let included = group.packages.iter().map(ToString::to_string);
+    let excluded = group.excluded.iter().map(|spec| format!("-{spec}"));
+    let packages = included.chain(excluded).map(AttrValue::String).collect();
+    let includes = group
+        .includes
+        .iter()
+        .cloned()
+        .map(AttrValue::Label)
+        .collect();
+    let sorted = |mut items: Vec<AttrValue>| {
+        items.sort();
+        AttrValue::List(items)
+    };
+    vec![
+        ("includes".into(), sorted(includes)),
+        ("packages".into(), sorted(packages)),
+    ]
+}
+
+/// A visibility in one form, whatever its order and however it says "private".
+fn grants(visibility: &[Label]) -> AttrValue {
+    let is_grant =
+        |label: &&Label| !matches!(Grant::of(label), Grant::Packages(PackageSpec::Private));
+    let mut labels: Vec<_> = visibility.iter().filter(is_grant).cloned().collect();
+    if labels.is_empty() {
+        labels.push(Label::main("visibility", "private"));
+    }
+    labels.sort();
+    labels.dedup();
+    AttrValue::List(labels.into_iter().map(AttrValue::Label).collect())
+}
+
+fn set(rule: &mut Rule, attrs: Attrs) {
+    rule.attrs
+        .retain(|(name, _)| !attrs.iter().any(|(new, _)| new == name));
+    rule.attrs.extend(attrs);
+    rule.attrs.sort_by(|a, b| a.0.cmp(&b.0));
+}

@@ -1,0 +1,136 @@
+//! A file's tokens and syntax tree as its author wrote them, for reading code without running it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use starlark::syntax::{AstModule, Dialect, DialectTypes};
+
+use super::lexer::{Kind, Lexer, Token};
+use super::{Instrumentation, SourceFile, literal, rewrite};
+use crate::base::limits::Limits;
+
+/// The tokens of a text, as far as it lexes.
+pub(crate) struct Tokens<'a> {
+    text: &'a [u8],
+    tokens: Vec<Token>,
+}
+
+impl<'a> Tokens<'a> {
+    pub(crate) fn new(text: &'a [u8]) -> Self {
+        let mut lexer = Lexer::new(text);
+        let next = || lexer.next().ok().filter(|token| token.kind != Kind::End);
+        Self {
+            text,
+            tokens: std::iter::from_fn(next).collect(),
+        }
+    }
+
+    fn within(&self, span: Range<usize>) -> &[Token] {
+        let first = self
+            .tokens
+            .partition_point(|token| token.start < span.start);
+        let end = self.tokens.partition_point(|token| token.start < span.end);
+        &self.tokens[first..end]
+    }
+
+    fn word(&self, token: &Token) -> &'a [u8] {
+        &self.text[token.start..token.end]
+    }
+
+    /// The values of the string literals within some bytes.
+    pub(crate) fn strings(&self, span: Range<usize>) -> Vec<String> {
+        let tokens = self.within(span).iter();
+        tokens
+            .filter_map(|it| string_value(self.text, it))
+            .collect()
+    }
+
+    /// A hash of the code within some bytes, whatever its comments, docstrings, quotes and layout.
+    pub(crate) fn digest(&self, span: Range<usize>) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for line in self.within(span).split(|token| token.kind == Kind::Newline) {
+            if matches!(
+                line,
+                [] | [Token {
+                    kind: Kind::String { .. },
+                    ..
+                }]
+            ) {
+                continue;
+            }
+            line[0].indent.hash(&mut hasher);
+            for (index, token) in line.iter().enumerate() {
+                let next = line.get(index + 1).map(|it| self.word(it));
+                match (string_value(self.text, token), self.word(token), next) {
+                    (Some(string), ..) => string.hash(&mut hasher),
+                    // Only before `)` can a last comma matter, by making a tuple.
+                    (_, b",", Some(b"]" | b"}")) => {}
+                    (_, word, _) => word.hash(&mut hasher),
+                }
+            }
+        }
+        hasher.finish()
+    }
+
+    /// The syntax tree of `file`, whose tokens these are, unless it has a syntax error.
+    ///
+    /// The crate lexes otherwise than Bazel does. So it gets a copy in which each token is where it
+    /// was and every string is empty, and the tree's spans are then offsets in the author's text.
+    pub(crate) fn parse(&self, file: &SourceFile, limits: &Limits) -> Option<AstModule> {
+        let options = Instrumentation {
+            drops_annotations: true,
+            ..Instrumentation::default()
+        };
+        // This refuses an expression that is too deep to walk.
+        rewrite::rewrite(file, &options, limits.nesting).ok()?;
+        let mut copy = vec![b' '; self.text.len()];
+        for token in &self.tokens {
+            let place = &mut copy[token.start..token.end];
+            match (token.kind, self.word(token)) {
+                (Kind::String { .. }, _) => place[..2].copy_from_slice(b"''"),
+                (Kind::Newline, _) => {}
+                // Only the crate reserves these two names.
+                (_, b"async" | b"await") => {
+                    place.copy_from_slice(&self.word(token).to_ascii_uppercase())
+                }
+                (_, word) => place.copy_from_slice(word),
+            }
+            if let Some(line_break) = token.indent.and_then(|it| token.start.checked_sub(it + 1)) {
+                copy[line_break] = b'\n';
+            }
+        }
+        let dialect = Dialect {
+            enable_keyword_only_arguments: true,
+            enable_types: DialectTypes::ParseOnly,
+            ..Dialect::Standard
+        };
+        AstModule::parse(&file.key, String::from_utf8(copy).ok()?, &dialect).ok()
+    }
+}
+
+/// The value of a token, if it is a string literal.
+pub(super) fn string_value(text: &[u8], token: &Token) -> Option<String> {
+    let is_string = matches!(token.kind, Kind::String { .. });
+    let value = is_string.then(|| literal::value(&text[token.start..token.end], 0))?;
+    Some(String::from_utf8_lossy(&value.ok()?).into_owned())
+}
+
+/// The strings that some code spells.
+pub(crate) fn literals(code: &[u8]) -> Vec<String> {
+    Tokens::new(code).strings(0..code.len())
+}
+
+/// The labels in the `load` statements that come before any code, as they are written.
+pub(crate) fn leading_loads(text: &[u8]) -> Vec<String> {
+    let mut lexer = Lexer::new(text);
+    let is_leading = |token: &Token| match token.kind {
+        Kind::End => false,
+        Kind::Name if token.indent.is_some() => &text[token.start..token.end] == b"load",
+        _ => true,
+    };
+    let tokens: Vec<_> = std::iter::from_fn(|| lexer.next().ok().filter(is_leading)).collect();
+    let lines = tokens.split(|token| token.kind == Kind::Newline);
+    lines
+        .filter_map(|line| string_value(text, line.get(2)?))
+        .collect()
+}

@@ -1,0 +1,93 @@
+//! What code uses what, read from the syntax tree.
+//!
+//! `reads` resolves each name in its scope, and `flows` sums that up for each top-level statement.
+//! Loading needs no more than that, to follow an assumption through a file. The commands that read
+//! code without running it get whole `Statement`s, which add the `steps` inside functions.
+
+mod flows;
+mod reads;
+mod steps;
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+pub(crate) use flows::Flow;
+pub(super) use flows::flows;
+pub(super) use reads::{Read, Role, bound_globals, global_reads};
+use starlark::codemap::Span;
+use starlark::syntax::ast::AstStmt;
+pub(crate) use steps::{Form, Step};
+
+use super::dialect::{FileKind, SourceFile, Tokens};
+use crate::base::label::Label;
+use crate::base::limits::Limits;
+use crate::workspace::Repo;
+
+/// A statement at the top level of a file.
+pub(crate) struct Statement {
+    pub(crate) lines: RangeInclusive<usize>,
+    /// Two statements have the same digest if they differ only in comments, quotes and layout.
+    pub(crate) digest: u64,
+    pub(crate) flow: Flow,
+    /// This is never empty. Only a function has more than one step.
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Statement {
+    pub(crate) fn form(&self) -> Form {
+        self.steps[0].form
+    }
+
+    /// The globals and builtins that the statement uses, now or in the function that it defines.
+    pub(crate) fn uses(&self) -> impl Iterator<Item = &String> {
+        self.flow.reads.iter().chain(&self.flow.implementations)
+    }
+
+    pub(crate) fn strings(&self) -> impl Iterator<Item = &String> {
+        self.steps.iter().flat_map(|step| &step.strings)
+    }
+}
+
+/// The statements of a file, less its docstring. One that does not parse is a single statement,
+/// of which only the strings are known.
+pub(crate) fn statements(
+    repo: &Arc<Repo>,
+    file: &Label,
+    text: &[u8],
+    limits: &Limits,
+) -> Vec<Statement> {
+    let tokens = Tokens::new(text);
+    let line_breaks: Vec<_> = memchr::memchr_iter(b'\n', text).collect();
+    let line_of = |offset: usize| line_breaks.partition_point(|at| *at < offset) + 1;
+    let statement = |span: Range<usize>, flow, steps| Statement {
+        lines: line_of(span.start)..=line_of(span.end.saturating_sub(1)),
+        digest: tokens.digest(span),
+        flow,
+        steps,
+    };
+    let source = SourceFile::new(repo, file.clone(), FileKind::Call, text);
+    stacker::maybe_grow(limits.stack_bytes() / 2, limits.stack_bytes(), || {
+        let Some(ast) = tokens.parse(&source, limits) else {
+            let step = Step {
+                strings: tokens.strings(0..text.len()),
+                ..Step::default()
+            };
+            return vec![statement(0..text.len(), Flow::default(), vec![step])];
+        };
+        let all = flows::of_statements(&ast, &global_reads(&ast)).into_iter();
+        all.map(|(node, flow)| statement(extent(node), flow, steps::of(node, &tokens)))
+            .collect()
+    })
+}
+
+fn offsets(span: Span) -> Range<usize> {
+    span.begin().get() as usize..span.end().get() as usize
+}
+
+/// The bytes of a statement. The crate's span of a block runs on to the next statement.
+fn extent(statement: &AstStmt) -> Range<usize> {
+    let mut last = None;
+    statement.visit_stmt(|inner| last = Some(inner));
+    let end = last.map_or(offsets(statement.span).end, |inner| extent(inner).end);
+    offsets(statement.span).start..end
+}

@@ -1,0 +1,176 @@
+//! The inside of a statement, line by line, for following a value through a function.
+
+use starlark::syntax::ast::{
+    Argument, AssignTarget, AstAssignTarget, AstExpr, AstStmt, Expr, Stmt,
+};
+
+use super::flows::name_of;
+use super::offsets;
+use crate::interp::dialect::{Tokens, is_mutator};
+
+/// A simple statement, or the heading of a block.
+#[derive(Default)]
+pub(crate) struct Step {
+    pub(crate) form: Form,
+    /// How many blocks lie around the step.
+    pub(crate) depth: usize,
+    /// The names that the step assigns. A function's heading binds its parameters.
+    pub(crate) binds: Vec<String>,
+    /// The names whose values the step changes in place.
+    pub(crate) mutates: Vec<String>,
+    /// Every name that the step reads, local ones too.
+    pub(crate) names: Vec<String>,
+    /// The names that it calls, or of which it calls a field. The outermost call comes first.
+    pub(crate) calls: Vec<String>,
+    /// The members of `native` that it reads.
+    pub(crate) natives: Vec<String>,
+    pub(crate) strings: Vec<String>,
+    /// Whether some call has `name =` or `**` among its arguments, and so may declare a target.
+    pub(crate) passes_name: bool,
+    pub(crate) has_comprehension: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Form {
+    /// The step's `strings` are the file, and then the exported name of each that it `binds`.
+    Load,
+    Function,
+    /// The heading of an `if` or a `for`.
+    Condition,
+    /// An `else`. An `elif` is an `if` inside one.
+    Alternative,
+    /// A `return`, `break` or `continue`.
+    Exit,
+    /// An expression whose value is dropped, so that it may be there to declare targets.
+    Procedure,
+    #[default]
+    Other,
+}
+
+pub(super) fn of(statement: &AstStmt, tokens: &Tokens) -> Vec<Step> {
+    let mut steps = Vec::new();
+    add(statement, 0, tokens, &mut steps);
+    steps
+}
+
+fn add(statement: &AstStmt, depth: usize, tokens: &Tokens, steps: &mut Vec<Step>) {
+    let mut blocks = Vec::new();
+    statement.visit_stmt(|inner| blocks.push(inner));
+    if let Stmt::Statements(_) = statement.node {
+        return blocks.iter().for_each(|it| add(it, depth, tokens, steps));
+    }
+    let mut heading = offsets(statement.span);
+    heading.end = blocks
+        .first()
+        .map_or(heading.end, |it| offsets(it.span).start);
+    let mut step = Step {
+        depth,
+        strings: tokens.strings(heading),
+        ..Step::default()
+    };
+    step.form = step.read_heading(statement);
+    steps.push(step);
+    for (index, block) in blocks.into_iter().enumerate() {
+        steps.extend((index > 0).then(|| Step {
+            form: Form::Alternative,
+            depth,
+            ..Step::default()
+        }));
+        add(block, depth + 1, tokens, steps);
+    }
+}
+
+impl Step {
+    fn read_heading(&mut self, statement: &AstStmt) -> Form {
+        match &statement.node {
+            Stmt::Load(load) => {
+                self.binds
+                    .extend(load.args.iter().map(|it| it.local.ident.clone()));
+                return Form::Load;
+            }
+            Stmt::Def(def) => {
+                for (name, _, default) in def.params.iter().map(|it| it.split()) {
+                    self.binds.extend(name.map(|name| name.ident.clone()));
+                    default.into_iter().for_each(|value| self.read(value));
+                }
+                return Form::Function;
+            }
+            Stmt::If(condition, _) | Stmt::IfElse(condition, _) => {
+                self.read(condition);
+                return Form::Condition;
+            }
+            Stmt::For(each) => {
+                self.assign(&each.var, &each.over);
+                return Form::Condition;
+            }
+            Stmt::Return(value) => {
+                value.iter().for_each(|value| self.read(value));
+                return Form::Exit;
+            }
+            Stmt::Break | Stmt::Continue => return Form::Exit,
+            Stmt::Assign(assign) => self.assign(&assign.lhs, &assign.rhs),
+            Stmt::AssignModify(target, _, value) => {
+                self.assign(target, value);
+                self.names.extend(self.binds.clone());
+                self.mutates.extend(self.binds.clone());
+            }
+            // A docstring spells no label.
+            Stmt::Expression(value) if matches!(value.node, Expr::Literal(_)) => {
+                self.strings.clear()
+            }
+            Stmt::Expression(value) => {
+                self.read(value);
+                let first = self.names.first();
+                let only_reports = first.is_some_and(|name| name == "fail" || name == "print");
+                let only_mutates = first.is_some() && self.mutates.first() == first;
+                if !only_reports && !only_mutates {
+                    return Form::Procedure;
+                }
+            }
+            Stmt::Pass | Stmt::Statements(_) => {}
+        }
+        Form::Other
+    }
+
+    fn assign(&mut self, target: &AstAssignTarget, value: &AstExpr) {
+        self.read(value);
+        target.visit_lvalue(|name| self.binds.push(name.ident.clone()));
+        target.visit_expr(|inner| self.read(inner));
+        if let AssignTarget::Index(parts) = &target.node {
+            self.mutates.extend(root_name(&parts.0).map(str::to_owned));
+        }
+    }
+
+    fn read(&mut self, expression: &AstExpr) {
+        match &expression.node {
+            Expr::Identifier(name) => self.names.push(name.ident.clone()),
+            Expr::Dot(owner, field) if name_of(owner) == Some("native") => {
+                self.natives.push(field.to_string());
+            }
+            Expr::Dot(owner, field) if is_mutator(field.as_bytes()) => {
+                self.mutates.extend(root_name(owner).map(str::to_owned));
+            }
+            Expr::Call(callee, arguments) => {
+                self.calls.extend(root_name(callee).map(str::to_owned));
+                self.passes_name |= arguments.args.iter().any(|argument| match &argument.node {
+                    Argument::Named(name, _) => name.as_str() == "name",
+                    other => matches!(other, Argument::KwArgs(_)),
+                });
+            }
+            Expr::ListComprehension(..) | Expr::DictComprehension(..) => {
+                self.has_comprehension = true
+            }
+            _ => {}
+        }
+        expression.visit_expr(|inner| self.read(inner));
+    }
+}
+
+/// The name that a chain of fields and indices starts from: `a` in `a.b[c]`.
+fn root_name(expression: &AstExpr) -> Option<&str> {
+    match &expression.node {
+        Expr::Dot(owner, _) => root_name(owner),
+        Expr::Index(parts) => root_name(&parts.0),
+        _ => name_of(expression),
+    }
+}
