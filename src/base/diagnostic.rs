@@ -1,10 +1,10 @@
 //! Errors and warnings as data, and their text form.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anstyle::{AnsiColor, Style};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -23,8 +23,10 @@ pub struct Diagnostic(Box<Report>);
 struct Report {
     is_error: bool,
     has_suggestion: bool,
-    /// The one that failed to load, which the message starts with.
-    package: Option<String>,
+    /// The package that failed to load, and the message before the package was put in front.
+    package: Option<(String, String)>,
+    /// The function whose call failed.
+    callee: Option<Arc<str>>,
     kind: Kind,
     message: String,
     places: Vec<(Location, String)>,
@@ -128,6 +130,7 @@ impl Diagnostic {
             is_error: true,
             has_suggestion: false,
             package: None,
+            callee: None,
             kind: Kind::Input,
             message: message.into(),
             places: Vec::new(),
@@ -182,12 +185,30 @@ impl Diagnostic {
     }
 
     pub(crate) fn in_package(mut self, package: impl fmt::Display) -> Self {
-        self.0.package = Some(package.to_string());
+        self.0.package = Some((package.to_string(), self.0.message.clone()));
         self.context(package)
     }
 
     pub(crate) fn package(&self) -> Option<&str> {
-        self.0.package.as_deref()
+        Some(&self.0.package.as_ref()?.0)
+    }
+
+    /// The message without the package that it was met in.
+    pub(crate) fn cause(&self) -> &str {
+        (self.0.package.as_ref()).map_or(&self.0.message, |(_, cause)| cause)
+    }
+
+    pub(crate) fn in_call_of(mut self, callee: Option<Arc<str>>) -> Self {
+        self.0.callee = self.0.callee.take().or(callee);
+        self
+    }
+
+    pub(crate) fn callee(&self) -> Option<&str> {
+        self.0.callee.as_deref()
+    }
+
+    pub(crate) fn severity(&self) -> &'static str {
+        if self.is_error() { "error" } else { "warning" }
     }
 
     pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
@@ -215,7 +236,7 @@ impl Diagnostic {
         }
     }
 
-    /// Whether it is of a name that looks mistyped.
+    /// Whether the diagnostic is about a name that looks mistyped.
     pub(crate) fn has_suggestion(&self) -> bool {
         self.0.has_suggestion
     }
@@ -253,66 +274,51 @@ impl Diagnostic {
     /// The whole text, with no newline at its end.
     pub(crate) fn render(&self, colour: bool) -> String {
         let report = &self.0;
-        let style = |hue: AnsiColor| {
-            if colour {
-                hue.on_default().bold()
-            } else {
-                Style::new()
-            }
-        };
-        let (word, loud) = if report.is_error {
-            ("error", style(AnsiColor::Red))
+        let level = if report.is_error {
+            Level::ERROR
         } else {
-            ("warning", style(AnsiColor::Yellow))
+            Level::WARNING
         };
-        let quiet = style(AnsiColor::Blue);
-        let check = self
-            .check()
-            .map(|name| format!("[{name}]"))
-            .unwrap_or_default();
-        let mut out = format!(
-            "{loud}{word}{check}{loud:#}: {}",
-            shorten(&report.message, LONGEST_MESSAGE)
-        );
-        let width = report
-            .places
-            .iter()
-            .map(|(place, _)| place.line.to_string().len())
-            .max()
-            .unwrap_or(1);
-        let gutter = " ".repeat(width);
+        let mut title = level.primary_title(shorten(&report.message, LONGEST_MESSAGE));
+        if let Some(check) = self.check() {
+            title = title.id(check);
+        }
+        let mut group = Group::with_title(title);
         for (place, label) in &report.places {
-            let [before, marked, after] = &place.excerpt;
-            let indent = " ".repeat(before.chars().count());
-            let carets = format!("{} {label}", "^".repeat(marked.chars().count().max(1)));
-            let _ = write!(
-                out,
-                "\n{gutter}{quiet}-->{quiet:#} {place}\n{quiet}{:width$} |{quiet:#} {}\n{gutter} {quiet}|{quiet:#} {indent}{loud}{}{loud:#}",
-                place.line,
-                format!("{before}{marked}{after}").trim_end(),
-                carets.trim_end(),
-            );
+            let [before, marked, _] = &place.excerpt;
+            let carets = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+            let line = Snippet::source(place.excerpt.concat()).line_start(place.line);
+            group = group
+                .element(
+                    Origin::path(&place.file)
+                        .line(place.line)
+                        .char_column(place.column),
+                )
+                .element(line.annotation(carets.label((!label.is_empty()).then_some(label))));
         }
         if !report.stack.is_empty() {
-            let _ = write!(
-                out,
-                "\n{gutter} {quiet}={quiet:#} call stack, outermost first:"
-            );
-        }
-        let hidden = MOST_FRAMES / 2..report.stack.len().saturating_sub(MOST_FRAMES / 2);
-        for (index, frame) in report.stack.iter().enumerate() {
-            if !hidden.contains(&index) {
-                let _ = write!(out, "\n{gutter}     {frame}");
-            } else if index == hidden.start {
-                let _ = write!(out, "\n{gutter}     ... {} more calls", hidden.len());
-            }
+            group = group.element(Level::NOTE.no_name().message(stack_text(&report.stack)));
         }
         for (kind, text) in &report.footers {
-            let text = text.replace('\n', &format!("\n{gutter}     "));
-            let _ = write!(out, "\n{gutter} {quiet}={quiet:#} {kind}: {text}");
+            group = group.element(Level::NOTE.with_name(*kind).message(text));
         }
-        out
+        let renderer = if colour {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
+        // A location has cut its line already.
+        renderer.term_width(4 * EXCERPT_MARGIN).render(&[group])
     }
+}
+
+fn stack_text(stack: &[Frame]) -> String {
+    let mut lines: Vec<_> = stack.iter().map(ToString::to_string).collect();
+    if let hidden @ 1.. = lines.len().saturating_sub(MOST_FRAMES) {
+        let middle = MOST_FRAMES / 2..MOST_FRAMES / 2 + hidden;
+        lines.splice(middle, [format!("... {hidden} more calls")]);
+    }
+    format!("call stack, outermost first:\n  {}", lines.join("\n  "))
 }
 
 // `unwrap` in a user's test then shows the readable form.

@@ -1,15 +1,32 @@
-//! Reading and atomically replacing the files that users name.
+//! Reading, naming and atomically replacing the files of users.
 
 use std::fs;
 use std::io::{self, Write};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::diagnostic::{Diagnostic, Result};
 
 pub(crate) fn read_text(path: &Utf8Path) -> Result<String> {
-    fs::read_to_string(path)
-        .map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")))
+    let text = fs::read_to_string(path)
+        .map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")))?;
+    Ok(text_of(text.as_bytes()))
+}
+
+/// The text in a file's bytes, without the byte-order mark that some editors put first.
+pub(crate) fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).into_owned()
+}
+
+/// The same path with no `.` or `..` inside, found without looking at the disk. The folder that a
+/// relative path starts from is the empty path.
+pub(crate) fn normalised(path: impl AsRef<Utf8Path>) -> Utf8PathBuf {
+    let clean = Utf8PathBuf::try_from(path_clean::clean(path.as_ref())).unwrap_or_default();
+    if clean == "." {
+        Utf8PathBuf::new()
+    } else {
+        clean
+    }
 }
 
 /// Gives `path` these contents, or leaves it as it was. An equal file is not touched.
@@ -28,7 +45,7 @@ pub(crate) fn create(path: &Utf8Path, contents: &str) -> Result<()> {
     write().map_err(|error| cannot_write(path, &error))
 }
 
-fn cannot_write(path: &Utf8Path, error: &io::Error) -> Diagnostic {
+pub(crate) fn cannot_write(path: &Utf8Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot write `{path}`: {}", error.kind()))
 }
 
@@ -41,7 +58,7 @@ fn temporary_file(folder: &Utf8Path, contents: &str) -> io::Result<tempfile::Nam
     Ok(file)
 }
 
-fn write_and_rename(path: &Utf8Path, contents: &str) -> io::Result<()> {
+pub(crate) fn write_and_rename(path: &Utf8Path, contents: &str) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     // Renaming over a device such as /dev/stdout would remove it.
     if existing.as_ref().is_some_and(|file| !file.is_file()) {

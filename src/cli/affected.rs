@@ -7,12 +7,14 @@ use super::revisions::RevisionArgs;
 use super::workspace::WorkspaceArgs;
 use super::{Status, as_typed, output};
 use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
+use crate::base::files::normalised;
 use crate::base::pattern::{Pattern, Scope};
-use crate::base::tree::changes::without_dots;
 use crate::features::affected::{self, Entry, Extras, Impact, Source};
 use crate::graph::change::sides::Span;
 use crate::graph::failures::by_cause;
 use crate::interp;
+use crate::model::Rule;
+use crate::model::approximation::status;
 use crate::workspace::{Command, Options, Workspace};
 
 const MOST_ERRORS: usize = 3;
@@ -45,7 +47,6 @@ enum Format {
     /// A label or a pattern on each line, for Bazel's `--target_pattern_file`
     Label,
     /// A JSON object on each line, with the cause
-    #[value(alias = "json")]
     Jsonl,
 }
 
@@ -80,8 +81,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 /// With no link in its folders, as far as they exist.
 fn absolute(file: &Utf8Path) -> Result<Utf8PathBuf> {
     let path = camino::absolute_utf8(as_typed(file));
-    let path = without_dots(
-        &path.map_err(|error| Diagnostic::error(format!("cannot find `{file}`: {error}")))?,
+    let path = normalised(
+        path.map_err(|error| Diagnostic::error(format!("cannot find `{file}`: {error}")))?,
     );
     let real = |folder: &Utf8Path| {
         Some(
@@ -109,8 +110,10 @@ fn answer(args: &Args, workspace: &Workspace, source: Source) -> Result<Status> 
     let mut patterns = workspace.patterns(&args.compared.patterns())?;
     patterns.extend(subject.clone());
     let impact = affected::find(&graph, source, &[&patterns], &Extras::default())?;
-    if args.compared.strict {
-        super::caution(graph.approximation(), true)?;
+    // An assumption can only widen the answer, so it is shown only on request.
+    if args.compared.strict || args.workspace.caveats {
+        let approximation = graph.approximation(Rule::may_hold_labels);
+        (args.workspace).report_approximation(&approximation, args.compared.strict)?;
     }
     let mut is_partial = !impact.failures.is_empty();
     if let Some(subject) = &subject {
@@ -185,11 +188,6 @@ fn line(entry: &Entry, format: Format) -> String {
         cause,
         ..
     } = entry;
-    let status = if entry.is_exact {
-        "exact"
-    } else {
-        "approximate"
-    };
     match format {
         Format::Label => format!("{pattern}\n"),
         Format::Jsonl => {
@@ -197,7 +195,7 @@ fn line(entry: &Entry, format: Format) -> String {
                 "label": pattern,
                 "kind": kind.as_deref(),
                 "test": entry.is_test,
-                "status": status,
+                "status": status(entry.is_exact),
                 "cause": cause,
             });
             format!("{object}\n")

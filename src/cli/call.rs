@@ -31,9 +31,6 @@ pub(super) struct Args {
     /// Show the macro calls that made each target
     #[arg(long)]
     stack: bool,
-    /// List every assumption, and not only a few names
-    #[arg(long)]
-    caveats: bool,
     /// Fail if the result is only approximate
     #[arg(long)]
     strict: bool,
@@ -89,10 +86,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let called = called?;
     let mut tally = Tally::default();
     tally.add(&called.package.assumptions);
-    let warning = match tally.headline() {
-        Some(headline) if args.caveats => Some(tally.list(headline)),
-        _ => tally.summary(),
-    };
+    let warning =
+        (tally.headline()).map(|headline| tally.describe(headline, args.workspace.detail()));
     super::caution(warning, args.strict)?;
     output::print(&render(&called, args.output))?;
     Ok(Status::Fine)

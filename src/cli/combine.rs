@@ -4,10 +4,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
+use super::findings::{Format, Reporter};
 use super::workspace::WorkspaceArgs;
 use super::{Status, as_typed, output, plan};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::features::combine::{CombineOptions, CombineStyle, MemberSetting, combine};
+use crate::graph::findings::Finding;
 
 /// Write one Python test that runs several
 #[derive(clap::Args)]
@@ -73,6 +75,10 @@ pub(super) struct Args {
     /// How long a member runs, for spreading members over shards (repeatable) [default: 1]
     #[arg(long, num_args = 2, value_names = ["LABEL", "SECONDS"])]
     member_seconds: Vec<String>,
+    /// How to report findings. They go to standard error, or with -o and another format than text
+    /// to standard output
+    #[arg(long, value_enum, default_value_t, conflicts_with = "plan")]
+    output: Format,
     /// Silence a check, by the name in its message (repeatable)
     #[arg(long, value_name = "CHECK")]
     allow: Vec<String>,
@@ -138,7 +144,21 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     if let Some(out) = out {
         refuse_to_overwrite(out, &combined.member_files)?;
     }
-    combined.findings.iter().for_each(output::report);
+    let findings: Vec<_> = combined
+        .findings
+        .into_iter()
+        .map(Finding::of_place)
+        .collect();
+    let reporter = Reporter::new(&findings, None);
+    if out.is_some() && args.output != Format::Text {
+        reporter.print(args.output)?;
+    } else if !findings.is_empty() {
+        output::say(
+            reporter
+                .render(args.output, output::wants_coloured_messages())
+                .trim_end(),
+        );
+    }
     let Some(source) = combined.source else {
         return Ok(Status::Failed);
     };

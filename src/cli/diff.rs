@@ -6,11 +6,10 @@ use clap::builder::PossibleValue;
 use super::revisions::RevisionArgs;
 use super::workspace::WorkspaceArgs;
 use super::{Status, output};
-use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
-use crate::features::diff::{self, Failure, Output, Report};
+use crate::base::diagnostic::{Diagnostic, Result, some_of};
+use crate::features::diff::{self, Failure, Output};
 use crate::graph::change::sides::{Side, Span};
 use crate::graph::failures::by_cause;
-use crate::model::approximation::Tally;
 
 /// Show which targets an edit adds, removes or changes
 #[derive(clap::Args)]
@@ -23,13 +22,13 @@ pub(super) struct Args {
     #[arg(long, value_enum, default_value = "text")]
     output: Output,
     /// In text, list every target that shares a change, and not only the first three
-    #[arg(long, alias = "full_lists")]
+    #[arg(long)]
     full_lists: bool,
     /// The most that Markdown may take; the default fits a comment on GitHub
-    #[arg(long, alias = "max_bytes", value_name = "N", default_value_t = 60_000, value_parser = clap::value_parser!(u32).range(1000..))]
+    #[arg(long, value_name = "N", default_value_t = 60_000, value_parser = clap::value_parser!(u32).range(1000..))]
     max_bytes: u32,
     /// Exit with status 1 if a target differs
-    #[arg(long, alias = "exit_code")]
+    #[arg(long)]
     exit_code: bool,
     #[command(flatten)]
     workspace: WorkspaceArgs,
@@ -44,9 +43,9 @@ impl ValueEnum for Output {
         Some(match self {
             Self::Text => PossibleValue::new("text")
                 .help("For people: a change that targets share is shown once"),
-            Self::Jsonl => PossibleValue::new("jsonl")
-                .alias("json")
-                .help("A JSON object for each target that differs"),
+            Self::Jsonl => {
+                PossibleValue::new("jsonl").help("A JSON object for each target that differs")
+            }
             Self::Markdown => PossibleValue::new("markdown").help("As text, for a pull request"),
             Self::Label => {
                 PossibleValue::new("label").help("The label of each target that differs")
@@ -69,12 +68,12 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         report.failures.iter().partition(|it| it.is_unrelated());
     let errors = errors(&related, &sides);
     errors.iter().for_each(output::report);
-    let (passed_over, approximation) = (passed_over(&unrelated), approximation(&report));
+    let passed_over = passed_over(&unrelated);
     problems.extend(
         errors
             .into_iter()
             .chain(passed_over.clone())
-            .chain(approximation.clone()),
+            .chain(report.approximation.warning(args.workspace.detail())),
     );
     match args.output {
         Output::Text => output::print(&diff::text(
@@ -95,7 +94,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         }
     }
     passed_over.iter().for_each(output::report);
-    super::caution(approximation, args.compared.strict)?;
+    (args.workspace).report_approximation(&report.approximation, args.compared.strict)?;
     Ok(match report.differing {
         _ if !related.is_empty() => Status::Partial,
         1.. if args.exit_code => Status::Failed,
@@ -129,31 +128,4 @@ fn errors(failures: &[&Failure], sides: &[Side; 2]) -> Vec<Diagnostic> {
         }
     }
     errors
-}
-
-fn approximation(report: &Report) -> Option<Diagnostic> {
-    let (mut tally, mut differing) = (Tally::default(), 0);
-    let changed = report
-        .approximate
-        .iter()
-        .filter(|(changes, _)| *changes > 0);
-    for (changes, assumptions) in changed {
-        tally.add(assumptions);
-        differing += changes;
-    }
-    let share = format!(
-        "{} of {}",
-        report.approximate.len(),
-        count(report.compared, "package")
-    );
-    let warning = Diagnostic::warning(format!(
-        "Bazel may see other differences: the result is approximate in {share}"
-    ));
-    (!report.approximate.is_empty()).then(|| match differing {
-        0 => warning.help("`bzlgen expand` says what it rests on"),
-        _ => tally.explain(warning.note(format!(
-            "that includes {differing} of the {} shown",
-            count(report.differing, "target")
-        ))),
-    })
 }

@@ -15,7 +15,7 @@ use crate::graph::{Graph, Outcomes};
 use crate::interp::LoadOptions;
 use crate::model::approximation::Tally;
 use crate::model::render::{Detail, Format};
-use crate::model::{Assumption, Package};
+use crate::model::{Assumption, Package, Use, Weight};
 
 /// Show the targets that BUILD files and their macros declare
 #[derive(clap::Args)]
@@ -40,9 +40,6 @@ pub(super) struct Args {
     /// Show only these attributes; may repeat
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     attr: Vec<String>,
-    /// List every assumption, and not only a few names
-    #[arg(long)]
-    caveats: bool,
     /// Treat a package that is only approximate as broken
     #[arg(long)]
     strict: bool,
@@ -56,10 +53,9 @@ enum Output {
     #[default]
     Build,
     /// A JSON object for each rule
-    #[value(alias = "json")]
     Jsonl,
     Label,
-    #[value(name = "label_kind", alias = "label-kind")]
+    #[value(name = "label_kind")]
     LabelKind,
     /// A line for each package: exact, approximate or failed
     Package,
@@ -177,7 +173,7 @@ fn render(package: &Package, is_whole: bool, args: &Args) -> Held {
 }
 
 fn build_text(package: &Package, is_whole: bool, args: &Args) -> String {
-    if args.caveats {
+    if args.workspace.caveats {
         package.with_caveats(&package.assumptions, Detail::Full)
     } else if is_whole {
         package.with_caveats(&package.assumptions, Detail::Brief)
@@ -196,7 +192,7 @@ fn print(outcomes: &Outcomes<Expanded>, format: Output) -> Result<()> {
                     output::say(&format!("note: {note}"));
                 }
                 let lists_labels = matches!(format, Output::Label | Output::LabelKind);
-                if lists_labels && !expanded.assumptions.is_empty() {
+                if lists_labels && expanded.assumptions.iter().any(may_change_labels) {
                     output::say(&format!("warning: {id} is approximate"));
                 }
                 if format == Output::Build && !expanded.text.is_empty() {
@@ -213,6 +209,12 @@ fn print(outcomes: &Outcomes<Expanded>, format: Output) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A marker such as `<unknown X>` in a name comes from `Use::Text`.
+fn may_change_labels(assumption: &Assumption) -> bool {
+    assumption.weight() == Weight::Guess
+        || matches!(assumption, Assumption::Placeholder(Use::Text, _))
 }
 
 fn report_odd_attributes(outcomes: &Outcomes<Expanded>, wanted: &[String]) {
@@ -241,10 +243,9 @@ fn report_assumptions(outcomes: &Outcomes<Expanded>, args: &Args) {
     };
     // The comments above the one package have said it all.
     let is_said = args.output == Output::Build && outcomes.len() == 1;
-    output::report(&match (args.caveats, is_said) {
-        (true, true) => headline,
-        (true, false) => tally.list(headline),
-        (false, true) => tally.advise(headline),
-        (false, false) => tally.explain(headline),
+    output::report(&match (args.workspace.detail(), is_said) {
+        (Detail::Full, true) => headline,
+        (Detail::Brief, true) => tally.advise(headline),
+        (detail, false) => tally.describe(headline, detail),
     });
 }

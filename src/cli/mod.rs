@@ -9,6 +9,7 @@ mod combine;
 mod completions;
 mod diff;
 mod expand;
+mod findings;
 mod guard;
 mod help;
 mod init;
@@ -79,7 +80,6 @@ enum TargetFormat {
     #[default]
     Build,
     /// A JSON object for each rule
-    #[value(alias = "json")]
     Jsonl,
 }
 
@@ -100,7 +100,7 @@ fn as_typed(path: &Utf8Path) -> Utf8PathBuf {
     Utf8PathBuf::from(std::env::var("BUILD_WORKING_DIRECTORY").unwrap_or_default()).join(path)
 }
 
-/// Reports that a result is approximate, which under `--strict` is an error.
+/// Reports a warning, which under `--strict` is an error.
 fn caution(warning: Option<Diagnostic>, is_strict: bool) -> Result<()> {
     match warning {
         Some(warning) if is_strict => return Err(warning.into_error()),
@@ -174,7 +174,7 @@ fn with_flagfiles(mut arguments: impl Iterator<Item = OsString>) -> Result<Vec<O
             .to_str()
             .ok_or_else(|| Diagnostic::error("the name given to --flagfile is not UTF-8"))?;
         let text = files::read_text(Utf8Path::new(file))?;
-        let lines = text.trim_start_matches('\u{feff}').lines();
+        let lines = text.lines();
         expanded.extend(lines.filter(|line| !line.is_empty()).map(OsString::from));
     }
     Ok(expanded)

@@ -15,7 +15,7 @@ use crate::features::combine::plan::{Applier, PackagePlan, Planner, Timings, pla
 use crate::graph::select::Selector;
 use crate::graph::{Graph, Outcomes};
 use crate::interp::LoadOptions;
-use crate::model::approximation::Tally;
+use crate::model::approximation::Approximation;
 use crate::model::{Package, Rule};
 use crate::workspace::Command;
 
@@ -77,7 +77,7 @@ pub(super) fn run(request: &Request) -> Result<Status> {
     for warning in timings.iter().flat_map(Timings::warnings) {
         super::caution(Some(warning), request.is_strict)?;
     }
-    super::caution(approximation(&plans), request.is_strict)?;
+    (request.workspace).report_approximation(&approximation(&plans), request.is_strict)?;
     if let Some(applier) = &applier {
         apply(applier, &mut plans, request.is_strict)?;
     }
@@ -113,14 +113,21 @@ fn select(graph: &Graph, patterns: &[Pattern]) -> Result<Outcomes<(Arc<Package>,
         .collect())
 }
 
-fn approximation(plans: &[PackagePlan]) -> Option<Diagnostic> {
-    let mut tally = Tally::default();
-    for plan in plans {
-        if !plan.to_apply.is_empty() || !plan.to_print.is_empty() {
-            tally.add(&plan.package.assumptions);
+/// A test with an unknown value is in no group, so only a guess bears on a plan.
+fn approximation(plans: &[PackagePlan]) -> Approximation {
+    let mut approximation = Approximation::default();
+    for PackagePlan {
+        package,
+        to_apply,
+        to_print,
+        ..
+    } in plans
+    {
+        if !to_apply.is_empty() || !to_print.is_empty() {
+            approximation.add(&package.id, &package.assumptions, package.has_guess());
         }
     }
-    tally.summary()
+    approximation
 }
 
 fn apply(applier: &Applier, plans: &mut [PackagePlan], is_strict: bool) -> Result<()> {

@@ -70,12 +70,7 @@ pub(super) struct Args {
     #[arg(value_name = "EXPRESSION", required_unless_present = "query_file")]
     words: Vec<String>,
     /// Read the query from FILE
-    #[arg(
-        long = "query_file",
-        alias = "query-file",
-        value_name = "FILE",
-        conflicts_with = "words"
-    )]
+    #[arg(long = "query_file", value_name = "FILE", conflicts_with = "words")]
     query_file: Option<Utf8PathBuf>,
     /// [default: label]
     #[arg(long, value_enum, overrides_with = "output")]
@@ -153,13 +148,12 @@ impl clap::FromArgMatches for Switches {
 #[derive(Clone, Copy, ValueEnum)]
 enum Output {
     Label,
-    #[value(name = "label_kind", alias = "label-kind")]
+    #[value(name = "label_kind")]
     LabelKind,
     Package,
     /// BUILD text
     Build,
     /// A JSON object for each target
-    #[value(alias = "json")]
     Jsonl,
     /// Graphviz text
     Graph,
@@ -186,10 +180,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let query = match &args.query_file {
         Some(file) => {
             let text = files::read_text(&super::as_typed(file))?;
-            Query::parse(
-                file.as_str(),
-                &without_comments(text.trim_start_matches('\u{feff}')),
-            )?
+            Query::parse(file.as_str(), &without_comments(&text))?
         }
         None => Query::parse("<query>", &args.words.join(" "))?,
     };
@@ -219,6 +210,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         ));
     }
     super::caution(answer.caveat(), args.strict)?;
+    (args.workspace).report_approximation(&answer.approximation(&style), args.strict)?;
     output::deliver(&answer.render(&style), args.out.as_deref())?;
     if answer.is_empty() {
         output::say("no target matches");

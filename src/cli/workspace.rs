@@ -9,6 +9,8 @@ use crate::base::diagnostic::Result;
 use crate::base::version::Version;
 use crate::graph::Graph;
 use crate::interp;
+use crate::model::approximation::Approximation;
+use crate::model::render::Detail;
 use crate::workspace::{Command, Options, Workspace};
 
 #[derive(clap::Args)]
@@ -26,8 +28,11 @@ pub(super) struct WorkspaceArgs {
     #[arg(long, alias = "output_base", value_name = "DIR", global = true)]
     output_base: Option<Utf8PathBuf>,
     /// The Bazel to behave as [default: .bazelversion, or the one that made the output base, or else 8]
-    #[arg(long, alias = "bazel_version", value_name = "X.Y.Z", global = true)]
+    #[arg(long, value_name = "X.Y.Z", global = true)]
     bazel_version: Option<Version>,
+    /// List every assumption that the result rests on, and not only a few
+    #[arg(long, global = true)]
+    pub(super) caveats: bool,
     /// Threads to use [default: one for each core]
     #[arg(long, short, value_name = "N", global = true)]
     jobs: Option<NonZeroUsize>,
@@ -51,6 +56,27 @@ impl WorkspaceArgs {
             jobs: self.jobs.map(usize::from),
             ..Options::default()
         }
+    }
+
+    pub(super) fn detail(&self) -> Detail {
+        if self.caveats {
+            Detail::Full
+        } else {
+            Detail::Brief
+        }
+    }
+
+    /// Warns of the assumptions that bear on an answer. `--strict` refuses any assumption at all.
+    pub(super) fn report_approximation(
+        &self,
+        approximation: &Approximation,
+        is_strict: bool,
+    ) -> Result<()> {
+        let mut warning = approximation.warning(self.detail());
+        if is_strict {
+            warning = warning.or_else(|| approximation.warning(Detail::Full));
+        }
+        super::caution(warning, is_strict)
     }
 
     pub(super) fn open(&self) -> Result<Workspace> {

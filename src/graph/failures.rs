@@ -47,13 +47,9 @@ fn with_others(first: &Diagnostic, all: &[&Diagnostic]) -> Diagnostic {
     }
 }
 
-fn cause_of(error: &Diagnostic) -> (String, Option<String>) {
-    let message = match error.package() {
-        Some(package) => error.message().replacen(&format!("{package}: "), "", 1),
-        None => error.message().to_owned(),
-    };
+fn cause_of(error: &Diagnostic) -> (&str, Option<String>) {
     // The same fault in each package's own BUILD file is one cause too.
     let is_own = |place: &&Location| BUILD_FILES.iter().any(|name| place.file.ends_with(name));
     let place = error.location().filter(|place| !is_own(place));
-    (message, place.map(ToString::to_string))
+    (error.cause(), place.map(ToString::to_string))
 }

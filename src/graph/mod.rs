@@ -4,6 +4,7 @@ pub(crate) mod change;
 pub(crate) mod code;
 pub(crate) mod deps;
 pub(crate) mod failures;
+pub(crate) mod findings;
 pub(crate) mod py_sources;
 pub(crate) mod query;
 pub(crate) mod select;
@@ -17,12 +18,12 @@ use rustc_hash::FxHashMap;
 
 use self::code::CodeIndex;
 use self::select::Reach;
-use crate::base::diagnostic::{Diagnostic, Result, count};
+use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::interp::{Interpreter, LoadOptions};
-use crate::model::Package;
-use crate::model::approximation::Tally;
+use crate::model::approximation::Approximation;
+use crate::model::{Package, Rule, mentions_unknown};
 use crate::workspace::Workspace;
 
 /// Each package with what became of it.
@@ -164,21 +165,19 @@ impl<'w> Graph<'w> {
         self.interpreter.load_graph()
     }
 
-    /// A warning of what was assumed in the packages that are kept, if anything was.
-    pub(crate) fn approximation(&self) -> Option<Diagnostic> {
-        let mut approximate = self.kept();
-        approximate.retain(|package| !package.is_exact());
-        let mut tally = Tally::default();
-        for package in &approximate {
-            tally.add(&package.assumptions);
+    /// What the kept packages rest on. A guess always bears on an answer, and an unknown value does
+    /// if it is in an attribute that the answer `reads`.
+    pub(crate) fn approximation(&self, reads: impl Fn(&Rule, &str) -> bool) -> Approximation {
+        let has_unknown = |rule: &Rule| {
+            mentions_unknown(rule.label.name())
+                || (rule.attrs.iter()).any(|(name, value)| reads(rule, name) && value.has_unknown())
+        };
+        let mut approximation = Approximation::default();
+        for package in self.kept().iter().filter(|it| !it.is_exact()) {
+            let bears = package.has_guess() || package.rules.iter().any(has_unknown);
+            approximation.add(&package.id, &package.assumptions, bears);
         }
-        let (first, packages) = (
-            &approximate.first()?.id,
-            count(approximate.len(), "approximate package"),
-        );
-        Some(tally.explain(Diagnostic::warning(format!(
-            "the result rests on {packages}, such as {first}"
-        ))))
+        approximation
     }
 }
 

@@ -83,12 +83,9 @@ pub(super) fn made_up_cause<'a>(
 
 fn equivalent_cause(error: &Diagnostic, reaching: &[&Assumption]) -> Option<String> {
     let folder = format!("@{EQUIVALENTS}/");
-    let is_inside = error.message().contains(&folder)
-        || (error.location()).is_some_and(|place| place.file.starts_with(&folder));
-    // An error of a rule's call starts with the rule's kind.
-    let subject = error.message().split(' ').next()?.trim_matches('`');
+    let is_inside = (error.location()).is_some_and(|place| place.file.starts_with(&folder));
     let mut equivalents = reaching.iter().rev().filter_map(|it| it.equivalent());
-    let cause = equivalents.find(|symbol| is_inside || *symbol.name == *subject)?;
+    let cause = equivalents.find(|symbol| is_inside || error.callee() == Some(&symbol.name))?;
     Some(cause.to_string())
 }
 

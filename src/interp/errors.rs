@@ -53,6 +53,7 @@ impl Interpreter<'_> {
             .span()
             .and_then(|place| Some(self.source(place.filename())?.location(place.span)));
         let mut stack = self.frames(error.call_stack());
+        diagnostic = diagnostic.in_call_of(stack.last().map(|call| call.function.clone()));
         if let Some(place) = place {
             // A lone call is already shown by the source line.
             if matches!(&stack[..], [only] if (&*only.file, only.line) == (place.file.as_str(), place.line))

@@ -6,11 +6,17 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 
 use crate::base::diagnostic::{Diagnostic, count, some_of};
-use crate::model::render::quote;
+use crate::base::label::PackageId;
+use crate::model::render::{Detail, quote};
 use crate::model::{Assumption, Symbol, Weight, gravest};
 
 const MOST_IN_FULL: usize = 2;
 const WEIGHTS: [Weight; 3] = [Weight::Guess, Weight::Unknown, Weight::Equivalent];
+
+/// The `status` of a result in JSON and in comments.
+pub(crate) fn status(is_exact: bool) -> &'static str {
+    if is_exact { "exact" } else { "approximate" }
+}
 
 /// How to give bzlgen what it made up. The line is no TOML until the value is written.
 pub(crate) fn remedy(symbol: &Symbol) -> String {
@@ -58,6 +64,48 @@ pub(crate) fn subject(assumption: &Assumption) -> String {
     }
 }
 
+/// The approximate packages that an answer was worked out from.
+#[derive(Clone, Default)]
+pub(crate) struct Approximation {
+    /// Each package with its assumptions, and whether they could make the answer another.
+    packages: Vec<(PackageId, Vec<Assumption>, bool)>,
+}
+
+impl Approximation {
+    pub(crate) fn add(
+        &mut self,
+        id: &PackageId,
+        assumptions: &[Assumption],
+        bears_on_answer: bool,
+    ) {
+        if !assumptions.is_empty() {
+            self.packages
+                .push((id.clone(), assumptions.to_vec(), bears_on_answer));
+        }
+    }
+
+    /// Whether some assumption could make the answer another.
+    pub(crate) fn bears_on_answer(&self) -> bool {
+        self.packages.iter().any(|(.., bears)| *bears)
+    }
+
+    /// A warning of the packages that bear on the answer, or with `Detail::Full` of all of them.
+    pub(crate) fn warning(&self, detail: Detail) -> Option<Diagnostic> {
+        let mut tally = Tally::default();
+        let mut ids = Vec::new();
+        for (id, assumptions, bears_on_answer) in &self.packages {
+            if *bears_on_answer || detail == Detail::Full {
+                tally.add(assumptions);
+                ids.push(id);
+            }
+        }
+        let packages = count(ids.len(), "approximate package");
+        let warning =
+            Diagnostic::warning(format!("the result rests on {packages}: {}", some_of(&ids)));
+        (!ids.is_empty()).then(|| tally.describe(warning, detail))
+    }
+}
+
 /// Counts packages by status, for the summary that ends a run.
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -91,12 +139,11 @@ impl Tally {
         (approximate + failed > 0).then(|| Diagnostic::warning(headline))
     }
 
-    pub(crate) fn summary(&self) -> Option<Diagnostic> {
-        self.headline().map(|headline| self.explain(headline))
-    }
-
-    /// Adds a note for each weight, and what to do next.
-    pub(crate) fn explain(&self, diagnostic: Diagnostic) -> Diagnostic {
+    /// Adds a note for each weight and what to do next, or else a note for each assumption.
+    pub(crate) fn describe(&self, diagnostic: Diagnostic, detail: Detail) -> Diagnostic {
+        if detail == Detail::Full {
+            return self.list(diagnostic);
+        }
         let notes = WEIGHTS.into_iter().filter_map(|weight| self.note(weight));
         self.advise(notes.fold(diagnostic, Diagnostic::note))
     }
@@ -112,13 +159,11 @@ impl Tally {
         } else {
             return diagnostic;
         };
-        diagnostic.help(format!(
-            "`--caveats` of `expand` or `call` lists the assumptions{next_step}"
-        ))
+        diagnostic.help(format!("`--caveats` lists the assumptions{next_step}"))
     }
 
     /// Adds a note for each assumption, the gravest and then the most widespread first.
-    pub(crate) fn list(&self, diagnostic: Diagnostic) -> Diagnostic {
+    fn list(&self, diagnostic: Diagnostic) -> Diagnostic {
         let mut all = ranked(self.approximate.iter().flatten());
         all.sort_by_key(|(assumption, _)| assumption.weight());
         let line = |(it, packages)| format!("{}: the code {it}", count(packages, "package"));

@@ -124,6 +124,13 @@ impl Package {
         self.assumptions.iter().any(Assumption::is_made_up)
     }
 
+    /// Whether a guess may have hidden a target, or given one other attributes.
+    pub(crate) fn has_guess(&self) -> bool {
+        self.assumptions
+            .iter()
+            .any(|it| it.weight() == Weight::Guess)
+    }
+
     /// A guess that may have changed the targets that are seen, and not only hidden some.
     pub(crate) fn decisive_guess(&self) -> Option<&Assumption> {
         let only_hides = |it: &Assumption| matches!(it, Assumption::Placeholder(Use::Declare, _));

@@ -138,6 +138,20 @@ impl Rule {
         matches!(self.kind(), "label_flag" | "label_setting")
     }
 
+    /// Whether an attribute may hold labels. That of an unexpanded call may hold anything.
+    pub(crate) fn may_hold_labels(&self, attribute: &str) -> bool {
+        (self.class.attrs.get(attribute)).is_none_or(|spec| spec.kind.holds_labels())
+    }
+
+    /// Whether an attribute has a say in which tests `bazel test` runs.
+    pub(crate) fn selects_tests_by(&self, attribute: &str) -> bool {
+        let is_read = matches!(
+            attribute,
+            "flaky" | "local" | "size" | "tags" | "tests" | "timeout"
+        );
+        is_read && (self.is_test() || self.is_suite())
+    }
+
     pub(crate) fn is_manual(&self) -> bool {
         self.tags().any(|tag| tag == "manual")
     }

@@ -18,7 +18,7 @@ pub(crate) struct Unknown {
     text: String,
     /// The placeholder that the expression starts from: `paths` in `paths.join(a, b)`.
     placeholder: Option<Arc<str>>,
-    /// The placeholder with the fields that are read before any call: `paths.join`.
+    /// The dotted name that the expression reads or calls: `paths.join`. Otherwise it is empty.
     function: String,
     /// The strings, labels and other unknowns that the value is computed from.
     arguments: Vec<AttrValue>,
@@ -48,7 +48,7 @@ impl Unknown {
         }
     }
 
-    /// The result of a call of this value, an index or an operator.
+    /// The result of an operation on this value, such as an index.
     pub(crate) fn applied(
         self: &Arc<Self>,
         text: String,
@@ -58,8 +58,13 @@ impl Unknown {
         arguments.push(AttrValue::Unknown(self.clone()));
         let mut result = Self::new(text, whole_text, arguments);
         result.placeholder.clone_from(&self.placeholder);
-        result.function.clone_from(&self.function);
         result
+    }
+
+    /// Marks the result of `applied` as that of a call of `function`.
+    pub(crate) fn called(mut self, function: &Self) -> Self {
+        self.function.clone_from(&function.function);
+        self
     }
 
     /// A field of this value, which is spelled `text`.

@@ -18,7 +18,7 @@ use std::sync::{Arc, OnceLock, RwLock};
 use autoloads::Autoloads;
 pub(crate) use autoloads::Environment;
 use bazelrc::{Bazelrc, Invocation};
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use fetched::Fetched;
 use flags::Flags;
 pub(crate) use module_file::{
@@ -32,6 +32,7 @@ use setup::Setup;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::embedded;
+use crate::base::files::normalised;
 use crate::base::label::{Label, PackageId, join};
 use crate::base::parallel::Threads;
 use crate::base::pattern::Pattern;
@@ -445,15 +446,8 @@ impl Workspace {
             }
             None => Utf8PathBuf::from(&self.folder).join(typed),
         };
-        let mut names = Vec::new();
-        for component in path.components() {
-            match component {
-                Utf8Component::Normal(name) => names.push(name),
-                Utf8Component::ParentDir => _ = names.pop().ok_or_else(outside)?,
-                _ => {}
-            }
-        }
-        Ok(names.join("/"))
+        let path = Some(normalised(path)).filter(|path| !path.starts_with(".."));
+        path.map(Utf8PathBuf::into_string).ok_or_else(outside)
     }
 
     /// Reads target patterns as typed in the current folder.
@@ -473,7 +467,7 @@ impl Workspace {
 
 /// The path of `folder` in `root`, if it lies below it.
 fn inside(root: &Utf8Path, folder: &Utf8Path) -> Option<String> {
-    let path = repo::normalised(folder.strip_prefix(root).ok()?.as_str());
+    let path = normalised(folder.strip_prefix(root).ok()?).into_string();
     (!path.is_empty() && !path.starts_with("..")).then_some(path)
 }
 

@@ -9,6 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::names::Names;
 use super::root::ROOT_MARKERS;
 use crate::base::diagnostic::{Diagnostic, Result, nearest};
+use crate::base::files::normalised;
 use crate::base::label::{Label, below, check_package, join};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{Entry, Kind, Tree};
@@ -211,7 +212,7 @@ impl Repo {
             let lines = text
                 .lines()
                 .filter(|line| !line.is_empty() && !line.starts_with('#'));
-            lines.map(normalised).collect()
+            lines.map(|line| normalised(line).into_string()).collect()
         });
         let matches = |pattern: &String| {
             matches_path(
@@ -275,17 +276,4 @@ impl Repo {
             }
         }
     }
-}
-
-/// A relative path with no empty steps, `.` or `..` inside.
-pub(super) fn normalised(path: &str) -> String {
-    let mut steps = Vec::new();
-    for step in path.split('/') {
-        match step {
-            "" | "." => {}
-            ".." if steps.last().is_some_and(|last| *last != "..") => _ = steps.pop(),
-            _ => steps.push(step),
-        }
-    }
-    steps.join("/")
 }

@@ -29,6 +29,7 @@ pub(crate) struct Settings {
     stubs: BTreeMap<ExternalFile, StubPath>,
     pub(crate) limits: Limits,
     pub(crate) audit: Audit,
+    pub(crate) check: Check,
     pub(crate) affected: Affected,
     pub(crate) test: Test,
 }
@@ -76,6 +77,13 @@ pub(crate) struct Audit {
     /// Globs for the ends of the paths of test files, in place of the usual ones.
     pub(crate) test_files: Option<Vec<String>>,
     pub(crate) allow: Allowed,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Check {
+    /// For each check, by its name, the target patterns whose findings are accepted.
+    pub(crate) allow: BTreeMap<String, Vec<String>>,
 }
 
 /// For each check of `audit`, the target patterns whose findings are accepted.

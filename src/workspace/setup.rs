@@ -95,8 +95,8 @@ fn warning_if_unknown(version: Version) -> Option<Diagnostic> {
 
 fn pinned_version(tree: &dyn Tree, warnings: &mut Vec<Diagnostic>) -> Option<Version> {
     let bytes = tree.read(".bazelversion").ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let text = crate::base::files::text_of(&bytes);
+    let mut lines = text.lines().map(str::trim);
     let line = lines.find(|line| !line.is_empty() && !line.starts_with('#'))?;
     let unreadable = |error| {
         let message = format!(

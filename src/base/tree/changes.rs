@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Kind, Tree};
+use crate::base::files::normalised;
 use crate::base::label::join;
 
 /// Links are followed through this many others.
@@ -111,7 +112,7 @@ impl Changes {
     pub(crate) fn follow(&mut self, links: &[Link]) {
         let resolved: Vec<_> = links
             .iter()
-            .map(|(link, text)| (link, without_dots(&link.with_file_name("").join(text))))
+            .map(|(link, text)| (link, normalised(link.with_file_name("").join(text))))
             .collect();
         for round in 0..MOST_LINKS {
             let mut found = Vec::new();
@@ -155,19 +156,6 @@ fn links_in(tree: &dyn Tree, root: &Utf8Path) -> Vec<Link> {
         }
     }
     links
-}
-
-/// The same path with no `.` or `..` in it, found without looking at the disk.
-pub(crate) fn without_dots(path: &Utf8Path) -> Utf8PathBuf {
-    let mut plain = Utf8PathBuf::new();
-    for step in path.components() {
-        match step {
-            Utf8Component::ParentDir => _ = plain.pop(),
-            Utf8Component::CurDir => {}
-            _ => plain.push(step),
-        }
-    }
-    plain
 }
 
 impl std::fmt::Display for Change {

@@ -1,32 +1,32 @@
 //! Files on disk, with a record of what was looked at, to tell when any of that changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
-use std::{fs, io};
+use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use notify::{ErrorKind, Event, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{DiskTree, Entry, Kind, Tree};
+use crate::base::diagnostic::{Diagnostic, Result};
 
-/// Shared by the trees of one run.
-#[derive(Clone, Default)]
-pub(crate) struct Observations(Arc<Mutex<BTreeMap<(Utf8PathBuf, Aspect), Seen>>>);
+/// An editor saves a file in several steps, which should all be done before it is read again.
+const PAUSE: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Aspect {
-    Contents,
-    Names,
-    Existence,
-}
+/// What the trees of one run have looked at.
+#[derive(Clone)]
+pub(crate) struct Observations(Arc<Mutex<Record>>);
 
-/// It holds `None` for what is not there.
-#[derive(PartialEq)]
-enum Seen {
-    Contents(Option<(SystemTime, u64)>),
-    /// Saving a file touches its folder, so the time says only when to compare the names.
-    Names(Option<SystemTime>, Vec<std::ffi::OsString>),
-    Existence(Option<bool>),
+struct Record {
+    watcher: RecommendedWatcher,
+    events: Receiver<notify::Result<Event>>,
+    watched_folders: BTreeSet<Utf8PathBuf>,
+    /// The paths that were read, or whose existence was asked for.
+    paths: BTreeSet<Utf8PathBuf>,
+    listings: BTreeMap<Utf8PathBuf, Arc<[Entry]>>,
+    fault: Option<notify::Error>,
 }
 
 struct Observed {
@@ -36,6 +36,18 @@ struct Observed {
 }
 
 impl Observations {
+    pub(crate) fn new() -> Result<Self> {
+        let (sender, events) = channel();
+        Ok(Self(Arc::new(Mutex::new(Record {
+            watcher: notify::recommended_watcher(sender).map_err(cannot_watch)?,
+            events,
+            watched_folders: BTreeSet::new(),
+            paths: BTreeSet::new(),
+            listings: BTreeMap::new(),
+            fault: None,
+        }))))
+    }
+
     pub(crate) fn tree(&self, root: &Utf8Path) -> Arc<dyn Tree> {
         Arc::new(Observed {
             root: root.to_owned(),
@@ -44,73 +56,88 @@ impl Observations {
         })
     }
 
-    /// A path that is no longer as it was seen.
-    pub(crate) fn changed(&self) -> Option<Utf8PathBuf> {
-        let mut all = self.0.lock().unwrap();
-        let found = all.iter_mut().find_map(|((path, aspect), seen)| {
-            if matches!(seen, Seen::Names(time, _) if *time == modified(path)) {
-                return None;
+    /// Waits until a path is no longer as it was seen, and returns it.
+    pub(crate) fn wait_for_change(&self) -> Result<Utf8PathBuf> {
+        let mut record = self.0.lock().unwrap();
+        record
+            .fault
+            .take()
+            .map_or(Ok(()), |it| Err(cannot_watch(it)))?;
+        for event in &record.events {
+            let event = event.map_err(cannot_watch)?;
+            let mut paths = event.paths.iter().filter_map(|it| Utf8Path::from_path(it));
+            if let Some(path) = paths.find(|path| !event.kind.is_access() && record.notices(path)) {
+                std::thread::sleep(PAUSE);
+                return Ok(path.to_owned());
             }
-            let before = std::mem::replace(seen, look(path, *aspect));
-            let is_same = match (&before, &*seen) {
-                (Seen::Names(_, old), Seen::Names(_, new)) => old == new,
-                (old, new) => old == new,
-            };
-            (!is_same).then_some(path)
-        });
-        found.cloned()
+        }
+        Err(Diagnostic::error(
+            "the system has stopped reporting changes to files",
+        ))
     }
 }
 
-fn modified(path: &Utf8Path) -> Option<SystemTime> {
-    fs::metadata(path).ok()?.modified().ok()
+fn cannot_watch(error: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("cannot watch for changes: {error}"))
 }
 
-fn look(path: &Utf8Path, aspect: Aspect) -> Seen {
-    let metadata = fs::metadata(path).ok();
-    match aspect {
-        Aspect::Contents => {
-            Seen::Contents(metadata.and_then(|it| Some((it.modified().ok()?, it.len()))))
-        }
-        Aspect::Existence => Seen::Existence(metadata.map(|it| it.is_dir())),
-        Aspect::Names => {
-            let entries = fs::read_dir(path).into_iter().flatten().flatten();
-            let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
-            // Editors keep such files beside the one that is open.
-            names.retain(|name| !is_scratch(&name.to_string_lossy()));
-            names.sort();
-            Seen::Names(metadata.and_then(|it| it.modified().ok()), names)
+impl Record {
+    /// Watches a folder, or else the nearest one above it that exists.
+    fn watch(&mut self, folder: &Utf8Path) {
+        let existing = folder.ancestors().find(|it| it.is_dir()).unwrap_or(folder);
+        if self.watched_folders.insert(existing.to_owned())
+            && let Err(error) = self
+                .watcher
+                .watch(existing.as_std_path(), RecursiveMode::NonRecursive)
+            && matches!(error.kind, ErrorKind::MaxFilesWatch)
+        {
+            self.fault = Some(error);
         }
     }
-}
 
-fn is_scratch(name: &str) -> bool {
-    name.ends_with(['~', '#']) || name.ends_with(".swp") || name.starts_with(".#")
+    fn notices(&self, path: &Utf8Path) -> bool {
+        let mut at_or_below = self.paths.range(path.to_owned()..);
+        let listing = path.parent().and_then(|folder| self.listings.get(folder));
+        let was_listed =
+            listing.map(|entries| entries.iter().any(|it| Some(&*it.name) == path.file_name()));
+        at_or_below
+            .next()
+            .is_some_and(|seen| seen.starts_with(path))
+            || was_listed.is_some_and(|was_there| was_there != path.exists())
+    }
 }
 
 impl Observed {
-    /// It comes before the read itself, so that an edit in between is not missed.
-    fn note(&self, path: &str, aspect: Aspect) {
+    /// This comes before the read itself, so that an edit in between is not missed.
+    fn note(&self, path: &str) {
         let path = self.root.join(path);
-        let mut all = self.observations.0.lock().unwrap();
-        all.entry((path, aspect))
-            .or_insert_with_key(|(path, _)| look(path, aspect));
+        let mut record = self.observations.0.lock().unwrap();
+        // The file that a link leads to may lie in another folder.
+        for path in path.canonicalize_utf8().into_iter().chain([path]) {
+            record.watch(path.parent().unwrap_or(&path));
+            record.paths.insert(path);
+        }
     }
 }
 
 impl Tree for Observed {
     fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>> {
-        self.note(folder, Aspect::Names);
-        self.disk.list(folder)
+        let mut record = self.observations.0.lock().unwrap();
+        record.watch(&self.root.join(folder));
+        let entries = self.disk.list(folder)?;
+        record
+            .listings
+            .insert(self.root.join(folder), entries.clone());
+        Ok(entries)
     }
 
     fn read(&self, file: &str) -> io::Result<Vec<u8>> {
-        self.note(file, Aspect::Contents);
+        self.note(file);
         self.disk.read(file)
     }
 
     fn kind(&self, path: &str) -> Option<Kind> {
-        self.note(path, Aspect::Existence);
+        self.note(path);
         self.disk.kind(path)
     }
 

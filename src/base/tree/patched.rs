@@ -5,8 +5,9 @@ use std::sync::{Arc, LazyLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::changes::{Changes, without_dots};
+use super::changes::Changes;
 use super::{Entry, Kind, Tree};
+use crate::base::files::normalised;
 
 type Deferred = Box<dyn FnOnce() -> Arc<dyn Tree> + Send>;
 
@@ -35,7 +36,7 @@ impl PatchedTree {
     }
 
     fn full(&self, path: &str) -> String {
-        without_dots(&self.root.join(path)).into_string()
+        normalised(self.root.join(path)).into_string()
     }
 
     fn choose(&self, differs: bool) -> &dyn Tree {

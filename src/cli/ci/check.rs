@@ -5,8 +5,10 @@ use camino::Utf8PathBuf;
 use super::{Groups, as_typed};
 use crate::base::diagnostic::{Diagnostic, Result, count};
 use crate::base::files;
+use crate::cli::findings::{Format, Reporter};
 use crate::cli::{Status, output};
 use crate::features::ci::{self, Builds, Survey, WORKFLOWS};
+use crate::graph::findings::Finding;
 use crate::workspace::Workspace;
 
 /// Check GitHub workflows and .bazelrc against the builds
@@ -18,6 +20,8 @@ pub(super) struct Args {
     workflows: Vec<Utf8PathBuf>,
     #[command(flatten)]
     groups: Groups,
+    #[arg(long, value_enum, default_value_t)]
+    output: Format,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
@@ -27,20 +31,16 @@ pub(super) fn run(args: &Args, builds: Builds, workspace: &Workspace) -> Result<
     let workflows = read(&args.workflows, workspace)?;
     let survey = Survey::new(builds, Some(&args.groups.groups), &workflows, workspace)?;
     let findings = [survey.findings.clone(), ci::check_flags(&survey, workspace)].concat();
-    findings.iter().for_each(output::report);
-    let errors = findings.iter().filter(|finding| finding.is_error()).count();
+    let findings: Vec<_> = findings.into_iter().map(Finding::of_place).collect();
+    let reporter = Reporter::new(&findings, Some(workspace));
+    reporter.print(args.output)?;
     output::say(&format!(
-        "checked {} against {}: {}, {}",
+        "checked {} against {}: {}",
         count(workflows.len(), "workflow"),
         count(survey.all().count(), "build"),
-        count(errors, "error"),
-        count(findings.len() - errors, "warning"),
+        reporter.summary()
     ));
-    Ok(if errors > 0 || (args.strict && !findings.is_empty()) {
-        Status::Failed
-    } else {
-        Status::Fine
-    })
+    Ok(reporter.status(args.strict))
 }
 
 /// The name and text of each workflow.

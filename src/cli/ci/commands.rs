@@ -64,9 +64,7 @@ pub(super) fn run(args: &Args, builds: &Builds, workspace: &Workspace) -> Result
         return Ok(Status::Fine);
     };
     // A checkout on Windows may have changed the line ends.
-    let committed = files::read_text(&as_typed(file))?
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n");
+    let committed = files::read_text(&as_typed(file))?.replace("\r\n", "\n");
     let format = args.output.unwrap_or_else(|| Format::of(&committed));
     let current = ci::render(&chosen, &bazel, format)?;
     if committed.trim_end() == current.trim_end() {

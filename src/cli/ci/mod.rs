@@ -110,7 +110,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         Command::Run(args) => run::run(args, &builds, &workspace),
         Command::Matrix(args) => matrix::run(args, &builds, &workspace),
         Command::Check(args) => check::run(args, builds, &workspace),
-        Command::Tests(args) => tests::run(args, &builds, &graph),
+        Command::Tests(own) => tests::run(own, &builds, &graph, &args.workspace),
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
+use crate::cli::workspace::WorkspaceArgs;
 use crate::cli::{Status, output};
 use crate::features::ci::{Build, Builds, Request, Share};
 use crate::graph::Graph;
@@ -46,7 +47,6 @@ enum Format {
     /// One label on each line
     Label,
     /// One JSON object on each line
-    #[value(alias = "json")]
     Jsonl,
 }
 
@@ -97,7 +97,12 @@ impl Args {
     }
 }
 
-pub(super) fn run(args: &Args, builds: &Builds, graph: &Graph) -> Result<Status> {
+pub(super) fn run(
+    args: &Args,
+    builds: &Builds,
+    graph: &Graph,
+    flags: &WorkspaceArgs,
+) -> Result<Status> {
     let typed = args.typed_build(&graph.workspace.folder);
     let build = args
         .name
@@ -120,7 +125,7 @@ pub(super) fn run(args: &Args, builds: &Builds, graph: &Graph) -> Result<Status>
         .iter()
         .chain(&selection.warnings)
         .for_each(output::report);
-    crate::cli::caution(selection.approximation.clone(), args.strict)?;
+    flags.report_approximation(&selection.approximation, args.strict)?;
     if selection.selected.is_empty() && selection.failures.is_empty() {
         let warning = Diagnostic::warning(format!(
             "build `{}` selects no test, so Bazel ends with status 4",
@@ -156,7 +161,8 @@ pub(super) fn run(args: &Args, builds: &Builds, graph: &Graph) -> Result<Status>
 
 /// For targets that only Bazel can name.
 fn pattern_line(pattern: &str, format: Format) -> String {
-    let object = json!({"label": pattern, "kind": null, "excluded_by": null, "status": "approximate", "approximate": true});
+    let object =
+        json!({"label": pattern, "kind": null, "excluded_by": null, "status": "approximate"});
     match format {
         Format::Label => format!("{pattern}\n"),
         Format::Jsonl => format!("{object}\n"),
@@ -185,7 +191,7 @@ fn lines(args: &Args, selection: &Selection) -> String {
             (Format::Label, Some(cause)) => format!("{}  {cause}", target.label),
             (Format::Jsonl, _) => json!({
                 "label": target.label.as_str(), "kind": target.kind(), "excluded_by": cause,
-                "status": test.package.status(), "approximate": !test.package.is_exact(),
+                "status": test.package.status(),
             })
             .to_string(),
         };

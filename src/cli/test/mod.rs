@@ -2,8 +2,7 @@
 
 mod report;
 
-use std::time::Duration;
-use std::{env, thread};
+use std::env;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -15,8 +14,6 @@ use crate::base::tree::Observations;
 use crate::features::macro_test::{self, FileReport, Request, coverage, junit, staged};
 use crate::interp::{self, Coverage};
 use crate::workspace::{Options, Percent, Root, Workspace};
-
-const POLLING_PAUSE: Duration = Duration::from_millis(200);
 
 /// Run the tests of macros in *.test.bzl files, and check their snapshots
 #[derive(clap::Args)]
@@ -34,7 +31,6 @@ pub(super) struct Args {
     /// Run only the cases with TEXT in their name
     #[arg(
         long,
-        alias = "test_filter",
         value_name = "TEXT",
         env = "TESTBRIDGE_TEST_ONLY",
         hide_env = true
@@ -44,7 +40,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE")]
     coverage: Option<Utf8PathBuf>,
     /// Fail if the tests run less than this share of those lines
-    #[arg(long, alias = "min_coverage", value_name = "PERCENT", value_parser = percent)]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
     min_coverage: Option<Percent>,
     #[arg(long, value_name = "FILE", help = "Write the results as JUnit XML")]
     junit: Option<Utf8PathBuf>,
@@ -52,7 +48,7 @@ pub(super) struct Args {
     #[arg(long, conflicts_with = "staged")]
     watch: bool,
     /// Accept a case that rests on a placeholder for an absent repository
-    #[arg(long, alias = "allow_approximate")]
+    #[arg(long)]
     allow_approximate: bool,
     /// For `macro_test`: the folder where it has laid out the workspace
     #[arg(long, hide = true, requires = "staged_by", conflicts_with = "update")]
@@ -118,16 +114,11 @@ fn watch(args: &Args) -> Result<Status> {
     let find_root = || Root::find(args.workspace.options().workspace.as_deref());
     let root = find_root()?.path;
     loop {
-        let seen = Observations::default();
+        let seen = Observations::new()?;
         let open = |options: &Options| interp::open_tree(options, find_root()?, seen.tree(&root));
         run_once(args, &open).err().iter().for_each(output::report);
         output::say("watching for changes; Ctrl-C ends it");
-        let changed = loop {
-            thread::sleep(POLLING_PAUSE);
-            if let Some(path) = seen.changed() {
-                break path;
-            }
-        };
+        let changed = seen.wait_for_change()?;
         let shown = Utf8Path::new(".").join(changed.strip_prefix(&root).unwrap_or(&changed));
         output::say(&format!("\n{shown} has changed"));
     }
@@ -165,7 +156,7 @@ fn run_once(args: &Args, open: &(dyn Fn(&Options) -> Result<Workspace> + Sync)) 
     if let (false, Some(target)) = (has_passed, &args.staged_by) {
         output::say(&format!("note: {}", staged::advice(target)));
     }
-    report::assumptions(choices.allows_guesses, &run.files);
+    report::assumptions(choices.allows_guesses, args.workspace.caveats, &run.files);
     output::print(&report::summary(&run.files))?;
     let mut shortfall = None;
     if let Some(counts) = &request.coverage {

@@ -98,7 +98,7 @@ fn accepting_command(args: &Args, path: &str) -> String {
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
-pub(super) fn assumptions(allows_guesses: bool, files: &[FileReport]) {
+pub(super) fn assumptions(allows_guesses: bool, lists_all: bool, files: &[FileReport]) {
     let cases = files.iter().flat_map(|file| &file.cases);
     let all: BTreeSet<_> = cases.flat_map(|case| &case.assumptions).collect();
     let repos = |symbol_of: fn(&Assumption) -> Option<&Symbol>| {
@@ -108,6 +108,9 @@ pub(super) fn assumptions(allows_guesses: bool, files: &[FileReport]) {
             .collect();
         (!names.is_empty()).then(|| Vec::from_iter(names).join(", "))
     };
+    for assumption in all.iter().filter(|_| lists_all) {
+        output::say(&format!("note: a case {assumption}"));
+    }
     if let Some(names) = repos(Assumption::equivalent) {
         output::say(&format!("note: built-in equivalents stood in for {names}"));
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Check, Report, Subject};
+use super::{Audited, Check, Report};
 use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::label::Label;
 use crate::features::combine::{self, GENERATOR_TAG, TENSORFLOW_RUNNER, check_star};
@@ -62,7 +62,7 @@ pub(super) fn find(graph: &Graph) -> Vec<Combined> {
     found
 }
 
-pub(super) fn check(graph: &Graph, all: &[Combined], subjects: &[Subject], report: &mut Report) {
+pub(super) fn check(graph: &Graph, all: &[Combined], subjects: &[Audited], report: &mut Report) {
     for combined in all {
         let Combined {
             name,

@@ -1,7 +1,7 @@
 //! Suites and builds that select no test.
 
 use super::selections::Selections;
-use super::{Check, Finding, Report, Subject};
+use super::{Audited, Check, Report};
 use crate::base::diagnostic::Result;
 use crate::base::label::PackageId;
 use crate::base::pattern::{Pattern, Scope};
@@ -16,8 +16,8 @@ fn is_certainly_empty(selection: &Selection) -> bool {
         && selection.passed_over.is_empty()
 }
 
-pub(super) fn suites(graph: &Graph, subjects: &[Subject], report: &mut Report) -> Result<()> {
-    let of_package = |subject: &Subject| {
+pub(super) fn suites(graph: &Graph, subjects: &[Audited], report: &mut Report) -> Result<()> {
+    let of_package = |subject: &Audited| {
         let package = &subject.package;
         let has_plain_member = |suite: &Rule| {
             let mut members = suite
@@ -84,16 +84,18 @@ pub(super) fn builds(
     for (build, selection) in &selections.each {
         if is_certainly_empty(selection) && !build.is_partial() {
             let place = selections.place(build);
-            report.findings.push(Finding {
-                check: Check::NoTests,
-                label: graph.workspace.main.label_of(&place.file),
-                cause: format!(
-                    "build `{}` selects no test, so Bazel ends with status 4",
-                    build.name
-                ),
-                location: Some(place),
-                is_approximate: selection.approximation.is_some(),
-            });
+            let file = graph.workspace.main.label_of(&place.file);
+            let cause = format!(
+                "build `{}` selects no test, so Bazel ends with status 4",
+                build.name
+            );
+            let is_approximate = selection.approximation.bears_on_answer();
+            (report.findings).push(Check::NoTests.finding(
+                &file,
+                cause,
+                Some(place),
+                is_approximate,
+            ));
         }
     }
 }

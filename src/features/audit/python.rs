@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Check, Report, Subject};
+use super::{Audited, Check, Report};
 use crate::base::diagnostic::{Location, Result};
 use crate::base::label::Label;
 use crate::graph::Graph;
@@ -13,7 +13,7 @@ use crate::python::{
 };
 use crate::workspace::Workspace;
 
-pub(super) fn check(graph: &Graph, subjects: &[Subject], report: &mut Report) -> Result<()> {
+pub(super) fn check(graph: &Graph, subjects: &[Audited], report: &mut Report) -> Result<()> {
     let mut users = BTreeMap::<Label, Vec<_>>::new();
     for subject in subjects {
         for test in subject.tests() {
@@ -33,7 +33,7 @@ pub(super) fn check(graph: &Graph, subjects: &[Subject], report: &mut Report) ->
         match verdict {
             Some(Ok(slips)) => {
                 for (check, cause, place) in slips {
-                    let finding = |(subject, test): &(&Subject, &Rule)| {
+                    let finding = |(subject, test): &(&Audited, &Rule)| {
                         subject.finding(check, &test.label, cause.clone(), Some(place.clone()))
                     };
                     report.findings.extend(tests.iter().map(finding));

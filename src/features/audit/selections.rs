@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 
 use super::combined::{Combined, has_same_settings};
-use super::{Check, Report, Subject};
+use super::{Audited, Check, Report};
 use crate::base::diagnostic::{Diagnostic, Location, Result, some_of};
 use crate::base::label::Label;
 use crate::base::pattern::Pattern;
@@ -34,6 +34,7 @@ pub(super) fn of<'a>(
 ) -> Result<Selections<'a>> {
     let workspace = graph.workspace;
     let (mut each, mut foreign, mut gaps) = (Vec::new(), Vec::new(), survey.gaps.clone());
+    let mut known_failures = report.failures.clone();
     for build in survey.all().filter(|build| build.runs_tests()) {
         let request = match Request::new(build, workspace) {
             Err(error) if build.is_plain() => {
@@ -57,20 +58,18 @@ pub(super) fn of<'a>(
         }
         let selection = request.select(graph)?;
         for failure in &selection.failures {
-            if !report
-                .failures
-                .iter()
-                .any(|known| known.message().ends_with(failure.message()))
-            {
-                let error = failure.clone().context(format_args!(
-                    "what build `{}` selects is known only in part",
-                    build.name
-                ));
-                if build.is_plain() {
-                    gaps.push(error.message().to_owned());
-                } else {
-                    report.fail(error);
-                }
+            if known_failures.contains(failure) {
+                continue;
+            }
+            known_failures.push(failure.clone());
+            let error = failure.clone().context(format_args!(
+                "what build `{}` selects is known only in part",
+                build.name
+            ));
+            if build.is_plain() {
+                gaps.push(error.message().to_owned());
+            } else {
+                report.fail(error);
             }
         }
         each.push((build, selection));
@@ -104,7 +103,7 @@ pub(super) fn check(
     graph: &Graph,
     selections: &Selections,
     combined: &[Combined],
-    subjects: &[Subject],
+    subjects: &[Audited],
     report: &mut Report,
 ) {
     let mut runners = BTreeMap::<&Label, Vec<&Label>>::new();
@@ -154,7 +153,7 @@ pub(super) fn check(
             .tags()
             .any(|tag| exempt.iter().any(|exempt| exempt == tag))
         {
-            report.allowed += 1;
+            report.allowed.count += 1;
             continue;
         }
         let mut finding = subject.finding(

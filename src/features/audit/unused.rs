@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::test_files::TestFiles;
-use super::{Check, Finding, Report};
+use super::{Check, Report};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::{Pattern, Scope};
 use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
+use crate::graph::findings::Finding;
 use crate::graph::select::Selector;
 use crate::interp::{literals, read_label};
 use crate::model::{Package, Rule, Target};
@@ -27,17 +28,18 @@ pub(super) fn check(graph: &Graph, patterns: &[Pattern], report: &mut Report) ->
         .collect();
     let mut reached = BTreeMap::new();
     for Suspect {
+        file,
         finding,
         may_be_shared,
     } in suspects
     {
-        let repo = finding.label.repo();
+        let repo = file.repo();
         if may_be_shared && !reached.contains_key(&repo) {
             reached.insert(repo, reached_by_tests(graph, repo)?);
         }
         if !reached
             .get(&repo)
-            .is_some_and(|labels| labels.contains(&finding.label))
+            .is_some_and(|labels| labels.contains(&file))
         {
             report.findings.push(finding);
         }
@@ -79,6 +81,7 @@ fn named_like_tests(graph: &Graph, patterns: &[Pattern]) -> Vec<Label> {
 
 /// A file that no test of its own package names.
 struct Suspect {
+    file: Label,
     finding: Finding,
     /// A test elsewhere may reach it.
     may_be_shared: bool,
@@ -99,13 +102,8 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
         globs: workspace.settings.audit.test_files.as_deref(),
     };
     let suspect = |file: &Label, cause, is_approximate, may_be_shared| Suspect {
-        finding: Finding {
-            check: Check::UnusedFile,
-            label: file.clone(),
-            cause,
-            location: None,
-            is_approximate,
-        },
+        file: file.clone(),
+        finding: Check::UnusedFile.finding(file, cause, None, is_approximate),
         may_be_shared,
     };
     let is_test =

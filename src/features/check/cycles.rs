@@ -1,8 +1,9 @@
 //! Rules that depend on themselves.
 
-use super::finding::{BuildText, Fault, Finding};
+use super::finding::{BuildText, Fault};
 use super::walk::{Edge, Edges, Scope};
 use crate::base::diagnostic::Diagnostic;
+use crate::graph::findings::Finding;
 
 /// A cycle through two branches may well be in no configuration, so only these are looked for: those
 /// that are certain, and those that one doubtful edge closes.

@@ -1,29 +1,13 @@
 //! A fault, with its place and how sure it is.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::Range;
 
 use super::walk::Scope;
 use crate::base::diagnostic::{Diagnostic, Frame, Location};
 use crate::base::label::Label;
+use crate::graph::findings::{Finding, Subject};
 use crate::model::{Package, Rule};
-
-pub(crate) struct Finding {
-    /// The target at fault, or the file.
-    pub(crate) label: Label,
-    pub(crate) diagnostic: Diagnostic,
-    /// The same for findings that one edit would mend.
-    pub(crate) cause: String,
-    pub(crate) is_approximate: bool,
-}
-
-impl Finding {
-    pub(crate) fn shares_cause(&self, other: &Self) -> bool {
-        self.cause == other.cause && self.diagnostic.is_error() == other.diagnostic.is_error()
-    }
-}
 
 /// What is wrong with a rule, before it is placed.
 pub(super) struct Fault {
@@ -37,7 +21,7 @@ impl Fault {
     pub(super) fn new(check: &'static str, cause: impl Display, diagnostic: Diagnostic) -> Self {
         Self {
             diagnostic: diagnostic.found_by(check),
-            cause: format!("{check} {cause}"),
+            cause: cause.to_string(),
             about: None,
         }
     }
@@ -154,26 +138,10 @@ impl BuildText {
             diagnostic = diagnostic.called_from(rule.stack.clone());
         }
         Finding {
-            label: rule.label.clone(),
+            subject: Subject::Named(rule.label.clone()),
             diagnostic,
             cause: fault.cause,
             is_approximate: !package.is_exact(),
         }
     }
-}
-
-/// Errors first, then the commonest causes.
-pub(super) fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
-    let mut counts = BTreeMap::<_, usize>::new();
-    for finding in &findings {
-        *counts
-            .entry((finding.diagnostic.is_error(), finding.cause.clone()))
-            .or_default() += 1;
-    }
-    findings.sort_by_cached_key(|it| {
-        let key = (it.diagnostic.is_error(), it.cause.clone());
-        (!key.0, Reverse(counts[&key]), key.1, it.label.clone())
-    });
-    findings.dedup_by(|a, b| a.label == b.label && a.shares_cause(b));
-    findings
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::finding::{Finding, doubted};
+use super::finding::doubted;
 use crate::base::diagnostic::{Diagnostic, Kind, Location};
 use crate::base::label::{Label, PackageId};
 use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
 use crate::graph::code::FileIndex;
 use crate::graph::failures::by_cause;
+use crate::graph::findings::{Finding, Subject};
 use crate::model::{Assumption, Builtins, Package};
 use crate::workspace::Workspace;
 
@@ -28,11 +29,11 @@ pub(super) fn findings(
     let mut findings = in_text(graph, failures.keys().chain(undeclared));
     let reported: BTreeSet<_> = findings
         .iter()
-        .filter(|it| it.diagnostic.is_error())
-        .map(|it| &it.cause)
+        .filter(|it| it.is_error() && it.check() == "moved")
+        .map(|it| it.cause.as_str())
         .collect();
     let is_reported = |error: &Diagnostic| match error.kind() {
-        Kind::Moved(name) => reported.contains(&moved_cause(name)),
+        Kind::Moved(name) => reported.contains(name),
         _ => false,
     };
     let others = failures.iter().filter(|(_, error)| !is_reported(error));
@@ -46,21 +47,19 @@ pub(super) fn findings(
                 error.clone()
             };
             findings.push(Finding {
-                label: graph
-                    .workspace
-                    .build_file(id)
-                    .unwrap_or_else(|| id.label("BUILD")),
+                subject: Subject::Named(
+                    graph
+                        .workspace
+                        .build_file(id)
+                        .unwrap_or_else(|| id.label("BUILD")),
+                ),
                 diagnostic: error.found_by("load"),
-                cause: format!("load {number:06}"),
+                cause: format!("{number:06}"),
                 is_approximate,
             });
         }
     }
     findings
-}
-
-fn moved_cause(name: &str) -> String {
-    format!("moved {name}")
 }
 
 /// Loading stops at a package's first fault, so the rest are looked for in the text of its files.
@@ -105,7 +104,7 @@ fn finding(file: &FileIndex, line: usize, word: &str, cause: String, error: Diag
         at..at + word.len(),
     );
     Finding {
-        label: file.file.clone(),
+        subject: Subject::Named(file.file.clone()),
         diagnostic: error.at(place),
         cause,
         is_approximate: false,
@@ -140,7 +139,7 @@ fn undeclared_loads(workspace: &Workspace, file: &FileIndex) -> Vec<Finding> {
             file,
             1,
             &format!("@{name}//"),
-            format!("no-repository {name}"),
+            name.to_owned(),
             error.found_by("no-repository"),
         )
     };
@@ -188,7 +187,7 @@ fn moved_names(
                 file,
                 *statement.lines.start(),
                 &format!("{prefix}{name}"),
-                moved_cause(name),
+                name.clone(),
                 error,
             ));
         }

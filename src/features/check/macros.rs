@@ -2,9 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::finding::{BuildText, Fault, Finding};
+use super::finding::{BuildText, Fault};
 use super::walk::Scope;
 use crate::base::diagnostic::Diagnostic;
+use crate::graph::findings::Finding;
 use crate::model::{Package, Rule};
 
 /// Rules that build nothing, and need nothing built.

@@ -14,7 +14,6 @@ mod walk;
 
 use std::sync::Arc;
 
-pub(crate) use finding::Finding;
 use indexmap::IndexMap;
 use walk::Scope;
 
@@ -22,14 +21,28 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
+use crate::graph::findings::{Allowed, Finding, by_cause};
 use crate::graph::select::Selector;
 use crate::interp::LoadOptions;
 use crate::model::{Filter, Package, Target};
 use crate::workspace::Workspace;
 
+const CHECKS: [&str; 10] = [
+    "cycle",
+    "load",
+    "lost-manual",
+    "macro-name",
+    "moved",
+    "no-file",
+    "no-repository",
+    "no-target",
+    "not-visible",
+    "testonly",
+];
+
 pub(crate) struct Report {
-    /// Errors first, and those with one cause together.
     pub(crate) findings: Vec<Finding>,
+    pub(crate) allowed: Allowed,
     pub(crate) targets: usize,
     pub(crate) packages: usize,
     /// Manual targets that a wildcard passed over, and that nothing needs.
@@ -75,13 +88,38 @@ pub(crate) fn check(graph: &Graph, patterns: &[Pattern]) -> Result<Report> {
     let mut findings = loading::findings(graph, &start.failures, &start.loaded);
     findings.extend(walked.findings);
     findings.extend(lost_tags.into_iter().flatten());
+    findings.sort_by(|a, b| (a.check(), &a.cause).cmp(&(b.check(), &b.cause)));
+    let allowed = allow(graph, &mut findings, |label| {
+        walked.edges.contains_key(label)
+    })?;
     let is_unchecked = |label: &&Label| !walked.edges.contains_key(*label);
     Ok(Report {
-        findings: finding::in_order(findings),
+        findings,
+        allowed,
         targets: walked.edges.len(),
         packages: start.loaded.len() + start.failures.len(),
         passed_over: start.manual.iter().filter(is_unchecked).count(),
     })
+}
+
+fn allow(
+    graph: &Graph,
+    findings: &mut Vec<Finding>,
+    was_checked: impl Fn(&Label) -> bool,
+) -> Result<Allowed> {
+    let mut allowed = Allowed::default();
+    for (check, patterns) in &graph.workspace.settings.check.allow {
+        if !CHECKS.contains(&check.as_str()) {
+            let error = Diagnostic::error(format!(
+                "bzlgen.toml: `[check.allow]` names `{check}`, which is no check"
+            ));
+            return Err(error
+                .suggest(check, CHECKS)
+                .note(format!("the checks are {}", CHECKS.join(", "))));
+        }
+        allowed.apply(graph.workspace, (check, patterns), findings, &was_checked)?;
+    }
+    Ok(allowed)
 }
 
 fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
@@ -145,7 +183,7 @@ pub(crate) fn check_case(
         case: Some((&package, files)),
     };
     let mut findings = scope.walk(&roots)?.findings;
-    findings.retain(|finding| finding.label.is_in(&package.id));
+    findings.retain(|finding| finding.label().is_some_and(|it| it.is_in(&package.id)));
     findings.extend(macros::lost_manual_tags(scope, &package));
-    Ok(finding::in_order(findings))
+    Ok(by_cause(&findings).into_iter().flatten().cloned().collect())
 }

@@ -7,12 +7,13 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::dependencies::Inspector;
-use super::finding::{BuildText, Finding, doubted};
+use super::finding::{BuildText, doubted};
 use super::uses::is_limited;
 use super::{cycles, macros};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
 use crate::graph::Graph;
+use crate::graph::findings::{Finding, Subject};
 use crate::model::Package;
 
 /// Where packages come from.
@@ -79,9 +80,14 @@ impl Scope<'_> {
     fn doubt_the_avoidable(self, findings: &mut [Finding], roots: &[Label], edges: &Edges) {
         let is_needed = certainly_needed(roots, edges);
         for Finding {
-            label, diagnostic, ..
+            subject,
+            diagnostic,
+            ..
         } in findings
         {
+            let Subject::Named(label) = &*subject else {
+                continue;
+            };
             if diagnostic.check() == Some("no-file")
                 && let Some(limited) = self.limited_dependency(label, edges)
             {

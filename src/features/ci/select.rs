@@ -10,6 +10,7 @@ use crate::base::pattern::Pattern;
 use crate::graph::Graph;
 use crate::graph::select::tests::Selection;
 use crate::interp;
+use crate::model::Rule;
 use crate::workspace::bazelrc::Invocation;
 use crate::workspace::{Options, Workspace};
 
@@ -76,7 +77,7 @@ impl Request {
                 format!("the rc files select other tests on other hosts; these are for {host}");
             selection.warnings.insert(0, Diagnostic::warning(message));
         }
-        selection.approximation = graph.approximation();
+        selection.approximation = graph.approximation(Rule::selects_tests_by);
         for (label, test) in std::mem::take(&mut selection.selected) {
             if let Some(cause) = self.filters.reject(test.target()) {
                 selection.excluded.insert(label, (test, cause));

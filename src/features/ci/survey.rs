@@ -40,10 +40,8 @@ pub(crate) fn workflow_files(workspace: &Workspace) -> Result<Vec<(String, Strin
     let entries = workspace.main.tree.list(WORKFLOWS).unwrap_or_default();
     let paths = entries.iter().map(|entry| join(WORKFLOWS, &entry.name));
     let read = |path: String| {
-        Ok((
-            path.clone(),
-            String::from_utf8_lossy(&workspace.main.read(&path)?).into_owned(),
-        ))
+        let text = crate::base::files::text_of(&workspace.main.read(&path)?);
+        Ok((path, text))
     };
     paths
         .filter(|path| path.ends_with(".yml") || path.ends_with(".yaml"))

@@ -141,7 +141,7 @@ fn edit_value(edits: &mut Vec<Edit>, place: &str, pair: [Option<&AttrValue>; 2])
             edit_string(edits, place, [Some(old), Some(new)]);
         }
         [Some(AttrValue::Unknown(old)), Some(AttrValue::Unknown(new))]
-            if old.function() == new.function() =>
+            if old.function() == new.function() && !old.function().is_empty() =>
         {
             let place = format!("{place}, within the unknown {}(...)", old.function());
             edit_words(edits, &place, [old.text(), new.text()], |words| {

@@ -30,6 +30,7 @@ use crate::graph::Graph;
 use crate::graph::change::Comparison;
 use crate::graph::change::sides::{Side, Span};
 use crate::interp::LoadOptions;
+use crate::model::approximation::Approximation;
 use crate::model::{Assumption, Rule};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +59,7 @@ impl<'a> Change<'a> {
 
 /// One package that loads on both sides, or exists on only one.
 struct Compared<T> {
+    id: PackageId,
     changes: Vec<T>,
     /// What either side took on trust.
     assumptions: Vec<Assumption>,
@@ -88,8 +90,7 @@ pub(crate) struct Report {
     /// How many targets differ.
     pub(crate) differing: usize,
     pub(crate) compared: usize,
-    /// For each approximate package, how many of its targets differ and what it rests on.
-    pub(crate) approximate: Vec<(usize, Vec<Assumption>)>,
+    pub(crate) approximation: Approximation,
     pub(crate) failures: Vec<Failure>,
     /// What differs and is in no attribute: declarations such as `package()`, and files that define
     /// rules.
@@ -144,10 +145,10 @@ impl Report {
             match outcome {
                 Ok(package) => {
                     self.compared += 1;
-                    if !package.assumptions.is_empty() {
-                        self.approximate
-                            .push((package.changes.len(), package.assumptions));
-                    }
+                    // An edit may show only in a branch that was not taken, or in an unknown.
+                    let bears = package.reads_change
+                        && package.assumptions.iter().any(Assumption::is_made_up);
+                    (self.approximation).add(&package.id, &package.assumptions, bears);
                     changes.extend(package.changes);
                     self.remarks.extend(package.remark);
                     rules.extend(package.rules);

@@ -182,6 +182,7 @@ fn compared<T>(
     let functions = redeclared.map(|(function, _)| function).filter(is_unseen);
     let functions: BTreeSet<_> = functions.map(|function| format!("{function}()")).collect();
     Compared {
+        id: new.id.clone(),
         remark: (!functions.is_empty())
             .then(|| format!("{} differs in {}", new.id, some_of(functions))),
         changes,
@@ -194,6 +195,7 @@ fn compared<T>(
 impl<T> Compared<T> {
     fn unchanged(package: &Package) -> Self {
         Self {
+            id: package.id.clone(),
             changes: Vec::new(),
             assumptions: package.assumptions.clone(),
             reads_change: false,

@@ -1,5 +1,7 @@
 //! A run's results as the XML that Bazel reads from `XML_OUTPUT_FILE`.
 
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
 use super::{FileReport, Problem};
 use crate::base::diagnostic::Diagnostic;
 
@@ -13,61 +15,32 @@ pub(crate) fn xml(files: &[FileReport], fault: Option<&Diagnostic>) -> String {
         problems: vec![Problem::lasting(error.clone())],
         ..FileReport::default()
     });
-    let mut out = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
+    let mut report = Report::new("bzlgen test");
     for file in files.iter().chain(&of_run) {
-        let own = (!file.problems.is_empty()).then_some((WHOLE_FILE, &file.problems));
-        let cases: Vec<_> = file
+        let cases = file
             .cases
             .iter()
-            .map(|case| (case.name.as_str(), &case.problems))
-            .chain(own)
-            .collect();
-        let (path, failures) = (
-            escape(&file.path),
-            cases
-                .iter()
-                .filter(|(_, problems)| !problems.is_empty())
-                .count(),
-        );
-        out += &format!(
-            "  <testsuite name=\"{path}\" tests=\"{}\" failures=\"{failures}\">\n",
-            cases.len()
-        );
-        for (name, problems) in cases {
-            out += &format!(
-                "    <testcase classname=\"{path}\" name=\"{name}\">{}</testcase>\n",
-                failure(name, problems)
-            );
+            .map(|case| (case.name.as_str(), &case.problems));
+        let own = (!file.problems.is_empty()).then_some((WHOLE_FILE, &file.problems));
+        let mut suite = TestSuite::new(&file.path);
+        for (name, problems) in cases.chain(own) {
+            let mut case = TestCase::new(name, status(name, problems));
+            case.set_classname(&file.path);
+            suite.add_test_case(case);
         }
-        out += "  </testsuite>\n";
+        report.add_test_suite(suite);
     }
-    out + "</testsuites>\n"
+    report.to_string().expect("a string can always be written")
 }
 
-fn failure(name: &str, problems: &[Problem]) -> String {
+fn status(name: &str, problems: &[Problem]) -> TestCaseStatus {
     let Some(first) = problems.first() else {
-        return String::new();
+        return TestCaseStatus::success();
     };
-    let details: Vec<_> = problems
-        .iter()
-        .map(|problem| problem.render(name, false))
-        .collect();
-    format!(
-        "<failure message=\"{}\">{}</failure>",
-        escape(first.message()),
-        escape(&details.join("\n"))
-    )
-}
-
-fn escape(text: &str) -> String {
-    let text = text
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;");
-    // XML has no way to write these.
-    text.replace(
-        |letter| matches!(letter, '\0'..='\u{8}' | '\u{b}'..='\u{1f}' | '\u{fffe}' | '\u{ffff}'),
-        "\u{fffd}",
-    )
+    let details: Vec<_> = problems.iter().map(|it| it.render(name, false)).collect();
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+    status
+        .set_message(first.message())
+        .set_description(details.join("\n"));
+    status
 }

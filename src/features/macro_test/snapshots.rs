@@ -65,7 +65,7 @@ pub(crate) fn write(snapshots: &Snapshots) -> String {
 
 /// Reads `text`, the contents of the file `name`.
 pub(crate) fn read(name: &str, text: &str) -> Result<Snapshots> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &*crate::base::files::text_of(text.as_bytes());
     let fault = |line: &str, problem: &str| {
         let start = line.as_ptr().addr() - text.as_ptr().addr();
         Diagnostic::error(problem).at(Location::new(name, text, start..start + line.len()))

@@ -46,8 +46,8 @@ fn write(root: &Utf8Path, path: &str, snapshots: &Snapshots) -> Result<()> {
         return fs::remove_file(file)
             .map_err(|error| Diagnostic::error(format!("cannot remove `{path}`: {error}")));
     }
-    files::replace(&file, &snapshots::write(snapshots))
-        .map_err(|error| Diagnostic::error(error.message().replace(file.as_str(), path)))
+    files::write_and_rename(&file, &snapshots::write(snapshots))
+        .map_err(|error| files::cannot_write(path.into(), &error))
 }
 
 /// Puts off Ctrl-C and its kin until it is dropped. They would leave a temporary file behind.

@@ -11,6 +11,7 @@ use super::nodes::{Home, Id, Node, Set};
 use super::ranks::{components, ranks};
 use crate::base::diagnostic::{Diagnostic, count, some_of};
 use crate::base::label::Label;
+use crate::model::approximation::Approximation;
 use crate::model::render;
 use crate::model::{Package, Target};
 
@@ -63,6 +64,18 @@ impl<'g> Answer<'g> {
         &self.seen.nodes.failures
     }
 
+    /// What the packages that were read rest on. An unknown value bears on the answer if the query
+    /// followed edges or read attributes, or if the output shows them.
+    pub(crate) fn approximation(&self, style: &Style) -> Approximation {
+        let nodes = &self.seen.nodes;
+        let shows_attributes = matches!(style.format, Format::Build | Format::Jsonl);
+        nodes.graph.approximation(|rule, attribute| {
+            shows_attributes
+                || nodes.attributes_read.contains(attribute)
+                || (nodes.has_read_edges && rule.may_hold_labels(attribute))
+        })
+    }
+
     /// One line that says where Bazel might know more.
     pub(crate) fn caveat(&self) -> Option<Diagnostic> {
         let nodes = &self.seen.nodes;
@@ -75,15 +88,6 @@ impl<'g> Answer<'g> {
                     .map(|name| format!("@{}", name.written())),
             );
             reasons.push(format!("it stops at absent repositories ({names})"));
-        }
-        let mut approximate = nodes.graph.kept();
-        approximate.retain(|package| !package.is_exact());
-        if !approximate.is_empty() {
-            let names = some_of(approximate.iter().map(|package| &package.id));
-            reasons.push(format!(
-                "it rests on {} ({names})",
-                count(approximate.len(), "approximate package")
-            ));
         }
         if !nodes.passed_over.is_empty() {
             reasons.push(format!(

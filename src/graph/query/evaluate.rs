@@ -217,6 +217,7 @@ impl<'g, 'a> Evaluation<'g, 'a> {
     }
 
     fn attr(&mut self, name: &str, regex: &Regex, operand: &'a Expression) -> Result<Set> {
+        self.nodes.attributes_read.insert(name.to_owned());
         self.filtered(operand, |node| {
             let Some((package, rule)) = node.rule() else {
                 return Ok(false);

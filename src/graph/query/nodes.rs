@@ -61,6 +61,9 @@ pub(super) struct Nodes<'g> {
     pub(super) computed: usize,
     /// The unexpanded calls that `tests` did not take for tests.
     pub(super) passed_over: Set,
+    /// What the query has looked at in rules, beyond their names and kinds.
+    pub(super) attributes_read: BTreeSet<String>,
+    pub(super) has_read_edges: bool,
     ids: FxHashMap<Label, Id>,
     reported: FxHashSet<String>,
     kinds: EdgeKinds,
@@ -110,6 +113,8 @@ impl<'g> Nodes<'g> {
             absent: BTreeSet::new(),
             computed: 0,
             passed_over: Set::default(),
+            attributes_read: BTreeSet::new(),
+            has_read_edges: false,
             ids: FxHashMap::default(),
             reported: FxHashSet::default(),
             kinds,
@@ -266,6 +271,7 @@ impl<'g> Nodes<'g> {
 
     /// Finds the edges of these targets, and loads what they lead to.
     pub(super) fn expand(&mut self, ids: &[Id]) -> Result<()> {
+        self.has_read_edges = true;
         let new: Vec<Id> = ids
             .iter()
             .copied()

@@ -32,6 +32,7 @@ impl Nodes<'_> {
     }
 
     pub(super) fn same_package_rdeps(&mut self, targets: &Set) -> Set {
+        self.has_read_edges = true;
         let wanted: FxHashSet<Label> = targets
             .iter()
             .map(|id| self.all[*id].label.clone())
@@ -47,6 +48,7 @@ impl Nodes<'_> {
     }
 
     pub(super) fn labels(&mut self, attribute: &str, targets: &Set) -> Result<Set> {
+        self.attributes_read.insert(attribute.to_owned());
         let labels_of = |id: &Id| {
             let (package, rule) = self.all[*id].rule()?;
             let labels = match attribute {
@@ -67,6 +69,7 @@ impl Nodes<'_> {
 
     /// The tests among some targets, with each suite replaced by its tests.
     pub(super) fn tests(&mut self, targets: &Set, is_strict: bool) -> Result<Set> {
+        (self.attributes_read).extend(["size", "tags", "tests"].map(String::from));
         let mut tests: Set = targets
             .iter()
             .copied()
@@ -121,6 +124,7 @@ impl Nodes<'_> {
 
     /// Those of `targets` that every one of `users` may depend on.
     pub(super) fn visible(&mut self, users: &Set, targets: &Set) -> Result<Set> {
+        self.attributes_read.insert("visibility".to_owned());
         let places: BTreeSet<PackageId> = users
             .iter()
             .map(|id| self.all[*id].label.package_id())

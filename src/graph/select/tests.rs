@@ -9,6 +9,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
+use crate::model::approximation::Approximation;
 use crate::model::{Package, Rule};
 
 /// A target, with the package that owns its data.
@@ -32,7 +33,7 @@ pub(crate) struct Selection {
     pub(crate) failures: Vec<Diagnostic>,
     pub(crate) warnings: Vec<Diagnostic>,
     /// What the packages that were read rest on.
-    pub(crate) approximation: Option<Diagnostic>,
+    pub(crate) approximation: Approximation,
 }
 
 impl Test {

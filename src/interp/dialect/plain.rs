@@ -75,7 +75,7 @@ impl<'a> Tokens<'a> {
     /// The syntax tree of `file`, whose tokens these are, unless it has a syntax error.
     ///
     /// The crate lexes otherwise than Bazel does. So it gets a copy in which each token is where it
-    /// was and every string is empty, and the tree's spans are then offsets in the author's text.
+    /// was, less the strings that it would misread. The tree's spans are then offsets in the text.
     pub(crate) fn parse(&self, file: &SourceFile, limits: &Limits) -> Option<AstModule> {
         let options = Instrumentation {
             drops_annotations: true,
@@ -87,7 +87,7 @@ impl<'a> Tokens<'a> {
         for token in &self.tokens {
             let place = &mut copy[token.start..token.end];
             match (token.kind, self.word(token)) {
-                (Kind::String { .. }, _) => place[..2].copy_from_slice(b"''"),
+                (Kind::String { is_plain: false }, _) => place[..2].copy_from_slice(b"''"),
                 (Kind::Newline, _) => {}
                 // Only the crate reserves these two names.
                 (_, b"async" | b"await") => {

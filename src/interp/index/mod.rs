@@ -91,3 +91,42 @@ fn extent(statement: &AstStmt) -> Range<usize> {
     let end = last.map_or(offsets(statement.span).end, |inner| extent(inner).end);
     offsets(statement.span).start..end
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::interp::open_detached;
+    use crate::workspace::Options;
+
+    fn read(text: &str) -> Vec<Statement> {
+        let workspace = open_detached(&Options::default()).unwrap();
+        let file = Label::main("", "f.bzl");
+        statements(&workspace.main, &file, text.as_bytes(), &Limits::default())
+    }
+
+    #[test]
+    fn a_statement_uses_the_globals_that_no_local_hides() {
+        let text = "'''Doc.'''\r\nload(':a.bzl', b = 'a')\r\n\r\ndef f(async, c):\r\n    # b\r\n    return [b, c, 'é']\r\n\r\nr = rule(f)";
+        let summary = |it: &Statement| {
+            let uses = Vec::from_iter(it.uses());
+            let strings = Vec::from_iter(it.strings());
+            format!("{:?} {:?} {uses:?} {strings:?}", it.lines, it.flow.binds)
+        };
+        insta::assert_snapshot!(read(text).iter().map(summary).collect::<Vec<_>>().join("\n"), @r#"
+        2..=2 [] [] [":a.bzl", "a"]
+        4..=6 ["f"] ["b"] ["é"]
+        8..=8 ["r"] ["rule", "f"] []
+        "#);
+    }
+
+    #[test]
+    fn only_an_edit_to_the_code_changes_a_digest() {
+        let digest = |text: &str| read(text)[0].digest;
+        let plain = digest("def f():\n    return ['a']\n");
+        assert_eq!(
+            plain,
+            digest("def f():\n    '''Doc.'''\n    return [\n  \"a\",\n]  # b\n")
+        );
+        assert_ne!(plain, digest("def f():\n    return ['b']\n"));
+    }
+}

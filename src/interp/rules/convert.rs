@@ -74,7 +74,11 @@ impl<'v> Converter<'_, 'v> {
             });
         }
         if let Some(odd) = odd {
-            let allowed: Vec<_> = spec.allowed.iter().map(AttrValue::to_json).collect();
+            let allowed: Vec<_> = spec
+                .allowed
+                .iter()
+                .map(|it| it.to_json().to_string())
+                .collect();
             return Err(Diagnostic::error(format!(
                 "{} is not one of {}",
                 odd.to_json(),

@@ -106,21 +106,19 @@ impl<'v, V: ValueLike<'v>> UnknownGen<V> {
     }
 
     /// The result of an operation that is spelled `text`, and that takes these other `operands`.
-    fn apply(
-        &self,
-        text: &str,
-        operands: Vec<Value<'v>>,
-        longest: usize,
-        heap: Heap<'v>,
-    ) -> Value<'v> {
+    fn applied(&self, text: &str, operands: Vec<Value<'v>>, longest: usize) -> model::Unknown {
         let shown = decode(&shorten(text, longest)).into_owned();
         let arguments = arguments_within([self.parts(), operands].concat());
-        self.derive(self.expression.applied(shown, text, arguments), heap)
+        self.expression.applied(shown, text, arguments)
+    }
+
+    fn apply(&self, text: &str, operands: Vec<Value<'v>>, heap: Heap<'v>) -> Value<'v> {
+        self.derive(self.applied(text, operands, LONGEST_EXPRESSION), heap)
     }
 
     fn operate(&self, operator: &str, right: Value<'v>, heap: Heap<'v>) -> Value<'v> {
         let text = format!("({} {operator} {})", self.text(), right.to_repr());
-        self.apply(&text, vec![right], LONGEST_EXPRESSION, heap)
+        self.apply(&text, vec![right], heap)
     }
 
     /// The result of a call that has this value for its function or among its arguments.
@@ -131,12 +129,11 @@ impl<'v, V: ValueLike<'v>> UnknownGen<V> {
         } else {
             LONGEST_CALL
         };
-        Ok(self.apply(
-            &call.text(workspace)?,
-            all_arguments(call)?,
-            longest,
-            call.heap,
-        ))
+        let mut result = self.applied(&call.text(workspace)?, all_arguments(call)?, longest);
+        if call.function == self.text() {
+            result = result.called(&self.expression);
+        }
+        Ok(self.derive(result, call.heap))
     }
 
     /// The Starlark that yields the value, as a Starlark string holds it.
@@ -301,7 +298,7 @@ where
             self.record(Use::Call);
             if rules::declare_unexpanded(&call, &self.origin, eval)? {
                 let text = format!("{}(...)", call.function);
-                return Ok(self.apply(&text, Vec::new(), LONGEST_EXPRESSION, call.heap));
+                return Ok(self.apply(&text, Vec::new(), call.heap));
             }
             if is_called_for_effect(&self.origin) && passes_mutable_value(&call)? {
                 self.record(Use::Lost);
@@ -320,7 +317,7 @@ where
             None => {
                 let text = format!("{}.{name}", self.text());
                 Some(if self.is_joined() {
-                    self.apply(&text, Vec::new(), LONGEST_EXPRESSION, heap)
+                    self.apply(&text, Vec::new(), heap)
                 } else {
                     let shown = decode(&shorten(&text, LONGEST_EXPRESSION)).into_owned();
                     self.derive(self.expression.field(shown), heap)
@@ -336,7 +333,7 @@ where
 
     fn at(&self, index: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
         let text = format!("{}[{}]", self.text(), index.to_repr());
-        Ok(self.apply(&text, vec![index], LONGEST_EXPRESSION, heap))
+        Ok(self.apply(&text, vec![index], heap))
     }
 
     fn set_at(&self, _: Value<'v>, _: Value<'v>) -> Outcome<()> {
@@ -352,7 +349,7 @@ where
         heap: Heap<'v>,
     ) -> Outcome<Value<'v>> {
         let text = format!("{}[...]", self.text());
-        Ok(self.apply(&text, Vec::new(), LONGEST_EXPRESSION, heap))
+        Ok(self.apply(&text, Vec::new(), heap))
     }
 
     fn add(&self, right: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {

@@ -101,10 +101,11 @@ fn grant(out: &mut Json, item: &AttrValue) {
 }
 
 impl AttrValue {
-    pub(crate) fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> serde_json::Value {
         let mut out = Json::default();
         value(&mut out, self);
-        out.text
+        // Only a value that is nested deeper than the parser allows stays text.
+        serde_json::from_str(&out.text).unwrap_or_else(|_| out.text.into())
     }
 }
 
@@ -120,7 +121,7 @@ fn value(out: &mut Json, attr: &AttrValue) {
             AttrValue::String(text) => entry(out, text, item),
             AttrValue::Unknown(unknown) => entry(out, unknown.text(), item),
             AttrValue::Label(label) => entry(out, label.as_str(), item),
-            other => entry(out, &other.to_json(), item),
+            other => entry(out, &other.to_json().to_string(), item),
         }),
         AttrValue::Concatenation(parts) => {
             out.push_str("{\"select\":");

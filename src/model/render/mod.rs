@@ -11,6 +11,7 @@ pub(crate) use build::{quote, value_text};
 pub(crate) use caveats::Detail;
 
 use self::json::Json;
+use crate::model::approximation::status;
 use crate::model::{Package, Rule};
 
 /// Small enough to stay in the processor's cache.
@@ -85,10 +86,6 @@ impl Package {
     }
 
     pub(crate) fn status(&self) -> &'static str {
-        if self.is_exact() {
-            "exact"
-        } else {
-            "approximate"
-        }
+        status(self.is_exact())
     }
 }

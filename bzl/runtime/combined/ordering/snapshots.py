@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from ..origins import namespace_of
+from ..origins import Origin, namespace_of
 
 MISSING = object()
 HOLD_NO_SETTINGS = {str, int, float, bool, bytes, tuple, type(None), FunctionType, BuiltinFunctionType, ModuleType}
@@ -85,15 +85,17 @@ def is_default_folder(module: str, name: str, value: object) -> bool:
 class Snapshot:
     """A module's globals, and what the containers, classes and objects among them hold."""
 
-    def __init__(self, name: str, looks_inside: bool) -> None:
+    def __init__(self, name: str, origin: Origin) -> None:
         self.name = name
         self.module = sys.modules.get(name)
         self.globals = dict(namespace_of(self.module))
         self.containers: list[tuple[str, object, bool, dict[Any, object]]] = []
-        for key, value in self.globals.items() if looks_inside else ():
+        for key, value in self.globals.items() if origin is not Origin.PROJECT else ():
             if type(value) not in HOLD_NO_SETTINGS and self.may_be_setting(key):
                 for container, is_private in containers_in(name, key, value):
-                    self.containers.append((key, container, is_private, contents_of(container)))
+                    # Python's own private registries and absl's flags grow with nearly every import.
+                    may_grow = is_private and (origin is Origin.STANDARD or type(value).__name__ == "FlagValues")
+                    self.containers.append((key, container, may_grow, contents_of(container)))
 
     def may_be_setting(self, key: object) -> bool:
         if not isinstance(key, str) or key.startswith("__") or "cache" in key.lower():
@@ -109,7 +111,7 @@ class Snapshot:
         return now is not MISSING and not is_submodule and "__getattr__" not in self.globals
 
     def changed_globals(self) -> set[str]:
-        """Adding something private, as a registry or a cache does, is no change."""
+        """The names of the globals that are another object now, or that hold something else."""
         if sys.modules.get(self.name) is not self.module:
             return {"__name__", *self.globals}
         now = namespace_of(self.module)
@@ -117,15 +119,15 @@ class Snapshot:
         if len(now) != len(self.globals) or not all(map(operator.is_, now.values(), self.globals.values())):
             keys = [*self.globals, *filter(is_public, now.keys() - self.globals.keys())]
             changed = {key for key in keys if self.may_be_setting(key) and self.is_rebound(key)}
-        for key, container, is_private, before in self.containers:
-            if has_changed(before, contents_of(container), is_private):
+        for key, container, may_grow, before in self.containers:
+            if has_changed(before, contents_of(container), may_grow):
                 changed.add(key)
         return changed
 
 
-def has_changed(before: dict[Any, object], after: dict[Any, object], is_private: bool) -> bool:
+def has_changed(before: dict[Any, object], after: dict[Any, object], may_grow: bool) -> bool:
     if len(before) == len(after) and all(map(operator.is_, before.values(), after.values())):
         return False
     if any(not is_same(after.get(key, MISSING), value) for key, value in before.items()):
         return True
-    return not is_private and any(map(is_public, after.keys() - before.keys()))
+    return not may_grow and any(map(is_public, after.keys() - before.keys()))

@@ -49,7 +49,7 @@ class Trace:
         for name, module in list(sys.modules.items()):
             file = namespace_of(module).get("__file__")
             load = self.record.add_load(name, origin_of(file if isinstance(file, str) else None), None)
-            load.snapshot = Snapshot(name, looks_inside=True) if name != "__main__" else None
+            load.snapshot = Snapshot(name, min(load.origin, Origin.LIBRARY)) if name != "__main__" else None
             self.record.first_loads |= load.bit
 
     def make_import(self, module: str, name: str) -> None:
@@ -166,7 +166,7 @@ class Trace:
             return
         for it in finished:
             if it.name in sys.modules:
-                it.snapshot = Snapshot(it.name, looks_inside=it.origin is not Origin.PROJECT)
+                it.snapshot = Snapshot(it.name, it.origin)
 
     def note_loaded(self, module: str, names: Any, is_final: bool = False) -> None:
         """Records the import of those modules of a statement that need no loading, up to the first that does."""

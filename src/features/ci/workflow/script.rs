@@ -6,7 +6,7 @@ use super::expression::{Context, UNKNOWN};
 use super::shell::{commands, with_variables};
 use super::yaml::{Node, Value};
 use crate::base::diagnostic::Location;
-use crate::base::tree::changes::without_dots;
+use crate::base::files::normalised;
 use crate::features::ci::builds::{GITHUB_SUFFIX, canonical};
 
 /// The flags of `bzlgen ci` that take no separate value.
@@ -100,7 +100,7 @@ fn programs(words: &[String]) -> impl Iterator<Item = Call> {
 
 /// `start` is the step's working directory.
 pub(super) fn calls(script: &Node, context: &Context, start: &str) -> Vec<Call> {
-    let mut folder = without_dots(start.trim_start_matches('/').into()).into_string();
+    let mut folder = normalised(start.trim_start_matches('/')).into_string();
     let first_folder = folder.clone();
     let text = script.text().unwrap_or_default();
     let mut calls = Vec::new();
@@ -211,7 +211,7 @@ fn place_of_line(script: &Node, line: &str, word: &str) -> Location {
 fn folder_after(words: &[String], folder: &str, first: &str) -> String {
     match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["popd", ..] | ["cd", "-"] => first.to_owned(),
-        ["cd" | "pushd", place] => without_dots(&Utf8Path::new(folder).join(place)).into_string(),
+        ["cd" | "pushd", place] => normalised(Utf8Path::new(folder).join(place)).into_string(),
         _ => folder.to_owned(),
     }
 }

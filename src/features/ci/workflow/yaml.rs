@@ -34,7 +34,6 @@ pub(super) enum Value {
 
 impl Node {
     pub(super) fn parse(name: &str, text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
         // To GitHub, `on`, `y` and `no` are words.
         let options = serde_saphyr::options! {
             strict_booleans: true,

@@ -16,8 +16,9 @@ use crate::base::files;
 use crate::base::label::{Label, PackageId};
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::{MemoryTree, PatchedTree, Tree};
-use crate::features::check::{self, Finding};
+use crate::features::check;
 use crate::graph::Graph;
+use crate::graph::findings::Finding;
 use crate::interp;
 use crate::model::render::quote;
 use crate::model::{Assumption, Dependency, Package, Rule, Via, Weight};
@@ -308,7 +309,7 @@ fn check_labels(before: &Graph, after: &Graph, id: &PackageId) -> Result<()> {
     let errors = |graph: &Graph| -> Result<Vec<Finding>> {
         let patterns = graph.workspace.patterns(&[format!("{id}:*")])?;
         let mut findings = check::check(graph, &patterns)?.findings;
-        findings.retain(|it| it.diagnostic.is_error());
+        findings.retain(Finding::is_error);
         Ok(findings)
     };
     let known = errors(before)?;

@@ -7,9 +7,9 @@ use camino::Utf8Path;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use crate::base::files::normalised;
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
-use crate::base::tree::changes::without_dots;
 use crate::graph::Graph;
 use crate::model::{AttrValue, Package, Rule, Unknown, Via};
 
@@ -106,7 +106,7 @@ impl Runfiles {
             .into_iter()
             .filter_map(AttrValue::as_text)
         {
-            let folder = without_dots(&Utf8Path::new(rule.label.package()).join(folder));
+            let folder = normalised(Utf8Path::new(rule.label.package()).join(folder));
             let folders = self.import_folders.entry(rule.label.repo());
             folders.or_default().insert(folder.into_string());
         }

@@ -150,8 +150,8 @@ pub(crate) fn seconds_in_report(xml: &[u8]) -> Result<u32, String> {
 fn time_of(element: &BytesStart) -> Option<(usize, f64)> {
     let kind = TIMED_ELEMENTS
         .iter()
-        .position(|it| *it == element.name().as_ref())?;
+        .position(|it| it.as_bytes() == element.name().as_ref())?;
     let time = element.try_get_attribute("time").ok()??;
-    let seconds: f64 = time.value.parse().ok()?;
+    let seconds: f64 = str::from_utf8(&time.value).ok()?.parse().ok()?;
     (seconds >= 0.0).then_some((kind, seconds))
 }
