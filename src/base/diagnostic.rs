@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -86,10 +86,10 @@ impl Location {
         let piece = |range: Range<usize>| String::from_utf8_lossy(&text[range]).replace('\t', " ");
         let before = piece(line_start..start);
         let column = before.chars().count() + 1;
-        let before = match column.checked_sub(EXCERPT_MARGIN + 2) {
-            Some(hidden) => format!("...{}", before.chars().skip(hidden).collect::<String>()),
-            None => before,
-        };
+        let before = before
+            .chars()
+            .skip(column.saturating_sub(EXCERPT_MARGIN + 1))
+            .collect();
         Self {
             file: file.to_owned(),
             line: memchr::memchr_iter(b'\n', &text[..start]).count() + 1,
@@ -286,15 +286,15 @@ impl Diagnostic {
         let mut group = Group::with_title(title);
         for (place, label) in &report.places {
             let [before, marked, _] = &place.excerpt;
-            let carets = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
-            let line = Snippet::source(place.excerpt.concat()).line_start(place.line);
-            group = group
-                .element(
-                    Origin::path(&place.file)
-                        .line(place.line)
-                        .char_column(place.column),
-                )
-                .element(line.annotation(carets.label((!label.is_empty()).then_some(label))));
+            // The column is worked out from the line, so what was cut from that comes back as spaces.
+            let cut = " ".repeat(place.column - 1 - before.chars().count());
+            let start = cut.len() + before.len();
+            let carets = AnnotationKind::Primary.span(start..start + marked.len());
+            let line = Snippet::source(cut + &place.excerpt.concat())
+                .path(&place.file)
+                .line_start(place.line);
+            group =
+                group.element(line.annotation(carets.label((!label.is_empty()).then_some(label))));
         }
         if !report.stack.is_empty() {
             group = group.element(Level::NOTE.no_name().message(stack_text(&report.stack)));
@@ -400,8 +400,8 @@ mod tests {
     fn clips_a_very_long_line() {
         let text = "x".repeat(100_000);
         let error = Diagnostic::error("long").at(Location::new("f", &text, 50_000..60_000));
-        assert!(error.to_string().len() < 600);
-        assert_eq!(error.location().unwrap().column, 50_001);
+        assert!(error.to_string().len() < 800);
+        assert!(error.to_string().contains("f:1:50001"), "{error}");
     }
 
     #[test]

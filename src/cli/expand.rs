@@ -213,8 +213,7 @@ fn print(outcomes: &Outcomes<Expanded>, format: Output) -> Result<()> {
 
 /// A marker such as `<unknown X>` in a name comes from `Use::Text`.
 fn may_change_labels(assumption: &Assumption) -> bool {
-    assumption.weight() == Weight::Guess
-        || matches!(assumption, Assumption::Placeholder(Use::Text, _))
+    assumption.weight() == Weight::Guess || matches!(assumption, Assumption::Unknown(Use::Text, _))
 }
 
 fn report_odd_attributes(outcomes: &Outcomes<Expanded>, wanted: &[String]) {

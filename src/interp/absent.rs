@@ -103,7 +103,7 @@ impl Interpreter<'_> {
 
     /// A module with `symbols`, in place of `file`. What the settings do not give comes
     /// from the `real` repository, if there is one.
-    pub(super) fn stand_in(
+    pub(super) fn absent_file(
         &self,
         file: &Label,
         symbols: &[&str],
@@ -137,8 +137,8 @@ impl Interpreter<'_> {
             let (value, assumption) = match self.equivalent(file, name, chain)? {
                 Some(value) => (Given::Defined(value), Assumption::Equivalent(origin)),
                 None => (
-                    Given::Placeholder(origin.clone()),
-                    Assumption::Placeholder(Use::Value, origin),
+                    Given::Unknown(origin.clone()),
+                    Assumption::Unknown(Use::Value, origin),
                 ),
             };
             names.values.push((name, value));
@@ -182,7 +182,7 @@ impl Interpreter<'_> {
 enum Given {
     Pinned(serde_json::Value),
     Defined(OwnedFrozenValue),
-    Placeholder(Symbol),
+    Unknown(Symbol),
 }
 
 /// The globals of a stand-in, with what they rest on, as in `Loaded`.
@@ -192,7 +192,7 @@ struct Names<'a> {
     assumptions: Assumptions,
     rests_on: FxHashMap<String, Assumptions>,
     assumed: FxHashMap<String, usize>,
-    sees_stand_ins: bool,
+    sees_assumed_names: bool,
 }
 
 impl<'a> Names<'a> {
@@ -202,7 +202,7 @@ impl<'a> Names<'a> {
             return false;
         };
         self.values.push((name, Given::Defined(value)));
-        self.sees_stand_ins |= from.sees_stand_ins;
+        self.sees_assumed_names |= from.sees_assumed_names;
         self.assumptions.extend(from.assumptions.iter().cloned());
         if let Some(assumptions) = from.rests_on.get(name) {
             self.rests_on.insert(name.to_owned(), assumptions.clone());
@@ -220,7 +220,7 @@ impl<'a> Names<'a> {
                 let value = match given {
                     Given::Pinned(json) => from_json(&json, heap),
                     Given::Defined(value) => heap.access_owned_frozen_value(&value),
-                    Given::Placeholder(origin) => heap.alloc(Unknown::loaded(origin)),
+                    Given::Unknown(origin) => heap.alloc(Unknown::loaded(origin)),
                 };
                 module.set(name, value);
             }
@@ -231,7 +231,7 @@ impl<'a> Names<'a> {
             loads: Vec::new(),
             assumptions: self.assumptions,
             rests_on: self.rests_on,
-            sees_stand_ins: self.sees_stand_ins || !self.assumed.is_empty(),
+            sees_assumed_names: self.sees_assumed_names || !self.assumed.is_empty(),
             assumed_names: self.assumed,
             visibility: None,
         })

@@ -74,8 +74,8 @@ pub(super) fn assume_earlier_targets() {
         let earlier = assumed.statement.map(|_| assumed.all.clone());
         for assumption in earlier.into_iter().flatten() {
             assumed.log(&match assumption {
-                Assumption::Placeholder(Use::Declare, symbol) => {
-                    Assumption::Placeholder(Use::Branch, symbol)
+                Assumption::Unknown(Use::Declare, symbol) => {
+                    Assumption::Unknown(Use::Branch, symbol)
                 }
                 other => other,
             });
@@ -85,7 +85,7 @@ pub(super) fn assume_earlier_targets() {
 
 /// Whether the running statement has called a placeholder and dropped the result.
 pub(super) fn is_called_for_effect(symbol: &Symbol) -> bool {
-    let declaring = Assumption::Placeholder(Use::Declare, symbol.clone());
+    let declaring = Assumption::Unknown(Use::Declare, symbol.clone());
     ASSUMED.with_borrow(|assumed| assumed.of_statement.contains(&declaring))
 }
 
@@ -95,10 +95,9 @@ pub(super) fn now() -> Moment {
 
 /// Whether a string holds the marker of an unknown value. In an exact evaluation such text is the
 /// user's own.
-pub(super) fn is_made_up(text: &str) -> bool {
-    let has_placeholder =
-        |assumed: &Assumed| assumed.all.iter().any(|it| it.placeholder().is_some());
-    mentions_unknown(text) && ASSUMED.with_borrow(has_placeholder)
+pub(super) fn has_unknown_marker(text: &str) -> bool {
+    let has_unknown = |assumed: &Assumed| assumed.all.iter().any(|it| it.unknown().is_some());
+    mentions_unknown(text) && ASSUMED.with_borrow(has_unknown)
 }
 
 pub(super) fn assumed_so_far() -> Assumptions {

@@ -107,7 +107,7 @@ impl Interpreter<'_> {
             .filter(|repo| !self.passes_over(repo))
         {
             Some(repo) => self.module(&repo, &file, chain),
-            None => self.stand_in(&file, &[autoload.exported], None, chain),
+            None => self.absent_file(&file, &[autoload.exported], None, chain),
         };
         loaded.map_err(|error| {
             error.note(format!(

@@ -12,10 +12,10 @@ pub(super) fn blame(error: Diagnostic, reaching: &[&Assumption]) -> Diagnostic {
     if !matches!(error.kind(), Kind::Input | Kind::Deliberate) {
         return error;
     }
-    if let Some(guess) = made_up_cause(&error, reaching) {
+    if let Some(guess) = assumed_cause(&error, reaching) {
         let error = (error.of_kind(Kind::Guessed))
             .note(format!("Bazel may not fail here: the code {guess}"));
-        return match guess.placeholder() {
+        return match guess.unknown() {
             Some(symbol) => with_other_suspects(error, symbol, reaching).help(remedy(symbol)),
             None => error,
         };
@@ -39,44 +39,47 @@ fn with_other_suspects(error: Diagnostic, first: &Symbol, reaching: &[&Assumptio
 /// The placeholders that decided something without a trace, the latest first.
 pub(super) fn suspects<'a>(reaching: &[&'a Assumption]) -> impl Iterator<Item = &'a Symbol> {
     let decisive = reaching.iter().rev().filter(|it| leaves_no_trace(it));
-    decisive.filter_map(|it| it.placeholder())
+    decisive.filter_map(|it| it.unknown())
 }
 
 /// Whether a value can go wrong for it and yet not be a placeholder itself.
 fn leaves_no_trace(assumption: &Assumption) -> bool {
     match assumption {
-        Assumption::Placeholder(how, _) => matches!(how, Use::Branch | Use::Text),
+        Assumption::Unknown(how, _) => matches!(how, Use::Branch | Use::Text),
         _ => true,
     }
 }
 
-pub(super) fn made_up_cause<'a>(
+pub(super) fn assumed_cause<'a>(
     error: &Diagnostic,
     reaching: &[&'a Assumption],
 ) -> Option<&'a Assumption> {
     let latest = |is_wanted: &dyn Fn(&Assumption) -> bool| {
-        let mut made_up = reaching.iter().copied().filter(|it| it.is_made_up());
-        made_up.rfind(|it| is_wanted(it))
+        let mut suspects = reaching
+            .iter()
+            .copied()
+            .filter(|it| it.is_unknown_or_guess());
+        suspects.rfind(|it| is_wanted(it))
     };
     let named_in = |text: &str| {
         latest(&|it| {
-            it.placeholder()
+            it.unknown()
                 .is_some_and(|symbol| has_word(text, &symbol.name))
         })
     };
     let on_its_line = || named_in(&error.location()?.line_text());
-    let any_placeholder = || latest(&|it| it.placeholder().is_some());
+    let any_unknown = || latest(&|it| it.unknown().is_some());
     if let Some(named) = named_in(error.message()) {
         return Some(named);
     }
     // The type of a placeholder is `unknown`.
     if has_word(error.message(), "unknown") {
-        return on_its_line().or_else(any_placeholder);
+        return on_its_line().or_else(any_unknown);
     }
     if error.has_suggestion() {
         return None;
     }
-    let compared = |it: &Assumption| matches!(it, Assumption::Placeholder(Use::Value, _));
+    let compared = |it: &Assumption| matches!(it, Assumption::Unknown(Use::Value, _));
     latest(&leaves_no_trace)
         .or_else(|| latest(&compared).filter(|_| error.kind() == Kind::Deliberate))
 }

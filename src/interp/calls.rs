@@ -117,7 +117,7 @@ impl Interpreter<'_> {
             repo.display(&label.path()),
         );
         let behind = self.assumptions_behind(&loaded, name);
-        if let Some((guess, symbol)) = behind.iter().find_map(|it| Some((it, it.placeholder()?))) {
+        if let Some((guess, symbol)) = behind.iter().find_map(|it| Some((it, it.unknown()?))) {
             return Err(Diagnostic::error(format!("{file} {guess}")).help(remedy(symbol)));
         }
         let global = global(&loaded, &file, name)?;

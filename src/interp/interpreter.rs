@@ -89,7 +89,7 @@ pub(super) struct Loaded {
     /// What some of its globals rest on beyond that.
     pub(super) rests_on: FxHashMap<String, Assumptions>,
     /// It loads from an absent repository, or loads a file that does.
-    pub(super) sees_stand_ins: bool,
+    pub(super) sees_assumed_names: bool,
     /// Globals that only rename something absent, and the numbers of their assumptions.
     pub(super) assumed_names: FxHashMap<String, usize>,
     pub(super) visibility: Option<Vec<PackageSpec>>,
@@ -190,7 +190,7 @@ impl<'w> Interpreter<'w> {
         package.assumptions = assumed.all.into_iter().collect();
         // The result of a call may show what no target does.
         if context.source.kind == FileKind::Build {
-            package.note_lost_values();
+            package.note_hidden_values();
         }
         package.narrow_reach();
         Ok((package, digested))
@@ -293,7 +293,7 @@ impl<'w> Interpreter<'w> {
             module,
             assumptions: spread.pervasive,
             rests_on: spread.globals,
-            sees_stand_ins: prepared.sees_stand_ins,
+            sees_assumed_names: prepared.sees_assumed_names,
             assumed_names: prepared.assumed_names,
             visibility,
         })

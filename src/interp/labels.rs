@@ -6,7 +6,7 @@ use std::hash::Hasher;
 
 use rustc_hash::FxHasher;
 
-use super::assumed::is_made_up;
+use super::assumed::has_unknown_marker;
 use super::text::decode;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{self, Label, LabelParts, PackageId};
@@ -70,7 +70,7 @@ impl Labels<'_> {
         if let Some((repo, rest)) = text
             .strip_prefix('@')
             .and_then(|text| text.split_once("//"))
-            && is_made_up(repo)
+            && has_unknown_marker(repo)
         {
             return self
                 .parse(&format!("//{rest}"))

@@ -35,7 +35,7 @@ pub(super) struct Prepared {
     pub(super) loaded_files: Vec<Label>,
     pub(super) reliance: Reliance,
     /// It loads from an absent repository, or loads a file that does.
-    pub(super) sees_stand_ins: bool,
+    pub(super) sees_assumed_names: bool,
     /// Its names for what is absent, and the numbers of their assumptions.
     pub(super) assumed_names: FxHashMap<String, usize>,
     /// Globals that it starts with.
@@ -53,7 +53,7 @@ impl Prepared {
 
     /// Takes over what some globals of a file rest on, each under a local name.
     pub(super) fn rest_on(&mut self, from: &Loaded, names: &[(&str, &str)]) {
-        self.sees_stand_ins |= from.sees_stand_ins;
+        self.sees_assumed_names |= from.sees_assumed_names;
         (self.reliance.pervasive).extend(from.assumptions.iter().cloned());
         for &(local, exported) in names {
             if let Some(number) = from.assumed_names.get(exported) {
@@ -174,13 +174,13 @@ impl Interpreter<'_> {
                 pervasive: file.repo.assumptions.clone(),
                 ..Reliance::default()
             },
-            sees_stand_ins: false,
+            sees_assumed_names: false,
             assumed_names: FxHashMap::default(),
             bound: Vec::new(),
         };
         self.resolve_loads(&mut prepared, chain)?;
         self.bind_unloaded_names(&mut prepared, chain)?;
-        extra.marks_statements = wants_marks && prepared.sees_stand_ins;
+        extra.marks_statements = wants_marks && prepared.sees_assumed_names;
         if extra.marks_statements || !prepared.assumed_names.is_empty() {
             let Prepared {
                 source,
@@ -286,10 +286,10 @@ impl Interpreter<'_> {
             self.workspace.repo(label.repo())
         };
         let Some(repo) = repo.filter(|repo| !self.passes_over(repo)) else {
-            return self.stand_in(&label, symbols, None, chain);
+            return self.absent_file(&label, symbols, None, chain);
         };
         if self.prefers_settings(&repo, &label) {
-            return self.stand_in(&label, symbols, Some(&repo), chain);
+            return self.absent_file(&label, symbols, Some(&repo), chain);
         }
         if !repo.is_embedded {
             if !repo.is_package(label.package()) {
@@ -334,9 +334,7 @@ impl Interpreter<'_> {
             let Some(&number) = names.get(global) else {
                 continue;
             };
-            let symbol = self.assumptions.read().unwrap()[number]
-                .placeholder()
-                .cloned();
+            let symbol = self.assumptions.read().unwrap()[number].unknown().cloned();
             let how = match role {
                 Role::Renamed(new) => {
                     names.extend(new.map(|new| (new.to_owned(), number)));
@@ -351,7 +349,7 @@ impl Interpreter<'_> {
                 Role::Toolchain | Role::Implementation | Role::Defining => Use::Define,
                 Role::Used => Use::Value,
             };
-            let used = symbol.map(|symbol| self.number_of(Assumption::Placeholder(how, symbol)));
+            let used = symbol.map(|symbol| self.number_of(Assumption::Unknown(how, symbol)));
             uses.insert(source.original(span).start, used.unwrap_or(number));
         }
         uses

@@ -9,7 +9,7 @@ use starlark::values::Value;
 use starlark::values::dict::DictRef;
 
 use super::Interpreter;
-use super::blame::{made_up_cause, suspects};
+use super::blame::{assumed_cause, suspects};
 use super::dialect::{self, Source};
 use super::index::Read;
 use super::loads::Chain;
@@ -65,7 +65,7 @@ impl Interpreter<'_> {
         for read in reads {
             let offset = source.original(read.span).start;
             let assumptions = self.assumptions.read().unwrap();
-            let Some(symbol) = (assumed.get(&offset)).and_then(|it| assumptions[*it].placeholder())
+            let Some(symbol) = (assumed.get(&offset)).and_then(|it| assumptions[*it].unknown())
             else {
                 continue;
             };
@@ -97,7 +97,7 @@ impl Interpreter<'_> {
 
     pub(super) fn survey_failure(&self, error: &Diagnostic, reaching: &[&Assumption]) {
         if let Some(survey) = &self.options.survey {
-            let cause = made_up_cause(error, reaching).and_then(Assumption::placeholder);
+            let cause = assumed_cause(error, reaching).and_then(Assumption::unknown);
             let all = cause
                 .into_iter()
                 .flat_map(|it| suspects(reaching).chain([it]));

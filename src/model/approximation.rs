@@ -44,7 +44,7 @@ pub(crate) fn brief(assumptions: &[Assumption]) -> impl Iterator<Item = String> 
 /// The first few. Where there is room, a placeholder has its file too.
 fn few_names<'a>(assumptions: impl Iterator<Item = &'a Assumption>) -> String {
     let all: Vec<_> = gravest(assumptions).collect();
-    let name = |it: &&Assumption| match it.placeholder() {
+    let name = |it: &&Assumption| match it.unknown() {
         Some(symbol) if all.len() <= MOST_IN_FULL => symbol.to_string(),
         _ => subject(it),
     };
@@ -54,7 +54,7 @@ fn few_names<'a>(assumptions: impl Iterator<Item = &'a Assumption>) -> String {
 /// What it is about, in a word or a few.
 pub(crate) fn subject(assumption: &Assumption) -> String {
     match assumption {
-        Assumption::Placeholder(_, symbol) => symbol.name.to_string(),
+        Assumption::Unknown(_, symbol) => symbol.name.to_string(),
         Assumption::Equivalent(symbol) => format!("@{}", symbol.file.repo().in_settings()),
         Assumption::AnalysisValue(path) => format!("the value of `{path}`"),
         Assumption::UnreadFlags => "the flags of .bazelrc".to_owned(),
@@ -150,7 +150,7 @@ impl Tally {
 
     pub(crate) fn advise(&self, diagnostic: Diagnostic) -> Diagnostic {
         let all = || self.approximate.iter().flatten();
-        let next_step = if all().any(|it| it.placeholder().is_some()) {
+        let next_step = if all().any(|it| it.unknown().is_some()) {
             ", and `bzlgen init` prepares what settles them"
         } else if all().any(|it| it.equivalent().is_some()) {
             "; the real rule sets are used once Bazel has fetched them"

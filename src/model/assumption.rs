@@ -10,7 +10,7 @@ use crate::base::label::Label;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Assumption {
     /// A placeholder stood in for a name from an absent repository.
-    Placeholder(Use, Symbol),
+    Unknown(Use, Symbol),
     /// The code looked at a value that only Bazel can make, by the expression that yields it.
     AnalysisValue(Arc<str>),
     /// The rc files could not be read in full.
@@ -40,7 +40,7 @@ pub(crate) enum Use {
     /// It called it with a `name`, or for no result, so the real one is likely to declare targets.
     Declare,
     /// It took its value, and no attribute shows what became of that.
-    Lost,
+    Hidden,
     /// It called it for a result.
     Call,
     /// It built a string from it.
@@ -63,9 +63,9 @@ pub(crate) enum Weight {
 
 impl Assumption {
     /// What a pin or a stub could settle.
-    pub(crate) fn placeholder(&self) -> Option<&Symbol> {
+    pub(crate) fn unknown(&self) -> Option<&Symbol> {
         match self {
-            Self::Placeholder(_, symbol) => Some(symbol),
+            Self::Unknown(_, symbol) => Some(symbol),
             _ => None,
         }
     }
@@ -78,21 +78,19 @@ impl Assumption {
     }
 
     pub(crate) fn symbol(&self) -> Option<&Symbol> {
-        self.placeholder().or(self.equivalent())
+        self.unknown().or(self.equivalent())
     }
 
     pub(crate) fn weight(&self) -> Weight {
         match self {
             Self::Equivalent(_) => Weight::Equivalent,
-            Self::Placeholder(Use::Call | Use::Text | Use::Value | Use::Define, _) => {
-                Weight::Unknown
-            }
+            Self::Unknown(Use::Call | Use::Text | Use::Value | Use::Define, _) => Weight::Unknown,
             _ => Weight::Guess,
         }
     }
 
     /// Whether bzlgen made up a value for it.
-    pub(crate) fn is_made_up(&self) -> bool {
+    pub(crate) fn is_unknown_or_guess(&self) -> bool {
         !matches!(self, Self::Equivalent(_) | Self::Undeclared(_))
     }
 }
@@ -108,17 +106,17 @@ impl fmt::Display for Symbol {
 impl fmt::Display for Assumption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Placeholder(Use::Branch, symbol) => write!(f, "branches on the unknown {symbol}"),
-            Self::Placeholder(Use::Declare | Use::Call, symbol) => {
+            Self::Unknown(Use::Branch, symbol) => write!(f, "branches on the unknown {symbol}"),
+            Self::Unknown(Use::Declare | Use::Call, symbol) => {
                 write!(f, "calls the unknown {symbol}")
             }
-            Self::Placeholder(Use::Lost, symbol) => {
+            Self::Unknown(Use::Hidden, symbol) => {
                 write!(f, "uses the unknown {symbol} where no attribute shows it")
             }
-            Self::Placeholder(Use::Text | Use::Value, symbol) => {
+            Self::Unknown(Use::Text | Use::Value, symbol) => {
                 write!(f, "uses the unknown {symbol}")
             }
-            Self::Placeholder(Use::Define, symbol) => {
+            Self::Unknown(Use::Define, symbol) => {
                 write!(f, "uses a definition that holds the unknown {symbol}")
             }
             Self::AnalysisValue(path) => write!(f, "uses `{path}`, whose value only Bazel knows"),

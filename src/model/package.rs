@@ -121,7 +121,7 @@ impl Package {
 
     /// Whether Bazel might see targets that bzlgen does not, or other attributes on them.
     pub(crate) fn may_hide_targets(&self) -> bool {
-        self.assumptions.iter().any(Assumption::is_made_up)
+        self.assumptions.iter().any(Assumption::is_unknown_or_guess)
     }
 
     /// Whether a guess may have hidden a target, or given one other attributes.
@@ -133,10 +133,10 @@ impl Package {
 
     /// A guess that may have changed the targets that are seen, and not only hidden some.
     pub(crate) fn decisive_guess(&self) -> Option<&Assumption> {
-        let only_hides = |it: &Assumption| matches!(it, Assumption::Placeholder(Use::Declare, _));
+        let only_hides = |it: &Assumption| matches!(it, Assumption::Unknown(Use::Declare, _));
         self.assumptions
             .iter()
-            .find(|it| it.is_made_up() && it.weight() == Weight::Guess && !only_hides(it))
+            .find(|it| it.is_unknown_or_guess() && it.weight() == Weight::Guess && !only_hides(it))
     }
 
     pub(crate) fn build_label(&self) -> Label {

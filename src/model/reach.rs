@@ -6,7 +6,7 @@ use super::{Assumption, AttrValue, Origin, Package, Rule, Symbol, Use, gravest, 
 
 impl Rule {
     /// The names of the placeholders that the rule's name and attributes show.
-    fn shown_placeholders<'a>(&'a self) -> BTreeSet<&'a str> {
+    fn shown_unknowns<'a>(&'a self) -> BTreeSet<&'a str> {
         let in_text = |value: &'a AttrValue| {
             let text = value.as_text().or(value.as_label().map(|it| it.as_str()));
             text.filter(|it| it.contains('<'))
@@ -18,7 +18,7 @@ impl Rule {
             names.extend(value.conditions().flat_map(|it| marked_names(it.as_str())));
             value.each_leaf(&mut |leaf| match leaf {
                 AttrValue::Unknown(unknown) => {
-                    names.extend(unknown.placeholders());
+                    names.extend(unknown.names());
                     names.extend(unknown.known_arguments().flat_map(in_text));
                 }
                 _ => names.extend(in_text(leaf)),
@@ -36,12 +36,12 @@ impl Rule {
 
 impl Package {
     /// A value that was taken and is nowhere to be seen may have decided anything.
-    pub(crate) fn note_lost_values(&mut self) {
+    pub(crate) fn note_hidden_values(&mut self) {
         let is_defining =
-            |symbol: &Symbol| self.assumes(&Assumption::Placeholder(Use::Define, symbol.clone()));
+            |symbol: &Symbol| self.assumes(&Assumption::Unknown(Use::Define, symbol.clone()));
         let mut unseen: Vec<_> = gravest(&self.assumptions)
             .filter_map(|assumption| match assumption {
-                Assumption::Placeholder(Use::Call | Use::Text | Use::Value, symbol) => Some(symbol),
+                Assumption::Unknown(Use::Call | Use::Text | Use::Value, symbol) => Some(symbol),
                 _ => None,
             })
             .filter(|symbol| !is_defining(symbol))
@@ -50,10 +50,10 @@ impl Package {
             if unseen.is_empty() {
                 return;
             }
-            let shown = rule.shown_placeholders();
+            let shown = rule.shown_unknowns();
             unseen.retain(|symbol| !shown.contains(&*symbol.name));
         }
-        let lost = |symbol: &Symbol| Assumption::Placeholder(Use::Lost, symbol.clone());
+        let lost = |symbol: &Symbol| Assumption::Unknown(Use::Hidden, symbol.clone());
         let lost: Vec<_> = unseen.into_iter().map(lost).collect();
         self.assumptions.extend(lost);
         self.assumptions.sort();
@@ -70,7 +70,7 @@ impl Package {
             let Some(earlier) = rule.rests_on.take() else {
                 continue;
             };
-            let shown = rule.shown_placeholders();
+            let shown = rule.shown_unknowns();
             let mut kept: Vec<_> = (earlier.iter())
                 .filter_map(|assumption| self.as_it_reaches(rule, &shown, assumption))
                 .collect();
@@ -86,16 +86,16 @@ impl Package {
         shown: &BTreeSet<&str>,
         assumption: &Assumption,
     ) -> Option<Assumption> {
-        let Assumption::Placeholder(how, symbol) = assumption else {
+        let Assumption::Unknown(how, symbol) = assumption else {
             return Some(assumption.clone());
         };
-        let used = |how| Assumption::Placeholder(how, symbol.clone());
+        let used = |how| Assumption::Unknown(how, symbol.clone());
         match how {
-            Use::Branch | Use::Lost | Use::Define => Some(assumption.clone()),
+            Use::Branch | Use::Hidden | Use::Define => Some(assumption.clone()),
             _ if rule.is_call_of(symbol) => Some(used(Use::Declare)),
             Use::Declare => None,
             _ if shown.contains(&*symbol.name) => Some(assumption.clone()),
-            _ => Some(used(Use::Lost)).filter(|lost| self.assumes(lost)),
+            _ => Some(used(Use::Hidden)).filter(|lost| self.assumes(lost)),
         }
     }
 }

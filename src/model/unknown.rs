@@ -1,4 +1,4 @@
-//! A value that rests on a placeholder, as the expression that yields it.
+//! A value that rests on a name, as the expression that yields it.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -16,8 +16,8 @@ use super::AttrValue;
 #[derive(Debug, Default)]
 pub(crate) struct Unknown {
     text: String,
-    /// The placeholder that the expression starts from: `paths` in `paths.join(a, b)`.
-    placeholder: Option<Arc<str>>,
+    /// The name that the expression starts from: `paths` in `paths.join(a, b)`.
+    name: Option<Arc<str>>,
     /// The dotted name that the expression reads or calls: `paths.join`. Otherwise it is empty.
     function: String,
     /// The strings, labels and other unknowns that the value is computed from.
@@ -27,10 +27,10 @@ pub(crate) struct Unknown {
 }
 
 impl Unknown {
-    /// The placeholder itself.
+    /// The name itself.
     pub(crate) fn named(name: &Arc<str>) -> Arc<Self> {
         let mut unknown = Self::new(name.to_string(), name, Vec::new());
-        unknown.placeholder = Some(name.clone());
+        unknown.name = Some(name.clone());
         unknown.function = name.to_string();
         Arc::new(unknown)
     }
@@ -41,7 +41,7 @@ impl Unknown {
         (whole_text, &arguments).hash(&mut hasher);
         Self {
             text,
-            placeholder: None,
+            name: None,
             function: String::new(),
             arguments,
             digest: hasher.finish(),
@@ -57,7 +57,7 @@ impl Unknown {
     ) -> Self {
         arguments.push(AttrValue::Unknown(self.clone()));
         let mut result = Self::new(text, whole_text, arguments);
-        result.placeholder.clone_from(&self.placeholder);
+        result.name.clone_from(&self.name);
         result
     }
 
@@ -91,8 +91,8 @@ impl Unknown {
     }
 
     /// The names of the placeholders that the value rests on.
-    pub(crate) fn placeholders(&self) -> impl Iterator<Item = &str> {
-        (self.with_inner().into_iter()).filter_map(|it| it.placeholder.as_deref())
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        (self.with_inner().into_iter()).filter_map(|it| it.name.as_deref())
     }
 
     /// This expression and those inside it. Each comes once, since `x = f(x, x)` in a loop would

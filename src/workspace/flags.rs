@@ -130,7 +130,9 @@ impl Flags {
             workspace: given.switch("enable_workspace"),
             ignores_dev_dependencies: given.switch("ignore_dev_dependency") == Some(true),
             vendor_dir: vendor_dir.map(|written| folder(written, root, "")),
-            deleted_packages: deleted.map(|it| normalised(it).into_string()).collect(),
+            deleted_packages: deleted
+                .map(|it| normalised(it.trim_start_matches('/')).into_string())
+                .collect(),
             repo_overrides: folders(given, "override_repository", root),
             module_overrides: folders(given, "override_module", root),
             injected_repos: folders(given, "inject_repository", root),

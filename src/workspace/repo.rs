@@ -212,7 +212,9 @@ impl Repo {
             let lines = text
                 .lines()
                 .filter(|line| !line.is_empty() && !line.starts_with('#'));
-            lines.map(|line| normalised(line).into_string()).collect()
+            lines
+                .map(|line| normalised(line.trim_start_matches('/')).into_string())
+                .collect()
         });
         let matches = |pattern: &String| {
             matches_path(

@@ -138,7 +138,7 @@ fn shared_flags_and_keys_are_the_same_in_every_command() {
         &["audit"],
         &["ci", "tests", "b"],
     ] {
-        let run = sandbox.bzlgen(&[command, &["--output=json", "--keep-going"]].concat());
+        let run = sandbox.bzlgen(&[command, &["--output=jsonl", "--keep-going"]].concat());
         assert!(
             run.stdout.contains(r#""status":"approximate""#),
             "{command:?}: {run}"
@@ -148,6 +148,11 @@ fn shared_flags_and_keys_are_the_same_in_every_command() {
                 .bzlgen(&[command, &["--output=jsonl", "--keep_going"]].concat())
                 .stdout,
             run.stdout
+        );
+        let caveats = sandbox.bzlgen(&[command, &["--caveats"]].concat());
+        assert!(
+            format!("{caveats}").contains("calls the unknown @absent//:defs.bzl%far_test"),
+            "{command:?}: {caveats}"
         );
         let error = sandbox.bzlgen(&[command, &["--strict"]].concat()).failure();
         assert!(error.starts_with("error"), "{command:?}: {error}");

@@ -106,6 +106,13 @@ impl Run {
         assert_eq!(self.code, Some(1), "{self}");
         self.stderr
     }
+
+    /// The findings of a run that failed because of them.
+    #[track_caller]
+    pub fn findings(self) -> String {
+        assert_eq!(self.code, Some(1), "{self}");
+        self.stdout
+    }
 }
 
 impl fmt::Display for Run {

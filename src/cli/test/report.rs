@@ -117,7 +117,7 @@ pub(super) fn assumptions(allows_guesses: bool, lists_all: bool, files: &[FileRe
     for other in all.iter().filter(|one| one.symbol().is_none()) {
         output::report(&Diagnostic::warning(format!("a case {other}")));
     }
-    if let Some(names) = repos(Assumption::placeholder).filter(|_| allows_guesses) {
+    if let Some(names) = repos(Assumption::unknown).filter(|_| allows_guesses) {
         output::report(&Diagnostic::warning(format!(
             "placeholders stood in for {names}, so Bazel may differ"
         )));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Impact;
 use super::containers::is_spelled_out;
-use super::web::Node;
+use super::reverse_deps::Node;
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;

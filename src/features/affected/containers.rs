@@ -4,32 +4,35 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::dependencies::Dependencies;
+use super::reverse_deps::Node;
 use super::uses::Links;
 use super::view::View;
-use super::weave::Woven;
-use super::web::Node;
 use crate::base::label::{Label, PackageId};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::Kind;
 use crate::model::{Package, Rule, mentions_unknown};
 
 /// Also returns the labels of local repositories that no rule makes.
-pub(super) fn links(view: &View, woven: &Woven) -> (Links, Vec<Label>) {
+pub(super) fn links(view: &View, deps: &Dependencies) -> (Links, Vec<Label>) {
     let mut members = FxHashMap::<(RepoName, &str), Vec<&Label>>::default();
     let mut starts = FxHashMap::<(RepoName, &str), Vec<&Label>>::default();
     let (mut links, mut repos) = (Links::new(), BTreeSet::new());
-    for node in woven.web.nodes() {
+    for node in deps.reverse.nodes() {
         match node {
             Node::Target(label) => members
                 .entry((label.repo(), label.package()))
                 .or_default()
                 .push(label),
-            Node::Like(start) if view.is_local(start.repo()) => {
+            Node::LabelPrefix(start) if view.is_local(start.repo()) => {
                 let place = (start.repo(), start.package());
                 starts.entry(place).or_default().push(start);
-                links.push((in_packages_like(view, woven, start), node.clone()));
+                links.push((in_packages_like(view, deps, start), node.clone()));
             }
-            Node::Like(file) | Node::Loads(file) | Node::Code(file, _) | Node::Package(file) => {
+            Node::LabelPrefix(file)
+            | Node::Loads(file)
+            | Node::Code(file, _)
+            | Node::Package(file) => {
                 repos.insert(file.repo());
                 links.push((vec![Node::Repo(file.repo())], node.clone()));
             }
@@ -63,12 +66,15 @@ pub(super) fn links(view: &View, woven: &Woven) -> (Links, Vec<Label>) {
             let alike = labels
                 .iter()
                 .filter(|label| label.name().starts_with(start.name()));
-            links.push((alike.map(target).collect(), Node::Like((*start).clone())));
+            links.push((
+                alike.map(target).collect(),
+                Node::LabelPrefix((*start).clone()),
+            ));
         }
         if !is_local {
             continue;
         }
-        let package = woven.packages.get(&id).map(|loaded| &*loaded.package);
+        let package = deps.packages.get(&id).map(|loaded| &*loaded.package);
         for label in not_made(&labels, package) {
             let hiding =
                 package.filter(|it| it.may_hide_targets() && is_unexplained(view, it, label));
@@ -78,7 +84,7 @@ pub(super) fn links(view: &View, woven: &Woven) -> (Links, Vec<Label>) {
     }
     for repo in repos.into_iter().filter(|repo| !view.is_local(*repo)) {
         links.push((
-            woven.declarations.groups_of(repo, view.graph.workspace),
+            deps.declarations.groups_of(repo, view.graph.workspace),
             Node::Repo(repo),
         ));
     }
@@ -86,10 +92,10 @@ pub(super) fn links(view: &View, woven: &Woven) -> (Links, Vec<Label>) {
 }
 
 /// All that a label may name whose package is computed.
-fn in_packages_like(view: &View, woven: &Woven, start: &Label) -> Vec<Node> {
+fn in_packages_like(view: &View, deps: &Dependencies, start: &Label) -> Vec<Node> {
     let mut nodes = Vec::new();
     for id in view.packages_like(start) {
-        let loaded = woven.packages.get(&id);
+        let loaded = deps.packages.get(&id);
         let rules = loaded.iter().flat_map(|it| &it.package.rules);
         nodes.extend(rules.map(|rule| Node::Target(rule.label.clone())));
         nodes.push(Node::package(&id));

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 
+use super::dependencies::Dependencies;
+use super::reverse_deps::{Node, Seed};
 use super::view::View;
-use super::weave::Woven;
-use super::web::{Node, Seed};
 use crate::base::label::{Label, PackageId};
 use crate::base::tree::changes::{Change, Changes, Edit};
 use crate::graph::change;
@@ -25,14 +25,14 @@ pub(super) struct Comparison<'a> {
     /// `None` if only the files' names are known.
     pub(super) before: Option<&'a View<'a>>,
     pub(super) after: &'a View<'a>,
-    pub(super) woven: &'a Woven,
+    pub(super) deps: &'a Dependencies,
 }
 
 impl<'a> Comparison<'a> {
     pub(super) fn files(self) -> Vec<Seed> {
         let (workspace, mut seeds) = (self.after.graph.workspace, Vec::new());
         let mut claimed = BTreeSet::new();
-        for labels in self.woven.files.chunk_by(Label::shares_package) {
+        for labels in self.deps.files.chunk_by(Label::shares_package) {
             let Some(repo) = workspace.repo(labels[0].repo()) else {
                 continue;
             };
@@ -48,14 +48,14 @@ impl<'a> Comparison<'a> {
                 claimed.extend(repo.full_path(&label.path()));
             }
         }
-        for node in self.woven.web.nodes() {
+        for node in self.deps.reverse.nodes() {
             let cause = match node {
                 Node::Path(path, _) => self.changes.at_or_below(path).map(ToString::to_string),
                 Node::AnyFile(name) => self
                     .changes
                     .of_file_named(|it| it == *name)
                     .map(ToString::to_string),
-                Node::Like(start) => self.change_like(start).map(ToString::to_string),
+                Node::LabelPrefix(start) => self.change_like(start).map(ToString::to_string),
                 Node::Code(file, name) => self.code_change(file, name),
                 _ => None,
             };
@@ -112,7 +112,7 @@ impl<'a> Comparison<'a> {
                 };
                 let id = PackageId::new(repo.name, &owner);
                 let hides = self
-                    .woven
+                    .deps
                     .packages
                     .get(&id)
                     .is_some_and(|it| it.guesses.iter().any(|guess| guess.effect.hides));

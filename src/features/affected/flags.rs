@@ -1,8 +1,8 @@
 //! What Bazel's flags name, in the rc files under any config, or on a build's command line.
 
 use super::mentions::Place;
+use super::reverse_deps::Node;
 use super::uses::Links;
-use super::web::Node;
 use crate::base::label::Label;
 use crate::base::tree::Kind;
 use crate::workspace::Workspace;

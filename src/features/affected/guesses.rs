@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::mentions::Place;
-use super::web::Node;
+use super::reverse_deps::Node;
 use crate::base::label::Label;
 use crate::graph::code::{CodeIndex, FileIndex, Global};
 use crate::interp::{Form, Statement, Step};
@@ -98,10 +98,10 @@ impl Unknowns {
         let mut unknowns = Self::default();
         for assumption in &package.assumptions {
             match assumption {
-                Assumption::Placeholder(Use::Branch | Use::Lost, symbol) => {
+                Assumption::Unknown(Use::Branch | Use::Hidden, symbol) => {
                     unknowns.decisive.insert(symbol.name.clone())
                 }
-                Assumption::Placeholder(Use::Call, symbol) => {
+                Assumption::Unknown(Use::Call, symbol) => {
                     unknowns.called.insert(symbol.name.clone())
                 }
                 _ => false,
@@ -190,9 +190,9 @@ impl Tracer<'_> {
         &mut self,
         file: &FileIndex,
         index: usize,
-        has_doubted_arguments: bool,
+        has_unknown_arguments: bool,
     ) -> Arc<Effect> {
-        let entry = (file.file.clone(), index, has_doubted_arguments);
+        let entry = (file.file.clone(), index, has_unknown_arguments);
         if let Some(known) = self.effects.lock().unwrap().get(&entry) {
             return known.clone();
         }
@@ -201,15 +201,15 @@ impl Tracer<'_> {
         }
         self.open.push(entry.clone());
         let steps = &file.statements[index].steps;
-        let mut doubted = FxHashSet::default();
-        if has_doubted_arguments {
-            doubted.extend(&steps[0].binds);
+        let mut unknown_names = FxHashSet::default();
+        if has_unknown_arguments {
+            unknown_names.extend(&steps[0].binds);
         }
         // A loop can carry doubt back to an earlier line.
         let effect = loop {
-            let known = doubted.len();
-            let effect = self.steps(file, steps, &mut doubted);
-            if doubted.len() == known || steps.len() == 1 {
+            let known = unknown_names.len();
+            let effect = self.steps(file, steps, &mut unknown_names);
+            if unknown_names.len() == known || steps.len() == 1 {
                 break Arc::new(effect);
             }
         };
@@ -222,7 +222,7 @@ impl Tracer<'_> {
         &mut self,
         file: &FileIndex,
         steps: &'s [Step],
-        doubted: &mut FxHashSet<&'s String>,
+        unknown_names: &mut FxHashSet<&'s String>,
     ) -> Effect {
         let (mut effect, mut blocks) = (Effect::default(), Vec::<(usize, bool)>::new());
         // The strings of a BUILD file's statement are kept with its guess.
@@ -233,14 +233,14 @@ impl Tracer<'_> {
                 *depth > step.depth || (*depth == step.depth && step.form != Form::Alternative)
             };
             while blocks.pop_if(is_closed).is_some() {}
-            let is_guarded = may_have_left || blocks.iter().any(|(_, is_doubted)| *is_doubted);
-            let own = self.step(file, step, doubted, is_guarded);
-            let is_doubted = is_guarded || own.is_touched;
+            let is_guarded = may_have_left || blocks.iter().any(|(_, is_unknown)| *is_unknown);
+            let own = self.step(file, step, unknown_names, is_guarded);
+            let is_unknown = is_guarded || own.is_touched;
             if matches!(step.form, Form::Condition | Form::Alternative) {
-                blocks.push((step.depth, is_doubted));
+                blocks.push((step.depth, is_unknown));
             }
-            if is_doubted {
-                doubted.extend(step.binds.iter().chain(&step.mutates));
+            if is_unknown {
+                unknown_names.extend(step.binds.iter().chain(&step.mutates));
                 let place = Place::of_file(self.code.workspace, file);
                 let absolute = step.strings.iter().filter(|text| !text.starts_with(':'));
                 for node in absolute
@@ -254,7 +254,7 @@ impl Tracer<'_> {
             let is_conditional = is_guarded || (own.is_touched && step.has_comprehension);
             effect.hides |= is_conditional && (step.form == Form::Procedure || step.passes_name);
             effect.absorb(&own);
-            effect.is_touched |= is_doubted;
+            effect.is_touched |= is_unknown;
         }
         effect
     }
@@ -263,12 +263,12 @@ impl Tracer<'_> {
         &mut self,
         file: &FileIndex,
         step: &Step,
-        doubted: &FxHashSet<&String>,
+        unknown_names: &FxHashSet<&String>,
         is_guarded: bool,
     ) -> Effect {
         let mut effect = Effect::default();
         for name in &step.names {
-            effect.is_touched |= doubted.contains(name);
+            effect.is_touched |= unknown_names.contains(name);
             self.global(file, name, false, &mut effect);
         }
         // The callee's own doubt is no doubt of its arguments.
@@ -279,7 +279,7 @@ impl Tracer<'_> {
                 .iter()
                 .filter(|name| step.calls.first() != Some(name))
             {
-                arguments.is_touched |= doubted.contains(name);
+                arguments.is_touched |= unknown_names.contains(name);
                 self.global(file, name, false, &mut arguments);
             }
         }
@@ -307,7 +307,7 @@ impl Tracer<'_> {
         &mut self,
         file: &FileIndex,
         name: &String,
-        has_doubted_arguments: bool,
+        has_unknown_arguments: bool,
         effect: &mut Effect,
     ) {
         for global in file.global(name) {
@@ -322,12 +322,12 @@ impl Tracer<'_> {
                         effect.absorb(&self.statement(
                             file,
                             index,
-                            has_doubted_arguments && is_function,
+                            has_unknown_arguments && is_function,
                         ));
                     }
                 }
                 Global::Loaded(from, exported) => match self.code.of(from) {
-                    Some(from) => self.global(&from, exported, has_doubted_arguments, effect),
+                    Some(from) => self.global(&from, exported, has_unknown_arguments, effect),
                     None => effect.is_touched |= self.unknowns.decisive.contains(exported.as_str()),
                 },
             }

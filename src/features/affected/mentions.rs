@@ -1,6 +1,6 @@
 //! What a string may name, where nothing says whether it is a label.
 
-use super::web::Node;
+use super::reverse_deps::Node;
 use crate::base::label::{Label, check_name};
 use crate::base::repo_name::RepoName;
 use crate::graph::code::FileIndex;
@@ -83,7 +83,7 @@ impl<'a> Place<'a> {
         };
         // A bare `//` or `:` is more likely a separator than the start of every label.
         let says_something = known.contains(char::is_alphanumeric) && !start.path().is_empty();
-        (says_something || !self.is_local(start.repo())).then_some(Node::Like(start))
+        (says_something || !self.is_local(start.repo())).then_some(Node::LabelPrefix(start))
     }
 
     /// What a string names if it is a path from the package.

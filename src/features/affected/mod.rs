@@ -1,10 +1,11 @@
 //! The targets that a change can alter or break.
 //!
-//! The later side is loaded and woven into a web of what uses what. Each kind of change then gives
+//! The later side is loaded and deps into a web of what uses what. Each kind of change then gives
 //! seeds, and all that they reach is affected. Where loading cannot tell, there is a link.
 
 mod answer;
 mod containers;
+mod dependencies;
 mod edited;
 mod flags;
 mod guesses;
@@ -12,22 +13,21 @@ mod mentions;
 mod named;
 mod packages;
 mod repositories;
+mod reverse_deps;
 mod setup;
 mod uses;
 mod view;
 mod visibility;
-mod weave;
-mod web;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub(crate) use answer::Entry;
 use camino::{Utf8Path, Utf8PathBuf};
+use dependencies::Dependencies;
 use edited::{Comparison, is_build_file};
+use reverse_deps::{Node, Seed, Spread};
 use view::View;
-use weave::Woven;
-use web::{Node, Seed, Spread};
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
@@ -100,16 +100,17 @@ pub(crate) fn find<'g>(
         };
         Result::<_>::Ok((changes, before))
     };
-    let (woven, read) = workspace
-        .threads
-        .join(|| weave::weave(&after, commands, &flags), read_changes)?;
-    let ((changes, before), mut woven) = (read?, woven?);
+    let (deps, read) = workspace.threads.join(
+        || dependencies::load(&after, commands, &flags),
+        read_changes,
+    )?;
+    let ((changes, before), mut deps) = (read?, deps?);
     if let Source::Revisions(span) = source {
         span.checkout.fault()?;
     }
     let seeds = match before.transpose() {
         _ if changes.iter().next().is_none() => {
-            woven.failures.clear();
+            deps.failures.clear();
             Vec::new()
         }
         Ok(before) => {
@@ -122,7 +123,7 @@ pub(crate) fn find<'g>(
                     changes: &changes,
                     before: before.as_ref(),
                     after: &after,
-                    woven: &woven,
+                    deps: &deps,
                 },
                 extras,
             )?
@@ -134,10 +135,12 @@ pub(crate) fn find<'g>(
         Source::Files(_) => None,
     };
     let unread = unread.map(|fault| Seed::new(Node::Everything, fault.message()));
-    let Woven { web, failures, .. } = woven;
+    let Dependencies {
+        reverse, failures, ..
+    } = deps;
     Ok(Impact {
         graph,
-        spread: web.spread(seeds.into_iter().chain(unread).collect()),
+        spread: reverse.spread(seeds.into_iter().chain(unread).collect()),
         changed_files: changes
             .iter()
             .map(|(_, it)| &it.shown)
@@ -174,7 +177,7 @@ fn seeds(comparison: Comparison, extras: &Extras) -> Result<Vec<Seed>> {
         changes,
         before,
         after,
-        woven,
+        deps,
         ..
     } = comparison;
     let earlier = before.map(|view| view.graph.workspace);
@@ -186,13 +189,13 @@ fn seeds(comparison: Comparison, extras: &Extras) -> Result<Vec<Seed>> {
     seeds.extend(differences.seeds);
     let is_missing = |label: &&Label| {
         let id = label.package_id();
-        !woven.failures.contains_key(&id)
-            && woven
+        !deps.failures.contains_key(&id)
+            && deps
                 .packages
                 .get(&id)
                 .is_none_or(|it| it.package.target(label).is_none())
     };
-    for label in woven.required.iter().filter(is_missing) {
+    for label in deps.required.iter().filter(is_missing) {
         let is_removal = |seed: &&Seed| seed.node == Node::Target(label.clone());
         let cause = seeds
             .iter()
@@ -201,10 +204,9 @@ fn seeds(comparison: Comparison, extras: &Extras) -> Result<Vec<Seed>> {
         seeds.extend(cause.map(|cause| Seed::new(Node::Everything, cause)));
     }
     seeds.extend(comparison.files());
-    seeds.extend(setup::redeclared(after, before, woven, changes)?);
+    seeds.extend(setup::redeclared(after, before, deps, changes)?);
     seeds.extend(
-        woven
-            .failures
+        deps.failures
             .keys()
             .map(|id| Seed::new(Node::package(id), format!("{id} fails to load"))),
     );

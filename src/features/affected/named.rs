@@ -1,7 +1,7 @@
 //! The files and targets that the declaration or the code of a repository names.
 
 use super::mentions::Place;
-use super::web::Node;
+use super::reverse_deps::Node;
 use crate::base::label::{Label, check_name, join};
 use crate::base::tree::Kind;
 use crate::graph::code::CodeIndex;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::containers::is_unexplained;
+use super::dependencies::Loaded;
 use super::edited::{Comparison, is_build_file};
 use super::guesses::Guess;
+use super::reverse_deps::{Node, Seed};
 use super::view::View;
 use super::visibility::Regranted;
-use super::weave::Loaded;
-use super::web::{Node, Seed};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
@@ -32,7 +32,7 @@ impl Comparison<'_> {
         let stale = |Loaded { package, .. }: &Loaded| {
             Some((package.id.clone(), self.graphs.change_read_by(package)?))
         };
-        let mut stale: BTreeMap<_, _> = self.woven.packages.values().filter_map(stale).collect();
+        let mut stale: BTreeMap<_, _> = self.deps.packages.values().filter_map(stale).collect();
         stale.extend(self.lost_packages());
         let threads = self.after.graph.workspace.threads;
         let mut all = Differences::default();
@@ -56,7 +56,7 @@ impl Comparison<'_> {
                     continue;
                 };
                 let id = PackageId::new(repo.name, folder.as_str());
-                if !self.after.has_package(&id) || self.woven.failures.contains_key(&id) {
+                if !self.after.has_package(&id) || self.deps.failures.contains_key(&id) {
                     lost.push((id, change.clone()));
                 }
             }
@@ -71,7 +71,7 @@ impl Comparison<'_> {
         };
         let Some(before) = self.before else {
             let mut found = whole(change.to_string());
-            if self.woven.registered.iter().any(|it| it.reaches(id)) {
+            if self.deps.registered.iter().any(|it| it.reaches(id)) {
                 let cause =
                     format!("{change}, and may have had registered toolchains or platforms");
                 found.seeds.push(Seed::new(Node::Everything, cause));
@@ -85,7 +85,7 @@ impl Comparison<'_> {
             package: Arc::new(Package::empty(id)),
             guesses: Vec::new(),
         };
-        let loaded = self.woven.packages.get(id).unwrap_or(&gone);
+        let loaded = self.deps.packages.get(id).unwrap_or(&gone);
         let mut pair = Pair {
             comparison: self,
             before,
@@ -163,7 +163,7 @@ impl Pair<'_> {
 
     /// Seeds what used a rule without naming it, since nothing may link the two any more.
     fn seed_former_users(&mut self, old: &Rule, new: Option<&Rule>) {
-        let woven = self.comparison.woven;
+        let deps = self.comparison.deps;
         if old.kind() == "toolchain" {
             for node in self
                 .before
@@ -172,7 +172,7 @@ impl Pair<'_> {
                 self.seed(node, &format!("{} was its toolchain", old.label));
             }
         }
-        if old.kind() == "platform" && woven.registered.iter().any(|it| it.matches(&old.label)) {
+        if old.kind() == "platform" && deps.registered.iter().any(|it| it.matches(&old.label)) {
             self.seed(
                 Node::Everything,
                 &format!("{} was an execution platform", old.label),
@@ -183,7 +183,7 @@ impl Pair<'_> {
             let is_named_after = |label: &&Label| {
                 label.is_in(&self.new.id) && label.name().contains(old.label.name())
             };
-            for label in woven.files.iter().filter(is_named_after) {
+            for label in deps.files.iter().filter(is_named_after) {
                 self.seed(
                     Node::Target(label.clone()),
                     &format!("{} may have declared it", old.label),
@@ -206,7 +206,7 @@ impl Pair<'_> {
                 || (!test.target().is_manual()
                     && self
                         .comparison
-                        .woven
+                        .deps
                         .is_under_wildcard(&test.package, label.name()));
             if !has_run {
                 self.seed(Node::Target(label), &format!("{} gains it", new.label));
@@ -304,8 +304,8 @@ impl Pair<'_> {
         if hiding.all(|guess| kept.contains(&guess.identity())) {
             return;
         }
-        let Comparison { after, woven, .. } = self.comparison;
-        for label in woven.files.iter().filter(|it| it.is_in(&self.new.id)) {
+        let Comparison { after, deps, .. } = self.comparison;
+        for label in deps.files.iter().filter(|it| it.is_in(&self.new.id)) {
             if is_unexplained(after, self.new, label) {
                 let what = "a statement that may have declared it is gone";
                 self.seed(Node::Target(label.clone()), what);

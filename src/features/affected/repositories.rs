@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::mentions::Place;
 use super::named::Finder;
+use super::reverse_deps::Node;
 use super::uses::Links;
-use super::web::Node;
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
 use crate::graph::code::CodeIndex;
@@ -76,10 +76,10 @@ impl Declarations {
             return vec![Node::Outside];
         }
         // Nothing here declares it, so a macro of WORKSPACE does, or its name is computed.
-        let is_stranger = !self.texts.contains_key(&node)
+        let is_undeclared = !self.texts.contains_key(&node)
             && !["bazel_tools", "platforms"].contains(&repo.canonical());
-        let may_see_all =
-            is_stranger && (workspace.legacy_file.is_some() || mentions_unknown(repo.canonical()));
+        let may_see_all = is_undeclared
+            && (workspace.legacy_file.is_some() || mentions_unknown(repo.canonical()));
         let is_archive = self.archives.contains(&node) || may_see_all;
         [Node::Modules]
             .into_iter()
@@ -291,7 +291,7 @@ fn with_any_extension(node: &Node) -> Option<Node> {
         return None;
     };
     let (stem, _) = file.name().rsplit_once('.')?;
-    Some(Node::Like(Label::new(
+    Some(Node::LabelPrefix(Label::new(
         file.repo(),
         file.package(),
         &format!("{stem}."),

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 use serde_json::Value;
 
+use super::dependencies::Dependencies;
 use super::repositories::Declarations;
+use super::reverse_deps::{Node, Seed};
 use super::view::View;
-use super::weave::Woven;
-use super::web::{Node, Seed};
 use crate::base::diagnostic::Result;
 use crate::base::label::Label;
 use crate::base::tree::changes::{Change, Changes, Edit};
@@ -86,11 +86,11 @@ pub(super) fn everything(
 pub(super) fn redeclared(
     after: &View,
     before: Option<&View>,
-    woven: &Woven,
+    deps: &Dependencies,
     changes: &Changes,
 ) -> Result<Vec<Seed>> {
     let workspace = after.graph.workspace;
-    let mut seeds = relocked(workspace, before, woven, changes);
+    let mut seeds = relocked(workspace, before, deps, changes);
     for repo in workspace
         .local_repos()
         .iter()
@@ -136,7 +136,7 @@ pub(super) fn redeclared(
     let Some(change) = change_to_repositories(workspace, changes).or_else(replaced) else {
         return Ok(seeds);
     };
-    let (old, new) = (Declarations::read(&before.graph.code), &woven.declarations);
+    let (old, new) = (Declarations::read(&before.graph.code), &deps.declarations);
     for node in old
         .texts
         .keys()
@@ -211,7 +211,7 @@ fn types_of(view: &View, registered: &Node) -> Vec<Node> {
 fn relocked(
     workspace: &Workspace,
     before: Option<&View>,
-    woven: &Woven,
+    deps: &Dependencies,
     changes: &Changes,
 ) -> Vec<Seed> {
     let Some(change) = change_of(workspace, changes, LOCK_FILE).filter(|_| workspace.bzlmod) else {
@@ -224,7 +224,7 @@ fn relocked(
         return vec![Seed::new(Node::Outside, change)];
     };
     let mut seeds = Vec::new();
-    for node in woven.declarations.texts.keys() {
+    for node in deps.declarations.texts.keys() {
         let Node::Extension(file, name) = node else {
             continue;
         };

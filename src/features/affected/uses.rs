@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::guesses::Guess;
 use super::mentions::Place;
-use super::web::Node;
+use super::reverse_deps::Node;
 use crate::base::label::Label;
 use crate::base::tree::Kind;
 use crate::graph::Graph;
@@ -64,7 +64,7 @@ impl Reader<'_> {
             links.push((Vec::new(), Node::Target(group)));
         }
         // These guesses cannot be followed to a statement.
-        let is_diffuse = |it: &Assumption| it.is_made_up() && it.placeholder().is_none();
+        let is_diffuse = |it: &Assumption| it.is_unknown_or_guess() && it.unknown().is_none();
         if package.assumptions.iter().any(is_diffuse) {
             let rules = package
                 .rules
@@ -153,7 +153,9 @@ impl Reader<'_> {
             text
         };
         let start = Label::new(label.repo(), "", "");
-        self.place.spelled(&text).unwrap_or(Node::Like(start))
+        self.place
+            .spelled(&text)
+            .unwrap_or(Node::LabelPrefix(start))
     }
 
     /// What a change to a toolchain reaches: its type, under each of its names.
@@ -233,7 +235,9 @@ impl Reader<'_> {
     /// Many macros take `NAME.py` or the like when they are given no sources.
     fn default_sources(&self, call: &Rule) -> Option<Node> {
         let start = self.package.id.label(&format!("{}.", call.label.name()));
-        call.attr("srcs").is_none().then_some(Node::Like(start))
+        call.attr("srcs")
+            .is_none()
+            .then_some(Node::LabelPrefix(start))
     }
 
     /// The labels that all of some rules have, as a BUILD file may spell them less any first colon.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::guesses::{Guess, Guesses};
 use super::mentions::Place;
+use super::reverse_deps::Node;
 use super::uses::Reader;
-use super::web::Node;
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Scope;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::edited::Comparison;
 use super::packages::Differences;
-use super::web::{Node, Seed};
+use super::reverse_deps::{Node, Seed};
 use crate::base::label::{Label, PackageId};
 use crate::graph::visibility::Audience;
 use crate::model::{Origin, Rule};
@@ -55,8 +55,8 @@ impl Comparison<'_> {
                 });
             }
             for user in self
-                .woven
-                .web
+                .deps
+                .reverse
                 .users(&node)
                 .filter(|user| self.may_notice(user, &label, [old, new]))
             {
@@ -70,7 +70,7 @@ impl Comparison<'_> {
     }
 
     fn rule(&self, label: &Label) -> Option<&Rule> {
-        self.woven
+        self.deps
             .packages
             .get(&label.package_id())?
             .package
@@ -86,7 +86,7 @@ impl Comparison<'_> {
         let mut pending: Vec<_> = groups.iter().map(|(group, cause)| (group, cause)).collect();
         while let Some((group, cause)) = pending.pop() {
             if altered.insert(group, cause).is_none() {
-                let users = self.woven.web.users(&Node::Target(group.clone()));
+                let users = self.deps.reverse.users(&Node::Target(group.clone()));
                 let labels = users.filter_map(|user| {
                     if let Node::Target(label) = user {
                         Some(label)
@@ -102,7 +102,7 @@ impl Comparison<'_> {
             }
         }
         let mut regranted = Vec::new();
-        for package in self.woven.packages.values().map(|it| &it.package) {
+        for package in self.deps.packages.values().map(|it| &it.package) {
             let rules = package.rules.iter().map(|rule| rule.label.clone());
             for label in rules.chain(package.labels_beyond_rules()) {
                 let visibility = package
@@ -142,7 +142,7 @@ impl Comparison<'_> {
                 };
                 rule.viewpoints(used).iter().chain(&definer).any(differs)
             }),
-            Node::Guess(file, _) | Node::Like(file) => differs(&file.package_id()),
+            Node::Guess(file, _) | Node::LabelPrefix(file) => differs(&file.package_id()),
             // The command line sees every target.
             Node::Everything | Node::Toolchains | Node::Unseen(_) => false,
             _ => true,

@@ -6,7 +6,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::graph::findings::Finding;
 
 /// A cycle through two branches may well be in no configuration, so only these are looked for: those
-/// that are certain, and those that one doubtful edge closes.
+/// that are certain, and those that one conditional edge closes.
 pub(super) fn find(scope: Scope, edges: &Edges) -> Vec<Finding> {
     let of_rule = |is_certain: bool| {
         let positions = |needed: &Vec<Edge>| {
@@ -24,10 +24,10 @@ pub(super) fn find(scope: Scope, edges: &Edges) -> Vec<Finding> {
     }
     for cycle in cycles(&all) {
         let steps = cycle.iter().zip(cycle.iter().cycle().skip(1));
-        let doubtful: Vec<_> = steps
+        let conditional: Vec<_> = steps
             .filter(|(from, to)| !certain[**from].contains(to))
             .collect();
-        if let [(from, _)] = doubtful[..] {
+        if let [(from, _)] = conditional[..] {
             let reason = edges
                 .get_index(*from)
                 .map(|(label, _)| format!("{label} may not need the next"));
@@ -74,7 +74,12 @@ fn cycles(next: &[Vec<usize>]) -> Vec<Vec<usize>> {
     found
 }
 
-fn finding(scope: Scope, edges: &Edges, cycle: &[usize], doubt: Option<String>) -> Option<Finding> {
+fn finding(
+    scope: Scope,
+    edges: &Edges,
+    cycle: &[usize],
+    reason: Option<String>,
+) -> Option<Finding> {
     let mut labels: Vec<_> = cycle
         .iter()
         .filter_map(|index| Some(edges.get_index(*index)?.0))
@@ -88,7 +93,7 @@ fn finding(scope: Scope, edges: &Edges, cycle: &[usize], doubt: Option<String>) 
         .help("remove one of these dependencies, or move what they share into a target of its own");
     let fault = Fault {
         about: Some(labels[1].clone()),
-        ..Fault::new("cycle", labels[0], error).doubt(doubt)
+        ..Fault::new("cycle", labels[0], error).unless(reason)
     };
     let package = scope.home(labels[0])?;
     Some(BuildText::of(scope, &package).place(&package, package.rule(labels[0].name())?, fault))

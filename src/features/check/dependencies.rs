@@ -62,7 +62,7 @@ impl<'a> Inspector<'a> {
             let found = self.label(&one, &mut edges);
             faults.extend(found.into_iter().map(|it| Fault {
                 about: Some(one.label.clone()),
-                ..it.doubt(one.why_uncertain())
+                ..it.unless(one.why_uncertain())
             }));
         }
         if self.scope.case.is_none() {
@@ -240,7 +240,7 @@ impl<'a> Inspector<'a> {
             "{} may not use {label}, which is not visible from {user}",
             one.rule.label
         ));
-        Some(Fault::new("not-visible", label, error.help(help)).doubt(guess_in(package)))
+        Some(Fault::new("not-visible", label, error.help(help)).unless(guess_in(package)))
     }
 
     fn testonly(&mut self, one: &Use) -> Option<Fault> {
@@ -291,7 +291,7 @@ impl<'a> Inspector<'a> {
                 one.rule.label
             ));
             return Some(
-                Fault::new("testonly", &label, error.help(help)).doubt(guess_in(&package)),
+                Fault::new("testonly", &label, error.help(help)).unless(guess_in(&package)),
             );
         }
         None

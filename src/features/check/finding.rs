@@ -27,10 +27,10 @@ impl Fault {
     }
 
     /// Makes it a warning, with the reason.
-    pub(super) fn doubt(self, reason: Option<String>) -> Self {
+    pub(super) fn unless(self, reason: Option<String>) -> Self {
         match reason {
             Some(reason) => Self {
-                diagnostic: doubted(self.diagnostic, &reason),
+                diagnostic: as_warning(self.diagnostic, &reason),
                 ..self
             },
             None => self,
@@ -38,7 +38,7 @@ impl Fault {
     }
 }
 
-pub(super) fn doubted(diagnostic: Diagnostic, reason: &str) -> Diagnostic {
+pub(super) fn as_warning(diagnostic: Diagnostic, reason: &str) -> Diagnostic {
     if diagnostic.is_error() {
         diagnostic
             .into_warning()

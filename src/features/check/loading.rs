@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::finding::doubted;
+use super::finding::as_warning;
 use crate::base::diagnostic::{Diagnostic, Kind, Location};
 use crate::base::label::{Label, PackageId};
 use crate::base::repo_name::RepoName;
@@ -181,7 +181,7 @@ fn moved_names(
                 continue;
             }
             if is_kept && !is_build && prefix.is_empty() {
-                error = doubted(error, "the name is still there, but is None");
+                error = as_warning(error, "the name is still there, but is None");
             }
             findings.push(finding(
                 file,

@@ -61,7 +61,7 @@ pub(super) fn group(package: &Package, rule: &Rule, group: &Label) -> Fault {
     );
     Fault {
         about: Some(group.clone()),
-        ..Fault::new("no-target", group, error.help(help)).doubt(guess_in(package))
+        ..Fault::new("no-target", group, error.help(help)).unless(guess_in(package))
     }
 }
 
@@ -133,7 +133,10 @@ fn may_be_declared(package: &Package, one: &Use) -> bool {
 }
 
 fn hiding(package: &Package) -> Option<String> {
-    let guess = package.assumptions.iter().find(|it| it.is_made_up())?;
+    let guess = package
+        .assumptions
+        .iter()
+        .find(|it| it.is_unknown_or_guess())?;
     Some(format!("{} {guess}, which may declare it", package.id))
 }
 
@@ -172,13 +175,13 @@ pub(super) fn target(
         .assumptions
         .first()
         .filter(|_| !is_file && package.rules.iter().any(is_derived));
-    let doubt = hiding(package).or_else(|| {
+    let reason = hiding(package).or_else(|| {
         Some(format!(
             "{} {}, and the real one may declare it",
             package.id, equivalent?
         ))
     });
-    Some(Fault::new("no-target", label, error.help(help)).doubt(doubt))
+    Some(Fault::new("no-target", label, error.help(help)).unless(reason))
 }
 
 /// `repo` is `None` in a test case's package.
@@ -230,5 +233,5 @@ pub(super) fn file(scope: Scope, one: &Use, package: &Package, repo: Option<&Rep
         label,
         error(one, "which is neither a target nor a file").help(help),
     );
-    File::Absent(Some(fault.doubt(hiding(package))))
+    File::Absent(Some(fault.unless(hiding(package))))
 }

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::dependencies::Inspector;
-use super::finding::{BuildText, doubted};
+use super::finding::{BuildText, as_warning};
 use super::uses::is_limited;
 use super::{cycles, macros};
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -72,12 +72,12 @@ impl Scope<'_> {
             wave = next_wave(&wave, &walked.edges);
         }
         walked.findings.extend(cycles::find(self, &walked.edges));
-        self.doubt_the_avoidable(&mut walked.findings, roots, &walked.edges);
+        self.soften_avoidable_faults(&mut walked.findings, roots, &walked.edges);
         Ok(walked)
     }
 
     /// Makes warnings of the faults that some configurations or platforms never meet.
-    fn doubt_the_avoidable(self, findings: &mut [Finding], roots: &[Label], edges: &Edges) {
+    fn soften_avoidable_faults(self, findings: &mut [Finding], roots: &[Label], edges: &Edges) {
         let is_needed = certainly_needed(roots, edges);
         for Finding {
             subject,
@@ -92,14 +92,14 @@ impl Scope<'_> {
                 && let Some(limited) = self.limited_dependency(label, edges)
             {
                 let reason = format!("it is skipped on platforms that {limited} does not suit");
-                *diagnostic = doubted(diagnostic.clone(), &reason);
+                *diagnostic = as_warning(diagnostic.clone(), &reason);
             }
             if edges
                 .get_index_of(label)
                 .is_some_and(|index| !is_needed[index])
             {
                 let reason = format!("only some configurations need {label}");
-                *diagnostic = doubted(diagnostic.clone(), &reason);
+                *diagnostic = as_warning(diagnostic.clone(), &reason);
             }
         }
     }

@@ -108,7 +108,7 @@ fn heading(targets: &[&Described]) -> String {
     } else {
         String::new()
     };
-    let doubt = match targets
+    let mark = match targets
         .iter()
         .filter(|target| target.context.is_approximate)
         .count()
@@ -117,7 +117,7 @@ fn heading(targets: &[&Described]) -> String {
         all if all == targets.len() => " [approximate]".to_owned(),
         some => format!(" [{some} approximate]"),
     };
-    format!("{sign} {subject}{kind}{doubt}")
+    format!("{sign} {subject}{kind}{mark}")
 }
 
 fn makers(targets: &[&Described]) -> Option<String> {

@@ -147,7 +147,10 @@ impl Report {
                     self.compared += 1;
                     // An edit may show only in a branch that was not taken, or in an unknown.
                     let bears = package.reads_change
-                        && package.assumptions.iter().any(Assumption::is_made_up);
+                        && package
+                            .assumptions
+                            .iter()
+                            .any(Assumption::is_unknown_or_guess);
                     (self.approximation).add(&package.id, &package.assumptions, bears);
                     changes.extend(package.changes);
                     self.remarks.extend(package.remark);

@@ -84,7 +84,7 @@ impl Unknowns {
     /// Counts one package or one case.
     fn add(&mut self, assumptions: &[Assumption], count: fn(&mut Unknown)) {
         for assumption in gravest(assumptions) {
-            if let Assumption::Placeholder(how, symbol) = assumption {
+            if let Assumption::Unknown(how, symbol) = assumption {
                 let unknown = self.entry(symbol);
                 unknown.gravest = unknown.gravest.into_iter().chain([*how]).min();
                 count(unknown);

@@ -38,7 +38,7 @@ pub(super) struct Sightings {
 
 impl Sightings {
     pub(super) fn in_package(package: &Package) -> Vec<(Symbol, Self)> {
-        let symbols = gravest(&package.assumptions).filter_map(Assumption::placeholder);
+        let symbols = gravest(&package.assumptions).filter_map(Assumption::unknown);
         let of_symbol = |symbol: &Symbol| {
             let mut seen = Self::default();
             package
@@ -241,7 +241,7 @@ impl Unknown {
             None => return "It may be needed once a branch beside it is settled.".to_owned(),
             Some(Use::Branch) => "Code branches on it",
             Some(Use::Declare) => "Its calls are not expanded",
-            Some(Use::Lost) => "Its value goes where no attribute shows it",
+            Some(Use::Hidden) => "Its value goes where no attribute shows it",
             Some(Use::Call | Use::Text | Use::Value) => "Attributes lack its value",
             Some(Use::Define) => "A rule is defined with it",
         };

@@ -14,7 +14,7 @@ use crate::workspace::Repo;
 pub(super) fn refuse_weak_cases(file: &mut FileRun, request: &Request) {
     for (_, run) in file.cases.iter_mut().flatten() {
         let unknowns: Vec<_> = gravest(&run.assumptions)
-            .filter(|it| it.placeholder().is_some() && !request.allows_guesses)
+            .filter(|it| it.unknown().is_some() && !request.allows_guesses)
             .collect();
         let error = match run.failure.take() {
             Some(failure) if failure.error.kind() == Kind::Guessed && unknowns.len() > 1 => {

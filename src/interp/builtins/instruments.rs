@@ -75,7 +75,7 @@ fn assumed<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
     // The name may since have been given a value that is known, as a parameter is by its caller.
     let assumption = assumptions
         .get_index(index(number))
-        .filter(|it| it.placeholder().is_none() || Unknown::from_value(value).is_some());
+        .filter(|it| it.unknown().is_none() || Unknown::from_value(value).is_some());
     assumption.into_iter().for_each(assume);
     Ok(value)
 }

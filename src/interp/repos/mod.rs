@@ -33,7 +33,7 @@ pub(super) struct Declarations {
     /// The first call of an unknown macro, which may have declared any repository.
     unknown_call: Option<Symbol>,
     /// The names that were since said not to be declared.
-    doubted: FxHashSet<String>,
+    maybe_declared: FxHashSet<String>,
 }
 
 /// The workspace around the user, or the one that `options` names.

@@ -59,7 +59,7 @@ fn existing_rule<'v>(
         return Ok(repo);
     }
     if declared.unknown_call.is_some() {
-        declared.doubted.insert(name.to_owned());
+        declared.maybe_declared.insert(name.to_owned());
     }
     Ok(Value::new_none())
 }
@@ -70,7 +70,7 @@ fn existing_rules<'v>(
 ) -> Outcome<Value<'v>> {
     let declared = context(eval).repositories()?;
     if let Some(unknown) = &declared.unknown_call {
-        assume(&Assumption::Placeholder(Use::Call, unknown.clone()));
+        assume(&Assumption::Unknown(Use::Call, unknown.clone()));
     }
     let view = RuleView::of_repositories(&declared.repositories, eval);
     Ok(call.heap.alloc(view))
@@ -112,16 +112,16 @@ pub(crate) fn declare_repository<'v>(
         let mut guesses = assumed_so_far();
         // Its own repository rules are known to do what their names say.
         guesses.retain(|it| {
-            it.is_made_up()
+            it.is_unknown_or_guess()
                 && it
                     .symbol()
                     .is_none_or(|it| !it.file.repo().is_bazel_tools())
         });
-        let doubt = declared
+        let unknown_call = declared
             .unknown_call
             .clone()
-            .filter(|_| declared.doubted.contains(name));
-        guesses.extend(doubt.map(|unknown| Assumption::Placeholder(Use::Call, unknown)));
+            .filter(|_| declared.maybe_declared.contains(name));
+        guesses.extend(unknown_call.map(|unknown| Assumption::Unknown(Use::Call, unknown)));
         interpreter
             .workspace
             .add_declared_repo(RepoName::new(name), path, guesses);

@@ -15,7 +15,7 @@ use super::symbolic::Instance;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId, join};
 use crate::base::limits::exceeded;
-use crate::interp::assumed::{self, Moment, is_made_up};
+use crate::interp::assumed::{self, Moment, has_unknown_marker};
 use crate::interp::context::context;
 use crate::interp::dialect::Source;
 use crate::interp::labels::Labels;
@@ -231,7 +231,7 @@ impl PackageBuilder {
             }
             _ => return Ok(()),
         };
-        if is_made_up(name) {
+        if has_unknown_marker(name) {
             Ok(())
         } else {
             Err(Diagnostic::error(format!(

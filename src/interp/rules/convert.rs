@@ -9,7 +9,7 @@ use super::RuleView;
 use super::selects::Selects;
 use crate::base::diagnostic::{Diagnostic, Result, shorten};
 use crate::base::label::Label;
-use crate::interp::assumed::is_made_up;
+use crate::interp::assumed::has_unknown_marker;
 use crate::interp::labels::Labels;
 use crate::interp::text::{decode, decode_lossily};
 use crate::interp::values::prelude::*;
@@ -414,5 +414,5 @@ pub(super) fn repeated<'a>(
     // Two labels built from unknown values may only look alike.
     items
         .filter_map(AttrValue::as_label)
-        .find(|label| !seen.insert(*label) && !is_made_up(label.as_str()))
+        .find(|label| !seen.insert(*label) && !has_unknown_marker(label.as_str()))
 }

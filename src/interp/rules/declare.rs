@@ -11,7 +11,7 @@ use super::rule::Definition;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, check_name};
 use crate::base::version::Behaviour;
-use crate::interp::assumed::is_made_up;
+use crate::interp::assumed::has_unknown_marker;
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Unknown, type_name};
@@ -181,7 +181,7 @@ fn repeated_in_a_list(value: &AttrValue) -> Option<&Label> {
 }
 
 fn check_word(attribute: &str, word: &str, known: &[&str]) -> Result<()> {
-    if known.contains(&word) || is_made_up(word) {
+    if known.contains(&word) || has_unknown_marker(word) {
         return Ok(());
     }
     Err(Diagnostic::error(format!(

@@ -11,7 +11,7 @@ use super::reflect::{Form, to_starlark};
 use super::symbolic::with_package;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::label::{Label, check_name};
-use crate::interp::assumed::is_made_up;
+use crate::interp::assumed::has_unknown_marker;
 use crate::interp::builtins::Functions;
 use crate::interp::context::Running;
 use crate::interp::text::decode;
@@ -352,7 +352,11 @@ fn package_group<'v>(
         includes: Vec::new(),
         site: None,
     };
-    for spec in packages.strings()?.iter().filter(|spec| !is_made_up(spec)) {
+    for spec in packages
+        .strings()?
+        .iter()
+        .filter(|spec| !has_unknown_marker(spec))
+    {
         if spec.contains('@') && !context.behaviour().groups_name_repositories {
             bail!(
                 "in this Bazel, `package_group` cannot name another repository, as `{spec}` does"

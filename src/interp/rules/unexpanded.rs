@@ -35,7 +35,7 @@ pub(crate) fn declare_unexpanded<'v>(
     let Ok(name) = target_name(call.function, &given) else {
         return Ok(false);
     };
-    assume(&Assumption::Placeholder(Use::Declare, origin.clone()));
+    assume(&Assumption::Unknown(Use::Declare, origin.clone()));
     let context = context(eval);
     let target = {
         let package = context.package_for(call.function)?;

@@ -1,7 +1,7 @@
 //! Values that matter only to analysis or fetching, such as `cc_common` or an aspect.
 //!
 //! Files that define rules mention them while loading. What was recorded from Bazel is answered as
-//! a fact. Every other answer comes from `made_up`, which notes an assumption first.
+//! a fact. Every other answer comes from `guessed`, which notes an assumption first.
 
 use std::sync::{Arc, OnceLock};
 
@@ -76,7 +76,7 @@ impl Facts {
         }
     }
 
-    fn made_up<'v>(&self, path: String, heap: Heap<'v>) -> Value<'v> {
+    fn guessed<'v>(&self, path: String, heap: Heap<'v>) -> Value<'v> {
         let value = self.opaque(path, None);
         value.note_guess();
         heap.alloc(value)
@@ -109,7 +109,7 @@ impl Facts {
     ) -> Value<'v> {
         match type_name {
             Some(name) if !DATA.contains(&name) => heap.alloc(self.opaque(path, type_name)),
-            _ => self.made_up(path, heap),
+            _ => self.guessed(path, heap),
         }
     }
 }
@@ -153,7 +153,7 @@ impl Opaque {
             _ if self.type_name == Some("Provider") => {
                 heap.alloc(facts.opaque(with_arguments, None))
             }
-            _ => facts.made_up(with_arguments, heap),
+            _ => facts.guessed(with_arguments, heap),
         })
     }
 
@@ -178,7 +178,7 @@ impl<'v> StarlarkValue<'v> for Opaque {
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         let path = format!("{}.{name}", self.path);
         let Some(mut members) = self.members() else {
-            return Some(self.facts.made_up(path, heap));
+            return Some(self.facts.guessed(path, heap));
         };
         let (_, type_name) = members.find(|(known, _)| *known == name)?;
         Some(self.facts.value(path, Some(type_name), heap))

@@ -46,7 +46,7 @@ shown_as!(UnknownGen<V> where V, "<unknown>");
 
 impl<'v, V: ValueLike<'v>> UnknownGen<V> {
     pub(crate) fn record(&self, how: Use) {
-        assume(&Assumption::Placeholder(how, (*self.origin).clone()));
+        assume(&Assumption::Unknown(how, (*self.origin).clone()));
     }
 
     pub(crate) fn is_joined(&self) -> bool {
@@ -301,7 +301,7 @@ where
                 return Ok(self.apply(&text, Vec::new(), call.heap));
             }
             if is_called_for_effect(&self.origin) && passes_mutable_value(&call)? {
-                self.record(Use::Lost);
+                self.record(Use::Hidden);
             }
         }
         self.called(&call, eval)

@@ -215,7 +215,7 @@ combined_py_test(name = 'all_test', tests = [':a_test', ':b_test'], env = {'A': 
     };
     assert_eq!(
         of(build),
-        ["run-twice //:b_test", "unused-file //:c_test.py"]
+        ["unused-file //:c_test.py", "run-twice //:b_test"]
     );
     let for_each = build.replace(
         "':b_test'], env = {'A': '1'}",

@@ -25,7 +25,7 @@ fn the_example_is_sound() {
     assert!(
         sandbox
             .bzlgen(&["ci", "check"])
-            .failure()
+            .findings()
             .contains("no job runs build `TensorFlow CPU`")
     );
     sandbox
@@ -95,7 +95,7 @@ fn warns_of_filters_that_do_not_take_effect() {
     assert!(
         sandbox
             .bzlgen(&["ci", "check"])
-            .failure()
+            .findings()
             .contains("the prefetch is a `bazel build`")
     );
 }
@@ -120,7 +120,7 @@ fn a_matrix_too_large_to_expand_may_run_any_build() {
             "jobs:\n  j:\n    strategy: {{matrix: {matrix}}}\n    steps: [run: bzlgen ci run a]\n"
         ),
     );
-    let report = sandbox.bzlgen(&["ci", "check"]).failure();
+    let report = sandbox.bzlgen(&["ci", "check"]).findings();
     assert!(report.contains("error[large-matrix]"), "{report}");
     assert!(report.contains("warning[build-not-run]"), "{report}");
 }

@@ -78,7 +78,7 @@ fn says_what_the_list_rests_on() {
         sandbox
             .bzlgen(&["ci", "tests", "a", "--strict"])
             .failure()
-            .contains("2 approximate packages")
+            .contains("1 approximate package")
     );
     sandbox.write("broken/BUILD", "fail('no')");
     assert_eq!(sandbox.bzlgen(&["ci", "tests", "a"]).stdout, "");

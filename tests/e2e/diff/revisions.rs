@@ -108,8 +108,8 @@ fn needs_a_checkout_that_holds_the_workspace() {
 fn a_missing_blob_is_an_error_even_of_an_optional_file() {
     for file in ["BUILD", ".bazelignore"] {
         let checkout = Checkout::new(&[MODULE, ("BUILD", ONE), (".bazelignore", "nothing")]);
-        // Only a package that reads a changed file is loaded at HEAD.
-        checkout.0.write("BUILD", format!("{ONE}\n# Edited."));
+        // Without an edit, no package would be loaded at HEAD.
+        checkout.0.write("MODULE.bazel", "# Edited.");
         let id = checkout.git(&format!("rev-parse HEAD:{file}"));
         fs::remove_file(checkout.0.root.join(format!(
             ".git/objects/{}/{}",

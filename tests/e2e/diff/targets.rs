@@ -177,14 +177,11 @@ fn says_what_rests_on_an_absent_repository() {
         ("a/BUILD", build),
         ("b/BUILD", ONE),
     ]);
-    assert!(
-        checkout
-            .diff("")
-            .stderr
-            .contains("approximate in 1 of 2 packages")
-    );
-    checkout.edit("a/BUILD", "one", "two");
     checkout.edit("b/BUILD", "one", "two");
+    // The guess bears on the answer only once its package reads a changed file.
+    assert_eq!(checkout.diff("").stderr, "");
+    assert!(checkout.diff("--caveats").stderr.contains("%FLAG"));
+    checkout.edit("a/BUILD", "one", "two");
     let run = checkout.diff("");
     assert!(
         run.stdout

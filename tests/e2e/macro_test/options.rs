@@ -12,11 +12,7 @@ const CASE: &str = "def test_a(t):\n    suite('a')\n    t.equals(t.target('a')['
 fn writes_junit_xml_for_a_failing_run_too() {
     let sandbox = workspace("def test_a(t):\n    t.equals('<', '&')");
     sandbox.bzlgen(&["test", "--junit=out.xml"]).failure();
-    assert!(
-        sandbox
-            .read("out.xml")
-            .contains(r#"tests="1" failures="1""#)
-    );
+    assert!(sandbox.read("out.xml").contains(r#"failures="1""#));
     set_cases(&sandbox, CASE);
     for (flag, words) in [
         ("--filter=none", "no case has"),

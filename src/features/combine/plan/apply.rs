@@ -177,7 +177,8 @@ fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)
         } else if has_globbed_files(package, test) {
             Some(Refusal::Glob)
         } else {
-            let is_guess = |it: &Assumption| it.is_made_up() && it.weight() == Weight::Guess;
+            let is_guess =
+                |it: &Assumption| it.is_unknown_or_guess() && it.weight() == Weight::Guess;
             test.assumptions()
                 .iter()
                 .any(is_guess)

@@ -15,7 +15,7 @@ use crate::base::repo_name::RepoName;
 pub(super) enum Node {
     Target(Label),
     /// Any file or target whose path starts as this label's does, for a name that is computed.
-    Like(Label),
+    LabelPrefix(Label),
     /// A file or folder, by its path on this machine and as messages show it.
     Path(Arc<str>, Arc<str>),
     /// Every file of this name, in any folder.
@@ -58,7 +58,9 @@ impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Target(label) => write!(f, "{label}"),
-            Self::Like(start) => write!(f, "a computed name that starts with {}", start.path()),
+            Self::LabelPrefix(start) => {
+                write!(f, "a computed name that starts with {}", start.path())
+            }
             Self::Path(_, shown) => write!(f, "the path {shown}"),
             Self::AnyFile(name) => write!(f, "any file named {name}"),
             Self::Package(all) => write!(f, "every target of {}", all.package_id()),
@@ -104,13 +106,13 @@ impl Seed {
 }
 
 #[derive(Default)]
-pub(super) struct Web {
+pub(super) struct ReverseDeps {
     nodes: IndexSet<Node, FxBuildHasher>,
     /// For each node, those that it reaches in one step.
     users: Vec<Vec<usize>>,
 }
 
-impl Web {
+impl ReverseDeps {
     pub(super) fn add(&mut self, node: Node) -> usize {
         let (index, is_new) = self.nodes.insert_full(node);
         if is_new {
@@ -178,7 +180,7 @@ impl Web {
         Spread {
             everything: everything.filter(|index| links[*index].is_some()),
             causes: seeds.into_iter().map(|seed| seed.cause).collect(),
-            web: self,
+            reverse: self,
             links,
         }
     }
@@ -191,7 +193,7 @@ struct Link {
 }
 
 pub(super) struct Spread {
-    web: Web,
+    reverse: ReverseDeps,
     links: Vec<Option<Link>>,
     causes: Vec<String>,
     everything: Option<usize>,
@@ -199,13 +201,13 @@ pub(super) struct Spread {
 
 impl Spread {
     fn last_step(&self, node: &Node) -> Option<usize> {
-        let own = self.web.nodes.get_index_of(node);
+        let own = self.reverse.nodes.get_index_of(node);
         own.filter(|index| self.links[*index].is_some())
             .or(self.everything)
     }
 
     pub(super) fn knows(&self, node: &Node) -> bool {
-        self.web.nodes.contains(node)
+        self.reverse.nodes.contains(node)
     }
 
     /// The change that reaches a node, if one does.
@@ -216,7 +218,7 @@ impl Spread {
     /// From the first node that the change reaches to this one. Empty if it is not reached.
     pub(super) fn chain<'a>(&'a self, node: &'a Node) -> Vec<&'a Node> {
         let steps = std::iter::successors(self.last_step(node), |index| self.links[*index]?.from);
-        let mut chain: Vec<_> = steps.map(|index| &self.web.nodes[index]).collect();
+        let mut chain: Vec<_> = steps.map(|index| &self.reverse.nodes[index]).collect();
         chain.reverse();
         chain.extend(
             chain

@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 use super::guesses::Guess;
 use super::mentions::Place;
 use super::repositories::Declarations;
+use super::reverse_deps::{Node, ReverseDeps};
 use super::uses::Links;
 use super::view::View;
-use super::web::{Node, Web};
 use super::{containers, flags};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
@@ -23,8 +23,8 @@ pub(super) struct Loaded {
     pub(super) guesses: Vec<Guess>,
 }
 
-pub(super) struct Woven {
-    pub(super) web: Web,
+pub(super) struct Dependencies {
+    pub(super) reverse: ReverseDeps,
     pub(super) packages: BTreeMap<PackageId, Loaded>,
     pub(super) failures: BTreeMap<PackageId, Diagnostic>,
     pub(super) declarations: Declarations,
@@ -37,7 +37,7 @@ pub(super) struct Woven {
     commands: Vec<Vec<Pattern>>,
 }
 
-impl Woven {
+impl Dependencies {
     /// Whether in every command a wildcard takes it in, and no later pattern takes it out.
     pub(super) fn is_under_wildcard(&self, package: &Package, name: &str) -> bool {
         self.commands.iter().all(|patterns| {
@@ -47,9 +47,9 @@ impl Woven {
     }
 }
 
-struct Weaver<'a> {
+struct Builder<'a> {
     view: &'a View<'a>,
-    woven: Woven,
+    deps: Dependencies,
     /// Every package that has been asked for.
     seen: FxHashSet<PackageId>,
     /// How many of the web's nodes have had their packages asked for.
@@ -58,18 +58,18 @@ struct Weaver<'a> {
 }
 
 /// `flags` are the names and values of those that Bazel may be given.
-pub(super) fn weave(
+pub(super) fn load(
     view: &View,
     commands: &[&[Pattern]],
     flags: &[(String, String)],
-) -> Result<Woven> {
+) -> Result<Dependencies> {
     let workspace = view.graph.workspace;
     let find_packages = || packages_of(view, commands);
     let (declarations, wanted) = workspace
         .threads
         .join(|| Declarations::read(&view.graph.code), find_packages)?;
-    let woven = Woven {
-        web: Web::default(),
+    let deps = Dependencies {
+        reverse: ReverseDeps::default(),
         packages: BTreeMap::new(),
         failures: BTreeMap::new(),
         declarations,
@@ -78,24 +78,24 @@ pub(super) fn weave(
         registered: Vec::new(),
         commands: commands.iter().map(|it| it.to_vec()).collect(),
     };
-    let mut weaver = Weaver {
+    let mut builder = Builder {
         view,
-        woven,
+        deps,
         seen: FxHashSet::default(),
         scanned: 0,
         read_code: FxHashSet::default(),
     };
     for label in commands.iter().copied().flatten().filter_map(named_label) {
-        weaver.woven.web.add(Node::Target(label));
+        builder.deps.reverse.add(Node::Target(label));
     }
-    weaver.load(wanted?)?;
-    weaver.add_setup(flags)?;
-    weaver.load(Vec::new())?;
-    weaver.add_loads();
-    let (links, files) = containers::links(view, &weaver.woven);
-    weaver.link(links);
-    weaver.woven.files = files;
-    Ok(weaver.woven)
+    builder.load(wanted?)?;
+    builder.add_setup(flags)?;
+    builder.load(Vec::new())?;
+    builder.add_loads();
+    let (links, files) = containers::links(view, &builder.deps);
+    builder.link(links);
+    builder.deps.files = files;
+    Ok(builder.deps)
 }
 
 /// `None` for a wildcard.
@@ -119,10 +119,10 @@ fn packages_of(view: &View, commands: &[&[Pattern]]) -> Result<Vec<PackageId>> {
     commands.iter().flat_map(reach).map(check).collect()
 }
 
-impl Weaver<'_> {
+impl Builder<'_> {
     fn link(&mut self, links: Links) {
         for (used, user) in links {
-            self.woven.web.link(used, user);
+            self.deps.reverse.link(used, user);
         }
     }
 
@@ -139,7 +139,7 @@ impl Weaver<'_> {
                 let package = view.graph.package(id)?;
                 let guesses = view.guesses(&package);
                 // A package repeats most labels, and here they are merged in parallel.
-                let mut part = Web::default();
+                let mut part = ReverseDeps::default();
                 for (used, user) in view.read(&package, |reader| reader.links(&guesses)) {
                     part.link(used, user);
                 }
@@ -148,15 +148,15 @@ impl Weaver<'_> {
             for (id, outcome) in wave.drain(..).zip(outcomes) {
                 match outcome {
                     Ok((loaded, part)) => {
-                        self.woven.web.absorb(part);
+                        self.deps.reverse.absorb(part);
                         loaded
                             .package
                             .rules
                             .iter()
                             .for_each(|rule| self.add_class(rule));
-                        self.woven.packages.insert(id, loaded);
+                        self.deps.packages.insert(id, loaded);
                     }
-                    Err(error) => _ = self.woven.failures.insert(id, error),
+                    Err(error) => _ = self.deps.failures.insert(id, error),
                 }
             }
         }
@@ -164,15 +164,15 @@ impl Weaver<'_> {
 
     fn newly_named(&mut self) -> Vec<PackageId> {
         let (mut named, mut computed) = (FxHashSet::default(), Vec::new());
-        for node in self.woven.web.nodes().skip(self.scanned) {
-            if let Node::Target(label) | Node::Like(label) | Node::Package(label) = node {
+        for node in self.deps.reverse.nodes().skip(self.scanned) {
+            if let Node::Target(label) | Node::LabelPrefix(label) | Node::Package(label) = node {
                 named.insert((label.repo(), label.package()));
             }
-            if let Node::Like(start) = node {
+            if let Node::LabelPrefix(start) = node {
                 computed.extend(self.view.packages_like(start));
             }
         }
-        self.scanned = self.woven.web.nodes().len();
+        self.scanned = self.deps.reverse.nodes().len();
         let ids = named
             .into_iter()
             .map(|(repo, path)| PackageId::new(repo, path))
@@ -202,7 +202,7 @@ impl Weaver<'_> {
         let of_aspects = aspects
             .flat_map(|it| &it.implicit)
             .map(|it| Node::Target(it.label.clone()));
-        self.woven.web.link(of_aspects, node.clone());
+        self.deps.reverse.link(of_aspects, node.clone());
         // Each target has those of its defaults that it does not replace.
         let defaults: Vec<_> = class
             .implicit
@@ -226,16 +226,16 @@ impl Weaver<'_> {
             let spelled = statement.strings().filter_map(|text| place.spelled(text));
             used.extend(spelled.filter(|node| !exempt.contains(node)));
         }
-        self.woven.web.link(used, node);
+        self.deps.reverse.link(used, node);
     }
 
     /// The repositories, the flags, and the toolchains and platforms that either registers.
     fn add_setup(&mut self, flags: &[(String, String)]) -> Result<()> {
         let (view, named) = (self.view, flags::read(self.view.graph.workspace, flags));
-        let mut links = std::mem::take(&mut self.woven.declarations.links);
-        let declared = &self.woven.declarations;
+        let mut links = std::mem::take(&mut self.deps.declarations.links);
+        let declared = &self.deps.declarations;
         links.extend(named.links);
-        self.woven.required = named.required;
+        self.deps.required = named.required;
         let registered = [
             &declared.platforms,
             &declared.toolchains,
@@ -246,14 +246,14 @@ impl Weaver<'_> {
             .into_iter()
             .flatten()
             .filter_map(|text| view.graph.workspace.pattern(text, "").ok());
-        self.woven.registered = registered.collect();
+        self.deps.registered = registered.collect();
         for text in declared.platforms.iter().chain(&named.platforms) {
             links.push((view.registered(text)?, Node::Everything));
         }
         for text in declared.toolchains.iter().chain(&named.toolchains) {
             let registered = view.registered(text)?;
             if let [Node::Target(only)] = &registered[..] {
-                self.woven.required.push(only.clone());
+                self.deps.required.push(only.clone());
             }
             for node in registered {
                 // One that can be read reaches only its own type.
@@ -303,7 +303,7 @@ impl Weaver<'_> {
         for file in graph.load_graph().into_keys() {
             let loads = graph.interpreter.loads_of(&file).unwrap_or_default();
             let loads = loads.iter().map(|it| Node::Loads(it.clone()));
-            self.woven.web.link(loads, Node::Loads(file));
+            self.deps.reverse.link(loads, Node::Loads(file));
         }
     }
 }
