@@ -15,10 +15,17 @@ pub(crate) struct Dependency<'a> {
     /// The attribute that holds the label. It is empty for a toolchain type.
     pub(crate) attribute: &'a str,
     pub(crate) via: Via,
-    /// The condition of the select branch that holds the label, if other branches may be taken.
-    pub(crate) branch: Option<&'a Label>,
+    pub(crate) branch: Option<Branch<'a>>,
     /// Whether the target is built for the execution platform.
     pub(crate) is_tool: bool,
+}
+
+/// The branch of a select that holds a label.
+#[derive(Clone, Copy)]
+pub(crate) struct Branch<'a> {
+    pub(crate) condition: &'a Label,
+    /// A select with one branch either takes that branch or fails.
+    pub(crate) is_alone: bool,
 }
 
 /// How a rule comes to depend on a label.
@@ -133,7 +140,7 @@ impl Package {
 
 fn each_leaf_with_branch<'a>(
     value: &'a AttrValue,
-    mut visit: impl FnMut(&'a AttrValue, Option<&'a Label>),
+    mut visit: impl FnMut(&'a AttrValue, Option<Branch<'a>>),
 ) {
     let AttrValue::Concatenation(parts) = value else {
         return value.each_leaf(&mut |leaf| visit(leaf, None));
@@ -142,8 +149,12 @@ fn each_leaf_with_branch<'a>(
         match part {
             Part::Value(value) => value.each_leaf(&mut |leaf| visit(leaf, None)),
             Part::Select(cases) => {
+                let is_alone = cases.len() == 1;
                 for (condition, value) in cases.iter() {
-                    let branch = (cases.len() > 1).then_some(condition);
+                    let branch = Some(Branch {
+                        condition,
+                        is_alone,
+                    });
                     value.each_leaf(&mut |leaf| visit(leaf, branch));
                 }
             }

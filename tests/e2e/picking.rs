@@ -93,6 +93,7 @@ fn narrows_the_attributes() {
     )
     --- stderr
     warning: no rule here has an attribute `scrs`
-      = help: did you mean `srcs`?
+     |
+     = help: did you mean `srcs`?
     "#);
 }

@@ -11,6 +11,7 @@ pub(super) struct Use<'a> {
     pub(super) attribute: &'a str,
     pub(super) label: &'a Label,
     pub(super) via: Via,
+    /// The condition of the label's select branch, if another branch may be taken.
     branch: Option<&'a Label>,
 }
 
@@ -40,7 +41,10 @@ impl<'a> Use<'a> {
             attribute: dependency.attribute,
             label: &dependency.label,
             via: dependency.via,
-            branch: dependency.branch,
+            branch: dependency
+                .branch
+                .filter(|it| !it.is_alone)
+                .map(|it| it.condition),
         })
     }
 
