@@ -1,4 +1,13 @@
-//! What a result rests on that bzlgen could not read.
+//! What a result rests on that bzlgen could not read. Code, messages and manual use four words for it:
+//!
+//! - An **assumption** is anything that a result rests on and that Bazel might see otherwise. A result
+//!   without assumptions is *exact*, and any other is *approximate*. The next three are its kinds.
+//! - An **unknown** is a value from an absent repository, or one that is computed from such a value.
+//!   The result shows where each unknown went, and its targets are still the right ones.
+//! - A **guess** is a decision that bzlgen took without the facts, such as the branch of an `if` on an
+//!   unknown. Bazel may have other targets, or the same ones with other attributes.
+//! - An **equivalent** is bzlgen's own version of a rule or macro from a standard rule set, which is
+//!   used while the real one is absent.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,9 +18,9 @@ use crate::base::label::Label;
 /// Something that a result rests on and that Bazel might see otherwise. The gravest come first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Assumption {
-    /// A placeholder stood in for a name from an absent repository.
+    /// The code used a name from an absent repository.
     Unknown(Use, Symbol),
-    /// The code looked at a value that only Bazel can make, by the expression that yields it.
+    /// The code looked at a value that only Bazel can make. The text is the expression that yields it.
     AnalysisValue(Arc<str>),
     /// The rc files could not be read in full.
     UnreadFlags,
@@ -21,7 +30,7 @@ pub(crate) enum Assumption {
     Version(Arc<str>),
     /// A file is loaded from a repository that its module does not declare.
     Undeclared(Arc<str>),
-    /// bzlgen's equivalent of a standard rule set stood in for the real one.
+    /// The code used bzlgen's equivalent of a name from a standard rule set.
     Equivalent(Symbol),
 }
 
@@ -32,22 +41,22 @@ pub(crate) struct Symbol {
     pub(crate) name: Arc<str>,
 }
 
-/// What code did with a placeholder.
+/// What code did with an unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Use {
-    /// It branched on it, looped over it or looked inside it.
+    /// The code branched on the unknown, looped over it or looked inside it.
     Branch,
-    /// It called it with a `name`, or for no result, so the real one is likely to declare targets.
+    /// The code called the unknown with a `name`, or for no result, so it is likely to declare targets.
     Declare,
-    /// It took its value, and no attribute shows what became of that.
+    /// The code took the unknown's value, and no attribute shows what became of that.
     Hidden,
-    /// It called it for a result.
+    /// The code called the unknown for a result.
     Call,
-    /// It built a string from it.
+    /// The code built a string from the unknown.
     Text,
-    /// It took its value in any other way.
+    /// The code took the unknown's value in any other way.
     Value,
-    /// It defined a rule, an aspect or an attribute with it.
+    /// The code defined a rule, an aspect or an attribute with the unknown.
     Define,
 }
 
