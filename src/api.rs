@@ -45,9 +45,8 @@ impl Workspace {
         let package = package.trim_start_matches("//");
         check_package(package)
             .map_err(|error| Diagnostic::error(format!("invalid package `{package}`: {error}")))?;
-        Ok(Graph::new(&self.0)
-            .interpreter
-            .call(file, name, Some(arguments), package)?
-            .package)
+        let graph = Graph::new(&self.0);
+        let called = graph.interpreter.call(file, name, Some(arguments), package);
+        Ok(called?.package)
     }
 }

@@ -7,7 +7,7 @@ use crate::base::pattern::Pattern;
 use crate::base::repo_name::RepoName;
 use crate::features::combine::plan::timings::seconds_in_report;
 use crate::features::macro_test::snapshots;
-use crate::graph::query::Query;
+use crate::graph::query;
 use crate::interp::{self, Interpreter, LoadOptions};
 use crate::python;
 use crate::workspace::bazelrc::Bazelrc;
@@ -22,7 +22,7 @@ pub fn parse(parser: &str, bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     match parser {
         "starlark" => starlark(bytes),
-        "query" => drop(Query::parse("query", &text).map_err(|error| error.to_string())),
+        "query" => drop(query::parse("query", &text).map_err(|error| error.to_string())),
         "label" => label(&text),
         "bazelrc" => bazelrc(&text),
         "snapshots" => snapshots(&text),

@@ -16,7 +16,7 @@
 //! # Ok::<(), bzlgen::Diagnostic>(())
 //! ```
 
-// The layers, each of which uses only those above it. docs/architecture.md says what they hold.
+// These are the layers. Each uses only the earlier ones, and docs/architecture.md says what it holds.
 mod base;
 
 mod model;

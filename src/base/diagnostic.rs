@@ -37,38 +37,38 @@ struct Report {
 /// What a diagnostic is about, for code that must tell some apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// The user's files or arguments, or the machine.
+    /// The fault is in the user's files or arguments, or in the machine.
     Input,
-    /// A call of `fail()`.
+    /// The code called `fail()`.
     Deliberate,
-    /// One of the `[limits]`.
+    /// The code passed one of the `[limits]`.
     Limit,
-    /// A package that is named in an absent repository.
+    /// A package of an absent repository was asked for.
     AbsentRepository,
-    /// A failure of code that had rested on a guess, so that Bazel may not fail.
+    /// The code failed after a guess, so it may not fail in Bazel.
     Guessed,
-    /// The use of a name that Bazel has moved to a rule set.
+    /// The code used a name that Bazel has moved to a rule set.
     Moved(&'static str),
-    /// A finding of the check with this name.
+    /// The check with this name found the fault.
     Check(&'static str),
 }
 
 /// A place in a file, with enough of its line to show it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Location {
-    /// Relative to the workspace, or as the user typed it.
+    /// The path is relative to the workspace, or as the user typed it.
     pub(crate) file: String,
     pub(crate) line: usize,
     pub(crate) column: usize,
+    /// The text before the place, at it, and after it.
     excerpt: [String; 3],
 }
 
 /// One call of a macro or rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Frame {
-    /// What was called.
     pub(crate) function: Arc<str>,
-    /// Where it was called from.
+    /// The file that holds the call.
     pub(crate) file: Arc<str>,
     pub(crate) line: usize,
     pub(crate) column: usize,
@@ -102,7 +102,7 @@ impl Location {
         }
     }
 
-    /// The line that it lies in, without its indentation.
+    /// The text of the line, without its indentation.
     pub(crate) fn line_text(&self) -> String {
         self.excerpt.concat().trim().to_owned()
     }
@@ -116,11 +116,8 @@ impl fmt::Display for Location {
 
 impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}:{}:{}: {}",
-            self.file, self.line, self.column, self.function
-        )
+        let Self { file, line, .. } = self;
+        write!(f, "{file}:{line}:{}: {}", self.column, self.function)
     }
 }
 
@@ -251,10 +248,9 @@ impl Diagnostic {
 
     /// The check that found this, as in `error[shadowed-class]`.
     pub(crate) fn check(&self) -> Option<&'static str> {
-        if let Kind::Check(name) = self.kind() {
-            Some(name)
-        } else {
-            None
+        match self.kind() {
+            Kind::Check(name) => Some(name),
+            _ => None,
         }
     }
 
@@ -266,7 +262,7 @@ impl Diagnostic {
         self.0.places.first().map(|(place, _)| place)
     }
 
-    /// Each note and help, with which it is.
+    /// The notes and remedies, each after its heading: `note` or `help`.
     pub(crate) fn footers(&self) -> &[(&'static str, String)] {
         &self.0.footers
     }
@@ -335,21 +331,19 @@ pub(crate) fn nearest(
 ) -> Option<String> {
     let tolerance = (name.chars().count() / 3).clamp(1, 4);
     let name = name.to_lowercase();
-    candidates
+    let with_distance = |candidate: &str| {
+        // Comparing the lengths first is much cheaper.
+        let is_close = candidate.len().abs_diff(name.len()) <= tolerance;
+        let distance = is_close.then(|| strsim::osa_distance(&name, &candidate.to_lowercase()))?;
+        (distance <= tolerance).then(|| (distance, candidate.to_owned()))
+    };
+    let near = candidates
         .into_iter()
-        .filter(|candidate| candidate.as_ref().len().abs_diff(name.len()) <= tolerance)
-        .map(|candidate| {
-            (
-                strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()),
-                candidate.as_ref().to_owned(),
-            )
-        })
-        .filter(|(distance, _)| *distance <= tolerance)
-        .min()
-        .map(|(_, candidate)| candidate)
+        .filter_map(|it| with_distance(it.as_ref()));
+    near.min().map(|(_, candidate)| candidate)
 }
 
-/// `text`, cut to `limit` characters and marked if it was longer.
+/// Cuts `text` to `limit` characters, and marks the cut with `...`.
 pub(crate) fn shorten(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}...", &text[..end]),
@@ -357,20 +351,16 @@ pub(crate) fn shorten(text: &str, limit: usize) -> String {
     }
 }
 
-/// `1 target`, `2 targets`.
+/// A number with its noun, as in `1 target` or `2 targets`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// `a, b, c and 4 more`.
+/// The first few names, as in `a, b, c and 4 more`.
 pub(crate) fn some_of(names: impl IntoIterator<Item = impl ToString>) -> String {
     let mut names = names.into_iter();
-    let shown = names
-        .by_ref()
-        .take(MOST_NAMES)
-        .map(|name| name.to_string())
-        .collect::<Vec<_>>()
-        .join(", ");
+    let first = names.by_ref().take(MOST_NAMES).map(|name| name.to_string());
+    let shown = first.collect::<Vec<_>>().join(", ");
     match names.count() {
         0 => shown,
         more => format!("{shown} and {more} more"),
@@ -390,8 +380,10 @@ mod tests {
         insta::assert_snapshot!(error.suggest("mistake", ["mistaken", "other"]), @r"
         error: no such name
          --> f.bzl:2:6
+          |
         2 |  é = mistake
           |      ^^^^^^^
+          |
           = help: did you mean `mistaken`?
         ");
     }

@@ -58,55 +58,34 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         ..args.compared.options(&args.workspace)?
     };
     if let Some(files) = &args.files {
-        let files = files
-            .iter()
-            .map(|file| absolute(file))
-            .collect::<Result<Vec<_>>>()?;
+        let files: Vec<_> = files.iter().map(|it| absolute(it)).collect::<Result<_>>()?;
         let gone = some_of(files.iter().filter(|file| file.symlink_metadata().is_err()));
         if !gone.is_empty() {
-            output::report(&Diagnostic::warning(format!(
-                "not found, and so taken as deleted: {gone}"
-            )));
+            output::warn(format!("not found, and so taken as deleted: {gone}"));
         }
         return answer(args, &interp::open(&options)?, Source::Files(&files));
     }
     let span = Span::new(&options, &args.compared.revisions)?;
-    answer(
-        args,
-        &span.open_after()?.workspace,
-        Source::Revisions(&span),
-    )
+    let after = span.open_after()?;
+    answer(args, &after.workspace, Source::Revisions(&span))
 }
 
-/// With no link in its folders, as far as they exist.
+/// Makes a path absolute, and resolves the links in those of its folders that exist.
 fn absolute(file: &Utf8Path) -> Result<Utf8PathBuf> {
-    let path = camino::absolute_utf8(as_typed(file));
-    let path = normalised(
-        path.map_err(|error| Diagnostic::error(format!("cannot find `{file}`: {error}")))?,
-    );
-    let real = |folder: &Utf8Path| {
-        Some(
-            folder
-                .canonicalize_utf8()
-                .ok()?
-                .join(path.strip_prefix(folder).ok()?),
-        )
-    };
-    Ok(path
-        .ancestors()
-        .skip(1)
-        .find_map(real)
-        .unwrap_or(path.clone()))
+    let error = |error| Diagnostic::error(format!("cannot find `{file}`: {error}"));
+    let path = normalised(camino::absolute_utf8(as_typed(file)).map_err(error)?);
+    let resolved = path.ancestors().skip(1).find_map(|folder| {
+        let rest = path.strip_prefix(folder).ok()?;
+        Some(folder.canonicalize_utf8().ok()?.join(rest))
+    });
+    Ok(resolved.unwrap_or(path))
 }
 
 fn answer(args: &Args, workspace: &Workspace, source: Source) -> Result<Status> {
     workspace.warnings.iter().for_each(output::report);
     let graph = affected::graph(workspace);
-    let subject = args
-        .why
-        .as_ref()
-        .map(|text| subject(workspace, text))
-        .transpose()?;
+    let subject = args.why.as_ref().map(|text| subject(workspace, text));
+    let subject = subject.transpose()?;
     let mut patterns = workspace.patterns(&args.compared.patterns())?;
     patterns.extend(subject.clone());
     let impact = affected::find(&graph, source, &[&patterns], &Extras::default())?;
@@ -121,11 +100,8 @@ fn answer(args: &Args, workspace: &Workspace, source: Source) -> Result<Status> 
     } else {
         let entries = if args.tests {
             let selection = graph.tests(&patterns)?;
-            for error in selection
-                .failures
-                .iter()
-                .filter(|it| !impact.failures.values().any(|known| known == *it))
-            {
+            let is_new = |it: &&Diagnostic| !impact.failures.values().any(|known| known == *it);
+            for error in selection.failures.iter().filter(is_new) {
                 is_partial = true;
                 output::report(error);
             }
@@ -133,27 +109,19 @@ fn answer(args: &Args, workspace: &Workspace, source: Source) -> Result<Status> 
         } else {
             impact.targets(&patterns)?
         };
-        output::print(
-            &entries
-                .iter()
-                .map(|entry| line(entry, args.output))
-                .collect::<String>(),
-        )?;
-        report(&impact);
-        output::say(&summary(
-            &impact,
-            &entries,
-            if args.tests { "test" } else { "target" },
-        ));
+        let lines = entries.iter().map(|entry| line(entry, args.output));
+        output::print(&lines.collect::<String>())?;
+        report_failures(&impact);
+        if let Some(cause) = impact.everything() {
+            output::say(&format!("everything is affected: {cause}"));
+        }
+        let noun = if args.tests { "test" } else { "target" };
+        output::say(&summary(&impact, &entries, noun));
     }
     // Freeing a large graph takes a tenth of the run.
     std::mem::forget(impact);
     std::mem::forget(graph);
-    Ok(if is_partial {
-        Status::Partial
-    } else {
-        Status::Fine
-    })
+    Ok(Status::partial_if(is_partial))
 }
 
 fn subject(workspace: &Workspace, text: &str) -> Result<Pattern> {
@@ -182,33 +150,17 @@ fn explain(impact: &Impact, subject: &Pattern, format: Format) -> Result<()> {
 }
 
 fn line(entry: &Entry, format: Format) -> String {
-    let Entry {
-        pattern,
-        kind,
-        cause,
-        ..
-    } = entry;
-    match format {
-        Format::Label => format!("{pattern}\n"),
-        Format::Jsonl => {
-            let object = json!({
-                "label": pattern,
-                "kind": kind.as_deref(),
-                "test": entry.is_test,
-                "status": status(entry.is_exact),
-                "cause": cause,
-            });
-            format!("{object}\n")
-        }
-    }
-}
-
-/// Says why the answer is wider than the change.
-fn report(impact: &Impact) {
-    report_failures(impact);
-    if let Some(cause) = impact.everything() {
-        output::say(&format!("everything is affected: {cause}"));
-    }
+    let object = match format {
+        Format::Label => return format!("{}\n", entry.pattern),
+        Format::Jsonl => json!({
+            "label": entry.pattern,
+            "kind": entry.kind.as_deref(),
+            "test": entry.is_test,
+            "status": status(entry.is_exact),
+            "cause": entry.cause,
+        }),
+    };
+    format!("{object}\n")
 }
 
 fn report_failures(impact: &Impact) {
@@ -217,53 +169,34 @@ fn report_failures(impact: &Impact) {
         let note = format!("affected whole, with their users: {}", some_of(packages));
         output::report(&(*error).clone().note(note));
     }
-    let others: Vec<_> = causes
-        .iter()
-        .skip(MOST_ERRORS)
-        .flat_map(|(_, packages)| packages)
-        .collect();
+    let others = causes.iter().skip(MOST_ERRORS);
+    let others = some_of(others.flat_map(|(_, packages)| packages));
     if !others.is_empty() {
-        let error = Diagnostic::error(format!(
-            "affected whole, for other errors: {}",
-            some_of(others)
-        ));
+        let error = Diagnostic::error(format!("affected whole, for other errors: {others}"));
         output::report(&error.help("`bzlgen expand --keep-going` shows them"));
     }
 }
 
-/// Such as `3 tests and 1 pattern`.
+/// Counts the entries, as in `3 tests and 1 pattern`.
 pub(super) fn tally(entries: &[Entry], noun: &str) -> String {
-    let rules = count(
-        entries.iter().filter(|entry| entry.kind.is_some()).count(),
-        noun,
-    );
+    let rules = count(entries.iter().filter(|it| it.kind.is_some()).count(), noun);
     match wildcards(entries).count() {
         0 => rules,
         patterns => format!("{rules} and {}", count(patterns, "pattern")),
     }
 }
 
-fn wildcards(entries: &[Entry]) -> impl Iterator<Item = &String> {
-    let patterns = entries
-        .iter()
-        .filter(|entry| entry.kind.is_none())
-        .map(|entry| &entry.pattern);
-    patterns.filter(|pattern| !pattern.starts_with('-'))
+fn wildcards(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+    (entries.iter()).filter(|entry| entry.kind.is_none() && !entry.pattern.starts_with('-'))
 }
 
 fn summary(impact: &Impact, entries: &[Entry], noun: &str) -> String {
-    let text = format!(
-        "{} affected by {}",
-        tally(entries, noun),
-        count(impact.changed_files, "changed file")
-    );
-    match wildcards(entries)
-        .next()
-        .filter(|_| impact.everything().is_none())
-    {
-        Some(first) => format!(
-            "{text}\nnote: a pattern stands for targets that only Bazel can name; `--why {first}` gives the reason"
+    let files = count(impact.changed_files, "changed file");
+    let text = format!("{} affected by {files}", tally(entries, noun));
+    match wildcards(entries).next() {
+        Some(Entry { pattern, .. }) if impact.everything().is_none() => format!(
+            "{text}\nnote: a pattern stands for targets that only Bazel can name; `--why {pattern}` gives the reason"
         ),
-        None => text,
+        _ => text,
     }
 }

@@ -11,6 +11,7 @@ use crate::features::audit::{self, Report};
 use crate::features::ci;
 use crate::graph::Graph;
 use crate::graph::failures::each_once;
+use crate::workspace::Command;
 
 /// More errors than this would bury the findings.
 const MOST_FAILURES: usize = 3;
@@ -35,21 +36,16 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let workspace = args.workspace.open_for(crate::workspace::Command::Test)?;
+    let workspace = args.workspace.open_for(Command::Test)?;
     let graph = Graph::new(&workspace);
     let builds = super::ci::declared(args.file.as_deref(), &graph)?;
     let workflows = ci::workflow_files(&workspace)?;
     let survey = ci::Survey::new(builds, None, &workflows, &workspace)?;
-    let report = audit::audit(
-        &graph,
-        &workspace.patterns(&args.targets.patterns)?,
-        &survey,
-    )?;
-    each_once(&report.failures)
-        .iter()
-        .take(MOST_FAILURES)
-        .chain(&report.warnings)
-        .for_each(output::report);
+    let patterns = workspace.patterns(&args.targets.patterns)?;
+    let report = audit::audit(&graph, &patterns, &survey)?;
+    let failures = each_once(&report.failures);
+    failures.iter().take(MOST_FAILURES).for_each(output::report);
+    report.warnings.iter().for_each(output::report);
     let approximation = graph.approximation(|rule, attribute| {
         rule.selects_tests_by(attribute) || (rule.is_test() && rule.may_hold_labels(attribute))
     });
@@ -59,43 +55,27 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     output::say(&summary(&report, &reporter));
     reporter.say_allowed(&report.allowed, "audit");
     std::mem::forget(graph);
-    Ok(if !report.findings.is_empty() {
-        Status::Failed
-    } else if report.failures.is_empty() {
-        Status::Fine
-    } else if report.packages > 0 {
-        Status::Partial
-    } else {
-        Status::Failed
-    })
+    let is_partial = !report.failures.is_empty();
+    if !report.findings.is_empty() || (is_partial && report.packages == 0) {
+        return Ok(Status::Failed);
+    }
+    Ok(Status::partial_if(is_partial))
 }
 
 fn summary(report: &Report, reporter: &Reporter) -> String {
-    let mut text = format!(
-        "audited {} in {}: {}",
-        count(report.tests, "test"),
-        count(report.packages, "package"),
-        reporter.summary()
-    );
+    let tests = count(report.tests, "test");
+    let packages = count(report.packages, "package");
+    let mut text = format!("audited {tests} in {packages}: {}", reporter.summary());
     if report.unexpanded > 0 {
-        text += &format!(
-            "\nnote: the tests include {}, whose macros may bring a runner",
-            count(report.unexpanded, "unexpanded call")
-        );
+        let calls = count(report.unexpanded, "unexpanded call");
+        text += &format!("\nnote: the tests include {calls}, whose macros may bring a runner");
     }
-    match report.failures.len() {
-        0 => {}
-        errors @ ..=MOST_FAILURES => {
-            text += &format!(
-                "\nnote: the audit is partial, after {}",
-                count(errors, "error")
-            );
-        }
-        errors => {
-            text += &format!(
-                "\nnote: the audit is partial, after {errors} errors; `bzlgen expand --keep-going` shows more"
-            );
-        }
+    if !report.failures.is_empty() {
+        let errors = count(report.failures.len(), "error");
+        text += &format!("\nnote: the audit is partial, after {errors}");
+    }
+    if report.failures.len() > MOST_FAILURES {
+        text += "; `bzlgen expand --keep-going` shows more";
     }
     text
 }

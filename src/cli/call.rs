@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use camino::Utf8Path;
+
 use super::workspace::{WorkspaceArgs, report_printed};
 use super::{Status, TargetFormat, output, package_path};
 use crate::base::diagnostic::Result;
 use crate::base::tree::DiskTree;
 use crate::graph::Graph;
-use crate::interp::{self, Called, LoadOptions, Returned};
+use crate::interp::{self, Called, LoadOptions};
 use crate::model::approximation::Tally;
 use crate::model::render::Format;
 use crate::workspace::Root;
@@ -39,17 +41,15 @@ pub(super) struct Args {
 }
 
 fn file_and_function(text: &str) -> Result<(String, String), &'static str> {
-    let is_name = |name: &str| {
-        !name.is_empty()
-            && name
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || "_.".contains(letter))
-    };
-    let pair = text
-        .rsplit_once('%')
-        .filter(|(file, name)| !file.is_empty() && is_name(name));
-    pair.map(|(file, name)| (file.to_owned(), name.to_owned()))
-        .ok_or("expected FILE.bzl%FUNCTION")
+    let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "_.".contains(letter);
+    match text.rsplit_once('%') {
+        Some((file, name))
+            if !file.is_empty() && !name.is_empty() && name.chars().all(is_in_name) =>
+        {
+            Ok((file.to_owned(), name.to_owned()))
+        }
+        _ => Err("expected FILE.bzl%FUNCTION"),
+    }
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
@@ -60,28 +60,18 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let tree = Arc::new(DiskTree::new(&root.path));
     let workspace = interp::open_tree(&options, root, tree)?;
     workspace.warnings.iter().for_each(output::report);
-    let graph = Graph::with_options(
-        &workspace,
-        LoadOptions {
-            keeps_stacks: args.stack,
-            ..LoadOptions::default()
-        },
-    );
+    let options = LoadOptions {
+        keeps_stacks: args.stack,
+        ..LoadOptions::default()
+    };
+    let graph = Graph::with_options(&workspace, options);
     let (file, function) = &args.function;
     let is_label = file.starts_with(['@', ':']) || file.starts_with("//");
-    let file = if is_label {
-        file.clone()
-    } else {
-        camino::Utf8Path::new(&workspace.folder)
-            .join(file)
-            .into_string()
-    };
-    let called = graph.interpreter.call(
-        &file,
-        function,
-        args.arguments.as_deref(),
-        args.package.as_ref().unwrap_or(&workspace.folder),
-    );
+    let folder = Utf8Path::new(if is_label { "" } else { &workspace.folder });
+    let file = folder.join(file);
+    let arguments = args.arguments.as_deref();
+    let package = args.package.as_ref().unwrap_or(&workspace.folder);
+    let called = (graph.interpreter).call(file.as_str(), function, arguments, package);
     report_printed(&graph);
     let called = called?;
     let mut tally = Tally::default();
@@ -93,26 +83,19 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     Ok(Status::Fine)
 }
 
-/// The targets, and then the result.
+/// Renders the targets, and then the result.
 fn render(called: &Called, format: TargetFormat) -> String {
-    match format {
-        TargetFormat::Build => {
-            let targets = called.package.render(Format::Build);
-            match (&called.result, targets.is_empty()) {
-                (Some(Returned { starlark, .. }), true) => format!("{starlark}\n"),
-                (Some(Returned { starlark, .. }), false) => {
-                    format!("{targets}\n# Result:\n{starlark}\n")
-                }
-                (None, true) => "None\n".to_owned(),
-                (None, false) => targets,
-            }
+    let targets = called.package.render(match format {
+        TargetFormat::Build => Format::Build,
+        TargetFormat::Jsonl => Format::Jsonl,
+    });
+    match (format, &called.result) {
+        (TargetFormat::Build, Some(result)) if targets.is_empty() => result.starlark.clone() + "\n",
+        (TargetFormat::Build, Some(result)) => {
+            format!("{targets}\n# Result:\n{}\n", result.starlark)
         }
-        TargetFormat::Jsonl => {
-            let targets = called.package.render(Format::Jsonl);
-            match &called.result {
-                Some(Returned { json, .. }) => format!("{targets}{{\"result\":{json}}}\n"),
-                None => targets,
-            }
-        }
+        (TargetFormat::Build, None) if targets.is_empty() => "None\n".to_owned(),
+        (TargetFormat::Jsonl, Some(result)) => format!("{targets}{{\"result\":{}}}\n", result.json),
+        (_, None) => targets,
     }
 }

@@ -23,7 +23,7 @@ pub(super) struct Args {
     workspace: WorkspaceArgs,
 }
 
-// What `check` and `audit` examine.
+// These arguments say what `check` and `audit` examine.
 #[derive(clap::Args)]
 pub(super) struct Targets {
     /// Target patterns; put negative ones after `--`
@@ -40,17 +40,12 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let report = check::check(&graph, &workspace.patterns(&args.targets.patterns)?)?;
     let reporter = Reporter::new(&report.findings, Some(&workspace));
     reporter.print(args.output)?;
-    let mut summary = format!(
-        "checked {} from {}: {}",
-        count(report.targets, "target"),
-        count(report.packages, "package"),
-        reporter.summary()
-    );
+    let targets = count(report.targets, "target");
+    let packages = count(report.packages, "package");
+    let mut summary = format!("checked {targets} from {packages}: {}", reporter.summary());
     if report.passed_over > 0 {
-        summary += &format!(
-            "; passed over {}",
-            count(report.passed_over, "manual target")
-        );
+        let manual = count(report.passed_over, "manual target");
+        summary += &format!("; passed over {manual}");
     }
     output::say(&summary);
     reporter.say_allowed(&report.allowed, "check");

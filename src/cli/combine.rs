@@ -144,20 +144,13 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     if let Some(out) = out {
         refuse_to_overwrite(out, &combined.member_files)?;
     }
-    let findings: Vec<_> = combined
-        .findings
-        .into_iter()
-        .map(Finding::of_place)
-        .collect();
+    let findings = Vec::from_iter(combined.findings.into_iter().map(Finding::of_place));
     let reporter = Reporter::new(&findings, None);
     if out.is_some() && args.output != Format::Text {
         reporter.print(args.output)?;
     } else if !findings.is_empty() {
-        output::say(
-            reporter
-                .render(args.output, output::wants_coloured_messages())
-                .trim_end(),
-        );
+        let text = reporter.render(args.output, output::wants_coloured_messages());
+        output::say(text.trim_end());
     }
     let Some(source) = combined.source else {
         return Ok(Status::Failed);
@@ -167,41 +160,33 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 }
 
 fn member_settings(args: &Args) -> Result<Vec<(String, MemberSetting)>> {
-    type Parser = fn(&str) -> Option<MemberSetting>;
-    let variable: Parser = |text| {
+    let mut settings = Vec::new();
+    let mut add = |flag, words: &[String], expected, parse: fn(&str) -> Option<MemberSetting>| {
+        for [label, text] in words.as_chunks().0 {
+            let message = format!("`--member-{flag} {label}` needs {expected}, not `{text}`");
+            settings.push((
+                label.clone(),
+                parse(text).ok_or(Diagnostic::error(message))?,
+            ));
+        }
+        Ok(())
+    };
+    add("arg", &args.member_arg, "an argument", |text| {
+        Some(MemberSetting::Argument(text.to_owned()))
+    })?;
+    add("env", &args.member_env, "NAME=VALUE", |text| {
         let (name, value) = text.split_once('=')?;
         Some(MemberSetting::Variable {
             name: name.to_owned(),
             value: value.to_owned(),
         })
-    };
-    let argument: Parser = |text| Some(MemberSetting::Argument(text.to_owned()));
-    let shards: Parser = |text| text.parse().ok().map(MemberSetting::Shards);
-    let seconds: Parser = |text| text.parse().ok().map(MemberSetting::Seconds);
-    let mut settings = Vec::new();
-    for (flag, words, parse, expected) in [
-        ("--member-arg", &args.member_arg, argument, "an argument"),
-        ("--member-env", &args.member_env, variable, "NAME=VALUE"),
-        (
-            "--member-shards",
-            &args.member_shards,
-            shards,
-            "a whole number",
-        ),
-        (
-            "--member-seconds",
-            &args.member_seconds,
-            seconds,
-            "a whole number",
-        ),
-    ] {
-        for [label, text] in words.as_chunks().0 {
-            let setting = parse(text).ok_or_else(|| {
-                Diagnostic::error(format!("`{flag} {label}` needs {expected}, not `{text}`"))
-            })?;
-            settings.push((label.clone(), setting));
-        }
-    }
+    })?;
+    add("shards", &args.member_shards, "a whole number", |text| {
+        text.parse().ok().map(MemberSetting::Shards)
+    })?;
+    add("seconds", &args.member_seconds, "a whole number", |text| {
+        text.parse().ok().map(MemberSetting::Seconds)
+    })?;
     Ok(settings)
 }
 
@@ -212,10 +197,8 @@ fn refuse_to_overwrite(out: &Utf8Path, members: &[Utf8PathBuf]) -> Result<()> {
     };
     let is_written = |member: &Utf8PathBuf| member.canonicalize().is_ok_and(|it| it == written);
     if members.iter().any(is_written) {
-        return Err(
-            Diagnostic::error(format!("`{out}` is a member, whose tests would be lost"))
-                .help("give `-o` another file"),
-        );
+        let error = Diagnostic::error(format!("`{out}` is a member, whose tests would be lost"));
+        return Err(error.help("give `-o` another file"));
     }
     Ok(())
 }

@@ -40,25 +40,22 @@ impl ValueEnum for Output {
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Text => PossibleValue::new("text")
-                .help("For people: a change that targets share is shown once"),
-            Self::Jsonl => {
-                PossibleValue::new("jsonl").help("A JSON object for each target that differs")
-            }
-            Self::Markdown => PossibleValue::new("markdown").help("As text, for a pull request"),
-            Self::Label => {
-                PossibleValue::new("label").help("The label of each target that differs")
-            }
-        })
+        let (name, help) = match self {
+            Self::Text => (
+                "text",
+                "For people: a change that targets share is shown once",
+            ),
+            Self::Jsonl => ("jsonl", "A JSON object for each target that differs"),
+            Self::Markdown => ("markdown", "As text, for a pull request"),
+            Self::Label => ("label", "The label of each target that differs"),
+        };
+        Some(PossibleValue::new(name).help(help))
     }
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let span = Span::new(
-        &args.compared.options(&args.workspace)?,
-        &args.compared.revisions,
-    )?;
+    let options = args.compared.options(&args.workspace)?;
+    let span = Span::new(&options, &args.compared.revisions)?;
     let sides = span.open_both()?;
     let report = diff::compare(&span, &sides, &args.compared.patterns(), args.output);
     let mut problems = diff::warnings(&span, &sides);
@@ -69,27 +66,19 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let errors = errors(&related, &sides);
     errors.iter().for_each(output::report);
     let passed_over = passed_over(&unrelated);
-    problems.extend(
-        errors
-            .into_iter()
-            .chain(passed_over.clone())
-            .chain(report.approximation.warning(args.workspace.detail())),
-    );
+    problems.extend(errors);
+    problems.extend(passed_over.clone());
+    problems.extend(report.approximation.warning(args.workspace.detail()));
+    let colour = output::wants_colour();
     match args.output {
-        Output::Text => output::print(&diff::text(
-            &report,
-            output::wants_colour(),
-            args.full_lists,
-        ))?,
+        Output::Text => output::print(&diff::text(&report, colour, args.full_lists))?,
         Output::Markdown => {
             output::print(&diff::markdown(&report, &problems, args.max_bytes as usize))?;
         }
         Output::Jsonl | Output::Label => {
             output::print(&report.lines)?;
             for remark in &report.remarks {
-                output::report(&Diagnostic::warning(format!(
-                    "a change that no attribute shows: {remark}"
-                )));
+                output::warn(format!("a change that no attribute shows: {remark}"));
             }
         }
     }
@@ -104,10 +93,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 }
 
 fn passed_over(unrelated: &[&Failure]) -> Option<Diagnostic> {
-    let help = format!(
-        "`bzlgen expand {}:all` shows the error",
-        unrelated.first()?.package
-    );
+    let first = &unrelated.first()?.package;
+    let help = format!("`bzlgen expand {first}:all` shows the error");
     let packages = some_of(unrelated.iter().map(|failure| &failure.package));
     let message = format!("not compared, for the same error on both sides: {packages}");
     Some(Diagnostic::warning(message).help(help))

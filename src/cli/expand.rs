@@ -23,7 +23,6 @@ use crate::model::{Assumption, Package, Use, Weight};
   bzlgen expand //some/package:all --stack
   bzlgen expand some/package/BUILD:12 --attr tags,deps
   bzlgen expand --keep-going --output label -- //... -//third_party/...")]
-#[expect(clippy::struct_excessive_bools, reason = "independent switches")]
 pub(super) struct Args {
     /// Bazel's target patterns, a macro call's name, a source file, or a line as BUILD:LINE; put
     /// `--` before a negative one
@@ -66,23 +65,21 @@ struct Expanded {
     text: Held,
     assumptions: Vec<Assumption>,
     notes: Vec<String>,
-    /// With `--attr`: the names that its rules have, set or not.
+    /// With `--attr`, this holds the names of all attributes that the package's rules can have.
     attributes: BTreeSet<Arc<str>>,
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let workspace = args.workspace.open()?;
     let picks = Picks::read(&workspace, &args.patterns)?;
-    let graph = Graph::with_options(
-        &workspace,
-        LoadOptions {
-            keeps_stacks: args.stack,
-            keeps_sites: picks.names_targets(),
-            keeps_names: picks.names_targets(),
-            keeps_reach: matches!(args.output, Output::Build | Output::Jsonl),
-            ..LoadOptions::default()
-        },
-    );
+    let options = LoadOptions {
+        keeps_stacks: args.stack,
+        keeps_sites: picks.names_targets(),
+        keeps_names: picks.names_targets(),
+        keeps_reach: matches!(args.output, Output::Build | Output::Jsonl),
+        ..LoadOptions::default()
+    };
+    let graph = Graph::with_options(&workspace, options);
     let packages = graph.packages(&picks.patterns);
     let selector = Selector::new(&picks.patterns);
     let outcomes = graph.load_each(&packages, args.keep_going, |mut package| {
@@ -113,17 +110,14 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     output::report_failures(&outcomes);
     report_odd_attributes(&outcomes, &args.attr);
     report_assumptions(&outcomes, args);
-    let is_whole = outcomes.iter().all(|(_, outcome)| outcome.is_ok());
+    let is_partial = outcomes.iter().any(|(_, outcome)| outcome.is_err());
     // The process is about to end, and freeing every module would take a tenth of a short run.
     std::mem::forget((graph, outcomes));
-    Ok(if is_whole {
-        Status::Fine
-    } else {
-        Status::Partial
-    })
+    Ok(Status::partial_if(is_partial))
 }
 
-/// Other threads may have gone on past the package that ended the run, and printed more.
+/// Shows what `print()` gave up to the package that failed. Other threads may have gone further, so
+/// those packages are loaded again.
 fn report_printed_by(graph: &Graph, outcomes: &Outcomes<Expanded>) {
     if !graph.interpreter.printed().is_empty() {
         let again = Graph::new(graph.workspace);
@@ -140,13 +134,11 @@ fn refuse_approximation(package: &Package) -> Result<()> {
     };
     let mut tally = Tally::default();
     tally.add(&package.assumptions);
-    Err(tally.advise(
-        Diagnostic::error(format!("`--strict` refuses this package, which {first}"))
-            .in_package(&package.id),
-    ))
+    let error = Diagnostic::error(format!("`--strict` refuses this package, which {first}"));
+    Err(tally.advise(error.in_package(&package.id)))
 }
 
-/// Drops all but the `wanted` attributes, if any are. Returns the names that could be wanted.
+/// Applies `--attr`. Returns the names of all the attributes that the rules can have.
 fn keep_attributes(package: &mut Package, wanted: &[String]) -> BTreeSet<Arc<str>> {
     let mut known = BTreeSet::new();
     for rule in package.rules.iter_mut().filter(|_| !wanted.is_empty()) {
@@ -218,10 +210,7 @@ fn may_change_labels(assumption: &Assumption) -> bool {
 
 fn report_odd_attributes(outcomes: &Outcomes<Expanded>, wanted: &[String]) {
     let loaded = outcomes.iter().filter_map(|(_, it)| it.as_ref().ok());
-    let known: BTreeSet<&str> = loaded
-        .flat_map(|it| &it.attributes)
-        .map(|it| &**it)
-        .collect();
+    let known: BTreeSet<_> = loaded.flat_map(|it| &it.attributes).cloned().collect();
     let is_odd = |name: &&String| *name != "name" && !known.contains(name.as_str());
     for name in wanted.iter().filter(is_odd) {
         let warning = Diagnostic::warning(format!("no rule here has an attribute `{name}`"));

@@ -58,7 +58,7 @@ impl<'a> Reporter<'a> {
         output::print(&self.render(format, output::wants_colour()))
     }
 
-    /// Such as `1 error, 2 warnings, in 7 places`. One cause counts once.
+    /// Counts each cause once, as in `1 error, 2 warnings, in 7 places`.
     pub(super) fn summary(&self) -> String {
         let errors = self.causes.iter().filter(|it| it[0].is_error()).count();
         let warnings = self.causes.len() - errors;
@@ -74,15 +74,11 @@ impl<'a> Reporter<'a> {
     pub(super) fn say_allowed(&self, allowed: &Allowed, command: &str) {
         allowed.unused.iter().for_each(output::report);
         if allowed.count > 0 {
-            output::say(&format!(
-                "note: bzlgen.toml allows {}",
-                count(allowed.count, "more finding")
-            ));
+            let findings = count(allowed.count, "more finding");
+            output::say(&format!("note: bzlgen.toml allows {findings}"));
         }
-        if let Some((first, label)) = self
-            .causes
-            .first()
-            .and_then(|it| Some((it[0], it[0].label()?)))
+        if let Some(first) = self.causes.first().map(|findings| findings[0])
+            && let Some(label) = first.label()
         {
             let entry = format!("{} = [{}]", first.check(), json!(label.as_str()));
             output::say(&format!(
@@ -92,37 +88,24 @@ impl<'a> Reporter<'a> {
     }
 
     pub(super) fn status(&self, is_strict: bool) -> Status {
-        let has_failed = self.causes.iter().any(|it| is_strict || it[0].is_error());
-        if has_failed {
-            Status::Failed
-        } else {
-            Status::Fine
-        }
+        Status::failed_if(self.causes.iter().any(|it| is_strict || it[0].is_error()))
     }
 
+    /// Writes a finding as a workflow command of GitHub Actions.
     fn annotation(&self, finding: &Finding) -> String {
-        let escape = |text: &str| {
-            text.replace('%', "%25")
-                .replace('\r', "%0D")
-                .replace('\n', "%0A")
-        };
-        let property = |text: &str| escape(text).replace(':', "%3A").replace(',', "%2C");
         let diagnostic = &finding.diagnostic;
-        let place = match diagnostic.location() {
-            Some(at) => Some((
-                at.file.clone(),
-                format!("line={},col={},", at.line, at.column),
-            )),
-            None => self.file_of(finding).map(|file| (file, String::new())),
-        };
-        let folder = self
-            .workspace
-            .map_or("".into(), |it| within_checkout(&it.root));
-        let place = place
-            .filter(|(file, _)| !file.starts_with('@'))
-            .map(|(file, position)| {
-                format!("file={},{position}", property(folder.join(file).as_str()))
-            });
+        let location = diagnostic.location();
+        let file = location
+            .map(|at| at.file.clone())
+            .or_else(|| self.file_of(finding));
+        let mut place = String::new();
+        // A file of another repository is not in the checkout.
+        if let Some(file) = file.filter(|file| !file.starts_with('@')) {
+            let folder = self.workspace.map(|it| within_checkout(&it.root));
+            let path = folder.unwrap_or(Utf8Path::new("")).join(file);
+            place = format!("file={},", escape_property(path.as_str()));
+            place.extend(location.map(|at| format!("line={},col={},", at.line, at.column)));
+        }
         let mut message = match &finding.subject {
             Subject::Unnamed(label) => format!("{label}: {}", diagnostic.message()),
             _ => diagnostic.message().to_owned(),
@@ -130,13 +113,9 @@ impl<'a> Reporter<'a> {
         for (kind, text) in diagnostic.footers() {
             message += &format!("\n{kind}: {text}");
         }
-        format!(
-            "::{} {}title={}::{}\n",
-            diagnostic.severity(),
-            place.unwrap_or_default(),
-            property(finding.check()),
-            escape(&message)
-        )
+        let severity = diagnostic.severity();
+        let title = escape_property(finding.check());
+        format!("::{severity} {place}title={title}::{}\n", escape(&message))
     }
 
     /// The file that a finding is about, or else the BUILD file of its target.
@@ -149,16 +128,20 @@ impl<'a> Reporter<'a> {
     }
 }
 
+fn escape(text: &str) -> String {
+    (text.replace('%', "%25").replace('\r', "%0D")).replace('\n', "%0A")
+}
+
+fn escape_property(text: &str) -> String {
+    escape(text).replace(':', "%3A").replace(',', "%2C")
+}
+
 /// The first finding of a cause, with a note of the targets that have it.
 fn text(findings: &[&Finding]) -> Diagnostic {
     let first = findings[0].diagnostic.clone();
     let described = |finding: &&Finding| {
-        let mark = if finding.is_approximate {
-            "  (approximate)"
-        } else {
-            ""
-        };
-        Some(format!("{}{mark}", finding.label()?))
+        let mark = finding.is_approximate.then_some("  (approximate)");
+        Some(format!("{}{}", finding.label()?, mark.unwrap_or_default()))
     };
     match (&findings[0].subject, findings.len()) {
         (Subject::Unnamed(_), _) => {
@@ -177,10 +160,7 @@ fn json_line((position, finding): (usize, &&Finding)) -> String {
     let diagnostic = &finding.diagnostic;
     let place = diagnostic.location();
     let footers = |wanted: &str| {
-        let chosen = diagnostic
-            .footers()
-            .iter()
-            .filter(|(kind, _)| *kind == wanted);
+        let chosen = diagnostic.footers().iter().filter(|it| it.0 == wanted);
         chosen.map(|(_, text)| text).collect::<Vec<_>>()
     };
     let object = json!({
@@ -198,7 +178,7 @@ fn json_line((position, finding): (usize, &&Finding)) -> String {
     format!("{object}\n")
 }
 
-/// GitHub takes paths from the top of the checkout.
+/// The workspace's path from the top of the checkout, which is where GitHub's paths start.
 fn within_checkout(root: &Utf8Path) -> &Utf8Path {
     let top = root.ancestors().find(|folder| folder.join(".git").exists());
     let folder = top.and_then(|top| root.strip_prefix(top).ok());

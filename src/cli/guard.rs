@@ -14,11 +14,13 @@ use std::time::Duration;
 
 use mimalloc::MiMalloc;
 
+use crate::base::limits::Limits;
 use crate::base::watch::{self, Activity};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// How long an overdue evaluation gets to end by itself.
 const GRACE_SECONDS: u64 = 1;
+const LIMITS_HELP: &str = " |\n = help: limits are set under `[limits]` in bzlgen.toml\n";
 
 /// The command's allocator. It reports running out of memory as an error, not by aborting.
 pub struct Allocator;
@@ -49,10 +51,8 @@ unsafe impl GlobalAlloc for Allocator {
 #[inline]
 fn granted(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {
-        give_up(
-            watch::this_thread().as_deref(),
-            "the system has no more memory to give (see the limit `memory_mib`)",
-        );
+        let cause = "the system has no more memory to give (see the limit `memory_mib`)";
+        give_up(watch::this_thread().as_deref(), cause, LIMITS_HELP);
     }
     memory
 }
@@ -60,16 +60,15 @@ fn granted(memory: *mut u8) -> *mut u8 {
 pub(super) fn install() {
     std::panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("unknown cause");
-        // The crate panics when it is asked for a value of over 4 GiB.
-        let is_too_large = ["u32::MAX", "len overflow", "capacity overflow"]
-            .iter()
-            .any(|sign| cause.contains(sign));
-        let message = if is_too_large {
-            "a value grows too long (the limit `size`)".to_owned()
-        } else {
-            format!("bzlgen met a fault of its own: {cause}")
-        };
-        give_up(watch::this_thread().as_deref(), &message);
+        // The starlark crate panics when it is asked for a value of over 4 GiB.
+        let signs = ["u32::MAX", "len overflow", "capacity overflow"];
+        let activity = watch::this_thread();
+        if signs.iter().any(|sign| cause.contains(sign)) {
+            let cause = "a value grows too long (the limit `size`)";
+            give_up(activity.as_deref(), cause, LIMITS_HELP);
+        }
+        let cause = format!("bzlgen met a fault of its own: {cause}");
+        give_up(activity.as_deref(), &cause, "");
     }));
     // SAFETY: the handler allocates nothing, and runs on the spare stack that Rust gives each
     // thread.
@@ -89,63 +88,64 @@ pub(super) fn install() {
 
 extern "C" fn on_stack_overflow(_: libc::c_int) {
     if let Some(activity) = watch::this_thread() {
-        give_up(
-            Some(&activity),
-            "a value is nested too deeply (the limit `nesting`)",
-        );
+        let cause = "a value is nested too deeply (the limit `nesting`)";
+        give_up(Some(&activity), cause, LIMITS_HELP);
     }
 }
 
-/// Counts processor time, so that a run that is suspended or shares a busy machine is not overdue.
+/// What a thread has used since it last made progress.
+#[derive(Default)]
+struct Stall {
+    progress: u64,
+    spent: Duration,
+    /// The peak memory of the process when the stall began.
+    first_mib: usize,
+}
+
+/// Ends the run if a thread stalls for too long, or takes too much memory meanwhile. This counts
+/// processor time, so that a run that is suspended or shares a busy machine is not overdue.
 fn keep_watch() {
-    // For each thread: its progress when last seen, its share of the time since, and the memory in
-    // use then.
-    let mut seen = BTreeMap::<*const Activity, (u64, Duration, usize)>::new();
+    let mut stalls = BTreeMap::<*const Activity, Stall>::new();
     let mut time_before = Duration::ZERO;
     loop {
         std::thread::sleep(BETWEEN_LOOKS);
-        let (threads, (time, memory)) = (watch::all_threads(), time_and_peak_mib());
-        let share = time
-            .saturating_sub(std::mem::replace(&mut time_before, time))
-            .min(BETWEEN_LOOKS);
-        seen.retain(|address, _| threads.iter().any(|thread| Arc::as_ptr(thread) == *address));
+        let threads = watch::all_threads();
+        let (time, mib) = time_and_peak_mib();
+        let share = time.saturating_sub(time_before).min(BETWEEN_LOOKS);
+        time_before = time;
+        stalls.retain(|address, _| threads.iter().any(|thread| Arc::as_ptr(thread) == *address));
         for thread in &threads {
             let progress = thread.progress.load(Ordering::Relaxed);
-            let (earlier, spent, memory_then) = seen.entry(Arc::as_ptr(thread)).or_default();
-            let limits = thread
-                .work
-                .lock()
-                .unwrap()
-                .last()
-                .map(|(_, limits)| *limits)
-                .filter(|_| progress == *earlier);
-            let Some(limits) = limits else {
-                (*earlier, *spent, *memory_then) = (progress, Duration::ZERO, memory);
+            let stall = stalls.entry(Arc::as_ptr(thread)).or_default();
+            let limits = thread.work.lock().unwrap().last().map(|(_, it)| *it);
+            let Some(limits) = limits.filter(|_| progress == stall.progress) else {
+                *stall = Stall {
+                    progress,
+                    spent: Duration::ZERO,
+                    first_mib: mib,
+                };
                 continue;
             };
-            *spent += share;
-            thread
-                .is_overdue
-                .store(spent.as_secs() >= limits.seconds, Ordering::Relaxed);
-            if spent.as_secs() >= limits.seconds.saturating_add(GRACE_SECONDS) {
-                give_up(
-                    Some(thread),
-                    &format!(
-                        "the code runs for too long (the limit `seconds` is {})",
-                        limits.seconds
-                    ),
-                );
+            stall.spent += share;
+            let Limits {
+                seconds,
+                memory_mib,
+                ..
+            } = limits;
+            let spent = stall.spent.as_secs();
+            thread.is_overdue.store(spent >= seconds, Ordering::Relaxed);
+            if spent >= seconds.saturating_add(GRACE_SECONDS) {
+                let cause =
+                    format!("the code runs for too long (the limit `seconds` is {seconds})");
+                give_up(Some(thread), &cause, LIMITS_HELP);
             }
             // Twice the limit leaves room for the interpreter to refuse first, which lets other
             // packages go on.
-            if memory - *memory_then > limits.memory_mib.saturating_mul(2) {
-                give_up(
-                    Some(thread),
-                    &format!(
-                        "the code uses too much memory (the limit `memory_mib` is {})",
-                        limits.memory_mib
-                    ),
+            if mib - stall.first_mib > memory_mib.saturating_mul(2) {
+                let cause = format!(
+                    "the code uses too much memory (the limit `memory_mib` is {memory_mib})"
                 );
+                give_up(Some(thread), &cause, LIMITS_HELP);
             }
         }
     }
@@ -169,7 +169,7 @@ fn time_and_peak_mib() -> (Duration, usize) {
 
 /// Prints an error and exits with status 1, without allocating.
 #[cold]
-fn give_up(activity: Option<&Activity>, message: &str) -> ! {
+fn give_up(activity: Option<&Activity>, cause: &str, help: &str) -> ! {
     // SAFETY: the pointer and length are those of a live string.
     let write =
         |text: &str| unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
@@ -179,12 +179,9 @@ fn give_up(activity: Option<&Activity>, message: &str) -> ! {
         write(name);
         write(": ");
     }
-    write(message);
-    write(if message.contains("the limit `") {
-        "\n  = help: limits are set under `[limits]` in bzlgen.toml\n"
-    } else {
-        "\n"
-    });
+    write(cause);
+    write("\n");
+    write(help);
     // SAFETY: ending the process at once is always sound.
     unsafe { libc::_exit(1) }
 }

@@ -12,16 +12,14 @@ const GROUPS: [(&str, &[&str]); 5] = [
 
 pub(super) fn grouped(command: Command) -> Command {
     let styles = command.get_styles();
-    let (header, literal) = (styles.get_header(), styles.get_literal());
+    let header = styles.get_header();
+    let literal = styles.get_literal();
     let mut list = String::new();
     for (title, names) in GROUPS {
         list += &format!("{header}{title}:{header:#}\n");
         for name in names {
-            let about = command
-                .find_subcommand(name)
-                .and_then(Command::get_about)
-                .cloned()
-                .unwrap_or_default();
+            let about = command.find_subcommand(name).and_then(Command::get_about);
+            let about = about.cloned().unwrap_or_default();
             list += &format!("  {literal}{name:12}{literal:#} {about}\n");
         }
         list.push('\n');
@@ -39,13 +37,9 @@ mod tests {
     #[test]
     fn every_command_is_in_a_group() {
         for command in crate::cli::Cli::command().get_subcommands() {
-            assert!(
-                super::GROUPS
-                    .iter()
-                    .any(|(_, names)| names.contains(&command.get_name())),
-                "{}",
-                command.get_name()
-            );
+            let name = command.get_name();
+            let is_listed = super::GROUPS.iter().any(|(_, names)| names.contains(&name));
+            assert!(is_listed, "{name}");
         }
     }
 }

@@ -35,27 +35,23 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let failures = each_once(&needs.other_failures);
     failures.iter().take(MOST_FAILURES).for_each(output::report);
     for pin in &needs.unused_pins {
-        let warning = Diagnostic::warning(format!(
-            "bzlgen.toml pins `{pin}`, which nothing that was read loads"
-        ));
-        output::report(
-            &warning.suggest(pin, needs.unknowns.iter().map(|it| it.symbol.to_string())),
-        );
+        let message = format!("bzlgen.toml pins `{pin}`, which nothing that was read loads");
+        let names = needs.unknowns.iter().map(|it| it.symbol.to_string());
+        output::report(&Diagnostic::warning(message).suggest(pin, names));
     }
-    let status = if failures.is_empty() {
-        Status::Fine
-    } else {
+    if !failures.is_empty() {
         output::say(&format!(
             "note: {} did not load, for reasons that no setting mends; `bzlgen expand --keep-going` shows them all",
             count(needs.other_failures.len(), "package")
         ));
-        Status::Partial
-    };
+    }
+    let status = Status::partial_if(!failures.is_empty());
     if needs.unknowns.is_empty() {
         output::say("nothing rests on an unknown, so no settings are needed");
         return Ok(status);
     }
-    let (mut written, mut kept) = (Vec::new(), Vec::new());
+    let mut written = Vec::new();
+    let mut kept = Vec::new();
     for Draft { path, text, is_new } in init::drafts(&plain, &needs.unknowns) {
         if is_new {
             files::create(&plain.root.join(&path), &text)?;
@@ -67,10 +63,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
     let filled = needs.unknowns.iter().filter(|it| it.real.is_some()).count();
     let names = some_of(needs.unknowns.iter().map(|it| &it.symbol.name));
-    output::say(&format!(
-        "{}, the most useful first: {names}",
-        count(needs.unknowns.len(), "unknown")
-    ));
+    let unknowns = count(needs.unknowns.len(), "unknown");
+    output::say(&format!("{unknowns}, the most useful first: {names}"));
     if filled > 0 {
         output::say(&format!(
             "{filled} of them have their real values, from what Bazel has fetched"

@@ -66,12 +66,26 @@ enum Command {
 #[derive(Clone, Copy)]
 enum Status {
     Fine,
-    /// Bad input or a failed check.
+    /// The input was bad, or a check failed.
     Failed,
     /// Some packages failed under `--keep-going`.
     Partial,
-    /// The status of another program, passed on.
+    /// Another program ended with this status.
     Code(u8),
+}
+
+impl Status {
+    fn failed_if(has_failed: bool) -> Self {
+        if has_failed { Self::Failed } else { Self::Fine }
+    }
+
+    fn partial_if(is_partial: bool) -> Self {
+        if is_partial {
+            Self::Partial
+        } else {
+            Self::Fine
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -85,17 +99,17 @@ enum TargetFormat {
 
 /// Reads a package of the main repository, with or without its `//`.
 fn package_path(text: &str) -> Result<String, LabelError> {
-    let path = if text == "." {
-        ""
-    } else {
-        text.strip_prefix("//")
+    let path = match text {
+        "." => "",
+        _ => text
+            .strip_prefix("//")
             .unwrap_or(text)
-            .trim_end_matches('/')
+            .trim_end_matches('/'),
     };
     check_package(path).map(|()| path.to_owned())
 }
 
-/// A path from the command line. Under `bazel run`, the user is not where the process is.
+/// Resolves a path from the command line. Under `bazel run`, the user's folder is not the process's.
 fn as_typed(path: &Utf8Path) -> Utf8PathBuf {
     Utf8PathBuf::from(std::env::var("BUILD_WORKING_DIRECTORY").unwrap_or_default()).join(path)
 }
@@ -123,23 +137,8 @@ fn parse(mut arguments: Vec<OsString>) -> Cli {
 pub fn main() -> ExitCode {
     guard::install();
     progress::install();
-    let status =
-        with_flagfiles(std::env::args_os()).and_then(|arguments| match parse(arguments).command {
-            Command::Expand(args) => expand::run(&args),
-            Command::Call(args) => call::run(&args),
-            Command::Query(args) => query::run(&args),
-            Command::Diff(args) => diff::run(&args),
-            Command::Affected(args) => affected::run(&args),
-            Command::Test(args) => test::run(&args),
-            Command::Check(args) => check::run(&args),
-            Command::Combine(args) => combine::run(&args),
-            Command::Wrap(args) => wrap::run(&args),
-            Command::Ci(args) => ci::run(&args),
-            Command::Audit(args) => audit::run(&args),
-            Command::Init(args) => init::run(&args),
-            Command::Completions(args) => completions::run(&args),
-        });
-    ExitCode::from(match status {
+    let arguments = with_flagfiles(std::env::args_os());
+    ExitCode::from(match arguments.and_then(|it| run(parse(it).command)) {
         Ok(Status::Fine) => 0,
         Ok(Status::Failed) => 1,
         Ok(Status::Partial) => 3,
@@ -149,6 +148,24 @@ pub fn main() -> ExitCode {
             1
         }
     })
+}
+
+fn run(command: Command) -> Result<Status> {
+    match command {
+        Command::Expand(args) => expand::run(&args),
+        Command::Call(args) => call::run(&args),
+        Command::Query(args) => query::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Affected(args) => affected::run(&args),
+        Command::Test(args) => test::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Combine(args) => combine::run(&args),
+        Command::Wrap(args) => wrap::run(&args),
+        Command::Ci(args) => ci::run(&args),
+        Command::Audit(args) => audit::run(&args),
+        Command::Init(args) => init::run(&args),
+        Command::Completions(args) => completions::run(&args),
+    }
 }
 
 /// Replaces each `--flagfile FILE` with the file's lines. `@file` would clash with `@repo//...`.
@@ -174,8 +191,11 @@ fn with_flagfiles(mut arguments: impl Iterator<Item = OsString>) -> Result<Vec<O
             .to_str()
             .ok_or_else(|| Diagnostic::error("the name given to --flagfile is not UTF-8"))?;
         let text = files::read_text(Utf8Path::new(file))?;
-        let lines = text.lines();
-        expanded.extend(lines.filter(|line| !line.is_empty()).map(OsString::from));
+        expanded.extend(
+            text.lines()
+                .filter(|line| !line.is_empty())
+                .map(OsString::from),
+        );
     }
     Ok(expanded)
 }

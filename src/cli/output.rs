@@ -9,8 +9,8 @@ use crate::base::files;
 use crate::graph::Outcomes;
 use crate::graph::failures::each_once;
 
-/// Text that waits to be printed. That of a large workspace is most of a run's memory, and shrinks
-/// to a tenth.
+/// Text that waits to be printed. It is compressed to about a tenth, since in a large workspace it
+/// would take most of a run's memory.
 #[derive(Default)]
 pub(super) struct Held(Vec<Box<[u8]>>);
 
@@ -34,10 +34,8 @@ impl Held {
 /// Writes a result to standard output, byte for byte.
 pub(super) fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout
-        .write_all(text.as_ref())
-        .and_then(|()| stdout.flush())
-    {
+    let written = stdout.write_all(text.as_ref());
+    match written.and_then(|()| stdout.flush()) {
         // A reader such as `head` has all that it wants.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Diagnostic::error(format!(
             "cannot write to standard output: {error}"
@@ -48,10 +46,10 @@ pub(super) fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
 
 /// Writes a result to the file of `-o`, or else to standard output.
 pub(super) fn deliver(text: &str, file: Option<&Utf8Path>) -> Result<()> {
-    file.map_or_else(
-        || print(text),
-        |file| files::replace(&super::as_typed(file), text),
-    )
+    match file {
+        Some(file) => files::replace(&super::as_typed(file), text),
+        None => print(text),
+    }
 }
 
 /// Writes a line to standard error.
@@ -62,6 +60,10 @@ pub(super) fn say(line: &str) {
 
 pub(super) fn report(diagnostic: &Diagnostic) {
     say(&diagnostic.render(wants_coloured_messages()));
+}
+
+pub(super) fn warn(message: String) {
+    report(&Diagnostic::warning(message));
 }
 
 /// Shows each error of the packages that failed, once.
@@ -75,7 +77,7 @@ pub(super) fn wants_colour() -> bool {
     anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
 }
 
-/// The same for standard error.
+/// Whether messages, which go to standard error, may be coloured.
 pub(super) fn wants_coloured_messages() -> bool {
     anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never
 }

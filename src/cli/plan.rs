@@ -11,7 +11,7 @@ use super::{Status, as_typed, output};
 use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
 use crate::base::label::Label;
 use crate::base::pattern::Pattern;
-use crate::features::combine::plan::{Applier, PackagePlan, Planner, Timings, plan_text};
+use crate::features::combine::plan::{Applier, Group, PackagePlan, Planner, Timings, plan_text};
 use crate::graph::select::Selector;
 use crate::graph::{Graph, Outcomes};
 use crate::interp::LoadOptions;
@@ -30,10 +30,8 @@ pub(super) struct Request<'a> {
 }
 
 pub(super) fn run(request: &Request) -> Result<Status> {
-    let timings = request
-        .timings
-        .map(|it| Timings::open(&as_typed(it)))
-        .transpose()?;
+    let timings = request.timings.map(|it| Timings::open(&as_typed(it)));
+    let timings = timings.transpose()?;
     let workspace = request.workspace.open_for(Command::Test)?;
     let patterns = if request.patterns.is_empty() {
         workspace.patterns(&["//..."])?
@@ -50,25 +48,16 @@ pub(super) fn run(request: &Request) -> Result<Status> {
     let outcomes = select(&graph, &patterns)?;
     report_printed(&graph);
     output::report_failures(&outcomes);
-    let selections: Vec<_> = outcomes
-        .iter()
-        .filter_map(|(_, it)| it.as_ref().ok())
-        .collect();
+    let selections: Vec<_> = outcomes.iter().flat_map(|(_, it)| it).collect();
     let has_failures = selections.len() < outcomes.len();
     if has_failures && selections.is_empty() {
         return Ok(Status::Failed);
     }
 
     let packages: Vec<_> = selections.iter().map(|(package, _)| package).collect();
-    let applier = request
-        .applies
-        .then(|| Applier::new(&graph, &packages))
-        .transpose()?;
-    let can_edit = |test: &Rule| {
-        applier
-            .as_ref()
-            .is_some_and(|it| it.refusal(&test.label).is_none())
-    };
+    let applier = request.applies.then(|| Applier::new(&graph, &packages));
+    let applier = applier.transpose()?;
+    let can_edit = |test: &Rule| applier.iter().any(|it| it.refusal(&test.label).is_none());
     let planner = Planner::new(&graph, timings.as_ref())?;
     let plan = |(package, selected): &&(Arc<Package>, Vec<Rule>)| {
         planner.plan(package, selected, can_edit)
@@ -88,11 +77,7 @@ pub(super) fn run(request: &Request) -> Result<Status> {
         .collect();
     output::deliver(&texts.join("\n"), request.out)?;
     say_totals(&plans, applier.as_ref());
-    Ok(if has_failures {
-        Status::Partial
-    } else {
-        Status::Fine
-    })
+    Ok(Status::partial_if(has_failures))
 }
 
 /// Each package that the patterns reach, with the tests that they select in it.
@@ -116,14 +101,9 @@ fn select(graph: &Graph, patterns: &[Pattern]) -> Result<Outcomes<(Arc<Package>,
 /// A test with an unknown value is in no group, so only a guess bears on a plan.
 fn approximation(plans: &[PackagePlan]) -> Approximation {
     let mut approximation = Approximation::default();
-    for PackagePlan {
-        package,
-        to_apply,
-        to_print,
-        ..
-    } in plans
-    {
-        if !to_apply.is_empty() || !to_print.is_empty() {
+    for plan in plans {
+        if !plan.to_apply.is_empty() || !plan.to_print.is_empty() {
+            let package = &plan.package;
             approximation.add(&package.id, &package.assumptions, package.has_guess());
         }
     }
@@ -159,26 +139,21 @@ fn say_totals(plans: &[PackagePlan], applier: Option<&Applier>) {
     }
     let applied: Vec<_> = plans.iter().flat_map(|plan| &plan.to_apply).collect();
     let printed: Vec<_> = plans.iter().flat_map(|plan| &plan.to_print).collect();
-    for (groups, verb, is_told) in [
-        (&applied, "became", applier.is_some()),
-        (
-            &printed,
-            "can become",
-            applier.is_none() || !printed.is_empty(),
-        ),
-    ] {
-        if is_told {
-            let tests = count(groups.iter().map(|group| group.members.len()).sum(), "test");
-            output::say(&format!("{tests} {verb} {}", count(groups.len(), "target")));
-        }
+    let say_total = |groups: &[&Group], verb: &str| {
+        let tests = count(groups.iter().map(|group| group.members.len()).sum(), "test");
+        output::say(&format!("{tests} {verb} {}", count(groups.len(), "target")));
+    };
+    if applier.is_some() {
+        say_total(&applied, "became");
+    }
+    if applier.is_none() || !printed.is_empty() {
+        say_total(&printed, "can become");
     }
     if let Some(applier) = applier {
-        say_by_reason(
-            "not edited",
-            plans
-                .iter()
-                .flat_map(|plan| applier.refusals_of(&plan.to_print)),
-        );
+        let refusals = plans
+            .iter()
+            .flat_map(|it| applier.refusals_of(&it.to_print));
+        say_by_reason("not edited", refusals);
     }
     let left_out = plans.iter().flat_map(|plan| &plan.left_out);
     say_by_reason("left out", left_out.map(|(test, reason)| (test, *reason)));
@@ -194,9 +169,7 @@ fn say_by_reason<'a, Reason: Ord + Display>(
     }
     for (reason, tests) in by_reason {
         let number = count(tests.len(), "test");
-        output::say(&format!(
-            "{heading}: {number} {reason}, such as {}",
-            tests[0]
-        ));
+        let first = tests[0];
+        output::say(&format!("{heading}: {number} {reason}, such as {first}"));
     }
 }

@@ -28,7 +28,8 @@ fn show(done: usize, total: usize) {
     let text = if done == total && std::mem::take(is_shown) {
         CLEAR_LINE.to_owned()
     } else if done < total && Instant::now() >= *next {
-        (*next, *is_shown) = (Instant::now() + REDRAW, true);
+        *next = Instant::now() + REDRAW;
+        *is_shown = true;
         format!("{CLEAR_LINE}{done} of {total} done")
     } else {
         return;

@@ -1,5 +1,6 @@
 //! `bzlgen query`. Its flags are spelled as Bazel's, so that it can take Bazel's place in a script.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
@@ -11,7 +12,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files;
 use crate::graph::Graph;
 use crate::graph::failures::each_once;
-use crate::graph::query::{self, EdgeKinds, Format, Query, Style, Universe};
+use crate::graph::query::{self, EdgeKinds, Format, Style, Universe};
 use crate::interp::LoadOptions;
 use crate::workspace::bazelrc::Invocation;
 
@@ -98,7 +99,7 @@ pub(super) struct Args {
 }
 
 /// The switches that the command line sets.
-struct Switches(Vec<(&'static str, bool)>);
+struct Switches(BTreeMap<&'static str, bool>);
 
 impl clap::Args for Switches {
     fn augment_args(command: clap::Command) -> clap::Command {
@@ -132,12 +133,8 @@ impl clap::Args for Switches {
 
 impl clap::FromArgMatches for Switches {
     fn from_arg_matches(matches: &clap::ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self(
-            SWITCHES
-                .into_iter()
-                .filter_map(|name| Some((name, *matches.get_one(name)?)))
-                .collect(),
-        ))
+        let given = |name| Some((name, *matches.get_one(name)?));
+        Ok(Self(SWITCHES.into_iter().filter_map(given).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &clap::ArgMatches) -> Result<(), clap::Error> {
@@ -162,7 +159,7 @@ enum Output {
     Maxrank,
 }
 
-/// An argument of `query` in the form that the parser takes, unless it has no effect.
+/// Rewrites Bazel's `--noFLAG` into a form that clap takes, and drops a flag that has no effect.
 pub(super) fn respelled(argument: OsString) -> Option<OsString> {
     let Some(text) = argument.to_str() else {
         return Some(argument);
@@ -180,9 +177,9 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let query = match &args.query_file {
         Some(file) => {
             let text = files::read_text(&super::as_typed(file))?;
-            Query::parse(file.as_str(), &without_comments(&text))?
+            query::parse(file.as_str(), &without_comments(&text))?
         }
-        None => Query::parse("<query>", &args.words.join(" "))?,
+        None => query::parse("<query>", &args.words.join(" "))?,
     };
     let workspace = args.workspace.open()?;
     let flags = Flags {
@@ -190,24 +187,19 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         rc: &workspace.invocation,
     };
     let style = flags.style()?;
-    let graph = Graph::with_options(
-        &workspace,
-        LoadOptions {
-            keeps_sites: true,
-            ..LoadOptions::default()
-        },
-    );
-    let answer = query.evaluate(&graph, &flags.options());
+    let options = LoadOptions {
+        keeps_sites: true,
+        ..LoadOptions::default()
+    };
+    let graph = Graph::with_options(&workspace, options);
+    let answer = query::evaluate(&query, &graph, &flags.options());
     report_printed(&graph);
     let answer = answer?;
 
     let failures = each_once(answer.failures());
     failures.iter().take(MOST_FAILURES).for_each(output::report);
-    if failures.len() > MOST_FAILURES {
-        output::say(&format!(
-            "... and {} more errors",
-            failures.len() - MOST_FAILURES
-        ));
+    if let more @ 1.. = failures.len().saturating_sub(MOST_FAILURES) {
+        output::say(&format!("... and {more} more errors"));
     }
     super::caution(answer.caveat(), args.strict)?;
     (args.workspace).report_approximation(&answer.approximation(&style), args.strict)?;
@@ -215,18 +207,13 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     if answer.is_empty() {
         output::say("no target matches");
     }
-    let status = if failures.is_empty() {
-        Status::Fine
-    } else {
-        Status::Partial
-    };
     // The process is about to end, and freeing every package would take a tenth of the run.
     std::mem::forget(answer);
     std::mem::forget(graph);
-    Ok(status)
+    Ok(Status::partial_if(!failures.is_empty()))
 }
 
-/// A `#` outside quotes starts a comment in a file.
+/// Drops the comments of a query file, each of which starts with a `#` outside quotes.
 fn without_comments(text: &str) -> String {
     let mut quote = None;
     let mut is_comment = false;
@@ -244,7 +231,7 @@ fn without_comments(text: &str) -> String {
     text.chars().filter(is_kept).collect()
 }
 
-/// The command line, over what .bazelrc gives `bazel query`.
+/// The flags of a query. The command line overrides what .bazelrc gives `bazel query`.
 struct Flags<'a> {
     args: &'a Args,
     rc: &'a Invocation,
@@ -252,16 +239,8 @@ struct Flags<'a> {
 
 impl Flags<'_> {
     fn switch(&self, name: &str, default: bool) -> bool {
-        let given = self
-            .args
-            .switches
-            .0
-            .iter()
-            .find(|(known, _)| *known == name);
-        given
-            .map(|(_, is_on)| *is_on)
-            .or_else(|| self.rc.switch(name))
-            .unwrap_or(default)
+        let given = self.args.switches.0.get(name).copied();
+        given.or_else(|| self.rc.switch(name)).unwrap_or(default)
     }
 
     fn value<'s>(&'s self, given: Option<&'s str>, name: &str) -> Option<&'s str> {

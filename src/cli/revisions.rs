@@ -30,17 +30,13 @@ pub(super) struct RevisionArgs {
 }
 
 impl RevisionArgs {
-    /// With `//...` before them, unless the first is a positive one.
+    /// The patterns, which start from `//...` unless the first is a positive one.
     pub(super) fn patterns(&self) -> Vec<String> {
-        let is_implied = self
-            .patterns
-            .first()
-            .is_none_or(|first| first.starts_with('-'));
-        is_implied
-            .then(|| "//...".to_owned())
-            .into_iter()
-            .chain(self.patterns.iter().cloned())
-            .collect()
+        let mut patterns = self.patterns.clone();
+        if patterns.first().is_none_or(|first| first.starts_with('-')) {
+            patterns.insert(0, "//...".to_owned());
+        }
+        patterns
     }
 
     pub(super) fn options(&self, workspace: &WorkspaceArgs) -> Result<Options> {

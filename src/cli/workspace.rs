@@ -39,11 +39,10 @@ pub(super) struct WorkspaceArgs {
 }
 
 fn name_and_folder(text: &str) -> Result<(String, Utf8PathBuf), &'static str> {
-    let pair = text
-        .split_once('=')
-        .filter(|(name, folder)| !name.is_empty() && !folder.is_empty());
-    pair.map(|(name, folder)| (name.to_owned(), folder.into()))
-        .ok_or("expected NAME=DIR")
+    match text.split_once('=') {
+        None | Some(("", _) | (_, "")) => Err("expected NAME=DIR"),
+        Some((name, folder)) => Ok((name.to_owned(), folder.into())),
+    }
 }
 
 impl WorkspaceArgs {

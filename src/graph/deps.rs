@@ -3,16 +3,16 @@
 use super::Graph;
 use crate::base::label::Label;
 use crate::interp::read_label;
-use crate::model::{Aspect, Dependency, Grant, Package, Rule, Target, Via};
+use crate::model::{Aspect, Dependency, Grant, Implicit, Package, Rule, Target, Via};
 
 /// Which dependencies a query counts, beyond those that a rule names.
 #[derive(Clone, Copy)]
 pub(crate) struct EdgeKinds {
-    /// Defaults, private attributes, toolchain types and aspects' attributes.
+    /// Whether defaults, private attributes, toolchain types and aspects' attributes count.
     pub(crate) implicit: bool,
-    /// Those that are built for the execution platform.
+    /// Whether targets that are built for the execution platform count.
     pub(crate) tool: bool,
-    /// The package groups in a visibility.
+    /// Whether the package groups in a visibility count.
     pub(crate) nodep: bool,
 }
 
@@ -43,8 +43,8 @@ impl Graph<'_> {
         is_meant.then_some(label)
     }
 
-    /// The edges of a target as `bazel query` counts them, perhaps with repeats. Those of aspects
-    /// are apart, since they depend on what the dependencies are.
+    /// The edges of a target as `bazel query` counts them, perhaps with repeats. The edges of aspects
+    /// are left out, since only the loaded dependencies show whether an aspect applies.
     pub(crate) fn query_edges(
         &self,
         package: &Package,
@@ -73,13 +73,8 @@ impl Graph<'_> {
             Target::EnvironmentGroup => false,
         };
         if counts_visibility {
-            let visibility = package.visibility(target);
-            labels.extend(
-                visibility
-                    .iter()
-                    .filter(|label| matches!(Grant::of(label), Grant::Group(_)))
-                    .cloned(),
-            );
+            let is_group = |label: &&Label| matches!(Grant::of(label), Grant::Group(_));
+            labels.extend(package.visibility(target).iter().filter(is_group).cloned());
         }
         labels
     }
@@ -104,13 +99,13 @@ pub(crate) fn aspect_applications(rule: &Rule, kinds: EdgeKinds) -> Vec<(Label, 
         if spec.aspects.is_empty() || !kinds.implicit || (spec.is_tool && !kinds.tool) {
             continue;
         }
-        let defaults = rule
-            .implicit()
-            .filter(|implicit| implicit.attribute.as_ref() == Some(name));
-        let dependencies = rule
-            .labels(name)
-            .into_iter()
-            .chain(defaults.map(|implicit| implicit.label.clone()));
+        let mut dependencies = rule.labels(name);
+        let is_default = |it: &&Implicit| it.attribute.as_ref() == Some(name);
+        dependencies.extend(
+            rule.implicit()
+                .filter(is_default)
+                .map(|it| it.label.clone()),
+        );
         for label in dependencies {
             applications.extend(spec.aspects.iter().map(|aspect| (label.clone(), &**aspect)));
         }

@@ -5,7 +5,8 @@ use indexmap::{IndexMap, IndexSet};
 use crate::base::diagnostic::{Diagnostic, Location, count};
 use crate::workspace::BUILD_FILES;
 
-/// One broken .bzl file breaks many packages. Each cause comes with the first error that it gave.
+/// Groups errors by cause, since one broken .bzl file breaks many packages. Each group has its first
+/// error and all its packages.
 pub(crate) fn by_cause<'a, P>(
     failures: impl IntoIterator<Item = (P, &'a Diagnostic)>,
 ) -> Vec<(&'a Diagnostic, Vec<P>)> {
@@ -19,32 +20,25 @@ pub(crate) fn by_cause<'a, P>(
 
 /// The first error of each cause, with a note of the other packages that it breaks.
 pub(crate) fn each_once<'a>(errors: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Diagnostic> {
-    let causes = by_cause(errors.into_iter().map(|error| (error, error)));
-    (causes
-        .into_iter()
-        .map(|(first, all)| with_others(first, &all)))
-    .collect()
+    let causes = by_cause(errors.into_iter().map(|error| (error, error))).into_iter();
+    causes
+        .map(|(first, all)| with_others(first, &all))
+        .collect()
 }
 
 fn with_others(first: &Diagnostic, all: &[&Diagnostic]) -> Diagnostic {
     let name = |other: &&Diagnostic| {
         let package = other.package().filter(|it| Some(*it) != first.package())?;
-        Some(
-            match other.location().filter(|it| Some(*it) != first.location()) {
-                Some(place) => format!("{package} (line {})", place.line),
-                None => package.to_owned(),
-            },
-        )
+        let place = other.location().filter(|it| Some(*it) != first.location());
+        let line = place.map(|place| format!(" (line {})", place.line));
+        Some(package.to_owned() + &line.unwrap_or_default())
     };
     let others = Vec::from_iter(all.iter().filter_map(name).collect::<IndexSet<_>>());
-    match others.len() {
-        0 => first.clone(),
-        number => first.clone().note(format!(
-            "it also breaks {}: {}",
-            count(number, "other package"),
-            others.join(", ")
-        )),
+    if others.is_empty() {
+        return first.clone();
     }
+    let packages = count(others.len(), "other package");
+    (first.clone()).note(format!("it also breaks {packages}: {}", others.join(", ")))
 }
 
 fn cause_of(error: &Diagnostic) -> (&str, Option<String>) {

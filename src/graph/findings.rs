@@ -82,7 +82,7 @@ pub(crate) fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
         .collect()
 }
 
-/// What became of an allow table of `bzlgen.toml`.
+/// The effect that an allow table of `bzlgen.toml` had.
 #[derive(Default)]
 pub(crate) struct Allowed {
     /// How many findings the table allows.

@@ -26,13 +26,13 @@ use crate::model::approximation::Approximation;
 use crate::model::{Package, Rule, mentions_unknown};
 use crate::workspace::Workspace;
 
-/// Each package with what became of it.
+/// For each package, what was made of it, or the error that loading it gave.
 pub(crate) type Outcomes<T> = Vec<(PackageId, Result<T>)>;
 
-/// One workspace at one revision. Any thread may ask it.
+/// The packages of one workspace at one revision. Any thread may use the graph.
 pub(crate) struct Graph<'w> {
     pub(crate) workspace: &'w Workspace,
-    /// For what is no package: a call of a macro, a global, or a macro's test.
+    /// The interpreter also runs what is no package, such as one call of a macro or a macro's test.
     pub(crate) interpreter: Interpreter<'w>,
     pub(crate) code: CodeIndex<'w>,
     /// The packages that stay in memory, and the errors of those that failed.
@@ -67,10 +67,8 @@ impl<'w> Graph<'w> {
         digest: impl Fn(Package) -> Result<T> + Sync,
     ) -> Result<Outcomes<T>> {
         let load = |(id, found): &(PackageId, Result<()>)| {
-            (
-                id.clone(),
-                found.clone().and_then(|()| self.load(id)).and_then(&digest),
-            )
+            let package = found.clone().and_then(|()| self.load(id));
+            (id.clone(), package.and_then(&digest))
         };
         let threads = self.workspace.threads;
         if let ([only], 2..) = (&packages[..], threads.count) {
@@ -95,31 +93,23 @@ impl<'w> Graph<'w> {
         Ok(outcomes.into_iter().take(wanted).flatten().collect())
     }
 
-    /// A package, loaded at most once unless two threads ask at the same time. Then both get the
-    /// first result.
+    /// Loads a package and keeps it. If two threads ask at the same time, both get the first result.
     pub(crate) fn package(&self, id: &PackageId) -> Result<Arc<Package>> {
         if let Some(known) = self.kept.read().unwrap().get(id) {
             return known.clone();
         }
         let outcome = self.load(id).map(Arc::new);
-        self.kept
-            .write()
-            .unwrap()
-            .entry(id.clone())
-            .or_insert(outcome)
-            .clone()
+        let mut kept = self.kept.write().unwrap();
+        kept.entry(id.clone()).or_insert(outcome).clone()
     }
 
-    /// Loads those of some packages that are not kept yet, in parallel.
+    /// Loads packages in parallel and keeps them, unless they are kept already.
     pub(crate) fn keep<'a>(&self, ids: impl IntoIterator<Item = &'a PackageId>) -> Result<()> {
         let is_new = |id: &&PackageId| !self.kept.read().unwrap().contains_key(*id);
-        let new: Reach = ids
-            .into_iter()
-            .filter(is_new)
-            .map(|id| (id.clone(), Ok(())))
-            .collect();
+        let new = ids.into_iter().filter(is_new);
+        let new: Reach = new.map(|id| (id.clone(), Ok(()))).collect();
         let outcomes = self.load_each(&new, true, |package| {
-            // Here it is done in parallel.
+            // Indexing the files here spreads that work over the threads.
             package.files();
             Ok(Arc::new(package))
         })?;
@@ -133,12 +123,8 @@ impl<'w> Graph<'w> {
     /// The packages that patterns reach, loaded in parallel and kept.
     pub(crate) fn reach(&self, patterns: &[Pattern]) -> Result<Outcomes<Arc<Package>>> {
         let reach = self.packages(patterns);
-        self.keep(
-            reach
-                .iter()
-                .filter(|(_, found)| found.is_ok())
-                .map(|(id, _)| id),
-        )?;
+        let found = reach.iter().filter(|(_, found)| found.is_ok());
+        self.keep(found.map(|(id, _)| id))?;
         let open = |(id, found): (PackageId, Result<()>)| {
             let package = found.and_then(|()| self.package(&id));
             (id, package)
@@ -148,14 +134,8 @@ impl<'w> Graph<'w> {
 
     /// The packages that are kept and did load, in order.
     pub(crate) fn kept(&self) -> Vec<Arc<Package>> {
-        let mut packages: Vec<_> = self
-            .kept
-            .read()
-            .unwrap()
-            .values()
-            .flatten()
-            .cloned()
-            .collect();
+        let kept = self.kept.read().unwrap();
+        let mut packages: Vec<_> = kept.values().flatten().cloned().collect();
         packages.sort_by(|a, b| a.id.cmp(&b.id));
         packages
     }
@@ -199,19 +179,11 @@ mod tests {
     #[test]
     fn threads_that_ask_for_one_package_share_it() {
         let workspace = workspace();
-        let (graph, id) = (
-            Graph::new(&workspace),
-            PackageId::new(RepoName::MAIN, "tests"),
-        );
-        let packages = workspace
-            .threads
-            .map(&[(); 8], |()| graph.package(&id).unwrap())
-            .unwrap();
-        assert!(
-            packages
-                .iter()
-                .all(|package| Arc::ptr_eq(package, &packages[0]))
-        );
+        let graph = Graph::new(&workspace);
+        let id = PackageId::new(RepoName::MAIN, "tests");
+        let load = |(): &()| graph.package(&id).unwrap();
+        let packages = workspace.threads.map(&[(); 8], load).unwrap();
+        assert!(packages.iter().all(|it| Arc::ptr_eq(it, &packages[0])));
     }
 
     #[test]

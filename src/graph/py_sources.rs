@@ -9,15 +9,13 @@ use crate::model::Rule;
 use crate::python::PythonFile;
 use crate::workspace::{Repo, Workspace};
 
-/// The file that a `py_test` runs as a script. Other rules, and those options, may bring a runner
-/// of their own.
+/// The file that a `py_test` runs as a script. There is none for a test that may bring a runner of
+/// its own: another kind of rule, or one with `main_module` or an attribute such as `pytest_main`.
 pub(crate) fn main_file(test: &Rule) -> Option<Label> {
-    let has_runner =
-        |(name, _): &(std::sync::Arc<str>, _)| name.contains("pytest") || name.contains("unittest");
-    let is_elsewhere = test
-        .text("main_module")
-        .is_some_and(|module| !module.is_empty());
-    if test.kind() != "py_test" || is_elsewhere || test.attrs.iter().any(has_runner) {
+    let mut names = test.attrs.iter().map(|(name, _)| name);
+    let has_runner = names.any(|name| name.contains("pytest") || name.contains("unittest"));
+    let has_module = test.text("main_module").is_some_and(|it| !it.is_empty());
+    if test.kind() != "py_test" || has_module || has_runner {
         return None;
     }
     let wanted = match &test.labels("main")[..] {
@@ -34,11 +32,8 @@ pub(crate) fn main_file(test: &Rule) -> Option<Label> {
 /// The file that a label names, unless it is generated or its repository is absent.
 pub(crate) fn read(workspace: &Workspace, label: &Label) -> Option<Result<PythonFile>> {
     let path = label.path();
-    parse(
-        &*repo_of(workspace, label)?,
-        &path,
-        &path.strip_suffix(".py")?.replace('/', "."),
-    )
+    let module = path.strip_suffix(".py")?.replace('/', ".");
+    parse(&*workspace.repo(label.repo())?, &path, &module)
 }
 
 /// The modules that `files` take classes from, as far as the repository of `test` has them.
@@ -47,20 +42,17 @@ pub(crate) fn helpers(
     test: &Label,
     files: &[PythonFile],
 ) -> Vec<PythonFile> {
-    let Some(repo) = repo_of(workspace, test) else {
+    let Some(repo) = workspace.repo(test.repo()) else {
         return Vec::new();
     };
     let mut seen: BTreeSet<_> = files.iter().map(|file| file.module.clone()).collect();
-    let mut pending: Vec<_> = files
-        .iter()
-        .flat_map(PythonFile::class_providers)
-        .map(str::to_owned)
-        .collect();
+    let providers = files.iter().flat_map(PythonFile::class_providers);
+    let mut pending: Vec<_> = providers.map(str::to_owned).collect();
     let mut helpers = Vec::new();
     while let Some(module) = pending.pop() {
         let path = module.replace('.', "/") + ".py";
         let mut places = [join(test.package(), &path), path].into_iter();
-        // One that cannot be parsed is like any other module that is not at hand.
+        // A module that cannot be parsed is like any other module that is not at hand.
         if seen.insert(module.clone())
             && let Some(Ok(helper)) = places.find_map(|path| parse(&repo, &path, &module))
         {
@@ -69,10 +61,6 @@ pub(crate) fn helpers(
         }
     }
     helpers
-}
-
-fn repo_of(workspace: &Workspace, label: &Label) -> Option<std::sync::Arc<Repo>> {
-    workspace.repo(label.repo())
 }
 
 fn parse(repo: &Repo, path: &str, module: &str) -> Option<Result<PythonFile>> {

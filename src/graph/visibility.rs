@@ -4,28 +4,31 @@ use indexmap::IndexSet;
 
 use super::Graph;
 use crate::base::label::{Label, PackageId};
-use crate::model::{Grant, Package, PackageGroup, PackageSpec, Target};
+use crate::model::{Grant, PackageSpec, Target};
 
 /// The packages that a visibility admits, beyond the target's own.
 #[derive(Default, PartialEq)]
 pub(crate) struct Audience {
     specs: Vec<PackageSpec>,
-    /// What each group includes, and what it excludes.
-    groups: Vec<[Vec<PackageSpec>; 2]>,
-    /// Groups that a package which loaded does not have, and those of packages that do not exist.
+    groups: Vec<Members>,
+    /// The groups that are named, and that certainly do not exist.
     pub(crate) missing: Vec<Label>,
-    /// Groups that cannot be read.
+    /// The groups that cannot be read, as when their repository is absent.
     pub(crate) unknown: Vec<Label>,
 }
 
+/// The packages that one `package_group` lists.
+#[derive(PartialEq)]
+struct Members {
+    included: Vec<PackageSpec>,
+    excluded: Vec<PackageSpec>,
+}
+
 impl Audience {
-    /// `None` if that rests on a group that cannot be read.
+    /// Whether `package` may depend on the target, or `None` if an unreadable group decides that.
     pub(crate) fn admits(&self, package: &PackageId) -> Option<bool> {
         let any = |specs: &[PackageSpec]| specs.iter().any(|spec| spec.admits(package));
-        let is_listed = self
-            .groups
-            .iter()
-            .any(|[included, excluded]| any(included) && !any(excluded));
+        let is_listed = (self.groups.iter()).any(|it| any(&it.included) && !any(&it.excluded));
         let is_admitted = any(&self.specs) || is_listed;
         (is_admitted || self.unknown.is_empty()).then_some(is_admitted)
     }
@@ -33,7 +36,8 @@ impl Audience {
 
 impl Graph<'_> {
     pub(crate) fn audience(&self, visibility: &[Label]) -> Audience {
-        let (mut audience, mut groups) = (Audience::default(), IndexSet::new());
+        let mut audience = Audience::default();
+        let mut groups = IndexSet::new();
         for label in visibility {
             match Grant::of(label) {
                 Grant::Packages(spec) => audience.specs.push(spec),
@@ -49,25 +53,20 @@ impl Graph<'_> {
                 audience.missing.push(label);
                 continue;
             }
-            let package = self.package(&id).ok();
-            match package
-                .as_deref()
-                .map(|it| (it.target(&label), Package::may_hide_targets(it)))
-            {
-                Some((
-                    Some(Target::Group(PackageGroup {
-                        packages,
-                        excluded,
-                        includes,
-                        ..
-                    })),
-                    _,
-                )) => {
-                    audience.groups.push([packages.clone(), excluded.clone()]);
-                    groups.extend(includes.iter().cloned());
+            let Ok(package) = self.package(&id) else {
+                audience.unknown.push(label);
+                continue;
+            };
+            match package.target(&label) {
+                Some(Target::Group(group)) => {
+                    audience.groups.push(Members {
+                        included: group.packages.clone(),
+                        excluded: group.excluded.clone(),
+                    });
+                    groups.extend(group.includes.iter().cloned());
                 }
-                None | Some((None, true)) => audience.unknown.push(label),
-                Some(_) => audience.missing.push(label),
+                None if package.may_hide_targets() => audience.unknown.push(label),
+                _ => audience.missing.push(label),
             }
         }
         audience

@@ -46,22 +46,16 @@ pub(super) fn run(args: &Args, builds: Builds, workspace: &Workspace) -> Result<
 /// The name and text of each workflow.
 fn read(named: &[Utf8PathBuf], workspace: &Workspace) -> Result<Vec<(String, String)>> {
     if !named.is_empty() {
-        let name = |path: &Utf8PathBuf| {
-            path.strip_prefix(&workspace.root)
-                .unwrap_or(path)
-                .to_string()
+        let read = |path: &Utf8PathBuf| {
+            let name = path.strip_prefix(&workspace.root).unwrap_or(path);
+            Ok((name.to_string(), files::read_text(&as_typed(path))?))
         };
-        return named
-            .iter()
-            .map(|path| Ok((name(path), files::read_text(&as_typed(path))?)))
-            .collect();
+        return named.iter().map(read).collect();
     }
     let workflows = ci::workflow_files(workspace)?;
     if workflows.is_empty() {
-        return Err(
-            Diagnostic::error(format!("there is no workflow in `{WORKFLOWS}`"))
-                .help("name the files to check"),
-        );
+        let error = Diagnostic::error(format!("there is no workflow in `{WORKFLOWS}`"));
+        return Err(error.help("name the files to check"));
     }
     Ok(workflows)
 }

@@ -71,17 +71,12 @@ pub(super) fn run(args: &Args, builds: &Builds, workspace: &Workspace) -> Result
         return Ok(Status::Fine);
     }
     let difference = TextDiff::from_lines(&committed, &current);
-    output::print(
-        &difference
-            .unified_diff()
-            .context_radius(1)
-            .header(file.as_str(), "current")
-            .to_string(),
-    )?;
-    Err(
-        Diagnostic::error(format!("`{file}` differs from the builds' commands")).help(format!(
-            "to accept the change, run again with `--output {} -o {file}` in place of `--check`",
-            format.name()
-        )),
-    )
+    let mut unified = difference.unified_diff();
+    unified.context_radius(1).header(file.as_str(), "current");
+    output::print(&unified.to_string())?;
+    let error = Diagnostic::error(format!("`{file}` differs from the builds' commands"));
+    Err(error.help(format!(
+        "to accept the change, run again with `--output {} -o {file}` in place of `--check`",
+        format.name()
+    )))
 }

@@ -19,11 +19,12 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args, builds: &Builds, workspace: &Workspace) -> Result<Status> {
     let chosen = builds.in_groups(&args.groups.groups)?;
     let shares = args.affected.shares(builds, &chosen, workspace)?;
-    let needed = chosen
-        .iter()
-        .zip(shares)
-        .filter(|(_, share)| !share.as_ref().is_some_and(Share::is_empty));
-    let needed: Vec<_> = needed.map(|(build, _)| *build).collect();
+    let mut needed = Vec::new();
+    for (build, share) in chosen.into_iter().zip(shares) {
+        if !share.as_ref().is_some_and(Share::is_empty) {
+            needed.push(build);
+        }
+    }
     output::print(&format!("{}\n", Builds::matrix(&needed)))?;
     Ok(Status::Fine)
 }

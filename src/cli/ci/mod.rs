@@ -55,7 +55,7 @@ struct Affected {
 }
 
 impl Affected {
-    /// Says what each build needs. Each is `None` if no change is given.
+    /// Finds and reports the tests that each build needs. Without `--affected`, every share is `None`.
     fn shares(
         &self,
         builds: &Builds,
@@ -114,7 +114,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
 }
 
-/// Those of `file`, or else of the workspace's ci.bzl, if it has one.
+/// The builds that `file` declares, or else the workspace's ci.bzl, if it has one.
 pub(super) fn declared(file: Option<&Utf8Path>, graph: &Graph) -> Result<Builds> {
     match (file, graph.workspace.main.tree.kind(ci::FILE)) {
         (Some(file), _) => load_builds(file, graph),

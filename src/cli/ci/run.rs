@@ -51,12 +51,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, builds: &Builds, workspace: &Workspace) -> Result<Status> {
-    let build = builds.find(
-        args.build
-            .as_deref()
-            .or(args.name.as_deref())
-            .unwrap_or_default(),
-    )?;
+    let name = args.build.as_deref().or(args.name.as_deref());
+    let build = builds.find(name.unwrap_or_default())?;
     let narrowed = match args.affected.share(builds, build, workspace)? {
         Some(share) if share.is_empty() => return Ok(Status::Fine),
         Some(Share::Only(entries)) => build.narrowed(&entries, workspace).or_else(|| {
@@ -73,12 +69,8 @@ pub(super) fn run(args: &Args, builds: &Builds, workspace: &Workspace) -> Result
         program,
         arguments: &args.container_arg,
     });
-    let plan = Plan::new(
-        narrowed.as_ref().unwrap_or(build),
-        &bazel,
-        &workspace.root,
-        engine.as_ref(),
-    )?;
+    let build = narrowed.as_ref().unwrap_or(build);
+    let plan = Plan::new(build, &bazel, &workspace.root, engine.as_ref())?;
     if args.dry_run {
         return output::print(&plan.script()?).map(|()| Status::Fine);
     }

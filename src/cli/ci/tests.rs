@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
+use crate::base::label::Label;
 use crate::cli::workspace::WorkspaceArgs;
-use crate::cli::{Status, output};
+use crate::cli::{Status, caution, output};
 use crate::features::ci::{Build, Builds, Request, Share};
 use crate::graph::Graph;
 use crate::graph::failures::each_once;
@@ -55,45 +56,29 @@ impl Args {
         self.name.is_none()
     }
 
-    /// A line that is pasted whole starts with `bazel test`.
+    /// The build that the command line describes. A pasted line may start with `bazel test`.
     fn typed_build(&self, folder: &str) -> Build {
         let words = &self.command_line[..];
-        // A flag or a label may end so too.
+        // A flag or a label may end in "bazel" too.
         let is_pasted = words.first().is_some_and(|it| {
             let is_path = !it.starts_with(['-', '@', ':']) && !it.starts_with("//");
             is_path && (it.ends_with("bazel") || it.ends_with("bazelisk"))
         });
-        let command = words
-            .iter()
-            .skip(1)
-            .position(|word| !word.starts_with('-'))
-            .filter(|_| is_pasted)
-            .map(|at| at + 1);
+        let command = (1..words.len()).find(|at| is_pasted && !words[*at].starts_with('-'));
         let (startup, subcommand, rest) = match command {
             Some(at) => (&words[1..at], words[at].as_str(), &words[at + 1..]),
             None => (&[][..], "test", words),
         };
         // The `--` that was typed has gone, and Bazel needs one before a negative pattern.
         let mut rest = rest.to_vec();
-        let is_negative = |word: &String| {
-            ["-//", "-@", "-:"]
-                .iter()
-                .any(|start| word.starts_with(start))
-        };
-        if let Some(at) = rest
-            .iter()
-            .position(is_negative)
-            .filter(|_| !rest.iter().any(|it| it == "--"))
+        let is_negative = |word: &String| ["-//", "-@", "-:"].iter().any(|it| word.starts_with(it));
+        if !rest.iter().any(|it| it == "--")
+            && let Some(at) = rest.iter().position(is_negative)
         {
             rest.insert(at, "--".to_owned());
         }
-        Build::plain(
-            "command line".to_owned(),
-            startup.to_vec(),
-            subcommand,
-            rest,
-        )
-        .written_at(None, folder.to_owned(), false)
+        let build = Build::plain("command line".into(), startup.to_vec(), subcommand, rest);
+        build.written_at(None, folder.to_owned(), false)
     }
 }
 
@@ -104,62 +89,53 @@ pub(super) fn run(
     flags: &WorkspaceArgs,
 ) -> Result<Status> {
     let typed = args.typed_build(&graph.workspace.folder);
-    let build = args
-        .name
-        .as_ref()
-        .map_or(Ok(&typed), |name| builds.find(name))?;
+    let build = match &args.name {
+        Some(name) => builds.find(name)?,
+        None => &typed,
+    };
+    let name = &build.name;
     if !build.runs_tests() {
         output::say(&format!(
-            "build `{}` is a `bazel build`, which runs no tests",
-            build.name
+            "build `{name}` is a `bazel build`, which runs no tests"
         ));
         return Ok(Status::Fine);
     }
     let mut selection = Request::new(build, graph.workspace)?.select(graph)?;
     if let Some(failure) = selection.failures.first().filter(|_| !args.keep_going) {
-        return Err(failure
-            .clone()
-            .help("`--keep-going` lists the tests that do not depend on this"));
+        let remedy = "`--keep-going` lists the tests that do not depend on this";
+        return Err(failure.clone().help(remedy));
     }
     each_once(&selection.failures)
         .iter()
-        .chain(&selection.warnings)
         .for_each(output::report);
+    selection.warnings.iter().for_each(output::report);
     flags.report_approximation(&selection.approximation, args.strict)?;
     if selection.selected.is_empty() && selection.failures.is_empty() {
-        let warning = Diagnostic::warning(format!(
-            "build `{}` selects no test, so Bazel ends with status 4",
-            build.name
-        ));
-        crate::cli::caution(
-            Some(warning.help("`--excluded` shows what leaves each test out")),
-            args.strict,
-        )?;
+        let message = format!("build `{name}` selects no test, so Bazel ends with status 4");
+        let remedy = "`--excluded` shows what leaves each test out";
+        caution(Some(Diagnostic::warning(message).help(remedy)), args.strict)?;
     }
     let mut text = String::new();
     if let Some(Share::Only(entries)) = args.affected.share(builds, build, graph.workspace)? {
         let affected: BTreeSet<_> = entries.iter().map(|entry| entry.pattern.as_str()).collect();
-        let others = selection
-            .selected
-            .extract_if(.., |label, _| !affected.contains(label.as_str()));
-        selection
-            .excluded
-            .extend(others.map(|(label, test)| (label, (test, "not affected".to_owned()))));
-        let patterns = entries
+        let is_unaffected = |label: &Label, _: &mut Test| !affected.contains(label.as_str());
+        for (label, test) in selection.selected.extract_if(.., is_unaffected) {
+            let cause = "not affected".to_owned();
+            selection.excluded.insert(label, (test, cause));
+        }
+        for entry in entries
             .iter()
-            .filter(|entry| entry.kind.is_none() && !args.excluded);
-        text.extend(patterns.map(|entry| pattern_line(&entry.pattern, args.output)));
+            .filter(|it| it.kind.is_none() && !args.excluded)
+        {
+            text += &pattern_line(&entry.pattern, args.output);
+        }
     }
     output::print(&(lines(args, &selection) + &text))?;
     output::say(&summary(&selection));
-    Ok(if selection.failures.is_empty() {
-        Status::Fine
-    } else {
-        Status::Partial
-    })
+    Ok(Status::partial_if(!selection.failures.is_empty()))
 }
 
-/// For targets that only Bazel can name.
+/// A pattern stands for targets that only Bazel can name.
 fn pattern_line(pattern: &str, format: Format) -> String {
     let object =
         json!({"label": pattern, "kind": null, "excluded_by": null, "status": "approximate"});
@@ -170,69 +146,50 @@ fn pattern_line(pattern: &str, format: Format) -> String {
 }
 
 fn lines(args: &Args, selection: &Selection) -> String {
-    let tests: Vec<_> = if args.excluded {
-        selection
-            .excluded
-            .values()
-            .map(|(test, cause)| (test, Some(cause)))
-            .collect()
-    } else {
-        selection
-            .selected
-            .values()
-            .map(|test| (test, None))
-            .collect()
+    let line = |test: &Test, cause: Option<&String>| {
+        let label = test.target().label.as_str();
+        match (args.output, cause) {
+            (Format::Label, None) => format!("{label}\n"),
+            (Format::Label, Some(cause)) => format!("{label}  {cause}\n"),
+            (Format::Jsonl, _) => {
+                let object = json!({
+                    "label": label, "kind": test.target().kind(), "excluded_by": cause,
+                    "status": test.package.status(),
+                });
+                format!("{object}\n")
+            }
+        }
     };
-    let mut text = String::new();
-    for (test, cause) in tests {
-        let target = test.target();
-        text += &match (args.output, cause) {
-            (Format::Label, None) => target.label.to_string(),
-            (Format::Label, Some(cause)) => format!("{}  {cause}", target.label),
-            (Format::Jsonl, _) => json!({
-                "label": target.label.as_str(), "kind": target.kind(), "excluded_by": cause,
-                "status": test.package.status(),
-            })
-            .to_string(),
-        };
-        text.push('\n');
+    if args.excluded {
+        let excluded = selection.excluded.values();
+        return excluded.map(|(test, why)| line(test, Some(why))).collect();
     }
-    text
+    let selected = selection.selected.values();
+    selected.map(|test| line(test, None)).collect()
 }
 
 fn summary(selection: &Selection) -> String {
     let tests = || selection.selected.values().map(Test::target);
-    let mut text = format!(
-        "{} selected, {} excluded",
-        count(tests().count(), "test"),
-        selection.excluded.len()
-    );
+    let selected = count(tests().count(), "test");
+    let mut text = format!("{selected} selected, {} excluded", selection.excluded.len());
     if !selection.failures.is_empty() {
-        text += &format!(
-            "; the list is partial, after {}",
-            count(selection.failures.len(), "error")
-        );
+        let errors = count(selection.failures.len(), "error");
+        text += &format!("; the list is partial, after {errors}");
     }
-    let unexpanded = tests().filter(|test| test.is_unexpanded()).count();
-    if unexpanded > 0 {
-        text += &format!(
-            "\nnote: the list holds {}, whose macros may add tags or further tests",
-            count(unexpanded, "unexpanded call")
-        );
+    if let unexpanded @ 1.. = tests().filter(|test| test.is_unexpanded()).count() {
+        let calls = count(unexpanded, "unexpanded call");
+        text +=
+            &format!("\nnote: the list holds {calls}, whose macros may add tags or further tests");
     }
     if !selection.passed_over.is_empty() {
         let calls = count(selection.passed_over.len(), "unexpanded call");
-        text += &format!(
-            "\nnote: it passes over {calls}, which may make tests: {}",
-            some_of(&selection.passed_over)
-        );
+        let labels = some_of(&selection.passed_over);
+        text += &format!("\nnote: it passes over {calls}, which may make tests: {labels}");
     }
-    let constrained = tests()
-        .filter(|test| !test.leaves("target_compatible_with").is_empty())
-        .count();
     text += "\nnote: Bazel also skips a test if it or a dependency does not suit the platform, which loading cannot tell";
-    if constrained > 0 {
-        text += &format!("; `target_compatible_with` is set on {constrained} of these");
+    let constrained = tests().filter(|test| !test.leaves("target_compatible_with").is_empty());
+    if let number @ 1.. = constrained.count() {
+        text += &format!("; `target_compatible_with` is set on {number} of these");
     }
     text
 }

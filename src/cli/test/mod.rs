@@ -47,7 +47,7 @@ pub(super) struct Args {
     /// Run again whenever a file that the tests read changes
     #[arg(long, conflicts_with = "staged")]
     watch: bool,
-    /// Accept a case that rests on a placeholder for an absent repository
+    /// Accept a case that rests on an unknown from an absent repository
     #[arg(long)]
     allow_approximate: bool,
     /// For `macro_test`: the folder where it has laid out the workspace
@@ -65,7 +65,7 @@ fn percent(text: &str) -> Result<Percent, String> {
     Ok(number.map_err(|error| error.to_string())?.try_into()?)
 }
 
-/// The flags, or else the `[test]` table of `bzlgen.toml`.
+/// The choices that a flag makes, or else the `[test]` table of `bzlgen.toml`.
 struct Choices {
     allows_guesses: bool,
     coverage: Option<Utf8PathBuf>,
@@ -171,14 +171,10 @@ fn run_once(args: &Args, open: &(dyn Fn(&Options) -> Result<Workspace> + Sync)) 
     for file in choices.junit.iter().chain(&for_bazel) {
         write_report(file, &junit::xml(&run.files, shortfall.as_ref()))?;
     }
-    Ok(if has_passed && shortfall.is_none() {
-        Status::Fine
-    } else {
-        Status::Failed
-    })
+    Ok(Status::failed_if(!has_passed || shortfall.is_some()))
 }
 
-/// The report of an earlier run must not stay, and speak for this one.
+/// Writes the error as a JUnit report, so that the report of an earlier run does not stay in place.
 fn failed_early<T>(error: Diagnostic, junit: Option<&Utf8Path>) -> Result<T> {
     if let Some(file) = junit {
         write_report(file, &junit::xml(&[], Some(&error)))?;

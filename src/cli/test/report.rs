@@ -1,11 +1,12 @@
 //! What `bzlgen test` says of a run.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 
 use super::Args;
-use crate::base::diagnostic::{Diagnostic, count};
+use crate::base::diagnostic::count;
 use crate::cli::output;
 use crate::features::macro_test::{Change, FileReport, Problem, as_typed};
 use crate::model::{Assumption, Symbol};
@@ -18,84 +19,53 @@ pub(super) fn problems(args: &Args, workspace: &Workspace, file: &FileReport) {
             output::say(&problem.render(subject, colour));
         }
         if problems.iter().any(|problem| problem.is_acceptable) {
-            output::say(&format!(
-                "to accept: {}",
-                accepting_command(args, &as_typed(workspace, to_update))
-            ));
+            let command = accepting_command(args, &as_typed(workspace, to_update));
+            output::say(&format!("to accept: {command}"));
         }
         if !problems.is_empty() {
             output::say("");
         }
     };
     for case in &file.cases {
-        case.printed
-            .iter()
-            .for_each(|line| output::say(&format!("debug: {line}")));
+        for line in &case.printed {
+            output::say(&format!("debug: {line}"));
+        }
         let subject = format!("{}%{}", file.path, case.name);
         show(&case.problems, &subject, &subject);
     }
     // A file with no cases may be gone, and then only its snapshots can be named.
-    show(
-        &file.problems,
-        &file.path,
-        &if file.cases.is_empty() {
-            file.snapshot_path()
-        } else {
-            file.path.clone()
-        },
-    );
+    let snapshots = file.cases.is_empty().then(|| file.snapshot_path());
+    let to_update = snapshots.as_ref().unwrap_or(&file.path);
+    show(&file.problems, &file.path, to_update);
 }
 
 /// The command that updates `path`, with the flags of this run that affect a snapshot.
 fn accepting_command(args: &Args, path: &str) -> String {
-    let options = args.workspace.options();
-    let mut words = Vec::new();
     if let Some(target) = &args.staged_by {
-        words.extend([
-            "bazel".to_owned(),
-            "run".to_owned(),
-            format!("{target}.update"),
-        ]);
-    } else {
-        words.extend(["bzlgen", "test", "--update", path].map(str::to_owned));
-        words.extend(
-            options
-                .workspace
-                .map(|folder| format!("--workspace={folder}")),
-        );
-        words.extend(
-            options
-                .repos
-                .iter()
-                .map(|(name, folder)| format!("--repo={name}={folder}")),
-        );
-        words.extend(
-            options
-                .output_base
-                .map(|folder| format!("--output-base={folder}")),
-        );
-        words.extend(
-            options
-                .version
-                .map(|version| format!("--bazel-version={version}")),
-        );
-        words.extend(
-            args.allow_approximate
-                .then(|| "--allow-approximate".to_owned()),
-        );
+        return format!("bazel run {}", quoted(&format!("{target}.update")));
     }
-    let is_plain = |word: &str| {
-        word.chars()
-            .all(|letter| letter.is_alphanumeric() || "%+,-./:=@_".contains(letter))
-    };
-    let quote = |word: String| {
-        if is_plain(&word) {
-            word
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    };
-    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+    let options = args.workspace.options();
+    let mut words = vec![path.to_owned()];
+    words.extend(options.workspace.map(|it| format!("--workspace={it}")));
+    for (name, folder) in &options.repos {
+        words.push(format!("--repo={name}={folder}"));
+    }
+    words.extend(options.output_base.map(|it| format!("--output-base={it}")));
+    words.extend(options.version.map(|it| format!("--bazel-version={it}")));
+    if args.allow_approximate {
+        words.push("--allow-approximate".to_owned());
+    }
+    let words: Vec<_> = words.iter().map(|word| quoted(word)).collect();
+    format!("bzlgen test --update {}", words.join(" "))
+}
+
+/// Quotes a word for the shell. `shlex` alone would also quote `%` and `=`, which most words here have.
+fn quoted(word: &str) -> Cow<'_, str> {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "%+,-./:=@_".contains(letter);
+    match shlex::try_quote(word) {
+        Ok(quoted) if !word.chars().all(is_plain) => quoted,
+        _ => word.into(),
+    }
 }
 
 pub(super) fn assumptions(allows_guesses: bool, lists_all: bool, files: &[FileReport]) {
@@ -112,27 +82,20 @@ pub(super) fn assumptions(allows_guesses: bool, lists_all: bool, files: &[FileRe
         output::say(&format!("note: a case {assumption}"));
     }
     if let Some(names) = repos(Assumption::equivalent) {
-        output::say(&format!("note: built-in equivalents stood in for {names}"));
+        output::say(&format!("note: built-in equivalents were used for {names}"));
     }
     for other in all.iter().filter(|one| one.symbol().is_none()) {
-        output::report(&Diagnostic::warning(format!("a case {other}")));
+        output::warn(format!("a case {other}"));
     }
     if let Some(names) = repos(Assumption::unknown).filter(|_| allows_guesses) {
-        output::report(&Diagnostic::warning(format!(
-            "placeholders stood in for {names}, so Bazel may differ"
-        )));
+        output::warn(format!(
+            "cases use unknowns from {names}, so Bazel may differ"
+        ));
     }
 }
 
 /// A line for each file, and one for the whole run.
 pub(super) fn summary(files: &[FileReport]) -> String {
-    let style = |hue: AnsiColor| {
-        if output::wants_colour() {
-            hue.on_default().bold()
-        } else {
-            Style::new()
-        }
-    };
     let mut out = String::new();
     for file in files {
         let (word, hue) = if file.has_passed() {
@@ -140,18 +103,15 @@ pub(super) fn summary(files: &[FileReport]) -> String {
         } else {
             ("FAIL", AnsiColor::Red)
         };
-        let style = style(hue);
-        out += &format!(
-            "{style}{word}{style:#} {}: {}\n",
-            file.path,
-            totals(std::slice::from_ref(file))
-        );
+        let style = output::wants_colour().then(|| hue.on_default().bold());
+        let style = style.unwrap_or_default();
+        let totals = totals(std::slice::from_ref(file));
+        out += &format!("{style}{word}{style:#} {}: {totals}\n", file.path);
     }
     if files.len() > 1 {
-        out + &format!("{}: {}\n", count(files.len(), "file"), totals(files))
-    } else {
-        out
+        out += &format!("{}: {}\n", count(files.len(), "file"), totals(files));
     }
+    out
 }
 
 fn totals(files: &[FileReport]) -> String {
@@ -166,12 +126,7 @@ fn totals(files: &[FileReport]) -> String {
         (Change::Updated, "updated"),
         (Change::Removed, "removed"),
     ] {
-        let number = sum(&|file| {
-            file.changes
-                .iter()
-                .filter(|change| **change == kind)
-                .count()
-        });
+        let number = sum(&|file| file.changes.iter().filter(|it| **it == kind).count());
         parts.extend((number > 0).then(|| format!("{} {verb}", count(number, "snapshot"))));
     }
     parts.join(", ")

@@ -29,12 +29,12 @@ const SETUP_FILES: [&str; 4] = [
 /// The changed files, with the workspace before and after the change.
 pub(crate) struct Comparison<'a> {
     pub(crate) changes: &'a Changes,
-    /// This is `None` if only the names of the changed files are known.
+    /// The earlier side is `None` if only the names of the changed files are known.
     pub(crate) before: Option<&'a Graph<'a>>,
     pub(crate) after: &'a Graph<'a>,
     /// A change that may alter any package, such as one to MODULE.bazel.
     setup_change: Option<&'a Change>,
-    /// For each .bzl file that was asked for, a change to it or to a file that it loads.
+    /// A cache of `change_behind`.
     behind_files: Mutex<FxHashMap<Label, Option<Change>>>,
 }
 
@@ -59,19 +59,17 @@ impl<'a> Comparison<'a> {
         self.changes.of_file(&self.after.workspace.full_path(file)?)
     }
 
-    /// A change that a package of the later side has read. Without one, it was the same before.
+    /// A changed file or folder that loading `package` has read. If there is none, the package was
+    /// the same before the change.
     pub(crate) fn change_read_by(&self, package: &Package) -> Option<Change> {
         let repo = self.after.workspace.repo(package.id.repo)?;
         let mut build_files = BUILD_FILES.iter().map(|name| package.id.label(name));
         let mut loads = package.reads.loads.iter();
         let mut folders = package.reads.folders.iter();
+        let reshaping = |folder: &String| self.changes.reshaping(&repo.full_path(folder)?);
         (build_files.find_map(|file| self.change_of(&file)).cloned())
             .or_else(|| loads.find_map(|file| self.change_behind(file)))
-            .or_else(|| {
-                folders
-                    .find_map(|it| self.changes.reshaping(&repo.full_path(it)?))
-                    .cloned()
-            })
+            .or_else(|| folders.find_map(reshaping).cloned())
             .or(self.setup_change.cloned())
     }
 
@@ -88,10 +86,8 @@ impl<'a> Comparison<'a> {
             .or_else(|| of_package.find(|change| change.edit != Edit::Modified))
             .cloned()
             .or_else(|| loads.iter().find_map(|loaded| self.change_behind(loaded)));
-        self.behind_files
-            .lock()
-            .unwrap()
-            .insert(file.clone(), change.clone());
+        let mut known = self.behind_files.lock().unwrap();
+        known.insert(file.clone(), change.clone());
         change
     }
 
@@ -128,6 +124,7 @@ pub(crate) fn change_to_repositories<'c>(
         .or_else(|| loaded.find_map(|file| changes.of_file(&workspace.full_path(file)?)))
 }
 
+/// A change to a file that every package depends on without a `load`.
 fn setup_change<'c>(graph: &Graph, changes: &'c Changes) -> Option<&'c Change> {
     let workspace = graph.workspace;
     let repos = workspace.local_repos();
@@ -139,15 +136,9 @@ fn setup_change<'c>(graph: &Graph, changes: &'c Changes) -> Option<&'c Change> {
     let unnamed_loads = (preludes.chain(stubs).chain(autoloaded))
         .flat_map(|file| graph.code.with_loads(&file))
         .filter_map(|file| workspace.full_path(&file));
-    let rc_files = workspace
-        .rc_files
-        .iter()
-        .map(|file| workspace.root.join(file).into_string());
+    let rc_files = (workspace.rc_files.iter()).map(|file| workspace.root.join(file).into_string());
+    let mut paths = rc_files.chain(unnamed_loads);
     change_to_repositories(workspace, changes)
         .or_else(|| changes.of_file_named(|name| SETUP_FILES.contains(&name)))
-        .or_else(|| {
-            rc_files
-                .chain(unnamed_loads)
-                .find_map(|path| changes.of_file(&path))
-        })
+        .or_else(|| paths.find_map(|path| changes.of_file(&path)))
 }

@@ -17,17 +17,17 @@ pub(crate) enum Difference {
     Class,
     /// The rule's class has other defaults.
     Defaults,
-    /// This attribute has another value, whether the rule or `package()` sets it.
+    /// The named attribute has another value, whether the rule or `package()` sets it.
     Attribute(Arc<str>),
-    /// The rule sets other attributes, which come to the same, or differ only in visibility.
+    /// The target is written differently, but to the same effect, apart from its visibility.
     Spelling,
     /// A package group has other members.
     Members,
     Visibility,
 }
 
-/// The differences of the rules, and then those of the files and groups. A target may have two,
-/// if one of them is its visibility.
+/// Lists the targets that differ, with rules before files and groups. A target is listed once for
+/// its visibility, and once for any other difference.
 pub(crate) fn differences(old: &Package, new: &Package) -> Vec<(Label, Difference)> {
     let labels = |package: &Package| {
         let mut others: Vec<_> = package.labels_beyond_rules().collect();
@@ -109,7 +109,7 @@ fn rule_difference(sides @ [(_, old), (_, new)]: [(&Package, &Rule); 2]) -> Opti
 }
 
 fn defaults(rule: &Rule) -> impl Iterator<Item = &AttrValue> {
-    // Bazel's own rules have the same on both sides.
+    // Bazel's own rules have the same defaults on both sides.
     let is_defined = matches!(rule.class.origin, Origin::File(_));
     let specs = rule.class.attrs.values().chain(rule.class.private.values());
     specs

@@ -10,14 +10,15 @@ use crate::interp::{Form, Statement};
 /// All the code that one global may run or be made from.
 #[derive(Default)]
 pub(crate) struct Closure {
-    /// The files that were entered, with the positions of the statements.
+    /// The files that hold the code, each with the positions of the statements that belong to it.
     pub(crate) files: BTreeMap<Label, (Arc<FileIndex>, BTreeSet<usize>)>,
     /// Each loaded name that is used, and what it is bound to.
     loads: BTreeSet<(Definition, Definition)>,
 }
 
 impl CodeIndex<'_> {
-    /// If the file has no such global, all of it counts. Only local repositories are entered.
+    /// The code behind the global `name`, as far as it lies in local repositories. If the file has no
+    /// such global, the whole file counts.
     pub(crate) fn behind(&self, file: &Label, name: &str) -> Arc<Closure> {
         let start = (file.clone(), name.to_owned());
         if let Some(known) = self.closures.lock().unwrap().get(&start) {
@@ -26,10 +27,8 @@ impl CodeIndex<'_> {
         let mut closure = Closure::default();
         let mut pending = vec![start.clone()];
         while let Some((file, name)) = pending.pop() {
-            if let Some(index) = self
-                .workspace
-                .local(file.repo())
-                .and_then(|_| self.of(&file))
+            if self.workspace.local(file.repo()).is_some()
+                && let Some(index) = self.of(&file)
             {
                 closure.enter(&index, &name, &mut pending);
             }
@@ -72,19 +71,17 @@ impl Closure {
 
     pub(crate) fn statements(&self) -> impl Iterator<Item = (&FileIndex, &Statement)> {
         self.files.values().flat_map(|(file, entered)| {
-            entered
-                .iter()
-                .map(move |index| (&**file, &file.statements[*index]))
+            (entered.iter()).map(move |index| (&**file, &file.statements[*index]))
         })
     }
 
-    /// The files that it loads from and that were not entered.
+    /// The files that the code loads from, and that were not read since they are not local.
     pub(crate) fn unread(&self) -> impl Iterator<Item = &Label> {
         let loaded = self.loads.iter().map(|(_, (file, _))| file);
         loaded.filter(|file| !self.files.contains_key(file))
     }
 
-    /// The first file in which it differs from `other`, with the global if that can be told.
+    /// The first file in which two closures differ, with the global that differs if one can be named.
     pub(crate) fn difference<'a>(
         &'a self,
         other: &'a Self,
@@ -92,14 +89,10 @@ impl Closure {
         let files = self.files.keys().chain(other.files.keys());
         for file in files {
             let [ours, theirs] = [self, other].map(|closure| closure.of_file(file));
-            if !ours
-                .iter()
-                .map(|it| it.digest)
-                .eq(theirs.iter().map(|it| it.digest))
-            {
-                let new = ours
-                    .iter()
-                    .find(|one| !theirs.iter().any(|it| it.digest == one.digest));
+            let digests = ours.iter().map(|it| it.digest);
+            if !digests.eq(theirs.iter().map(|it| it.digest)) {
+                let is_new = |one: &&&Statement| theirs.iter().all(|it| it.digest != one.digest);
+                let new = ours.iter().find(is_new);
                 return Some((file, new.and_then(|statement| statement.flow.binds.first())));
             }
         }
@@ -112,11 +105,8 @@ impl Closure {
         let Some((file, entered)) = self.files.get(label) else {
             return Vec::new();
         };
-        let mut statements: Vec<_> = entered
-            .iter()
-            .map(|index| &file.statements[*index])
-            .collect();
-        statements.sort_by_key(|it| (it.form() == Form::Function).then(|| &it.flow.binds));
+        let mut statements: Vec<_> = entered.iter().map(|at| &file.statements[*at]).collect();
+        statements.sort_by_key(|it| (it.form() == Form::Function).then_some(&it.flow.binds));
         statements
     }
 }

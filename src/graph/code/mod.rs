@@ -32,11 +32,12 @@ pub(crate) struct FileIndex {
     mutators: OnceLock<FxHashMap<String, Vec<usize>>>,
 }
 
+/// Where a file gets one of its globals.
 #[derive(Clone)]
 pub(crate) enum Global {
-    /// The statement at this position binds it.
+    /// The statement at this position binds the global.
     Defined(usize),
-    /// It is loaded from this file, where it has this name.
+    /// The global is loaded from this file, where it has this name.
     Loaded(Label, String),
 }
 
@@ -126,7 +127,7 @@ impl FileIndex {
         all.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The values of this file that a statement may change in place, itself or through a call.
+    /// The globals that a statement may change in place, as in `FLAGS.append(x)` or `extend(FLAGS)`.
     fn mutated_by<'a>(&'a self, statement: &'a Statement) -> BTreeSet<&'a String> {
         let mut reached = BTreeSet::new();
         let mut pending = Vec::from_iter(&statement.flow.exposes);
@@ -136,10 +137,8 @@ impl FileIndex {
                 continue;
             }
             can_mutate |= matches!(self.global(name), [Global::Loaded(..)]);
-            for function in self
-                .definitions(name)
-                .filter(|it| it.form() == Form::Function)
-            {
+            let is_function = |it: &&Statement| it.form() == Form::Function;
+            for function in self.definitions(name).filter(is_function) {
                 can_mutate |= function.steps.iter().any(|step| !step.mutates.is_empty());
                 pending.extend(&function.flow.reads);
             }

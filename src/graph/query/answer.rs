@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::dot::dot;
-use super::evaluate::Seen;
-use super::nodes::{Home, Id, Node, Set};
+use super::nodes::{Home, Id, Node, Nodes, Set};
 use super::ranks::{components, ranks};
 use crate::base::diagnostic::{Diagnostic, count, some_of};
 use crate::base::label::Label;
@@ -32,7 +31,7 @@ pub(crate) enum Format {
 #[expect(clippy::struct_excessive_bools, reason = "Bazel's independent flags")]
 pub(crate) struct Style {
     pub(crate) format: Format,
-    /// Each target comes before what it depends on, and not by its label.
+    /// Whether each target comes before what it depends on, and not in the order of labels.
     pub(crate) is_in_dependency_order: bool,
     pub(crate) is_factored: bool,
     pub(crate) has_relative_locations: bool,
@@ -40,34 +39,25 @@ pub(crate) struct Style {
 }
 
 pub(crate) struct Answer<'g> {
-    seen: Seen<'g>,
-    /// By label, or along a path.
-    targets: Vec<Id>,
+    pub(super) nodes: Nodes<'g>,
+    /// The targets are sorted by label, unless they form a path.
+    pub(super) targets: Vec<Id>,
 }
 
-impl<'g> Answer<'g> {
-    pub(super) fn new(seen: Seen<'g>, targets: &Set, is_path: bool) -> Self {
-        let targets = if is_path {
-            targets.iter().copied().collect()
-        } else {
-            seen.nodes.sorted(targets)
-        };
-        Self { seen, targets }
-    }
-
+impl Answer<'_> {
     pub(crate) fn is_empty(&self) -> bool {
         self.targets.is_empty()
     }
 
-    /// What was passed over under `--keep_going`.
+    /// The errors that were passed over under `--keep_going`.
     pub(crate) fn failures(&self) -> &[Diagnostic] {
-        &self.seen.nodes.failures
+        &self.nodes.failures
     }
 
     /// What the packages that were read rest on. An unknown value bears on the answer if the query
     /// followed edges or read attributes, or if the output shows them.
     pub(crate) fn approximation(&self, style: &Style) -> Approximation {
-        let nodes = &self.seen.nodes;
+        let nodes = &self.nodes;
         let shows_attributes = matches!(style.format, Format::Build | Format::Jsonl);
         nodes.graph.approximation(|rule, attribute| {
             shows_attributes
@@ -78,15 +68,10 @@ impl<'g> Answer<'g> {
 
     /// One line that says where Bazel might know more.
     pub(crate) fn caveat(&self) -> Option<Diagnostic> {
-        let nodes = &self.seen.nodes;
+        let nodes = &self.nodes;
         let mut reasons = Vec::new();
         if !nodes.absent.is_empty() {
-            let names = some_of(
-                nodes
-                    .absent
-                    .iter()
-                    .map(|name| format!("@{}", name.written())),
-            );
+            let names = some_of(nodes.absent.iter().map(|it| format!("@{}", it.written())));
             reasons.push(format!("it stops at absent repositories ({names})"));
         }
         if !nodes.passed_over.is_empty() {
@@ -97,41 +82,28 @@ impl<'g> Answer<'g> {
             ));
         }
         if nodes.computed > 0 {
-            reasons.push(format!(
-                "it lacks the computed defaults of {}",
-                count(nodes.computed, "rule")
-            ));
+            let rules = count(nodes.computed, "rule");
+            reasons.push(format!("it lacks the computed defaults of {rules}"));
         }
-        (!reasons.is_empty()).then(|| {
-            Diagnostic::warning(format!(
-                "the answer may be incomplete: {}",
-                reasons.join("; ")
-            ))
-        })
+        let message = format!("the answer may be incomplete: {}", reasons.join("; "));
+        (!reasons.is_empty()).then(|| Diagnostic::warning(message))
     }
 
     pub(crate) fn render(&self, style: &Style) -> String {
-        let nodes: Vec<&Node> = self
-            .targets
-            .iter()
-            .map(|id| &self.seen.nodes.all[*id])
-            .collect();
+        let nodes: Vec<&Node> = self.targets.iter().map(|id| &self.nodes.all[*id]).collect();
         match style.format {
             Format::Graph => dot(&nodes, &self.successors(), style.is_factored),
             Format::MinRank => self.ranked(&nodes, Ord::min, style),
             Format::MaxRank => self.ranked(&nodes, Ord::max, style),
             Format::Package => {
-                let names: BTreeSet<_> = nodes
-                    .iter()
-                    .map(|node| self.package_line(&node.label, style))
-                    .collect();
-                names.into_iter().collect()
+                let lines = nodes.iter().map(|it| self.package_line(&it.label, style));
+                lines.collect::<BTreeSet<_>>().into_iter().collect()
             }
             _ if style.is_in_dependency_order => {
                 let (_, order) = components(&self.successors());
                 order
-                    .into_iter()
-                    .map(|at| self.text(nodes[at], style))
+                    .iter()
+                    .map(|at| self.text(nodes[*at], style))
                     .collect()
             }
             _ => nodes.iter().map(|node| self.text(node, style)).collect(),
@@ -140,31 +112,29 @@ impl<'g> Answer<'g> {
 
     /// For each position in the result, the positions that it is known to depend on.
     fn successors(&self) -> Vec<Vec<usize>> {
-        let nodes = &self.seen.nodes;
-        let positions: FxHashMap<&Label, usize> = self
-            .targets
-            .iter()
-            .enumerate()
-            .map(|(at, id)| (&nodes.all[*id].label, at))
-            .collect();
+        let nodes = &self.nodes;
+        let labels = self.targets.iter().map(|id| &nodes.all[*id].label);
+        let positions: FxHashMap<&Label, usize> = labels.zip(0..).collect();
         let of_target = |&id: &Id| {
-            let followed = nodes
-                .edges(id)
-                .filter_map(|next| positions.get(&nodes.all[next].label));
-            let mut all: BTreeSet<usize> = followed.copied().collect();
-            let wildcards: Vec<&Set> = self
-                .seen
+            let followed = nodes.edges(id).map(|next| &nodes.all[next].label);
+            let mut all: BTreeSet<usize> = followed
+                .filter_map(|it| positions.get(it).copied())
+                .collect();
+            // Bazel knows the edges among the targets of a wildcard, even where it followed none.
+            let wildcards: Vec<&Set> = nodes
                 .wildcards
                 .iter()
-                .filter(|set| set.contains(&id))
+                .filter(|it| it.contains(&id))
                 .collect();
             if !wildcards.is_empty() {
-                let named = nodes
-                    .dependency_labels(id)
-                    .into_iter()
-                    .filter_map(|label| positions.get(&label).copied());
+                let named = nodes.dependency_labels(id);
+                let is_beside =
+                    |at: &&usize| wildcards.iter().any(|it| it.contains(&self.targets[**at]));
                 all.extend(
-                    named.filter(|at| wildcards.iter().any(|set| set.contains(&self.targets[*at]))),
+                    named
+                        .iter()
+                        .filter_map(|it| positions.get(it))
+                        .filter(is_beside),
                 );
             }
             all.into_iter().collect()
@@ -173,10 +143,8 @@ impl<'g> Answer<'g> {
     }
 
     fn ranked(&self, nodes: &[&Node], choose: fn(usize, usize) -> usize, style: &Style) -> String {
-        let mut lines: Vec<_> = ranks(&self.successors(), choose)
-            .into_iter()
-            .zip(nodes)
-            .collect();
+        let ranks = ranks(&self.successors(), choose);
+        let mut lines: Vec<_> = ranks.into_iter().zip(nodes).collect();
         lines.sort_by_key(|(rank, _)| *rank);
         let mut text = String::new();
         for (rank, node) in lines {
@@ -186,7 +154,7 @@ impl<'g> Answer<'g> {
     }
 
     fn label_text(&self, label: &Label, style: &Style) -> String {
-        let workspace = self.seen.nodes.graph.workspace;
+        let workspace = self.nodes.graph.workspace;
         let repo = label.repo();
         match (repo.is_main(), style.has_canonical_labels) {
             (true, true) if workspace.bzlmod => format!("@@{label}"),
@@ -210,11 +178,8 @@ impl<'g> Answer<'g> {
                 format!("{}: {} {label}\n", self.location(node, style), node.kind())
             }
             (Format::Build, Some((package, rule))) => {
-                format!(
-                    "# {}\n{}\n",
-                    self.location(node, style),
-                    package.render_rule(rule, render::Format::Build)
-                )
+                let text = package.render_rule(rule, render::Format::Build);
+                format!("# {}\n{text}\n", self.location(node, style))
             }
             (Format::Build, None) => String::new(),
             (Format::Jsonl, Some((package, rule))) => {
@@ -226,10 +191,10 @@ impl<'g> Answer<'g> {
                     Home::LoadedBy(_) => "exact",
                     Home::Unknown => "approximate",
                 };
-                format!(
-                    "{}\n",
-                    json!({"label": node.label.as_str(), "kind": node.kind(), "attrs": {}, "status": status})
-                )
+                let label = node.label.as_str();
+                let object =
+                    json!({"label": label, "kind": node.kind(), "attrs": {}, "status": status});
+                format!("{object}\n")
             }
             _ => label + "\n",
         }
@@ -247,7 +212,7 @@ impl<'g> Answer<'g> {
             Some((_, Target::Source(_))) | None => (node.label.path(), None),
         };
         let (line, column) = site.map_or((1, 1), |site| (site.line, site.column));
-        let workspace = self.seen.nodes.graph.workspace;
+        let workspace = self.nodes.graph.workspace;
         let repo = workspace.repo(node.label.repo());
         let file = match repo.as_ref().and_then(|repo| repo.folder.as_ref()) {
             _ if style.has_relative_locations => path,

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
-use crate::model::{AttrValue, Package, Part, Rule, Target};
+use crate::model::{AttrValue, Implicit, Package, Part, Rule, Target};
 
-/// Of one attribute: each further select with other conditions multiplies them.
+/// The most values that one attribute may have. Each select with new conditions multiplies them.
 const MOST_VALUES: usize = 1 << 16;
 
 /// The value that takes effect, by the name that a query has for the attribute: `$name` for the
@@ -17,10 +17,9 @@ pub(super) fn value_of<'a>(
     rule: &'a Rule,
     attribute: &str,
 ) -> Option<Cow<'a, AttrValue>> {
-    let list = |labels: &mut dyn Iterator<Item = Label>| {
-        Some(Cow::Owned(AttrValue::List(
-            labels.map(AttrValue::Label).collect(),
-        )))
+    let list = |labels: Vec<Label>| {
+        let items = labels.into_iter().map(AttrValue::Label);
+        Cow::Owned(AttrValue::List(items.collect()))
     };
     match attribute {
         "visibility" => {
@@ -28,24 +27,21 @@ pub(super) fn value_of<'a>(
             if labels.is_empty() {
                 labels.push(Label::main("visibility", "private"));
             }
-            list(&mut labels.into_iter())
+            Some(list(labels))
         }
         "$implicit_tests" if rule.is_suite() => {
-            list(&mut package.implicit_tests(rule).map(|test| test.label.clone()))
+            let tests = package.implicit_tests(rule);
+            Some(list(tests.map(|test| test.label.clone()).collect()))
         }
         _ if attribute.starts_with('_') => None,
         _ if rule.attr(attribute).is_some() => package.value(rule, attribute),
         _ => {
             let name = attribute.replace(['$', ':'], "_");
-            let Some(value) = package.value(rule, &name) else {
-                // Of a native rule's private attributes, only the labels are recorded.
-                let recorded = rule
-                    .implicit()
-                    .filter(|it| it.attribute.as_deref() == Some(&name));
-                let mut labels = recorded.map(|implicit| implicit.label.clone()).peekable();
-                return labels.peek().is_some().then(|| list(&mut labels))?;
-            };
-            Some(value)
+            // Only the labels of a native rule's private attributes are recorded.
+            let is_recorded = |it: &&Implicit| it.attribute.as_deref() == Some(&name);
+            let recorded = rule.implicit().filter(is_recorded);
+            let labels: Vec<_> = recorded.map(|it| it.label.clone()).collect();
+            (package.value(rule, &name)).or_else(|| (!labels.is_empty()).then(|| list(labels)))
         }
     }
 }
@@ -54,9 +50,9 @@ pub(super) fn value_of<'a>(
 pub(super) fn texts(rule: &Rule, value: &AttrValue) -> Result<Vec<String>> {
     let values = match value {
         AttrValue::Concatenation(parts) => outcomes(parts).ok_or_else(|| {
+            let label = &rule.label;
             Diagnostic::error(format!(
-                "an attribute of {} can have more than {MOST_VALUES} values",
-                rule.label
+                "an attribute of {label} can have more than {MOST_VALUES} values"
             ))
         })?,
         plain => vec![plain.clone()],
@@ -65,7 +61,8 @@ pub(super) fn texts(rule: &Rule, value: &AttrValue) -> Result<Vec<String>> {
     Ok(set.map(text).collect())
 }
 
-/// Selects with the same conditions take the same branch. `None` if there are too many ways.
+/// Every value that a concatenation can have, or `None` if there are too many. Selects with the same
+/// conditions take the same branch.
 fn outcomes(parts: &[Part]) -> Option<Vec<AttrValue>> {
     let mut choices: Vec<BTreeSet<&Label>> = parts.iter().filter_map(conditions).collect();
     choices.sort();
@@ -83,19 +80,15 @@ fn outcomes(parts: &[Part]) -> Option<Vec<AttrValue>> {
             Part::Value(value) => Some(value.clone()),
             Part::Select(cases) => {
                 let condition = taken[choices.binary_search(&conditions(part)?).ok()?]?;
-                cases
-                    .iter()
-                    .find(|(label, _)| label == condition)
-                    .map(|(_, value)| value.clone())
+                let (_, value) = cases.iter().find(|(label, _)| label == condition)?;
+                Some(value.clone())
             }
         };
-        let operands = parts
-            .iter()
-            .filter_map(operand)
-            .filter(|value| *value != AttrValue::None);
-        operands
-            .reduce(join_keeping_unknowns)
-            .unwrap_or(AttrValue::None)
+        let operands = parts.iter().filter_map(operand);
+        let joined = operands
+            .filter(|it| *it != AttrValue::None)
+            .reduce(join_keeping_unknowns);
+        joined.unwrap_or(AttrValue::None)
     };
     (count <= MOST_VALUES).then(|| (0..count).map(outcome).collect())
 }
@@ -109,12 +102,9 @@ fn conditions(part: &Part) -> Option<BTreeSet<&Label>> {
 
 /// An unknown operand of a list becomes an item, so that the known ones still match.
 fn join_keeping_unknowns(left: AttrValue, right: AttrValue) -> AttrValue {
-    let as_list = |value| {
-        if let AttrValue::Unknown(_) = value {
-            AttrValue::List(vec![value])
-        } else {
-            value
-        }
+    let as_list = |value| match value {
+        AttrValue::Unknown(_) => AttrValue::List(vec![value]),
+        known => known,
     };
     as_list(left).join(as_list(right))
 }
@@ -127,16 +117,15 @@ fn text(value: &AttrValue) -> String {
         AttrValue::String(text) => text.clone(),
         AttrValue::Unknown(expression) => format!("<unknown {expression}>"),
         AttrValue::Label(label) => label.canonical_text(),
-        AttrValue::List(items) => format!(
-            "[{}]",
-            items.iter().map(text).collect::<Vec<_>>().join(", ")
-        ),
+        AttrValue::List(items) => {
+            format!("[{}]", Vec::from_iter(items.iter().map(text)).join(", "))
+        }
         AttrValue::Dict(entries) => {
-            let entries: Vec<_> = entries
-                .iter()
-                .map(|(key, item)| format!("{}={}", text(key), text(item)))
-                .collect();
-            format!("{{{}}}", entries.join(", "))
+            let entry = |(key, item): &(_, _)| format!("{}={}", text(key), text(item));
+            format!(
+                "{{{}}}",
+                Vec::from_iter(entries.iter().map(entry)).join(", ")
+            )
         }
     }
 }

@@ -7,9 +7,8 @@ use indexmap::IndexMap;
 use super::nodes::Node;
 use super::ranks::{components, reversed};
 use crate::base::label::Label;
-use crate::model::{AttrValue, Part};
 
-/// Bazel's defaults.
+/// These two limits are Bazel's defaults.
 const LONGEST_NODE_TEXT: usize = 512;
 const MOST_CONDITIONS: usize = 4;
 
@@ -18,11 +17,8 @@ pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], is_factored: bool)
     let predecessors = reversed(successors);
     let mut boxes = IndexMap::<_, Vec<usize>>::new();
     for at in components(successors).1 {
-        let key = (
-            &predecessors[at],
-            &successors[at],
-            (!is_factored).then_some(at),
-        );
+        let own_box = (!is_factored).then_some(at);
+        let key = (&predecessors[at], &successors[at], own_box);
         boxes.entry(key).or_default().push(at);
     }
     let mut box_of = vec![0; nodes.len()];
@@ -31,10 +27,7 @@ pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], is_factored: bool)
             box_of[*at] = number;
         }
     }
-    let names: Vec<String> = boxes
-        .values()
-        .map(|members| box_text(members, nodes))
-        .collect();
+    let names: Vec<String> = boxes.values().map(|it| box_text(it, nodes)).collect();
 
     let mut text = "digraph mygraph {\n  node [shape=box];\n".to_owned();
     for (members, name) in boxes.values().zip(&names) {
@@ -43,26 +36,19 @@ pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], is_factored: bool)
         for &at in members {
             let conditions = conditions_by_label(nodes[at]);
             for &next in &successors[at] {
-                edges
-                    .entry(box_of[next])
-                    .or_default()
-                    .extend(conditions.get(&nodes[next].label).into_iter().flatten());
+                let leading_there = conditions.get(&nodes[next].label).into_iter().flatten();
+                edges.entry(box_of[next]).or_default().extend(leading_there);
             }
         }
         for (other, conditions) in edges {
             text += &format!("  \"{name}\" -> \"{}\"\n", names[other]);
             if !conditions.is_empty() {
-                let shown: Vec<_> = conditions
-                    .iter()
-                    .take(MOST_CONDITIONS)
-                    .map(|it| escaped(it))
-                    .collect();
-                let more = if conditions.len() > MOST_CONDITIONS {
-                    "..."
-                } else {
-                    ""
-                };
-                text += &format!("  [label=\"{}{more}\"];\n", shown.join("\\n"));
+                let first = conditions.iter().take(MOST_CONDITIONS);
+                let mut shown = Vec::from_iter(first.map(|it| escaped(it))).join("\\n");
+                if conditions.len() > MOST_CONDITIONS {
+                    shown += "...";
+                }
+                text += &format!("  [label=\"{shown}\"];\n");
             }
         }
     }
@@ -83,27 +69,21 @@ fn box_text(members: &[usize], nodes: &[&Node]) -> String {
     text
 }
 
-/// Of the characters that Graphviz escapes, a label can hold only the quote.
+/// The quote is the only character in a label that Graphviz needs escaped.
 fn escaped(label: &Label) -> String {
     label.as_str().replace('"', "\\\"")
 }
 
-/// For each label in a branch of a rule's selects, the conditions that lead to it.
+/// Maps each label in a branch of a rule's selects to the conditions that lead to it.
 fn conditions_by_label(node: &Node) -> BTreeMap<Label, Vec<&Label>> {
-    let mut found = BTreeMap::<_, Vec<_>>::new();
-    for (_, value) in node.rule().into_iter().flat_map(|(_, rule)| &rule.attrs) {
-        let AttrValue::Concatenation(parts) = value else {
-            continue;
-        };
-        for part in parts {
-            let Part::Select(cases) = part else { continue };
-            for (condition, branch) in cases.iter() {
-                branch
-                    .labels()
-                    .into_iter()
-                    .for_each(|label| found.entry(label).or_default().push(condition));
-            }
-        }
+    let mut found = BTreeMap::<Label, Vec<_>>::new();
+    for dependency in node
+        .rule()
+        .into_iter()
+        .flat_map(|(package, rule)| package.dependencies(rule))
+    {
+        let conditions = found.entry(dependency.label.into_owned()).or_default();
+        conditions.extend(dependency.branch.map(|branch| branch.condition));
     }
     found
 }

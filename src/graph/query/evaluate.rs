@@ -2,69 +2,54 @@
 
 use super::attribute_text::{texts, value_of};
 use super::nodes::{Node, Nodes, Set};
-use super::parser::{Expression, Operator};
+use super::parser::{Expression, Operator, Query};
 use super::regex::Regex;
-use super::{Options, Universe};
+use super::{Answer, Options, Universe};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::pattern::Pattern;
+use crate::graph::Graph;
 use crate::model::Rule;
 
-pub(super) struct Evaluation<'g, 'a> {
+struct Evaluation<'g, 'a> {
     nodes: Nodes<'g>,
     options: &'a Options,
-    /// All those in the query.
-    patterns: Vec<&'a str>,
+    query: &'a Query,
     variables: Vec<(&'a str, Set)>,
     universe: Option<Set>,
-    wildcards: Vec<Set>,
 }
 
-/// What an evaluation has seen.
-pub(super) struct Seen<'g> {
-    pub(super) nodes: Nodes<'g>,
-    /// The targets of each wildcard. Bazel knows the edges among them, even where it followed none.
-    pub(super) wildcards: Vec<Set>,
-}
-
-impl<'g, 'a> Evaluation<'g, 'a> {
-    pub(super) fn new(nodes: Nodes<'g>, options: &'a Options) -> Self {
-        Self {
-            nodes,
+pub(crate) fn evaluate<'g>(
+    query: &Query,
+    graph: &'g Graph<'g>,
+    options: &Options,
+) -> Result<Answer<'g>> {
+    // The thread has a stack that is deep enough for the deepest expression, and for loading.
+    graph.workspace.threads.run(|| {
+        let mut evaluation = Evaluation {
+            nodes: Nodes::new(graph, options.edges, options.keep_going),
             options,
-            patterns: Vec::new(),
+            query,
             variables: Vec::new(),
             universe: None,
-            wildcards: Vec::new(),
-        }
-    }
+        };
+        evaluation.load_ahead(&query.patterns)?;
+        let found = evaluation.evaluate(&query.expression)?;
+        let nodes = evaluation.nodes;
+        let targets = match query.expression {
+            Expression::SomePath(..) => found.into_iter().collect(),
+            _ => nodes.sorted(&found),
+        };
+        Ok(Answer { nodes, targets })
+    })
+}
 
-    pub(super) fn finish(self) -> Seen<'g> {
-        Seen {
-            nodes: self.nodes,
-            wildcards: self.wildcards,
-        }
-    }
-
-    pub(super) fn evaluate_query(&mut self, query: &'a Expression) -> Result<Set> {
-        query.collect_patterns(&mut self.patterns);
-        self.load_ahead(&self.patterns)?;
-        self.evaluate(query)
-    }
-
+impl<'a> Evaluation<'_, 'a> {
     /// Loads the packages of many patterns together. What is wrong with one is reported when it is
     /// evaluated.
-    fn load_ahead(&self, texts: &[impl AsRef<str>]) -> Result<()> {
-        let graph = self.nodes.graph;
-        let valid = texts
-            .iter()
-            .filter_map(|text| self.read_pattern(text.as_ref()).ok());
-        let reach = graph.packages(&valid.filter(|it| !it.is_negative).collect::<Vec<_>>());
-        graph.keep(
-            reach
-                .iter()
-                .filter(|(_, found)| found.is_ok())
-                .map(|(id, _)| id),
-        )
+    fn load_ahead(&self, texts: &[String]) -> Result<()> {
+        let valid = texts.iter().filter_map(|text| self.read_pattern(text).ok());
+        let positive: Vec<_> = valid.filter(|it| !it.is_negative).collect();
+        self.nodes.graph.reach(&positive).map(drop)
     }
 
     fn read_pattern(&self, text: &str) -> Result<Pattern> {
@@ -109,8 +94,8 @@ impl<'g, 'a> Evaluation<'g, 'a> {
             Expression::Rdeps(from, to, depth) => self.rdeps(from, to, *depth),
             Expression::AllPaths(from, to) => self.rdeps(from, to, None),
             Expression::AllRdeps(to, depth) => {
-                let (universe, to) = (self.universe("allrdeps")?, self.evaluate(to)?);
-                Ok(self.nodes.rdeps(&universe, &to, *depth))
+                let universe = self.universe("allrdeps")?;
+                self.with(to, |nodes, to| Ok(nodes.rdeps(&universe, to, *depth)))
             }
             Expression::SomePath(from, to) => {
                 let from = self.evaluate(from)?;
@@ -158,6 +143,7 @@ impl<'g, 'a> Evaluation<'g, 'a> {
         }
     }
 
+    /// Evaluates an operand, and applies a function to its targets.
     fn with(
         &mut self,
         operand: &'a Expression,
@@ -174,7 +160,7 @@ impl<'g, 'a> Evaluation<'g, 'a> {
         };
         let targets = self.nodes.of_pattern(&pattern)?;
         if pattern.is_wildcard() {
-            self.wildcards.push(targets.clone());
+            self.nodes.wildcards.push(targets.clone());
         }
         Ok(targets)
     }
@@ -238,15 +224,15 @@ impl<'g, 'a> Evaluation<'g, 'a> {
         if let Some(known) = &self.universe {
             return Ok(known.clone());
         }
-        let texts: Vec<&str> = match &self.options.universe {
-            Universe::Patterns(texts) => texts.iter().map(String::as_str).collect(),
-            Universe::Inferred => self.patterns.clone(),
+        let texts = match &self.options.universe {
+            Universe::Patterns(texts) => texts,
+            Universe::Inferred => &self.query.patterns,
             Universe::Unset => {
                 let error = Diagnostic::error(format!("`{function}` needs to know where to look"));
                 return Err(error.help("pass `--universe_scope=//...`"));
             }
         };
-        self.load_ahead(&texts)?;
+        self.load_ahead(texts)?;
         let mut roots = Set::default();
         for text in texts {
             let pattern = self.read_pattern(text)?;
@@ -262,14 +248,17 @@ impl<'g, 'a> Evaluation<'g, 'a> {
 
 /// An unexpanded call also passes for a rule of its name.
 fn has_kind(node: &Node, regex: &Regex) -> Result<bool> {
-    let as_rule = node
-        .rule()
-        .filter(|(_, rule)| rule.is_unexpanded())
-        .map(|(_, rule)| format!("{} rule", rule.kind()));
-    Ok(regex.is_in(&node.kind())? || as_rule.map_or(Ok(false), |kind| regex.is_in(&kind))?)
+    match node.rule() {
+        Some((_, call))
+            if call.is_unexpanded() && regex.is_in(&format!("{} rule", call.kind()))? =>
+        {
+            Ok(true)
+        }
+        _ => regex.is_in(&node.kind()),
+    }
 }
 
-/// The first in order, so that every run picks the same.
+/// Takes the first targets by label, so that every run picks the same ones.
 fn some(nodes: &Nodes, targets: &Set, count: usize) -> Result<Set> {
     if targets.is_empty() {
         return Err(Diagnostic::error("`some` was given no target"));

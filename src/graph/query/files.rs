@@ -1,5 +1,7 @@
 //! The functions about the files that loading reads: `buildfiles`, `loadfiles` and `rbuildfiles`.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::nodes::{Home, Nodes, Set};
@@ -7,8 +9,7 @@ use crate::base::label::Label;
 use crate::model::Package;
 
 impl Nodes<'_> {
-    /// The .bzl files that a package loads, directly or not. Those in `seen`,
-    /// and what they load, are left out.
+    /// The .bzl files that a package loads at any depth, apart from the files in `seen`.
     fn loaded_by(&self, package: &Package, seen: &mut FxHashSet<Label>) -> Vec<Label> {
         let mut files = Vec::new();
         let mut pending = package.reads.loads.clone();
@@ -58,9 +59,7 @@ impl Nodes<'_> {
             let loaded = self.loaded_by(package, &mut FxHashSet::default());
             is_named(&package.build_label()) || loaded.iter().any(is_named)
         });
-        packages
-            .iter()
-            .map(|package| self.add_declared(&package.build_label(), package))
-            .collect()
+        let add = |package: &Arc<Package>| self.add_declared(&package.build_label(), package);
+        packages.iter().map(add).collect()
     }
 }

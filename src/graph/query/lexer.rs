@@ -22,7 +22,7 @@ pub(super) enum Kind {
 #[derive(Clone, Debug)]
 pub(super) struct Token<'a> {
     pub(super) kind: Kind,
-    /// Without any quotes.
+    /// The text of a quoted word leaves out the quotes.
     pub(super) text: &'a str,
     pub(super) span: Range<usize>,
 }

@@ -14,12 +14,9 @@ mod relations;
 mod traversal;
 
 pub(crate) use self::answer::{Answer, Format, Style};
-use self::evaluate::Evaluation;
-use self::nodes::Nodes;
-use self::parser::Expression;
-use super::Graph;
+pub(crate) use self::evaluate::evaluate;
+pub(crate) use self::parser::parse;
 pub(crate) use super::deps::EdgeKinds;
-use crate::base::diagnostic::Result;
 
 /// The flags that bear on a query's result.
 pub(crate) struct Options {
@@ -34,32 +31,6 @@ pub(crate) struct Options {
 pub(crate) enum Universe {
     Unset,
     Patterns(Vec<String>),
-    /// The patterns in the query.
+    /// The universe is the patterns in the query.
     Inferred,
-}
-
-/// A query that is well formed.
-pub(crate) struct Query(Expression);
-
-impl Query {
-    /// `name` is what errors call the text.
-    pub(crate) fn parse(name: &str, text: &str) -> Result<Self> {
-        parser::parse(name, text).map(Self)
-    }
-
-    pub(crate) fn evaluate<'g>(
-        &self,
-        graph: &'g Graph<'g>,
-        options: &Options,
-    ) -> Result<Answer<'g>> {
-        // On a stack that is deep enough for the deepest expression, and for loading.
-        graph.workspace.threads.run(|| {
-            let mut evaluation = Evaluation::new(
-                Nodes::new(graph, options.edges, options.keep_going),
-                options,
-            );
-            let targets = evaluation.evaluate_query(&self.0)?;
-            Ok(Answer::new(evaluation.finish(), &targets, self.0.is_path()))
-        })
-    }
 }

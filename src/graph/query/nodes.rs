@@ -15,7 +15,7 @@ use crate::graph::deps::{EdgeKinds, aspect_applications};
 use crate::graph::select::named_target;
 use crate::model::{Package, Rule, Target};
 
-/// Enough targets to be worth a thread.
+/// This many targets are worth a thread.
 const BATCH: usize = 512;
 
 pub(super) type Id = usize;
@@ -24,16 +24,17 @@ pub(super) type Set = IndexSet<Id, FxBuildHasher>;
 pub(super) struct Node {
     pub(super) label: Label,
     pub(super) home: Home,
-    /// `None` until something asks for them.
+    /// The edges are found only when the query needs them.
     pub(super) edges: Option<Edges>,
 }
 
+/// The package that a target belongs to.
 #[derive(Clone)]
 pub(super) enum Home {
     Package(Arc<Package>),
-    /// A file that no package need declare. Bazel counts it to a package that loads it.
+    /// The target is a .bzl file that need not be declared, so Bazel gives it to a package that loads it.
     LoadedBy(Arc<Package>),
-    /// An absent repository has it, or an unexpanded call may declare it.
+    /// The target is in an absent repository, or an unexpanded call may declare it.
     Unknown,
 }
 
@@ -43,27 +44,29 @@ pub(super) struct Edges {
     pub(super) of_aspects: Vec<Id>,
 }
 
-/// Those of one target.
+/// The dependencies of one target.
 struct Dependencies {
     found: Vec<Id>,
-    /// Still to be looked up.
+    /// These labels are still to be looked up.
     new: Vec<Label>,
 }
 
 pub(super) struct Nodes<'g> {
     pub(super) graph: &'g Graph<'g>,
     pub(super) all: Vec<Node>,
-    /// What was passed over under `--keep_going`.
+    /// The errors that were passed over under `--keep_going`.
     pub(super) failures: Vec<Diagnostic>,
     /// The absent repositories in which something was looked for.
     pub(super) absent: BTreeSet<RepoName>,
-    /// The rules whose edges were asked for, and that have some which loading does not compute.
+    /// How many rules lack edges, since a default of theirs is computed only in analysis.
     pub(super) computed: usize,
     /// The unexpanded calls that `tests` did not take for tests.
     pub(super) passed_over: Set,
     /// What the query has looked at in rules, beyond their names and kinds.
     pub(super) attributes_read: BTreeSet<String>,
     pub(super) has_read_edges: bool,
+    /// The targets of each wildcard in the query.
+    pub(super) wildcards: Vec<Set>,
     ids: FxHashMap<Label, Id>,
     reported: FxHashSet<String>,
     kinds: EdgeKinds,
@@ -91,7 +94,7 @@ impl Node {
         Some((package, package.rule(self.label.name())?))
     }
 
-    /// As `--output label_kind` shows it.
+    /// The target's kind, as `--output label_kind` shows it.
     pub(super) fn kind(&self) -> String {
         match (self.target(), &self.home) {
             (Some((_, Target::Rule(rule))), _) => [rule.kind(), " ", rule.noun()].concat(),
@@ -115,6 +118,7 @@ impl<'g> Nodes<'g> {
             passed_over: Set::default(),
             attributes_read: BTreeSet::new(),
             has_read_edges: false,
+            wildcards: Vec::new(),
             ids: FxHashMap::default(),
             reported: FxHashSet::default(),
             kinds,
@@ -146,7 +150,7 @@ impl<'g> Nodes<'g> {
         self.all.len() - 1
     }
 
-    /// `None` if its repository is absent, which is noted.
+    /// Loads a package. If its repository is absent, that is noted and there is none.
     pub(super) fn package(&mut self, id: &PackageId) -> Result<Option<Arc<Package>>> {
         let workspace = self.graph.workspace;
         // The copy of bzlgen's own module that the binary carries has no targets.
@@ -203,11 +207,10 @@ impl<'g> Nodes<'g> {
     ) -> Result<()> {
         let new = labels.filter(|label| !self.ids.contains_key(*label));
         let places: FxHashSet<_> = new.map(|label| (label.repo(), label.package())).collect();
-        let ids: BTreeSet<_> = places
+        let ids = places
             .into_iter()
-            .map(|(repo, path)| PackageId::new(repo, path))
-            .collect();
-        self.graph.keep(&ids)
+            .map(|(repo, path)| PackageId::new(repo, path));
+        self.graph.keep(&ids.collect::<BTreeSet<_>>())
     }
 
     pub(super) fn of_pattern(&mut self, pattern: &Pattern) -> Result<Set> {
@@ -237,18 +240,14 @@ impl<'g> Nodes<'g> {
     }
 
     pub(super) fn of_package(&mut self, package: &Arc<Package>, takes_files: bool) -> Vec<Id> {
-        let mut labels: Vec<Label> = package
-            .rules
-            .iter()
-            .map(|rule| rule.label.clone())
-            .collect();
+        let mut labels: Vec<_> = package.rules.iter().map(|it| it.label.clone()).collect();
         if takes_files {
             labels.extend(package.labels_beyond_rules());
             labels.sort();
         }
         labels
             .iter()
-            .map(|label| self.add_declared(label, package))
+            .map(|it| self.add_declared(it, package))
             .collect()
     }
 
@@ -263,20 +262,17 @@ impl<'g> Nodes<'g> {
 
     /// The labels that a target depends on, without loading their packages.
     pub(super) fn dependency_labels(&self, id: Id) -> Vec<Label> {
-        let target = self.all[id].target();
-        target
-            .map(|(package, target)| self.graph.query_edges(package, target, self.kinds))
-            .unwrap_or_default()
+        match self.all[id].target() {
+            Some((package, target)) => self.graph.query_edges(package, target, self.kinds),
+            None => Vec::new(),
+        }
     }
 
     /// Finds the edges of these targets, and loads what they lead to.
     pub(super) fn expand(&mut self, ids: &[Id]) -> Result<()> {
         self.has_read_edges = true;
-        let new: Vec<Id> = ids
-            .iter()
-            .copied()
-            .filter(|id| self.all[*id].edges.is_none())
-            .collect();
+        let mut new = ids.to_vec();
+        new.retain(|id| self.all[*id].edges.is_none());
         let dependencies = self.dependencies_of_each(&new)?;
         self.load_packages_of(dependencies.iter().flat_map(|it| &it.new))?;
         for (id, dependencies) in new.into_iter().zip(dependencies) {
@@ -287,9 +283,9 @@ impl<'g> Nodes<'g> {
             let labels = self.aspect_labels(id);
             let of_aspects = self.find_all(&labels, id)?;
             self.all[id].edges = Some(Edges { own, of_aspects });
-            let is_computed = |(_, rule): (_, &Rule)| rule.class.has_computed_dependency;
-            self.computed +=
-                usize::from(self.kinds.implicit && self.all[id].rule().is_some_and(is_computed));
+            if self.kinds.implicit && self.is_rule(id, |it| it.class.has_computed_dependency) {
+                self.computed += 1;
+            }
         }
         Ok(())
     }
@@ -305,7 +301,8 @@ impl<'g> Nodes<'g> {
     }
 
     fn dependencies(&self, id: Id) -> Dependencies {
-        let (mut found, mut new) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut new = Vec::new();
         for label in self.dependency_labels(id) {
             match self.found(&label) {
                 Some(id) => found.push(id),
@@ -324,28 +321,23 @@ impl<'g> Nodes<'g> {
         };
         let mut labels = Vec::new();
         for (dependency, aspect) in aspect_applications(rule, self.kinds) {
-            let node = self.ids.get(&dependency).map(|id| &self.all[*id]);
-            if node
-                .and_then(Node::rule)
-                .is_some_and(|(_, dependency)| aspect.applies_to(&dependency.class))
-            {
+            let applies = |id: &Id| self.is_rule(*id, |it| aspect.applies_to(&it.class));
+            if self.ids.get(&dependency).is_some_and(applies) {
                 // Bazel's query counts an aspect's attributes, and not its toolchain types.
-                let counted = aspect
-                    .implicit
-                    .iter()
-                    .filter(|it| it.attribute.is_some() && (self.kinds.tool || !it.is_tool));
-                labels.extend(counted.map(|implicit| implicit.label.clone()));
+                let attributes = aspect.implicit.iter().filter(|it| it.attribute.is_some());
+                let counted = attributes.filter(|it| self.kinds.tool || !it.is_tool);
+                labels.extend(counted.map(|it| it.label.clone()));
             }
         }
         labels
     }
 
-    /// Those that have been found.
+    /// The edges of a target, if `expand` has found them.
     pub(super) fn edges(&self, id: Id) -> impl Iterator<Item = Id> {
         self.all[id].edges.iter().flat_map(Edges::iter)
     }
 
-    /// In Bazel's order, which goes by canonical names.
+    /// Sorts targets as Bazel does, which goes by the canonical names of their repositories.
     pub(super) fn sorted(&self, set: &Set) -> Vec<Id> {
         let mut ids: Vec<Id> = set.iter().copied().collect();
         ids.sort_unstable_by_key(|id| &self.all[*id].label);

@@ -69,50 +69,15 @@ pub(super) enum Operator {
     Intersect,
 }
 
-impl Expression {
-    /// Whether the order of its result means something.
-    pub(super) fn is_path(&self) -> bool {
-        matches!(self, Self::SomePath(..))
-    }
-
-    /// Adds the target patterns in it.
-    pub(super) fn collect_patterns<'a>(&'a self, patterns: &mut Vec<&'a str>) {
-        let operands: Vec<&Self> = match self {
-            Self::Pattern(text) => return patterns.push(text),
-            Self::Variable(_) | Self::RBuildFiles(_) => return,
-            Self::Chain(first, rest) => [&**first]
-                .into_iter()
-                .chain(rest.iter().map(|(_, it)| it))
-                .collect(),
-            Self::Set(words) => words.iter().collect(),
-            Self::Let(_, a, b)
-            | Self::AllPaths(a, b)
-            | Self::Rdeps(a, b, _)
-            | Self::SomePath(a, b)
-            | Self::Visible(a, b) => {
-                vec![a, b]
-            }
-            Self::AllRdeps(only, _)
-            | Self::Attr(_, _, only)
-            | Self::BuildFiles(only)
-            | Self::Deps(only, _)
-            | Self::Executables(only)
-            | Self::Filter(_, only)
-            | Self::Kind(_, only)
-            | Self::Labels(_, only)
-            | Self::LoadFiles(only)
-            | Self::SamePackageRdeps(only)
-            | Self::Siblings(only)
-            | Self::Some(only, _)
-            | Self::Tests(only) => vec![only],
-        };
-        for operand in operands {
-            operand.collect_patterns(patterns);
-        }
-    }
+/// A query that is well formed.
+pub(crate) struct Query {
+    pub(super) expression: Expression,
+    /// The target patterns in the expression, in order.
+    pub(super) patterns: Vec<String>,
 }
 
-pub(super) fn parse(name: &str, text: &str) -> Result<Expression> {
+/// `name` is what errors call the text.
+pub(crate) fn parse(name: &str, text: &str) -> Result<Query> {
     if text.len() > LONGEST_BYTES {
         let message = format!(
             "the query is too long: it has {} bytes, and the most is {LONGEST_BYTES}",
@@ -127,6 +92,7 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Expression> {
         next: 0,
         depth: 0,
         variables: Vec::new(),
+        patterns: Vec::new(),
     };
     parser.tokens = lexer::tokens(text).map_err(|(message, span)| parser.error(&message, span))?;
     let expression = parser.expression()?;
@@ -135,7 +101,11 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Expression> {
     parser
         .expect(Kind::End, "an operator or the end")
         .map_err(|error| error.suggest(last, operators))?;
-    Ok(expression)
+    let patterns = parser.patterns;
+    Ok(Query {
+        expression,
+        patterns,
+    })
 }
 
 struct Parser<'a> {
@@ -144,8 +114,9 @@ struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     next: usize,
     depth: usize,
-    /// Those that the enclosing `let`s bind.
+    /// The names that the enclosing `let`s bind.
     variables: Vec<&'a str>,
+    patterns: Vec<String>,
 }
 
 impl<'a> Parser<'a> {
@@ -179,10 +150,8 @@ impl<'a> Parser<'a> {
 
     fn expression(&mut self) -> Result<Expression> {
         if self.depth == DEEPEST {
-            return Err(self.error(
-                &format!("it is nested more than {DEEPEST} levels deep"),
-                self.peek().span.clone(),
-            ));
+            let message = format!("it is nested more than {DEEPEST} levels deep");
+            return Err(self.error(&message, self.peek().span.clone()));
         }
         self.depth += 1;
         let first = self.primary()?;
@@ -191,23 +160,21 @@ impl<'a> Parser<'a> {
             rest.push((operator, self.primary()?));
         }
         self.depth -= 1;
-        Ok(if rest.is_empty() {
-            first
-        } else {
-            Expression::Chain(first.into(), rest)
-        })
+        if rest.is_empty() {
+            return Ok(first);
+        }
+        Ok(Expression::Chain(first.into(), rest))
     }
 
     fn operator(&mut self) -> Option<Operator> {
-        let operators = [
-            (Kind::Union, Operator::Union),
-            (Kind::Except, Operator::Except),
-            (Kind::Intersect, Operator::Intersect),
-        ];
-        operators
-            .into_iter()
-            .find(|(kind, _)| self.accept(*kind))
-            .map(|(_, operator)| operator)
+        let operator = match self.peek().kind {
+            Kind::Union => Operator::Union,
+            Kind::Except => Operator::Except,
+            Kind::Intersect => Operator::Intersect,
+            _ => return None,
+        };
+        self.next += 1;
+        Some(operator)
     }
 
     fn primary(&mut self) -> Result<Expression> {
@@ -233,10 +200,8 @@ impl<'a> Parser<'a> {
     fn binding(&mut self) -> Result<Expression> {
         let name = self.expect(Kind::Word, "a name")?;
         if !is_identifier(name.text) {
-            return Err(self.error(
-                &format!("`{}` is not a name for a variable", name.text),
-                name.span,
-            ));
+            let message = format!("`{}` is not a name for a variable", name.text);
+            return Err(self.error(&message, name.span));
         }
         self.expect(Kind::Equals, "`=`")?;
         let value = self.expression()?;
@@ -244,11 +209,7 @@ impl<'a> Parser<'a> {
         self.variables.push(name.text);
         let body = self.expression()?;
         self.variables.pop();
-        Ok(Expression::Let(
-            name.text.to_owned(),
-            value.into(),
-            body.into(),
-        ))
+        Ok(Expression::Let(name.text.into(), value.into(), body.into()))
     }
 
     fn set(&mut self) -> Result<Expression> {
@@ -261,13 +222,12 @@ impl<'a> Parser<'a> {
         Ok(Expression::Set(words))
     }
 
-    fn literal(&self, word: &Token) -> Result<Expression> {
-        let variable = word
-            .text
-            .strip_prefix('$')
-            .filter(|name| is_identifier(name));
-        match variable {
-            None => Ok(Expression::Pattern(word.text.to_owned())),
+    fn literal(&mut self, word: &Token) -> Result<Expression> {
+        match word.text.strip_prefix('$').filter(|it| is_identifier(it)) {
+            None => {
+                self.patterns.push(word.text.to_owned());
+                Ok(Expression::Pattern(word.text.to_owned()))
+            }
             Some(name) if self.variables.contains(&name) => {
                 Ok(Expression::Variable(name.to_owned()))
             }
@@ -278,18 +238,15 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// After the opening parenthesis.
+    /// Reads the rest of a call, after its opening parenthesis.
     fn call(&mut self, function: &Token) -> Result<Expression> {
-        let Some((name, parameters)) = FUNCTIONS.iter().find(|(name, _)| *name == function.text)
-        else {
-            let error = self.error(
-                &format!("there is no function `{}`", function.text),
-                function.span.clone(),
-            );
-            return Err(error.suggest(
-                function.text,
-                FUNCTIONS.iter().map(|(name, _)| *name).chain(["set"]),
-            ));
+        let name = function.text;
+        let Some((_, parameters)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
+            let message = format!("there is no function `{name}`");
+            let known = FUNCTIONS.iter().map(|(name, _)| *name).chain(["set"]);
+            return Err(self
+                .error(&message, function.span.clone())
+                .suggest(name, known));
         };
         let mut arguments = Arguments {
             parser: self,
@@ -369,24 +326,18 @@ impl<'a> Arguments<'_, 'a> {
 
     fn regex(&mut self) -> Result<Regex> {
         let word = self.word()?;
-        Regex::new(word.text).map_err(|fault| {
-            self.parser
-                .error(&format!("bad regular expression: {fault}"), word.span)
-        })
+        let message = |fault| format!("bad regular expression: {fault}");
+        Regex::new(word.text).map_err(|fault| self.parser.error(&message(fault), word.span))
     }
 
-    /// An optional last argument.
+    /// Reads a last argument that may be left out.
     fn number(&mut self) -> Result<Option<usize>> {
         if self.parser.peek().kind != Kind::Comma {
             return Ok(None);
         }
         let word = self.word()?;
-        let error = |_| {
-            self.parser.error(
-                &format!("expected a number, but found `{}`", word.text),
-                word.span.clone(),
-            )
-        };
+        let message = format!("expected a number, but found `{}`", word.text);
+        let error = |_| self.parser.error(&message, word.span.clone());
         word.text.parse().map(Some).map_err(error)
     }
 }
@@ -405,34 +356,9 @@ mod tests {
 
     use super::*;
 
-    const PIECES: [&str; 26] = [
-        "//a:b",
-        "@@r+//a",
-        "\"é\"",
-        "'",
-        "(",
-        ")",
-        ",",
-        "+",
-        "-",
-        "^",
-        "=",
-        " ",
-        "\r\n",
-        "let ",
-        " in ",
-        "set(",
-        "v",
-        "$v",
-        "deps(",
-        "attr(",
-        "kind(",
-        "rbuildfiles(",
-        "2",
-        " except ",
-        "\\",
-        "\"[\"",
-    ];
+    /// Pieces of queries, with `|` between them.
+    const PIECES: &str = "//a:b|@@r+//a|\"é\"|'|(|)|,|+|-|^|=| |\r\n|let | in |set(|v|$v|deps(|attr(|\
+        kind(|rbuildfiles(|2| except |\\|\"[\"";
 
     /// A well-formed query, with its patterns in order.
     fn query() -> impl Strategy<Value = (String, Vec<String>)> {
@@ -463,7 +389,7 @@ mod tests {
         #![proptest_config(crate::seeded(2000))]
 
         #[test]
-        fn any_text_is_read_or_refused_at_a_place(pieces in prop::collection::vec(select(&PIECES[..]), 0..12)) {
+        fn any_text_is_read_or_refused_at_a_place(pieces in prop::collection::vec(select(Vec::from_iter(PIECES.split('|'))), 0..12)) {
             if let Err(error) = parse("query", &pieces.concat()) {
                 prop_assert!(error.location().is_some(), "{error}");
             }
@@ -471,9 +397,7 @@ mod tests {
 
         #[test]
         fn a_well_formed_query_keeps_its_patterns((text, expected) in query()) {
-            let (expression, mut patterns) = (parse("query", &text).unwrap(), Vec::new());
-            expression.collect_patterns(&mut patterns);
-            prop_assert_eq!(patterns, expected);
+            prop_assert_eq!(parse("query", &text).unwrap().patterns, expected);
         }
     }
 }

@@ -7,19 +7,15 @@ pub(super) fn ranks(successors: &[Vec<usize>], choose: fn(usize, usize) -> usize
     let mut of_component: Vec<Option<usize>> = vec![None; successors.len()];
     for &at in &order {
         let rank = *of_component[component[at]].get_or_insert(0);
-        let others = successors[at]
-            .iter()
-            .map(|next| component[*next])
-            .filter(|other| *other != component[at]);
-        for other in others {
-            of_component[other] =
-                Some(of_component[other].map_or(rank + 1, |known| choose(known, rank + 1)));
+        for other in successors[at].iter().map(|next| component[*next]) {
+            if other != component[at] {
+                let known = of_component[other].unwrap_or(rank + 1);
+                of_component[other] = Some(choose(known, rank + 1));
+            }
         }
     }
-    component
-        .iter()
-        .map(|component| of_component[*component].unwrap_or(0))
-        .collect()
+    let rank_of = |component: &usize| of_component[*component].unwrap_or(0);
+    component.iter().map(rank_of).collect()
 }
 
 pub(super) fn reversed(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
@@ -32,8 +28,8 @@ pub(super) fn reversed(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
     predecessors
 }
 
-/// Kosaraju's algorithm: a member of each position's cycle that stands for it, and the positions
-/// with users first.
+/// Finds the strongly connected components, by Kosaraju's algorithm. Returns the component of each
+/// position, and all positions in an order that has users before what they use.
 pub(super) fn components(successors: &[Vec<usize>]) -> (Vec<usize>, Vec<usize>) {
     let predecessors = reversed(successors);
     let mut component = vec![usize::MAX; successors.len()];
@@ -51,7 +47,8 @@ pub(super) fn components(successors: &[Vec<usize>]) -> (Vec<usize>, Vec<usize>) 
     (component, order)
 }
 
-/// Depth first, without recursion, since a chain of dependencies may be very long.
+/// The order in which a depth-first search leaves the positions. It does not recurse, since a chain
+/// of dependencies may be very long.
 fn finishing_order(successors: &[Vec<usize>]) -> Vec<usize> {
     let mut is_entered = vec![false; successors.len()];
     let mut finished = Vec::with_capacity(successors.len());

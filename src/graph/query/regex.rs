@@ -46,7 +46,7 @@ impl Regex {
             })
     }
 
-    /// Whether it matches anywhere in `text`.
+    /// Whether the expression matches anywhere in `text`.
     pub(super) fn is_in(&self, text: &str) -> Result<bool> {
         self.0.is_match(text).map_err(|error| {
             Diagnostic::error(format!("cannot match a regular expression: {error}"))
@@ -54,6 +54,7 @@ impl Regex {
     }
 }
 
+/// Rewrites Java's syntax into that of the `fancy_regex` crate.
 struct Translation<'a> {
     rest: Peekable<Chars<'a>>,
     out: String,
@@ -105,22 +106,14 @@ impl Translation<'_> {
         let letter = self.rest.next().ok_or("it ends in a backslash")?;
         let mut name = letter.to_ascii_lowercase().to_string();
         if name == "p" && self.rest.peek() == Some(&'{') {
-            name.extend(
-                self.rest
-                    .by_ref()
-                    .take_while(|letter| *letter != '}')
-                    .chain(['}']),
-            );
+            name.extend(self.rest.by_ref().take_while(|it| *it != '}'));
+            name.push('}');
         }
         let class = ASCII_CLASSES.iter().find(|(known, _)| *known == name);
         match (letter, class) {
             (_, Some((_, members))) => {
-                self.out.extend([
-                    "[",
-                    if letter.is_ascii_uppercase() { "^" } else { "" },
-                    members,
-                    "]",
-                ]);
+                let negation = if letter.is_ascii_uppercase() { "^" } else { "" };
+                self.out += &format!("[{negation}{members}]");
             }
             ('Q', _) => self.quoted(),
             ('Z', _) => self.out.push_str(r"(?:\n?\z)"),
@@ -138,7 +131,7 @@ impl Translation<'_> {
         Ok(())
     }
 
-    /// The text up to `\E`, or to the end.
+    /// Copies the text up to `\E`, or to the end, as literal characters.
     fn quoted(&mut self) {
         while let Some(letter) = self.rest.next() {
             if letter == '\\' && self.rest.next_if_eq(&'E').is_some() {

@@ -10,7 +10,7 @@ use super::attribute_text::value_of;
 use super::nodes::{Home, Id, Nodes, Set};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
-use crate::model::{Grant, Package, Rule, Target};
+use crate::model::{Package, Rule};
 
 impl Nodes<'_> {
     /// The packages of some targets, as far as they are at hand.
@@ -25,24 +25,21 @@ impl Nodes<'_> {
     }
 
     pub(super) fn siblings(&mut self, targets: &Set) -> Set {
-        self.packages_of(targets)
+        let packages = self.packages_of(targets);
+        packages
             .iter()
-            .flat_map(|package| self.of_package(package, true))
+            .flat_map(|it| self.of_package(it, true))
             .collect()
     }
 
     pub(super) fn same_package_rdeps(&mut self, targets: &Set) -> Set {
         self.has_read_edges = true;
-        let wanted: FxHashSet<Label> = targets
-            .iter()
-            .map(|id| self.all[*id].label.clone())
-            .collect();
         let mut users = self.siblings(targets);
+        let wanted: FxHashSet<&Label> = targets.iter().map(|id| &self.all[*id].label).collect();
         users.retain(|id| {
-            let home = self.all[*id].label.package_id();
-            self.dependency_labels(*id)
-                .iter()
-                .any(|label| label.is_in(&home) && wanted.contains(label))
+            let user = &self.all[*id].label;
+            let is_wanted = |label: &Label| label.shares_package(user) && wanted.contains(label);
+            self.dependency_labels(*id).iter().any(is_wanted)
         });
         users
     }
@@ -70,16 +67,10 @@ impl Nodes<'_> {
     /// The tests among some targets, with each suite replaced by its tests.
     pub(super) fn tests(&mut self, targets: &Set, is_strict: bool) -> Result<Set> {
         (self.attributes_read).extend(["size", "tags", "tests"].map(String::from));
-        let mut tests: Set = targets
-            .iter()
-            .copied()
-            .filter(|id| self.is_rule(*id, Rule::is_test))
-            .collect();
-        let mut suites: Set = targets
-            .iter()
-            .copied()
-            .filter(|id| self.is_rule(*id, Rule::is_suite))
-            .collect();
+        let mut tests = targets.clone();
+        tests.retain(|id| self.is_rule(*id, Rule::is_test));
+        let mut suites = targets.clone();
+        suites.retain(|id| self.is_rule(*id, Rule::is_suite));
         let may_make_tests = |rule: &Rule| rule.is_unexpanded() && !rule.is_test();
         let mut passed_over = targets.clone();
         let mut next = 0;
@@ -122,60 +113,38 @@ impl Nodes<'_> {
         self.find_all(&labels, suite)
     }
 
-    /// Those of `targets` that every one of `users` may depend on.
+    /// Keeps the targets that every one of `users` may depend on.
     pub(super) fn visible(&mut self, users: &Set, targets: &Set) -> Result<Set> {
         self.attributes_read.insert("visibility".to_owned());
-        let places: BTreeSet<PackageId> = users
-            .iter()
-            .map(|id| self.all[*id].label.package_id())
-            .collect();
+        let places = users.iter().map(|id| self.all[*id].label.package_id());
+        let places: BTreeSet<PackageId> = places.collect();
         let mut visible = Set::default();
-        'targets: for &id in targets {
-            for place in &places {
-                if !self.is_visible(id, place)? {
-                    continue 'targets;
-                }
+        for &id in targets {
+            if self.is_visible(id, &places)? {
+                visible.insert(id);
             }
-            visible.insert(id);
         }
         Ok(visible)
     }
 
-    fn is_visible(&mut self, id: Id, from: &PackageId) -> Result<bool> {
-        // Of a target that is not at hand, nothing says otherwise.
+    fn is_visible(&mut self, id: Id, places: &BTreeSet<PackageId>) -> Result<bool> {
+        // Nothing says that a target of an absent repository is hidden.
         let Some((package, target)) = self.all[id].target() else {
             return Ok(true);
         };
-        if from.is_home_to(&package.id) {
-            return Ok(true);
-        }
-        let visibility = package.visibility(target);
-        let mut groups = Vec::new();
-        for label in visibility.iter() {
-            match Grant::of(label) {
-                Grant::Packages(spec) if spec.admits(from) => return Ok(true),
-                Grant::Packages(_) => {}
-                Grant::Group(label) => groups.push(label.clone()),
+        let audience = self.graph.audience(&package.visibility(target));
+        let admits = |place: &PackageId| {
+            if place.is_home_to(&package.id) {
+                Some(true)
+            } else {
+                audience.admits(place)
             }
+        };
+        let answers: Vec<_> = places.iter().map(admits).collect();
+        if answers.iter().any(|answer| *answer != Some(true)) {
+            // Looking up the groups that could not be read reports why.
+            self.find_all(&[audience.missing, audience.unknown].concat(), id)?;
         }
-        self.any_group_admits(&groups, id, from)
-    }
-
-    fn any_group_admits(&mut self, groups: &[Label], user: Id, from: &PackageId) -> Result<bool> {
-        let mut groups: Set = self.find_all(groups, user)?.into_iter().collect();
-        let mut next = 0;
-        while let Some(&id) = groups.get_index(next) {
-            match self.all[id].target() {
-                Some((_, Target::Group(group))) if group.lists(from) => return Ok(true),
-                Some((_, Target::Group(group))) => {
-                    let includes = group.includes.clone();
-                    groups.extend(self.find_all(&includes, id)?);
-                }
-                Some(_) => {}
-                None => return Ok(true),
-            }
-            next += 1;
-        }
-        Ok(false)
+        Ok(!answers.contains(&Some(false)))
     }
 }

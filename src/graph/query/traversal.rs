@@ -6,7 +6,7 @@ use super::nodes::{Id, Nodes, Set};
 use crate::base::diagnostic::Result;
 
 impl Nodes<'_> {
-    /// `from`, and what it depends on through at most `depth` edges.
+    /// The targets in `from`, and what they depend on through at most `depth` edges.
     pub(super) fn deps(&mut self, from: &Set, depth: Option<usize>) -> Result<Set> {
         let mut reached = from.clone();
         let mut level: Vec<Id> = from.iter().copied().collect();
@@ -28,8 +28,8 @@ impl Nodes<'_> {
         Ok(reached)
     }
 
-    /// Those of `universe` that depend on `to` through at most `depth` edges. It must hold all its
-    /// dependencies.
+    /// The targets in `universe` that depend on `to` through at most `depth` edges. The universe must
+    /// be a result of `deps`, so that its edges are known.
     pub(super) fn rdeps(&self, universe: &Set, to: &Set, depth: Option<usize>) -> Set {
         let mut users = vec![Vec::new(); self.all.len()];
         for &user in universe {
@@ -52,7 +52,7 @@ impl Nodes<'_> {
         reached
     }
 
-    /// A shortest path, in its order, or nothing.
+    /// The targets along a shortest path, or none if there is no path.
     pub(super) fn some_path(&mut self, from: &Set, to: &Set) -> Result<Set> {
         // Bazel refuses a broken dependency even where the path does not pass it.
         self.deps(from, None)?;

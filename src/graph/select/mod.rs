@@ -25,7 +25,7 @@ pub(crate) struct Selector<'a> {
     by_folder: FxHashMap<(RepoName, &'a str), Vec<usize>>,
 }
 
-/// What the patterns choose in one package. Of those that match a target, the last one decides.
+/// What the patterns choose in one package. The last pattern that matches a target decides.
 #[derive(Default)]
 pub(crate) struct Chosen<'a> {
     /// The last pattern that names each target.
@@ -83,7 +83,7 @@ impl<'a> Selector<'a> {
         self.at(&package.id, Some(package))
     }
 
-    /// As `in_package`, for a package that may have failed to load.
+    /// What the patterns choose in a package that may have failed to load.
     pub(crate) fn at(&self, id: &PackageId, package: Option<&Package>) -> Chosen<'a> {
         let mut chosen = Chosen::default();
         for (position, pattern) in self.reaching(id) {

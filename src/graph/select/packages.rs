@@ -11,7 +11,7 @@ use crate::base::tree::Kind;
 use crate::graph::Graph;
 use crate::workspace::Repo;
 
-/// Among more patterns than this each is small, and no thread is worth starting for it.
+/// With more patterns than this, each is likely to be too small to be worth a thread that lists folders.
 const MOST_LISTED_AHEAD: usize = 16;
 
 /// The packages that patterns reach, sorted, each with the fault that already rules out loading it.
@@ -24,11 +24,10 @@ impl Graph<'_> {
         let last_removal = (patterns.iter()).rposition(|it| it.is_negative && it.is_wildcard());
         let lists_ahead = patterns.len() <= MOST_LISTED_AHEAD && self.workspace.threads.count > 1;
         let mut found = BTreeMap::new();
-        for (position, pattern) in patterns
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| !it.is_negative)
-        {
+        for (position, pattern) in patterns.iter().enumerate() {
+            if pattern.is_negative {
+                continue;
+            }
             let start = &pattern.package;
             let has_removals = last_removal > Some(position);
             let is_removed_by = |path: &str, is_whole: &dyn Fn(&Pattern) -> bool| {
@@ -59,12 +58,13 @@ impl Graph<'_> {
         found.into_iter().collect()
     }
 
-    /// Whether a pattern means many targets. Only its package can tell that of `//p:all`.
+    /// Whether a pattern is a wildcard. For `//p:all` this loads the package, which may have a target
+    /// named `all`.
     pub(crate) fn is_wildcard(&self, pattern: &Pattern) -> bool {
-        let is_ambiguous = matches!(pattern.scope, Scope::Package(_));
-        let package = is_ambiguous
-            .then(|| self.package(&pattern.package).ok())
-            .flatten();
+        let package = match pattern.scope {
+            Scope::Package(_) => self.package(&pattern.package).ok(),
+            _ => None,
+        };
         named_target(pattern, package.as_deref()).is_none()
     }
 }

@@ -13,15 +13,16 @@ use crate::workspace::{BUILD_FILES, Workspace};
 
 /// Target patterns, and lines of BUILD files.
 pub(crate) struct Picks {
-    /// A line is here as the label of its BUILD file.
+    /// The pattern for a line is the label of its BUILD file.
     pub(crate) patterns: Vec<Pattern>,
-    /// For each pattern.
+    /// The line that each pattern picks, if it picks one.
     lines: Vec<Option<usize>>,
 }
 
 impl Picks {
     pub(crate) fn read(workspace: &Workspace, texts: &[String]) -> Result<Self> {
-        let (mut patterns, mut lines) = (Vec::new(), Vec::new());
+        let mut patterns = Vec::new();
+        let mut lines = Vec::new();
         for text in texts {
             let place = place_in_build_file(workspace, text)?;
             lines.push(place.as_ref().map(|(_, line)| *line));
@@ -43,7 +44,7 @@ impl Picks {
     }
 }
 
-/// A file by its path, which need not be a valid pattern.
+/// Reads the path of a file, which need not be a valid pattern.
 fn file_at(workspace: &Workspace, text: &str) -> Option<Label> {
     let path = Some(text.strip_prefix('-').unwrap_or(text))
         .filter(|it| !it.contains(':') && !it.starts_with('@') && !it.starts_with("//"))?;
@@ -51,13 +52,15 @@ fn file_at(workspace: &Workspace, text: &str) -> Option<Label> {
     (workspace.main.tree.kind(&path) == Some(Kind::File)).then(|| workspace.main.label_of(&path))
 }
 
-/// `pkg/BUILD:12`, as errors print it, or `//pkg:BUILD:12`. A column may follow.
+/// Reads `pkg/BUILD:12`, as errors print it, or `//pkg:BUILD:12`. A column may follow.
 fn place_in_build_file(workspace: &Workspace, text: &str) -> Result<Option<(Label, usize)>> {
-    let (mut file, mut line) = (text.strip_prefix('-').unwrap_or(text), None);
+    let mut file = text.strip_prefix('-').unwrap_or(text);
+    let mut line = None;
     while let Some((rest, number)) = file.rsplit_once(':')
         && let Ok(number) = number.parse()
     {
-        (file, line) = (rest, Some(number));
+        file = rest;
+        line = Some(number);
     }
     let is_build_file = |name: &str| BUILD_FILES.contains(&name);
     let Some(line) = line.filter(|_| file.rsplit([':', '/']).next().is_some_and(is_build_file))
@@ -77,7 +80,8 @@ pub(crate) fn pick(
     picks: &Picks,
     selector: &Selector,
 ) -> Result<Vec<String>> {
-    let (mut picked, mut notes) = (BTreeSet::new(), Vec::new());
+    let mut picked = BTreeSet::new();
+    let mut notes = Vec::new();
     for (position, pattern) in selector.reaching(&package.id) {
         let found = match (picks.lines[position], named_target(pattern, Some(package))) {
             (Some(line), _) => declared_at(workspace, package, pattern, line)?,
@@ -102,8 +106,8 @@ fn positions(package: &Package, is_wanted: impl Fn(&Rule) -> bool) -> Vec<usize>
     all.filter(|at| is_wanted(&package.rules[*at])).collect()
 }
 
-/// The rule of that name; or else those of the macro call that has it, or those that make or use
-/// the file that has it.
+/// The positions of the rules that a name means. It may name a rule, or else a macro call, which means
+/// the rules that the call made, or else a file, which means the rules that make or use it.
 fn meant_by(package: &Package, name: &str, notes: &mut Vec<String>) -> Result<Vec<usize>> {
     if let Some(position) = package.position_of_rule(name) {
         return Ok(vec![position]);
@@ -165,7 +169,8 @@ fn declared_at(
     pattern: &Pattern,
     line: usize,
 ) -> Result<Vec<usize>> {
-    let (file, text) = (package.build_label(), &pattern.text);
+    let file = package.build_label();
+    let text = &pattern.text;
     if !pattern.matches(&file) {
         let error = Diagnostic::error(format!("`{text}` is not in a package's BUILD file"));
         return Err(error.note(format!("that of {} is {}", package.id, package.build_file)));

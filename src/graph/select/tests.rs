@@ -22,14 +22,14 @@ pub(crate) struct Test {
 #[derive(Default)]
 pub(crate) struct Selection {
     pub(crate) selected: BTreeMap<Label, Test>,
-    /// Tests that a pattern reaches but that do not run, each with the tag, filter or pattern that
-    /// is the cause.
+    /// The tests that a pattern reaches but that do not run, each with the tag, filter or pattern
+    /// that is the cause.
     pub(crate) excluded: BTreeMap<Label, (Test, String)>,
     /// Labels that a pattern or a suite names, and that only an unexpanded call can have declared.
     pub(crate) unseen: Vec<Label>,
     /// Unexpanded calls that a wildcard or a suite reaches, and that are not named like tests.
     pub(crate) passed_over: BTreeSet<Label>,
-    /// What would stop Bazel. The rest of the selection is made without it.
+    /// The errors that would stop Bazel. The selection goes on past them.
     pub(crate) failures: Vec<Diagnostic>,
     pub(crate) warnings: Vec<Diagnostic>,
     /// What the packages that were read rest on.
@@ -54,7 +54,7 @@ impl Graph<'_> {
             is_negative: false,
             ..pattern.clone()
         };
-        // Together, so that they load in parallel.
+        // Asking for all the packages at once loads them in parallel.
         self.reach(&patterns.iter().map(positive).collect::<Vec<_>>())?;
         for pattern in patterns {
             for (_, package) in self.reach(&[positive(pattern)])? {
@@ -95,10 +95,8 @@ impl TestFinder<'_> {
             // Wildcards leave manual targets out, yet a negative one removes them.
             if only.is_none() && !pattern.is_negative && target.is_manual() {
                 if target.is_test() {
-                    self.selection
-                        .excluded
-                        .entry(target.label.clone())
-                        .or_insert((one.clone(), "tag `manual`".into()));
+                    let excluded = self.selection.excluded.entry(target.label.clone());
+                    excluded.or_insert((one.clone(), "tag `manual`".into()));
                 }
                 continue;
             }
@@ -106,10 +104,8 @@ impl TestFinder<'_> {
                 if !pattern.is_negative {
                     self.selection.selected.insert(label.clone(), test.clone());
                 } else if self.selection.selected.remove(label).is_some() {
-                    self.selection.excluded.insert(
-                        label.clone(),
-                        (test.clone(), format!("pattern `{}`", pattern.text)),
-                    );
+                    let excluded = (test.clone(), format!("pattern `{}`", pattern.text));
+                    self.selection.excluded.insert(label.clone(), excluded);
                 }
             }
         }
@@ -120,27 +116,17 @@ impl TestFinder<'_> {
         let target = one.target();
         if !target.is_suite() {
             self.note_passed_over(target);
-            return Rc::new(
-                target
-                    .is_test()
-                    .then(|| (target.label.clone(), one.clone()))
-                    .into_iter()
-                    .collect(),
-            );
+            let itself = (target.label.clone(), one.clone());
+            return Rc::new(target.is_test().then_some(itself).into_iter().collect());
         }
         if let Some(known) = self.suites.get(&target.label) {
             return Rc::clone(known);
         }
         if self.open.contains(&target.label) {
-            let chain: Vec<_> = self
-                .open
-                .iter()
-                .chain([&target.label])
-                .map(Label::as_str)
-                .collect();
+            let chain = self.open.iter().chain([&target.label]);
+            let chain = Vec::from_iter(chain.map(Label::as_str)).join(" -> ");
             self.fail(Diagnostic::error(format!(
-                "test suites hold each other: {}",
-                chain.join(" -> ")
+                "test suites hold each other: {chain}"
             )));
             return Rc::default();
         }
@@ -149,11 +135,7 @@ impl TestFinder<'_> {
         for member in self.members(one) {
             let inner = member.target();
             if inner.is_suite() {
-                tests.extend(
-                    self.tests_of(&member)
-                        .iter()
-                        .map(|(label, test)| (label.clone(), test.clone())),
-                );
+                tests.extend(Rc::unwrap_or_clone(self.tests_of(&member)));
             } else if !inner.is_test() && !inner.is_unexpanded() {
                 self.fail(Diagnostic::error(format!(
                     "suite {} lists {}, which is not a test",
@@ -164,20 +146,16 @@ impl TestFinder<'_> {
             }
         }
         self.open.pop();
-        Rc::clone(
-            self.suites
-                .entry(target.label.clone())
-                .or_insert(Rc::new(tests)),
-        )
+        let tests = Rc::new(tests);
+        self.suites.insert(target.label.clone(), tests.clone());
+        tests
     }
 
     fn members(&mut self, suite: &Test) -> Vec<Test> {
         if suite.target().leaves("tests").is_empty() {
-            suite
-                .package
-                .rules
-                .iter()
-                .for_each(|rule| self.note_passed_over(rule));
+            for rule in &suite.package.rules {
+                self.note_passed_over(rule);
+            }
             return all(&suite.package)
                 .filter(|one| one.target().is_test() && !one.target().is_manual())
                 .collect();
@@ -186,12 +164,8 @@ impl TestFinder<'_> {
             let package = self.opened(self.graph.package(&label.package_id()))?;
             self.find(&package, label.name())
         };
-        suite
-            .target()
-            .labels("tests")
-            .into_iter()
-            .filter_map(member)
-            .collect()
+        let labels = suite.target().labels("tests");
+        labels.into_iter().filter_map(member).collect()
     }
 
     fn find(&mut self, package: &Arc<Package>, name: &str) -> Option<Test> {
