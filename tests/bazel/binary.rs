@@ -170,6 +170,11 @@ fn each_source_works_on_bazel_7_with_workspace() {
 }
 
 #[test]
+fn each_source_works_on_bazel_8() {
+    each_source_works(Mode::Bzlmod8);
+}
+
+#[test]
 fn each_source_works_on_bazel_9() {
     each_source_works(Mode::Bzlmod9);
 }

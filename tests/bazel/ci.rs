@@ -12,15 +12,21 @@ const NO_TESTS: i32 = 4;
 
 #[test]
 fn under_bazel_7() {
-    exercise(Mode::Bzlmod7, "7");
+    exercise(Mode::Bzlmod7);
+}
+
+#[test]
+fn under_bazel_8() {
+    exercise(Mode::Bzlmod8);
 }
 
 #[test]
 fn under_bazel_9() {
-    exercise(Mode::Bzlmod9, "9");
+    exercise(Mode::Bzlmod9);
 }
 
-fn exercise(mode: Mode, major: &str) {
+fn exercise(mode: Mode) {
+    let major = mode.major();
     let bazel = Bazel::plain(mode, Sandbox::copy_of("testdata/ci/selection"));
     let sandbox = &bazel.sandbox;
     let program = shlex::try_quote(project().join("tools/offline-bazel").as_str())

@@ -62,6 +62,11 @@ fn the_macros_work_on_bazel_7_with_workspace() {
 }
 
 #[test]
+fn the_macros_work_on_bazel_8() {
+    the_macros_work(Mode::Bzlmod8);
+}
+
+#[test]
 fn the_macros_work_on_bazel_9() {
     the_macros_work(Mode::Bzlmod9);
 }

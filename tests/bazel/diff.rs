@@ -112,6 +112,11 @@ fn names_what_differs_between_two_runs_of_bazel_7() {
 }
 
 #[test]
+fn names_what_differs_between_two_runs_of_bazel_8() {
+    agrees_with("8", "8.7.0");
+}
+
+#[test]
 fn names_what_differs_between_two_runs_of_bazel_9() {
     agrees_with("9", "9.0.0");
 }

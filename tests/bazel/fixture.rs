@@ -9,14 +9,23 @@ use crate::sandbox::{BZLGEN, Run, Sandbox, project};
 pub enum Mode {
     Bzlmod7,
     Workspace7,
+    Bzlmod8,
     Bzlmod9,
 }
 
 impl Mode {
+    pub fn major(self) -> &'static str {
+        match self {
+            Self::Bzlmod7 | Self::Workspace7 => "7",
+            Self::Bzlmod8 => "8",
+            Self::Bzlmod9 => "9",
+        }
+    }
+
     /// The flag that lets Bazel fetch from a test's own server. The registry stays an empty folder.
     pub fn allow_downloads(self) -> &'static str {
         match self {
-            Self::Bzlmod9 => "--norepository_disable_download",
+            Self::Bzlmod8 | Self::Bzlmod9 => "--norepository_disable_download",
             Self::Bzlmod7 | Self::Workspace7 => "--noexperimental_repository_disable_download",
         }
     }
@@ -83,9 +92,7 @@ impl Bazel {
         let mut command = self
             .sandbox
             .command(project().join("tools/offline-bazel").as_str());
-        command
-            .arg(if self.mode == Mode::Bzlmod9 { "9" } else { "7" })
-            .env_remove("BZLGEN_BINARY");
+        command.arg(self.mode.major()).env_remove("BZLGEN_BINARY");
         command
     }
 }

@@ -146,6 +146,11 @@ fn macro_test_works_on_bazel_7_with_workspace() {
 }
 
 #[test]
+fn macro_test_works_on_bazel_8() {
+    macro_test_works(Mode::Bzlmod8);
+}
+
+#[test]
 fn macro_test_works_on_bazel_9() {
     macro_test_works(Mode::Bzlmod9);
 }

@@ -119,10 +119,10 @@ fn agrees_with_bazel(mode: Mode, version: &str) {
             "--repo=@direct",
         ])
         .success();
-    let first = if mode == Mode::Bzlmod9 {
-        "middle++generate+first"
-    } else {
+    let first = if mode == Mode::Bzlmod7 {
         "middle~~generate~first"
+    } else {
+        "middle++generate+first"
     };
     bazel
         .run(&[
@@ -140,6 +140,11 @@ fn agrees_with_bazel(mode: Mode, version: &str) {
 #[test]
 fn agrees_with_bazel_7() {
     agrees_with_bazel(Mode::Bzlmod7, "7.7.1");
+}
+
+#[test]
+fn agrees_with_bazel_8() {
+    agrees_with_bazel(Mode::Bzlmod8, "8.7.0");
 }
 
 #[test]

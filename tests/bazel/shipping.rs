@@ -78,6 +78,11 @@ fn a_second_checkout_runs_nothing_on_bazel_7() {
 }
 
 #[test]
+fn a_second_checkout_runs_nothing_on_bazel_8() {
+    a_second_checkout_runs_nothing(Mode::Bzlmod8);
+}
+
+#[test]
 fn a_second_checkout_runs_nothing_on_bazel_9() {
     a_second_checkout_runs_nothing(Mode::Bzlmod9);
 }

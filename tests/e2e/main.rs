@@ -1,6 +1,7 @@
 //! Runs the `bzlgen` binary as users do.
 
 mod affected;
+mod agreement;
 mod audit;
 mod call;
 mod check;
@@ -10,6 +11,7 @@ mod combine;
 mod command_line;
 mod diff;
 mod expand;
+mod findings;
 mod growth;
 mod init;
 mod layers;
@@ -21,6 +23,7 @@ mod picking;
 mod properties;
 mod query;
 mod readme;
+mod released;
 mod repositories;
 mod sandbox;
 mod wrapper;

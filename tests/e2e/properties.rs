@@ -15,7 +15,7 @@ const RULE: &str = r#"r = rule(lambda ctx: [], attrs = {
 })
 "#;
 
-fn seeded(cases: u32) -> Config {
+pub fn seeded(cases: u32) -> Config {
     Config {
         cases,
         rng_seed: RngSeed::Fixed(1),

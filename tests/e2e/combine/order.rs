@@ -6,7 +6,7 @@ use super::members::{assert_only_fails, imports, run, suite};
 const FOLDERS: [&str; 2] = ["", "site-packages/"];
 
 /// `second` works out `SEEN` as it loads, which is true only if `first` has run by then.
-const DEPENDENCIES: [(&str, &str); 11] = [
+const DEPENDENCIES: [(&str, &str); 12] = [
     (
         "import os\nos.environ['LEVEL'] = '1'",
         "import os\nSEEN = 'LEVEL' in os.environ",
@@ -18,6 +18,10 @@ const DEPENDENCIES: [(&str, &str); 11] = [
     (
         "import config\nconfig.OPTIONS['on'] = 1",
         "import config\nSEEN = bool(config.OPTIONS)",
+    ),
+    (
+        "import config\nconfig.register('fast')",
+        "import config\nSEEN = config.names()",
     ),
     (
         "import config\nconfig.Settings.is_on = True",
@@ -51,7 +55,8 @@ const DEPENDENCIES: [(&str, &str); 11] = [
 ];
 
 const CONFIG: &str = "IS_ON = False\nOPTIONS = {}\nclass Settings:\n    is_on = False\n\
-    def turn_on():\n    global IS_ON\n    IS_ON = True\n";
+    def turn_on():\n    global IS_ON\n    IS_ON = True\n\
+    _names = []\ndef register(name):\n    _names.append(name)\ndef names():\n    return list(_names)\n";
 
 #[test]
 fn a_member_whose_order_is_wrong_fails_whichever_order_the_others_have() {
