@@ -5,48 +5,43 @@ use super::walk::{Edge, Edges, Scope};
 use crate::base::diagnostic::Diagnostic;
 use crate::graph::findings::Finding;
 
-/// A cycle through two branches may well be in no configuration, so only these are looked for: those
-/// that are certain, and those that one conditional edge closes.
+/// Finds the cycles that are certain, and those that one conditional edge closes. A cycle through
+/// two select branches may well be in no configuration.
 pub(super) fn find(scope: Scope, edges: &Edges) -> Vec<Finding> {
-    let of_rule = |is_certain: bool| {
-        let positions = |needed: &Vec<Edge>| {
-            let chosen = needed.iter().filter(|edge| edge.is_certain || !is_certain);
-            chosen
-                .filter_map(|edge| edges.get_index_of(&edge.to))
-                .collect()
-        };
-        edges.values().map(positions).collect::<Vec<Vec<usize>>>()
+    let successors = |is_wanted: fn(&&Edge) -> bool| -> Vec<Vec<usize>> {
+        let position = |edge: &Edge| edges.get_index_of(&edge.to);
+        let of_rule = |all: &Vec<Edge>| all.iter().filter(is_wanted).filter_map(position).collect();
+        edges.values().map(of_rule).collect()
     };
-    let (certain, all) = (of_rule(true), of_rule(false));
+    let certain = successors(|edge| edge.is_certain);
     let mut findings = Vec::new();
     for cycle in cycles(&certain) {
         findings.extend(finding(scope, edges, &cycle, None));
     }
-    for cycle in cycles(&all) {
+    for cycle in cycles(&successors(|_| true)) {
         let steps = cycle.iter().zip(cycle.iter().cycle().skip(1));
         let conditional: Vec<_> = steps
             .filter(|(from, to)| !certain[**from].contains(to))
             .collect();
         if let [(from, _)] = conditional[..] {
-            let reason = edges
-                .get_index(*from)
-                .map(|(label, _)| format!("{label} may not need the next"));
-            findings.extend(finding(scope, edges, &cycle, reason));
+            let reason = format!("{} may not need the next", edges.keys()[*from]);
+            findings.extend(finding(scope, edges, &cycle, Some(reason)));
         }
     }
     findings
 }
 
-/// Cycles that share no node, by a walk in depth that needs no recursion.
+/// Finds cycles that share no node, by a depth-first search without recursion.
 fn cycles(next: &[Vec<usize>]) -> Vec<Vec<usize>> {
     #[derive(Clone, Copy, PartialEq)]
     enum State {
         New,
-        /// At this depth of the path.
+        /// The node is on the current path, at this depth.
         Open(usize),
         Done,
     }
-    let (mut states, mut found) = (vec![State::New; next.len()], Vec::new());
+    let mut states = vec![State::New; next.len()];
+    let mut found = Vec::new();
     let mut is_reported = vec![false; next.len()];
     for start in 0..next.len() {
         let mut path = Vec::from_iter((states[start] == State::New).then_some((start, 0)));
@@ -80,10 +75,8 @@ fn finding(
     cycle: &[usize],
     reason: Option<String>,
 ) -> Option<Finding> {
-    let mut labels: Vec<_> = cycle
-        .iter()
-        .filter_map(|index| Some(edges.get_index(*index)?.0))
-        .collect();
+    let label_at = |index: &usize| Some(edges.get_index(*index)?.0);
+    let mut labels: Vec<_> = cycle.iter().filter_map(label_at).collect();
     let first = (0..labels.len()).min_by_key(|index| labels[*index])?;
     labels.rotate_left(first);
     labels.push(labels[0]);
@@ -91,10 +84,8 @@ fn finding(
     let error = Diagnostic::error(format!("{} depends on itself", labels[0]))
         .note(chain.join("\nneeds "))
         .help("remove one of these dependencies, or move what they share into a target of its own");
-    let fault = Fault {
-        about: Some(labels[1].clone()),
-        ..Fault::new("cycle", labels[0], error).unless(reason)
-    };
+    let fault = Fault::new("cycle", labels[0], error).unless(reason);
+    let fault = fault.about(labels[1]);
     let package = scope.home(labels[0])?;
     Some(BuildText::of(scope, &package).place(&package, package.rule(labels[0].name())?, fault))
 }

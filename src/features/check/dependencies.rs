@@ -16,14 +16,14 @@ use crate::graph::visibility::Audience;
 use crate::model::{AttrValue, Origin, Package, Rule, Target, Via, mentions_unknown};
 use crate::workspace::Repo;
 
-/// Beyond this, aliases lead in a circle.
+/// A longer chain of aliases is taken to be a cycle.
 const MOST_ALIASES: usize = 100;
 
-/// What there is where a label points.
+/// What lies at the package of a label.
 #[derive(Clone)]
 enum Place {
-    /// Its repository is absent, or its package fails to load.
-    Unknown,
+    /// The repository is absent, or the package fails to load.
+    Unread,
     NoPackage(Arc<Repo>),
     Package(Arc<Package>, Option<Arc<Repo>>),
 }
@@ -32,7 +32,7 @@ pub(super) struct Inspector<'a> {
     scope: Scope<'a>,
     checks_visibility: bool,
     pub(super) failures: BTreeMap<PackageId, Diagnostic>,
-    /// By a label's text up to its name.
+    /// The places looked up so far, keyed by a label's text without the name, such as `//a/b:`.
     places: FxHashMap<String, Place>,
     audiences: FxHashMap<Vec<Label>, Rc<Audience>>,
 }
@@ -50,20 +50,16 @@ impl<'a> Inspector<'a> {
     }
 
     pub(super) fn rule(&mut self, package: &Package, rule: &Rule) -> (Vec<Edge>, Vec<Fault>) {
-        let (mut edges, mut faults) = (Vec::new(), Vec::new());
-        let dependencies = package.dependencies(rule);
-        for one in dependencies
-            .iter()
-            .filter_map(|it| Use::of(package, rule, it))
-        {
+        let mut edges = Vec::new();
+        let mut faults = Vec::new();
+        let all = package.dependencies(rule);
+        for one in all.iter().filter_map(|it| Use::of(package, rule, it)) {
             if !package.is_exact() && mentions_unknown(one.label.as_str()) {
                 continue;
             }
-            let found = self.label(&one, &mut edges);
-            faults.extend(found.into_iter().map(|it| Fault {
-                about: Some(one.label.clone()),
-                ..it.unless(one.why_uncertain())
-            }));
+            for fault in self.label(&one, &mut edges) {
+                faults.push(fault.about(one.label).unless(one.why_uncertain()));
+            }
         }
         if self.scope.case.is_none() {
             let audience = self.audience(&package.visibility(Target::Rule(rule)));
@@ -78,21 +74,15 @@ impl<'a> Inspector<'a> {
             return vec![missing::repository(one, name)];
         }
         let (package, repo) = match self.place(one.label) {
-            Place::Unknown => {
-                return missing::in_callers_repo(self.scope, one)
-                    .into_iter()
-                    .collect();
-            }
+            Place::Unread => return Vec::from_iter(missing::in_callers_repo(self.scope, one)),
             Place::NoPackage(repo) => return vec![missing::package(self.scope, one, &repo)],
             Place::Package(package, repo) => (package, repo),
         };
+        let repo = repo.as_deref();
         let Some(target) = package.target(one.label) else {
-            return missing::target(self.scope, one, &package, repo.as_deref())
-                .into_iter()
-                .collect();
+            return Vec::from_iter(missing::target(self.scope, one, &package, repo));
         };
-        let is_local = repo.as_ref().is_none_or(|repo| repo.is_local());
-        let mut faults = Vec::new();
+        let is_local = repo.is_none_or(Repo::is_local);
         match target {
             Target::Rule(rule) | Target::Generated(rule) if is_local => {
                 // A test of a rule only analyses its manual subject, and may expect it to fail.
@@ -108,14 +98,12 @@ impl<'a> Inspector<'a> {
                     });
                 }
             }
-            Target::Source(_) if is_local => {
-                match missing::file(self.scope, one, &package, repo.as_deref()) {
-                    missing::File::Present => {}
-                    missing::File::Absent(fault) => return fault.into_iter().collect(),
-                }
+            Target::Source(_) if is_local && !missing::is_present(self.scope, one, repo) => {
+                return Vec::from_iter(missing::file(self.scope, one, &package, repo));
             }
             _ => {}
         }
+        let mut faults = Vec::new();
         match (one.via, target) {
             // A suite is replaced by its tests before anything is analysed.
             _ if one.rule.is_suite() => {}
@@ -130,26 +118,24 @@ impl<'a> Inspector<'a> {
 
     fn place(&mut self, label: &Label) -> Place {
         let key = &label.as_str()[..label.as_str().len() - label.name().len()];
-        if let Some(case) = self.scope.case.and_then(|_| self.in_case(label)) {
+        if let Some(case) = self.in_case(label) {
             return Place::Package(case, None);
         }
         if let Some(known) = self.places.get(key) {
             return known.clone();
         }
-        let (graph, id) = (self.scope.graph, label.package_id());
+        let graph = self.scope.graph;
+        let id = label.package_id();
         let is_legacy = id.repo.is_main() && id.path == "external";
-        let place = match graph
-            .workspace
-            .repo(id.repo)
-            .filter(|repo| !repo.is_embedded && !is_legacy)
-        {
-            None => Place::Unknown,
+        let repo = graph.workspace.repo(id.repo);
+        let place = match repo.filter(|repo| !repo.is_embedded && !is_legacy) {
+            None => Place::Unread,
             Some(repo) if !repo.is_package(&id.path) => Place::NoPackage(repo),
             Some(repo) => match graph.package(&id) {
                 Ok(package) => Place::Package(package, Some(repo)),
                 Err(error) => {
                     self.failures.extend(repo.is_local().then_some((id, error)));
-                    Place::Unknown
+                    Place::Unread
                 }
             },
         };
@@ -157,18 +143,15 @@ impl<'a> Inspector<'a> {
         place
     }
 
-    /// A case's package hides the workspace's, but not what a macro needs from that.
+    /// The test case's package, if a label points into it. That package hides the workspace's
+    /// package of the same name, except for the targets that only the workspace's has.
     fn in_case(&self, label: &Label) -> Option<Arc<Package>> {
-        let (case, id) = (self.scope.case_of(&label.package_id())?, label.package_id());
+        let (case, files) = self.scope.case.filter(|(case, _)| label.is_in(&case.id))?;
         let is_own = !matches!(case.target(label), None | Some(Target::Source(None)));
-        let is_file = self.scope.case?.1.iter().any(|file| file == label.name());
-        let is_real = || {
-            self.scope
-                .graph
-                .package(&id)
-                .is_ok_and(|real| real.target(label).is_some())
-        };
-        (is_own || is_file || !is_real()).then_some(case)
+        let is_file = files.iter().any(|file| file == label.name());
+        let real = || self.scope.graph.package(&case.id);
+        let is_real = || real().is_ok_and(|it| it.target(label).is_some());
+        (is_own || is_file || !is_real()).then(|| case.clone())
     }
 
     fn audience(&mut self, visibility: &[Label]) -> Rc<Audience> {
@@ -181,11 +164,11 @@ impl<'a> Inspector<'a> {
     }
 
     fn visibility(&mut self, one: &Use, package: &Package, target: Target) -> Option<Fault> {
-        let (workspace, label) = (self.scope.graph.workspace, one.label);
-        let maker = if let Target::Rule(rule) | Target::Generated(rule) = target {
-            Some(rule)
-        } else {
-            None
+        let workspace = self.scope.graph.workspace;
+        let label = one.label;
+        let maker = match target {
+            Target::Rule(rule) | Target::Generated(rule) => Some(rule),
+            _ => None,
         };
         let is_at_home = one.rule.macro_call.is_none()
             && maker.is_none_or(|it| it.macro_call.is_none())
@@ -211,30 +194,24 @@ impl<'a> Inspector<'a> {
         }
         let home = maker.and_then(Rule::macro_home).unwrap_or(&package.id);
         let audience = self.audience(&package.visibility(target));
-        if places
-            .iter()
-            .any(|place| place.is_home_to(home) || audience.admits(place) != Some(false))
-        {
+        let sees_it = |it: &PackageId| it.is_home_to(home) || audience.admits(it) != Some(false);
+        if places.iter().any(sees_it) {
             return None;
         }
         let user = places.swap_remove(0);
+        let grant = user.label("__pkg__");
+        let file = &package.build_file;
         let help = match (target, maker.and_then(|it| it.macro_call.as_ref())) {
-            (Target::Source(_), _) => format!(
-                "export it to `{}` with `exports_files` in {}",
-                user.label("__pkg__"),
-                package.build_file
-            ),
+            (Target::Source(_), _) => {
+                format!("export it to `{grant}` with `exports_files` in {file}")
+            }
             (_, Some(call)) if maker.is_some_and(|it| it.attr("visibility").is_none()) => {
                 format!(
                     "it is private to the symbolic macro `{}`, which can pass its `visibility` on",
                     call.name
                 )
             }
-            _ => format!(
-                "add `{}` to its `visibility` in {}",
-                user.label("__pkg__"),
-                package.build_file
-            ),
+            _ => format!("add `{grant}` to its `visibility` in {file}"),
         };
         let error = Diagnostic::error(format!(
             "{} may not use {label}, which is not visible from {user}",
@@ -251,7 +228,7 @@ impl<'a> Inspector<'a> {
                 Some(AttrValue::Int(number)) => Some(*number != 0),
                 _ => None,
             };
-        // An alias has that of its target.
+        // An alias takes `testonly` from its target.
         if one.rule.kind() == "alias"
             || one.via == Via::FlagDefault
             || is_testonly(one.package, one.rule)?
@@ -290,9 +267,8 @@ impl<'a> Inspector<'a> {
                 "{} is not `testonly`, and so may not use {label}",
                 one.rule.label
             ));
-            return Some(
-                Fault::new("testonly", &label, error.help(help)).unless(guess_in(&package)),
-            );
+            let fault = Fault::new("testonly", &label, error.help(help));
+            return Some(fault.unless(guess_in(&package)));
         }
         None
     }

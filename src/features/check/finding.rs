@@ -9,12 +9,12 @@ use crate::base::label::Label;
 use crate::graph::findings::{Finding, Subject};
 use crate::model::{Package, Rule};
 
-/// What is wrong with a rule, before it is placed.
+/// What is wrong with a rule. `BuildText::place` adds the location, and so makes it a finding.
 pub(super) struct Fault {
     pub(super) diagnostic: Diagnostic,
     pub(super) cause: String,
-    /// A label that the BUILD file may spell.
-    pub(super) about: Option<Label>,
+    /// The label to point at, if the BUILD file spells it.
+    about: Option<Label>,
 }
 
 impl Fault {
@@ -26,26 +26,26 @@ impl Fault {
         }
     }
 
-    /// Makes it a warning, with the reason.
-    pub(super) fn unless(self, reason: Option<String>) -> Self {
-        match reason {
-            Some(reason) => Self {
-                diagnostic: as_warning(self.diagnostic, &reason),
-                ..self
-            },
-            None => self,
+    pub(super) fn about(mut self, label: &Label) -> Self {
+        self.about = Some(label.clone());
+        self
+    }
+
+    /// Makes the fault a warning, if there is a reason why Bazel may accept the rule.
+    pub(super) fn unless(mut self, reason: Option<String>) -> Self {
+        if let Some(reason) = reason {
+            self.diagnostic = as_warning(self.diagnostic, &reason);
         }
+        self
     }
 }
 
 pub(super) fn as_warning(diagnostic: Diagnostic, reason: &str) -> Diagnostic {
-    if diagnostic.is_error() {
-        diagnostic
-            .into_warning()
-            .note(format!("Bazel may accept it: {reason}"))
-    } else {
-        diagnostic
+    if !diagnostic.is_error() {
+        return diagnostic;
     }
+    let note = format!("Bazel may accept it: {reason}");
+    diagnostic.into_warning().note(note)
 }
 
 pub(super) fn guess_in(package: &Package) -> Option<String> {
@@ -60,13 +60,9 @@ pub(super) struct BuildText {
 
 impl BuildText {
     pub(super) fn of(scope: Scope, package: &Package) -> Self {
-        let repo = scope
-            .graph
-            .workspace
-            .repo(package.id.repo)
-            .filter(|_| scope.case.is_none());
-        let read = repo.and_then(|repo| repo.read(&package.build_label().path()).ok());
-        let bytes = read.unwrap_or_default();
+        let file = scope.case.is_none().then(|| package.build_label());
+        let bytes = file.and_then(|it| scope.graph.workspace.read(&it));
+        let bytes = bytes.unwrap_or_default();
         let later_starts = memchr::memchr_iter(b'\n', &bytes).map(|at| at + 1);
         Self {
             line_starts: [0].into_iter().chain(later_starts).collect(),
@@ -74,24 +70,18 @@ impl BuildText {
         }
     }
 
-    /// From the start of a call to the next line that starts a statement.
+    /// The bytes from the start of a call to the next line that starts a statement.
     pub(super) fn call(&self, frame: &Frame) -> Option<Range<usize>> {
-        let mut starts = self
-            .line_starts
-            .get(frame.line.checked_sub(1)?..)?
-            .iter()
-            .copied();
-        let start =
-            starts.next().filter(|_| !self.bytes.is_empty())? + frame.column.saturating_sub(1);
-        let starts_statement = |at: &usize| {
-            self.bytes
-                .get(*at)
-                .is_none_or(|it| it.is_ascii_alphabetic() || b"_[".contains(it))
-        };
-        Some(start.min(self.bytes.len())..starts.find(starts_statement).unwrap_or(self.bytes.len()))
+        let starts = self.line_starts.get(frame.line.checked_sub(1)?..)?;
+        let (line, later) = starts.split_first().filter(|_| !self.bytes.is_empty())?;
+        let start = line + frame.column.saturating_sub(1);
+        let opens_statement = |byte: &u8| byte.is_ascii_alphabetic() || b"_[".contains(byte);
+        let is_next = |at: &usize| self.bytes.get(*at).is_none_or(opens_statement);
+        let end = later.iter().copied().find(is_next);
+        Some(start.min(self.bytes.len())..end.unwrap_or(self.bytes.len()))
     }
 
-    /// Where the call behind a rule spells a label.
+    /// Finds where the call that declares a rule spells a label.
     pub(super) fn find(&self, rule: &Rule, label: &Label) -> Option<Range<usize>> {
         let call = self.call(rule.stack.first()?)?;
         let repo = label.repo().written();
@@ -100,7 +90,8 @@ impl BuildText {
         } else {
             format!("@{repo}")
         };
-        let (package, name) = (label.package(), label.name());
+        let package = label.package();
+        let name = label.name();
         let mut spellings = vec![
             format!("{at}//{package}:{name}"),
             format!("{at}//{package}"),
@@ -109,11 +100,11 @@ impl BuildText {
         if label.is_in(&rule.label.package_id()) {
             spellings.extend([format!(":{name}"), name.to_owned()]);
         }
-        let quoted = spellings
+        let mut quoted = spellings
             .iter()
             .filter(|it| !it.is_empty())
             .flat_map(|it| [format!("\"{it}\""), format!("'{it}'")]);
-        quoted.into_iter().find_map(|text| {
+        quoted.find_map(|text| {
             let start =
                 call.start + memchr::memmem::rfind(&self.bytes[call.clone()], text.as_bytes())?;
             Some(start..start + text.len())
@@ -121,10 +112,7 @@ impl BuildText {
     }
 
     pub(super) fn place(&self, package: &Package, rule: &Rule, fault: Fault) -> Finding {
-        let spelled = fault
-            .about
-            .as_ref()
-            .and_then(|label| self.find(rule, label));
+        let spelled = fault.about.and_then(|label| self.find(rule, &label));
         let callee = || {
             let frame = rule.stack.first()?;
             let start = self.call(frame)?.start;

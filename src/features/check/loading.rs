@@ -22,10 +22,8 @@ pub(super) fn findings(
     loaded: &[Arc<Package>],
 ) -> Vec<Finding> {
     let is_undeclared = |it: &Assumption| matches!(it, Assumption::Undeclared(_));
-    let undeclared = loaded
-        .iter()
-        .filter(|it| it.assumptions.iter().any(is_undeclared))
-        .map(|it| &it.id);
+    let has_undeclared = |it: &&Arc<Package>| it.assumptions.iter().any(is_undeclared);
+    let undeclared = loaded.iter().filter(has_undeclared).map(|it| &it.id);
     let mut findings = in_text(graph, failures.keys().chain(undeclared));
     let reported: BTreeSet<_> = findings
         .iter()
@@ -46,13 +44,9 @@ pub(super) fn findings(
             } else {
                 error.clone()
             };
+            let build_file = graph.workspace.build_file(id);
             findings.push(Finding {
-                subject: Subject::Named(
-                    graph
-                        .workspace
-                        .build_file(id)
-                        .unwrap_or_else(|| id.label("BUILD")),
-                ),
+                subject: Subject::Named(build_file.unwrap_or_else(|| id.label("BUILD"))),
                 diagnostic: error.found_by("load"),
                 cause: format!("{number:06}"),
                 is_approximate,
@@ -62,7 +56,7 @@ pub(super) fn findings(
     findings
 }
 
-/// Loading stops at a package's first fault, so the rest are looked for in the text of its files.
+/// Finds faults in the text of packages' files, since loading stops at a package's first fault.
 fn in_text<'a>(graph: &Graph, suspects: impl Iterator<Item = &'a PackageId>) -> Vec<Finding> {
     let workspace = graph.workspace;
     let has_moved_names = workspace.version.major > 8;
@@ -73,11 +67,7 @@ fn in_text<'a>(graph: &Graph, suspects: impl Iterator<Item = &'a PackageId>) -> 
     if has_moved_names && !workspace.has_autoloads() {
         files.extend(graph.load_graph().into_keys());
     }
-    files.retain(|file| {
-        workspace
-            .repo(file.repo())
-            .is_some_and(|repo| repo.is_local())
-    });
+    files.retain(|file| workspace.local(file.repo()).is_some());
     let moved: BTreeMap<_, _> = Builtins::of(workspace.version)
         .autoloads()
         .filter_map(|it| Some((it.name, (workspace.moved(it.name)?, it.is_rule))))
@@ -92,17 +82,14 @@ fn in_text<'a>(graph: &Graph, suspects: impl Iterator<Item = &'a PackageId>) -> 
     findings
 }
 
-/// Placed at the first `word` from `line` on.
+/// A finding that points at the first occurrence of `word` in `file`, from `line` on.
 fn finding(file: &FileIndex, line: usize, word: &str, cause: String, error: Diagnostic) -> Finding {
-    let text = file.repo.read(&file.file.path()).unwrap_or_default();
+    let path = file.file.path();
+    let text = file.repo.read(&path).unwrap_or_default();
     let lines_before = memchr::memchr_iter(b'\n', &text).take(line.saturating_sub(1));
     let start = lines_before.last().map_or(0, |end| end + 1);
     let at = start + memchr::memmem::find(&text[start..], word.as_bytes()).unwrap_or(0);
-    let place = Location::new(
-        &file.repo.display(&file.file.path()),
-        &text,
-        at..at + word.len(),
-    );
+    let place = Location::new(&file.repo.display(&path), &text, at..at + word.len());
     Finding {
         subject: Subject::Named(file.file.clone()),
         diagnostic: error.at(place),
@@ -112,12 +99,9 @@ fn finding(file: &FileIndex, line: usize, word: &str, cause: String, error: Diag
 }
 
 fn undeclared_loads(workspace: &Workspace, file: &FileIndex) -> Vec<Finding> {
-    let names: BTreeSet<_> = file
-        .loads
-        .iter()
-        .map(Label::repo)
-        .filter_map(RepoName::undeclared)
-        .collect();
+    let repos = file.loads.iter().map(Label::repo);
+    let names: BTreeSet<_> = repos.filter_map(RepoName::undeclared).collect();
+    let exists = |path| workspace.main.tree.kind(path).is_some();
     let of_name = |name: &str| {
         let mut error = Diagnostic::error(format!(
             "{} loads from @{name}, a repository that its module cannot see",
@@ -126,27 +110,20 @@ fn undeclared_loads(workspace: &Workspace, file: &FileIndex) -> Vec<Finding> {
         .help(format!(
             "add `bazel_dep(name = \"{name}\", version = ...)`, or a `use_repo`, to MODULE.bazel"
         ));
-        if ["WORKSPACE", "WORKSPACE.bazel"]
-            .iter()
-            .any(|it| workspace.main.tree.kind(it).is_some())
-        {
+        if exists("WORKSPACE") || exists("WORKSPACE.bazel") {
+            let major = workspace.version.major;
             error = error.note(format!(
-                "Bazel {} does not read the WORKSPACE file here",
-                workspace.version.major
+                "Bazel {major} does not read the WORKSPACE file here"
             ));
         }
-        finding(
-            file,
-            1,
-            &format!("@{name}//"),
-            name.to_owned(),
-            error.found_by("no-repository"),
-        )
+        let error = error.found_by("no-repository");
+        finding(file, 1, &format!("@{name}//"), name.to_owned(), error)
     };
     names.into_iter().map(of_name).collect()
 }
 
-/// `moved` has the error for each name, and whether it is a rule's.
+/// Finds uses of the names that Bazel no longer has built in. `moved` gives the error for each such
+/// name, and whether it names a rule.
 fn moved_names(
     workspace: &Workspace,
     file: &FileIndex,
@@ -155,7 +132,7 @@ fn moved_names(
     let is_build = !file.file.name().ends_with(".bzl");
     let mut findings = Vec::new();
     for statement in &file.statements {
-        // It asks first whether the name is there.
+        // Code that calls `hasattr` probably checks first whether the name is there.
         if statement.uses().any(|name| name == "hasattr") {
             continue;
         }
@@ -165,10 +142,7 @@ fn moved_names(
             .map(|name| (name, is_build, ""))
             .chain(natives.map(|name| (name, true, "native.")));
         for (name, wants_rule, prefix) in names {
-            let Some((error, _)) = moved
-                .get(name.as_str())
-                .filter(|(_, is_rule)| *is_rule == wants_rule)
-            else {
+            let Some((error, _)) = moved.get(name.as_str()).filter(|it| it.1 == wants_rule) else {
                 continue;
             };
             let mut error = error.clone().found_by("moved");
@@ -183,13 +157,9 @@ fn moved_names(
             if is_kept && !is_build && prefix.is_empty() {
                 error = as_warning(error, "the name is still there, but is None");
             }
-            findings.push(finding(
-                file,
-                *statement.lines.start(),
-                &format!("{prefix}{name}"),
-                name.clone(),
-                error,
-            ));
+            let line = *statement.lines.start();
+            let word = format!("{prefix}{name}");
+            findings.push(finding(file, line, &word, name.clone(), error));
         }
     }
     findings

@@ -21,29 +21,18 @@ const INERT: [&str; 8] = [
 ];
 
 pub(super) fn misnamed(rule: &Rule) -> Option<Fault> {
-    let (call, name) = (
-        rule.macro_call.as_ref().filter(|_| !rule.is_unexpanded())?,
-        rule.label.name(),
-    );
-    let suffix = name.strip_prefix(&call.name);
-    if suffix.is_some_and(|rest| {
-        rest.is_empty() || (rest.len() > 1 && rest.starts_with(['_', '-', '.']))
-    }) {
+    let macro_name = &rule.macro_call.as_ref()?.name;
+    let name = rule.label.name();
+    let is_allowed =
+        |end: &str| end.is_empty() || (end.len() > 1 && end.starts_with(['_', '-', '.']));
+    if rule.is_unexpanded() || name.strip_prefix(macro_name).is_some_and(is_allowed) {
         return None;
     }
-    let message = format!(
-        "the symbolic macro `{}` may not name a target `{name}`",
-        call.name
-    );
-    let help = format!(
-        "use the macro's name, or that with `_`, `-` or `.` and more, such as `{}_part`",
-        call.name
-    );
-    Some(Fault::new(
-        "macro-name",
-        declared_at(rule),
-        Diagnostic::error(message).help(help),
-    ))
+    let message = format!("the symbolic macro `{macro_name}` may not name a target `{name}`");
+    let error = Diagnostic::error(message).help(format!(
+        "use the macro's name, or that with `_`, `-` or `.` and more, such as `{macro_name}_part`"
+    ));
+    Some(Fault::new("macro-name", declared_at(rule), error))
 }
 
 /// The line of the macro that calls the rule.
@@ -57,10 +46,8 @@ fn declared_at(rule: &Rule) -> String {
 pub(super) fn lost_manual_tags(scope: Scope, package: &Package) -> Vec<Finding> {
     let mut calls = IndexMap::<_, Vec<&Rule>>::new();
     for rule in package.rules.iter().filter(|rule| rule.stack.len() > 1) {
-        calls
-            .entry((rule.stack[0].line, rule.stack[0].column))
-            .or_default()
-            .push(rule);
+        let site = (rule.stack[0].line, rule.stack[0].column);
+        calls.entry(site).or_default().push(rule);
     }
     let builds = |rule: &Rule| {
         !rule.is_manual()
@@ -72,7 +59,8 @@ pub(super) fn lost_manual_tags(scope: Scope, package: &Package) -> Vec<Finding> 
     if calls.is_empty() {
         return Vec::new();
     }
-    let (text, mut findings) = (BuildText::of(scope, package), Vec::new());
+    let text = BuildText::of(scope, package);
+    let mut findings = Vec::new();
     for rules in calls.values() {
         let is_asked = match text.call(&rules[0].stack[0]) {
             Some(span) => asks_for_manual(&String::from_utf8_lossy(&text.bytes[span])),
@@ -81,35 +69,27 @@ pub(super) fn lost_manual_tags(scope: Scope, package: &Package) -> Vec<Finding> 
         if !is_asked {
             continue;
         }
-        for rule in rules
-            .iter()
-            .filter(|rule| builds(rule) && !has_unknown_tags(rule))
-        {
+        for rule in rules.iter().filter(|it| builds(it) && has_known_tags(it)) {
             let caller = &rule.stack[rule.stack.len() - 2].function;
             let warning = Diagnostic::warning(format!(
                 "{} lacks the `manual` tag of its macro's call, so wildcards build it",
                 rule.label
             ));
-            let fault = Fault::new(
-                "lost-manual",
-                declared_at(rule),
-                warning.help(format!("let `{caller}` pass `tags` on to it")),
-            );
+            let warning = warning.help(format!("let `{caller}` pass `tags` on to it"));
+            let fault = Fault::new("lost-manual", declared_at(rule), warning);
             findings.push(text.place(package, rule, fault));
         }
     }
     findings
 }
 
-/// A suite with no `tests` of its own takes none that is manual.
+/// Whether a rule is a suite without `tests`. Such a suite never takes a manual test.
 fn is_idle(rule: &Rule) -> bool {
     rule.is_suite() && rule.leaves("tests").is_empty()
 }
 
-fn has_unknown_tags(rule: &Rule) -> bool {
-    rule.leaves("tags")
-        .iter()
-        .any(|tag| tag.as_text().is_none())
+fn has_known_tags(rule: &Rule) -> bool {
+    rule.leaves("tags").iter().all(|it| it.as_text().is_some())
 }
 
 /// Whether a call spells `tags = [..., "manual"]`, with no condition before it.
@@ -126,19 +106,14 @@ fn asks_for_manual(call: &str) -> bool {
     let mut lists = ["(tags=[", ",tags=["]
         .into_iter()
         .filter_map(|start| code.split_once(start)?.1.split(']').next());
+    let is_manual = |tag: &str| tag.replace('\'', "\"") == "\"manual\"";
     // A loop may hold several calls.
-    code.matches("name=").count() <= 1
-        && lists.any(|list| {
-            list.replace('\'', "\"")
-                .split(',')
-                .any(|tag| tag == "\"manual\"")
-        })
+    code.matches("name=").count() <= 1 && lists.any(|list| list.split(',').any(is_manual))
 }
 
-/// Where the call's text is not at hand: the target with the shortest name is the one asked for.
+/// Whether the target with the shortest name is manual. Without the text of the macro's call, that
+/// target is taken to have the call's tags.
 fn is_main_target_manual(rules: &[&Rule]) -> bool {
-    rules
-        .iter()
-        .min_by_key(|rule| rule.label.name().len())
-        .is_some_and(|rule| rule.is_manual())
+    let main = rules.iter().min_by_key(|rule| rule.label.name().len());
+    main.is_some_and(|rule| rule.is_manual())
 }

@@ -13,24 +13,11 @@ use crate::workspace::Repo;
 /// Files that a standard rule set makes, and its equivalent may not.
 const IMPLICIT_OUTPUTS: [&str; 6] = [".a", ".jar", ".so", ".zip", ".dwp", ".stripped"];
 
-pub(super) enum File {
-    Present,
-    /// With nothing to say if something unseen may well make it.
-    Absent(Option<Fault>),
-}
-
 fn error(one: &Use, what: &str) -> Diagnostic {
     Diagnostic::error(format!(
         "{} has {} in `{}`, {what}",
         one.rule.label, one.label, one.attribute
     ))
-}
-
-fn is_from_macro(scope: Scope, one: &Use) -> bool {
-    one.rule.stack.len() > 1
-        && BuildText::of(scope, one.package)
-            .find(one.rule, one.label)
-            .is_none()
 }
 
 pub(super) fn repository(one: &Use, name: &str) -> Fault {
@@ -59,13 +46,12 @@ pub(super) fn group(package: &Package, rule: &Rule, group: &Label) -> Fault {
         "declare it with `package_group`, or write `{}`",
         group.package_id().label("__pkg__")
     );
-    Fault {
-        about: Some(group.clone()),
-        ..Fault::new("no-target", group, error.help(help)).unless(guess_in(package))
-    }
+    let fault = Fault::new("no-target", group, error.help(help));
+    fault.about(group).unless(guess_in(package))
 }
 
-/// A string in a macro is read in its caller's repository, though the macro's own has the target.
+/// Advice for a macro that names a target of its own repository by a string, which Bazel reads in
+/// the caller's repository.
 fn meant_label(scope: Scope, one: &Use) -> Option<String> {
     let label = one.label;
     if label.repo() != one.rule.label.repo() || one.rule.stack.len() < 2 {
@@ -74,20 +60,21 @@ fn meant_label(scope: Scope, one: &Use) -> Option<String> {
     let homes = scope.graph.interpreter.repos_loaded_from();
     let has_it = |home: &RepoName| {
         let there = label.with_repo(*home);
-        *home != label.repo()
-            && scope
-                .graph
-                .package(&there.package_id())
-                .is_ok_and(|it| it.target(&there).is_some())
+        let package = || scope.graph.package(&there.package_id());
+        *home != label.repo() && package().is_ok_and(|it| it.target(&there).is_some())
     };
-    (homes.into_iter().find(has_it)).filter(|_| is_from_macro(scope, one))?;
+    homes.into_iter().find(has_it)?;
+    let spelled = BuildText::of(scope, one.package).find(one.rule, label);
+    if spelled.is_some() {
+        return None;
+    }
     let written = Label::main(label.package(), label.name());
     Some(format!(
         "a string is read in the caller's repository; the macro should write `Label(\"{written}\")`"
     ))
 }
 
-/// For a test case that is called from a repository which has nothing else.
+/// The fault of a label that leaves a test case's package, if its repository has no other package.
 pub(super) fn in_callers_repo(scope: Scope, one: &Use) -> Option<Fault> {
     let (case, _) = scope.case?;
     if one.label.repo() != case.id.repo {
@@ -100,13 +87,14 @@ pub(super) fn in_callers_repo(scope: Scope, one: &Use) -> Option<Fault> {
 }
 
 pub(super) fn package(scope: Scope, one: &Use, repo: &Repo) -> Fault {
-    let (id, path) = (one.label.package_id(), one.label.path());
+    let id = one.label.package_id();
+    let path = one.label.path();
     let error = error(one, &format!("but there is no package {id}"));
     let owner = repo.label_of(&path);
     let error = match meant_label(scope, one) {
         Some(help) => error.help(help),
         None if repo.tree.kind(&path).is_some() && repo.is_package(owner.package()) => {
-            error.help(format!("write `{}`", owner))
+            error.help(format!("write `{owner}`"))
         }
         None if repo.tree.kind(&id.path).is_some() => {
             error.help(format!("add a BUILD file to `{}`", repo.display(&id.path)))
@@ -120,9 +108,8 @@ pub(super) fn package(scope: Scope, one: &Use, repo: &Repo) -> Fault {
 fn may_be_declared(package: &Package, one: &Use) -> bool {
     let name = one.label.name();
     let is_given = |call: &Rule| {
-        call.attrs
-            .iter()
-            .any(|(key, _)| call.leaves(key).iter().any(|it| it.as_text() == Some(name)))
+        let mut arguments = call.attrs.iter().flat_map(|(key, _)| call.leaves(key));
+        arguments.any(|it| it.as_text() == Some(name))
     };
     let is_maker = |call: &Rule| {
         call.is_unexpanded()
@@ -132,11 +119,10 @@ fn may_be_declared(package: &Package, one: &Use) -> bool {
     package.rules.iter().any(is_maker)
 }
 
+/// Names an unknown or a guess of the package that may hide a target.
 fn hiding(package: &Package) -> Option<String> {
-    let guess = package
-        .assumptions
-        .iter()
-        .find(|it| it.is_unknown_or_guess())?;
+    let mut assumptions = package.assumptions.iter();
+    let guess = assumptions.find(|it| it.is_unknown_or_guess())?;
     Some(format!("{} {guess}, which may declare it", package.id))
 }
 
@@ -146,7 +132,8 @@ pub(super) fn target(
     package: &Package,
     repo: Option<&Repo>,
 ) -> Option<Fault> {
-    let (label, name) = (one.label, one.label.name());
+    let label = one.label;
+    let name = label.name();
     if may_be_declared(package, one) {
         return None;
     }
@@ -155,72 +142,62 @@ pub(super) fn target(
         return None;
     }
     let is_file = repo.is_some_and(|repo| repo.tree.kind(&label.path()) == Some(Kind::File));
-    let subpackage = repo.and_then(|repo| {
-        repo.crossed_subpackage(label.package(), name)
-            .map(|_| repo.label_of(&label.path()))
-    });
-    let error = error(
-        one,
-        &format!("which {} does not declare", package.build_file),
-    );
+    let crossed = repo.filter(|it| it.crossed_subpackage(label.package(), name).is_some());
+    let subpackage = crossed.map(|repo| repo.label_of(&label.path()));
+    let what = format!("which {} does not declare", package.build_file);
     let help = match (meant_label(scope, one), subpackage, near) {
         (Some(help), ..) => help,
-        (_, Some(owner), _) => format!("write `{}`", owner),
+        (_, Some(owner), _) => format!("write `{owner}`"),
         _ if is_file => format!("add `exports_files([\"{name}\"])` there"),
         (.., Some(near)) => format!("did you mean `{}`?", package.id.label(&near)),
         _ => "declare it there, or remove the label".to_owned(),
     };
     let is_derived = |rule: &Rule| name.starts_with(rule.label.name());
-    let equivalent = package
-        .assumptions
-        .first()
-        .filter(|_| !is_file && package.rules.iter().any(is_derived));
-    let reason = hiding(package).or_else(|| {
-        Some(format!(
-            "{} {}, and the real one may declare it",
-            package.id, equivalent?
-        ))
-    });
-    Some(Fault::new("no-target", label, error.help(help)).unless(reason))
+    let may_be_derived = !is_file && package.rules.iter().any(is_derived);
+    let equivalent = package.assumptions.first().filter(|_| may_be_derived);
+    let blame = |it| format!("{} {it}, and the real one may declare it", package.id);
+    let reason = hiding(package).or_else(|| equivalent.map(blame));
+    Some(Fault::new("no-target", label, error(one, &what).help(help)).unless(reason))
 }
 
-/// `repo` is `None` in a test case's package.
-pub(super) fn file(scope: Scope, one: &Use, package: &Package, repo: Option<&Repo>) -> File {
-    let (label, name) = (one.label, one.label.name());
-    let is_listed = || {
-        scope
-            .case
-            .is_some_and(|(_, files)| files.iter().any(|file| below(file, name).is_some()))
+/// Whether the source file that a label names is there. `repo` is `None` in a test case's package.
+pub(super) fn is_present(scope: Scope, one: &Use, repo: Option<&Repo>) -> bool {
+    let name = one.label.name();
+    let listed = scope.case.map_or(&[][..], |(_, files)| files);
+    let exists = match repo {
+        Some(repo) => repo.tree.kind(&one.label.path()).is_some(),
+        None => listed.iter().any(|file| below(file, name).is_some()),
     };
     // Bazel writes its lock file itself.
-    if name == "."
-        || name == "MODULE.bazel.lock"
-        || repo.map_or_else(is_listed, |repo| repo.tree.kind(&label.path()).is_some())
-    {
-        return File::Present;
-    }
+    exists || name == "." || name == "MODULE.bazel.lock"
+}
+
+/// The fault of a missing source file, unless a target that bzlgen cannot see may make it.
+pub(super) fn file(
+    scope: Scope,
+    one: &Use,
+    package: &Package,
+    repo: Option<&Repo>,
+) -> Option<Fault> {
+    let name = one.label.name();
     let is_output = !package.is_exact() && IMPLICIT_OUTPUTS.iter().any(|end| name.ends_with(end));
     if is_output || may_be_declared(package, one) {
-        return File::Absent(None);
+        return None;
     }
-    let path = label.path();
+    let path = one.label.path();
     let (folder, base) = path.rsplit_once('/').unwrap_or(("", &path));
-    let files = repo
-        .and_then(|repo| repo.tree.list(folder).ok())
-        .unwrap_or_default();
-    let rules = package
-        .rules
-        .iter()
-        .map(|rule| rule.label.name())
-        .filter(|it| *it != one.rule.label.name());
-    let near = nearest(base, files.iter().map(|entry| &*entry.name).chain(rules));
-    let has_calls = package
-        .rules
-        .iter()
-        .any(|rule| rule.is_unexpanded() && rule.label != one.rule.label);
-    let looks_like_source = name.contains('.') && !has_calls;
+    let entries = repo.and_then(|repo| repo.tree.list(folder).ok());
+    let entries = entries.unwrap_or_default();
+    let files = entries.iter().map(|entry| &*entry.name);
+    let rules = package.rules.iter().map(|rule| rule.label.name());
+    let near = nearest(
+        base,
+        files.chain(rules.filter(|it| *it != one.rule.label.name())),
+    );
+    let is_other_call = |rule: &Rule| rule.is_unexpanded() && rule.label != one.rule.label;
+    let looks_like_source = name.contains('.') && !package.rules.iter().any(is_other_call);
     if package.may_hide_targets() && near.is_none() && !looks_like_source {
-        return File::Absent(None);
+        return None;
     }
     let help = match (meant_label(scope, one), near) {
         (Some(help), _) => help,
@@ -228,10 +205,6 @@ pub(super) fn file(scope: Scope, one: &Use, package: &Package, repo: Option<&Rep
         _ if repo.is_none() => "list it in the `files` of `t.package`".to_owned(),
         _ => "add the file, or remove the label".to_owned(),
     };
-    let fault = Fault::new(
-        "no-file",
-        label,
-        error(one, "which is neither a target nor a file").help(help),
-    );
-    File::Absent(Some(fault.unless(hiding(package))))
+    let error = error(one, "which is neither a target nor a file").help(help);
+    Some(Fault::new("no-file", one.label, error).unless(hiding(package)))
 }

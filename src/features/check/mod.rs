@@ -54,23 +54,21 @@ pub(crate) struct Report {
 struct Start {
     /// The rules that Bazel is asked to build.
     roots: Vec<Label>,
-    /// Those that a wildcard leaves out for their `manual` tag.
+    /// The rules that a wildcard leaves out for their `manual` tag.
     manual: Vec<Label>,
     loaded: Vec<Arc<Package>>,
-    /// Those of `loaded` that a wildcard reaches.
+    /// The loaded packages that a wildcard reaches.
     whole: Vec<Arc<Package>>,
     failures: IndexMap<PackageId, Diagnostic>,
 }
 
-/// A graph that keeps what findings show.
+/// Makes a graph that keeps each rule's call stack, which findings show.
 pub(crate) fn graph(workspace: &Workspace) -> Graph<'_> {
-    Graph::with_options(
-        workspace,
-        LoadOptions {
-            keeps_stacks: true,
-            ..LoadOptions::default()
-        },
-    )
+    let options = LoadOptions {
+        keeps_stacks: true,
+        ..LoadOptions::default()
+    };
+    Graph::with_options(workspace, options)
 }
 
 /// Checks what `bazel build PATTERNS` would analyse in local repositories.
@@ -82,16 +80,12 @@ pub(crate) fn check(graph: &Graph, patterns: &[Pattern]) -> Result<Report> {
         start.failures.entry(id).or_insert(error);
     }
     let threads = graph.workspace.threads;
-    let lost_tags = threads.map(&start.whole, |package| {
-        macros::lost_manual_tags(scope, package)
-    })?;
+    let lost_tags = threads.map(&start.whole, |it| macros::lost_manual_tags(scope, it))?;
     let mut findings = loading::findings(graph, &start.failures, &start.loaded);
     findings.extend(walked.findings);
     findings.extend(lost_tags.into_iter().flatten());
     findings.sort_by(|a, b| (a.check(), &a.cause).cmp(&(b.check(), &b.cause)));
-    let allowed = allow(graph, &mut findings, |label| {
-        walked.edges.contains_key(label)
-    })?;
+    let allowed = allow(graph, &mut findings, |it| walked.edges.contains_key(it))?;
     let is_unchecked = |label: &&Label| !walked.edges.contains_key(*label);
     Ok(Report {
         findings,
@@ -110,12 +104,10 @@ fn allow(
     let mut allowed = Allowed::default();
     for (check, patterns) in &graph.workspace.settings.check.allow {
         if !CHECKS.contains(&check.as_str()) {
-            let error = Diagnostic::error(format!(
-                "bzlgen.toml: `[check.allow]` names `{check}`, which is no check"
-            ));
-            return Err(error
-                .suggest(check, CHECKS)
-                .note(format!("the checks are {}", CHECKS.join(", "))));
+            let message =
+                format!("bzlgen.toml: `[check.allow]` names `{check}`, which is no check");
+            let error = Diagnostic::error(message).suggest(check, CHECKS);
+            return Err(error.note(format!("the checks are {}", CHECKS.join(", "))));
         }
         allowed.apply(graph.workspace, (check, patterns), findings, &was_checked)?;
     }
@@ -124,11 +116,9 @@ fn allow(
 
 fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
     let workspace = graph.workspace;
-    let tags = workspace
-        .invocation
-        .value("build_tag_filters")
-        .unwrap_or_default();
-    let filter = Filter::of_tags(tags.split(',').filter(|tag| !tag.is_empty()));
+    let flag = workspace.invocation.value("build_tag_filters");
+    let tags = flag.unwrap_or_default().split(',');
+    let filter = Filter::of_tags(tags.filter(|tag| !tag.is_empty()));
     let selector = Selector::new(patterns);
     let mut start = Start::default();
     for (id, outcome) in graph.reach(patterns)? {
@@ -142,11 +132,8 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
         };
         let chosen = selector.in_package(&package);
         chosen.check_names(&package)?;
-        for rule in package
-            .rules
-            .iter()
-            .filter(|it| chosen.has(it.label.name()))
-        {
+        let rules = package.rules.iter();
+        for rule in rules.filter(|it| chosen.has(it.label.name())) {
             if !chosen.builds(rule) {
                 start.manual.push(rule.label.clone());
             } else if filter.rejects(&rule.tags().collect::<Vec<_>>()).is_none() {
@@ -173,11 +160,7 @@ pub(crate) fn check_case(
     files: &[String],
 ) -> Result<Vec<Finding>> {
     let package = Arc::new(package);
-    let roots: Vec<_> = package
-        .rules
-        .iter()
-        .map(|rule| rule.label.clone())
-        .collect();
+    let roots: Vec<_> = package.rules.iter().map(|it| it.label.clone()).collect();
     let scope = Scope {
         graph,
         case: Some((&package, files)),

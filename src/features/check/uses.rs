@@ -35,16 +35,14 @@ impl<'a> Use<'a> {
                 false
             }
         };
+        let branch = dependency.branch.filter(|it| !it.is_alone);
         is_checked.then_some(Self {
             package,
             rule,
             attribute: dependency.attribute,
             label: &dependency.label,
             via: dependency.via,
-            branch: dependency
-                .branch
-                .filter(|it| !it.is_alone)
-                .map(|it| it.condition),
+            branch: branch.map(|it| it.condition),
         })
     }
 
@@ -61,10 +59,8 @@ impl<'a> Use<'a> {
         } else if self.via == Via::FlagDefault {
             Some("a flag may replace this default".to_owned())
         } else if rule.is_unexpanded() {
-            Some(format!(
-                "`{}` is not expanded, and may not use it",
-                rule.kind()
-            ))
+            let kind = rule.kind();
+            Some(format!("`{kind}` is not expanded, and may not use it"))
         } else if is_limited(rule) && self.attribute != "target_compatible_with" {
             Some(format!(
                 "{} is skipped on platforms that it does not suit",

@@ -27,7 +27,7 @@ pub(super) struct Scope<'a> {
 /// A rule that another needs.
 pub(super) struct Edge {
     pub(super) to: Label,
-    /// It is needed in every configuration.
+    /// Whether the rule is needed in every configuration.
     pub(super) is_certain: bool,
 }
 
@@ -37,25 +37,19 @@ pub(super) type Edges = IndexMap<Label, Vec<Edge>, FxBuildHasher>;
 pub(super) struct Walked {
     pub(super) findings: Vec<Finding>,
     pub(super) failures: BTreeMap<PackageId, Diagnostic>,
-    /// Has an entry for each rule that was checked.
+    /// Each rule that was checked, with the rules that it needs.
     pub(super) edges: Edges,
 }
 
 impl Scope<'_> {
-    pub(super) fn case_of(self, id: &PackageId) -> Option<Arc<Package>> {
-        self.case
-            .map(|(package, _)| package)
-            .filter(|it| it.id == *id)
-            .cloned()
-    }
-
-    /// The package that has a rule.
+    /// The package that declares a rule.
     pub(super) fn home(self, rule: &Label) -> Option<Arc<Package>> {
-        let id = rule.package_id();
-        let case = self
-            .case_of(&id)
-            .filter(|it| it.rule(rule.name()).is_some());
-        case.or_else(|| self.graph.package(&id).ok())
+        match self.case {
+            Some((case, _)) if rule.is_in(&case.id) && case.rule(rule.name()).is_some() => {
+                Some(case.clone())
+            }
+            _ => self.graph.package(&rule.package_id()).ok(),
+        }
     }
 
     pub(super) fn walk(self, roots: &[Label]) -> Result<Walked> {
@@ -79,13 +73,9 @@ impl Scope<'_> {
     /// Makes warnings of the faults that some configurations or platforms never meet.
     fn soften_avoidable_faults(self, findings: &mut [Finding], roots: &[Label], edges: &Edges) {
         let is_needed = certainly_needed(roots, edges);
-        for Finding {
-            subject,
-            diagnostic,
-            ..
-        } in findings
-        {
-            let Subject::Named(label) = &*subject else {
+        for finding in findings {
+            let diagnostic = &mut finding.diagnostic;
+            let Subject::Named(label) = &finding.subject else {
                 continue;
             };
             if diagnostic.check() == Some("no-file")
@@ -94,19 +84,17 @@ impl Scope<'_> {
                 let reason = format!("it is skipped on platforms that {limited} does not suit");
                 *diagnostic = as_warning(diagnostic.clone(), &reason);
             }
-            if edges
-                .get_index_of(label)
-                .is_some_and(|index| !is_needed[index])
-            {
+            if edges.get_index_of(label).is_some_and(|at| !is_needed[at]) {
                 let reason = format!("only some configurations need {label}");
                 *diagnostic = as_warning(diagnostic.clone(), &reason);
             }
         }
     }
 
-    /// Something that a rule needs and that suits only some platforms. No action of the rule runs on others.
+    /// Finds a dependency that suits only some platforms. On the others, the rule is skipped.
     fn limited_dependency<'e>(self, rule: &'e Label, edges: &'e Edges) -> Option<&'e Label> {
-        let (mut needed, mut next) = (IndexSet::from([rule]), 0);
+        let mut needed = IndexSet::from([rule]);
+        let mut next = 0;
         while let Some(&label) = needed.get_index(next) {
             next += 1;
             let package = self.home(label)?;
@@ -118,16 +106,15 @@ impl Scope<'_> {
         None
     }
 
-    /// `labels` are of one package.
+    /// Checks the rules `labels`, which all lie in one package.
     fn inspect(self, labels: &[Label]) -> Walked {
         let mut walked = Walked::default();
-        let (mut inspector, mut text) = (Inspector::new(self), None);
+        let mut inspector = Inspector::new(self);
+        let mut text = None;
         for label in labels {
             let package = self.home(label);
-            let Some((package, rule)) = package
-                .as_deref()
-                .and_then(|it| Some((it, it.rule(label.name())?)))
-            else {
+            let rule = package.as_ref().and_then(|it| it.rule(label.name()));
+            let Some((package, rule)) = package.as_deref().zip(rule) else {
                 walked.edges.insert(label.clone(), Vec::new());
                 continue;
             };
@@ -163,12 +150,8 @@ fn certainly_needed(roots: &[Label], edges: &Edges) -> Vec<bool> {
         if let Some((index, _, needed)) = edges.get_full(label)
             && !std::mem::replace(&mut is_needed[index], true)
         {
-            pending.extend(
-                needed
-                    .iter()
-                    .filter(|edge| edge.is_certain)
-                    .map(|edge| &edge.to),
-            );
+            let certain = needed.iter().filter(|edge| edge.is_certain);
+            pending.extend(certain.map(|edge| &edge.to));
         }
     }
     is_needed
