@@ -13,11 +13,8 @@ pub(crate) fn lcov(coverage: &Coverage) -> String {
         for (line, runs) in &lines {
             out += &format!("DA:{line},{runs}\n");
         }
-        out += &format!(
-            "LF:{}\nLH:{}\nend_of_record\n",
-            lines.len(),
-            reached(&lines)
-        );
+        out += &format!("LF:{}\n", lines.len());
+        out += &format!("LH:{}\nend_of_record\n", reached(&lines));
     }
     out
 }
@@ -27,19 +24,13 @@ pub(crate) fn summary(coverage: &Coverage) -> String {
     if files.is_empty() {
         return "coverage: the tests load no .bzl file of this workspace\n".to_owned();
     }
-    let mut out = String::new();
-    for (file, lines) in &files {
-        out += &format!(
-            "{:>4}%  {file}{}\n",
-            reached(lines) * 100 / lines.len(),
-            missed(lines)
-        );
-    }
     let (hit, all) = totals(coverage);
-    format!(
-        "coverage: {hit} of {all} lines ({}%)\n{out}",
-        hit * 100 / all
-    )
+    let mut out = format!("coverage: {hit} of {all} lines ({}%)\n", hit * 100 / all);
+    for (file, lines) in &files {
+        let percent = reached(lines) * 100 / lines.len();
+        out += &format!("{percent:>4}%  {file}{}\n", missed(lines));
+    }
+    out
 }
 
 /// An error if fewer lines ran than `least` asks for.
@@ -57,10 +48,8 @@ pub(crate) fn shortfall(coverage: &Coverage, Percent(least): Percent) -> Option<
 
 fn totals(coverage: &Coverage) -> (usize, usize) {
     let files = coverage.lines();
-    (
-        files.values().map(reached).sum(),
-        files.values().map(BTreeMap::len).sum(),
-    )
+    let hit = files.values().map(reached).sum();
+    (hit, files.values().map(BTreeMap::len).sum())
 }
 
 fn reached(lines: &BTreeMap<usize, u64>) -> usize {
@@ -69,10 +58,7 @@ fn reached(lines: &BTreeMap<usize, u64>) -> usize {
 
 /// The lines that never ran, as ranges.
 fn missed(lines: &BTreeMap<usize, u64>) -> String {
-    let lines: Vec<_> = lines
-        .iter()
-        .map(|(line, runs)| (line, *runs == 0))
-        .collect();
+    let lines: Vec<_> = lines.iter().map(|(at, runs)| (at, *runs == 0)).collect();
     let ranges = lines
         .chunk_by(|a, b| a.1 == b.1)
         .filter_map(|stretch| match stretch {

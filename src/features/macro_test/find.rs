@@ -6,18 +6,18 @@ use camino::Utf8Path;
 
 use super::{SNAPSHOT_SUFFIX, TEST_SUFFIX};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::label::join;
+use crate::base::label::{below, join};
 use crate::base::tree::Kind;
 use crate::workspace::{Repo, Workspace};
 
 /// Test files by their paths in the workspace, each with the cases that were named, or `None` for
-/// all.
-/// A file that is gone is here too, if it has left its snapshots.
+/// all. A file that is gone is here too, if it has left its snapshots.
 pub(super) type Selection = BTreeMap<String, Option<BTreeSet<String>>>;
 
 /// Each of `arguments` is a folder, a test file, its snapshot file, or `FILE%CASE`.
 pub(super) fn select(workspace: &Workspace, arguments: &[String]) -> Result<Selection> {
-    let (main, mut selection) = (&workspace.main, Selection::new());
+    let main = &workspace.main;
+    let mut selection = Selection::new();
     for argument in arguments {
         let named_case = argument
             .rsplit_once('%')
@@ -25,18 +25,14 @@ pub(super) fn select(workspace: &Workspace, arguments: &[String]) -> Result<Sele
         let path = workspace.path_within(named_case.map_or(argument, |(file, _)| file))?;
         let mut folders = Utf8Path::new(&path).ancestors().map(Utf8Path::as_str);
         if let Some(inner) = folders.find(|folder| main.holds_repo_at(folder)) {
-            return Err(
-                Diagnostic::error(format!("`{inner}` is a workspace of its own"))
-                    .help("run bzlgen inside it, or name it with `--workspace`"),
-            );
+            let error = Diagnostic::error(format!("`{inner}` is a workspace of its own"));
+            return Err(error.help("run bzlgen inside it, or name it with `--workspace`"));
         }
         match (main.tree.kind(&path), test_file_of(&path), named_case) {
             (Some(Kind::Folder), ..) => walk(main, &path, &mut selection)?,
             (Some(_), Some(file), Some((_, case))) => {
-                if let Some(cases) = selection
-                    .entry(file.to_owned())
-                    .or_insert_with(|| Some(BTreeSet::new()))
-                {
+                let entry = selection.entry(file.to_owned());
+                if let Some(cases) = entry.or_insert(Some(BTreeSet::new())) {
                     cases.insert(case.to_owned());
                 }
             }
@@ -47,10 +43,8 @@ pub(super) fn select(workspace: &Workspace, arguments: &[String]) -> Result<Sele
                 )));
             }
             (None, ..) => {
-                return Err(main.suggest_path(
-                    Diagnostic::error(format!("there is no file or folder `{path}`")),
-                    &path,
-                ));
+                let error = Diagnostic::error(format!("there is no file or folder `{path}`"));
+                return Err(main.suggest_path(error, &path));
             }
         }
     }
@@ -80,7 +74,7 @@ fn walk(main: &Repo, folder: &str, selection: &mut Selection) -> Result<()> {
 
 /// How to type `path`, which starts at the workspace's root, in the user's folder.
 pub(crate) fn as_typed(workspace: &Workspace, path: &str) -> String {
-    match crate::base::label::below(path, &workspace.folder) {
+    match below(path, &workspace.folder) {
         Some(rest) if rest.starts_with('-') => format!("./{rest}"),
         Some(rest) => rest.to_owned(),
         None => format!("//{path}"),

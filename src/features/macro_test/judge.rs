@@ -6,7 +6,7 @@ use super::run::FileRun;
 use super::snapshots::{self, Key, Snapshots};
 use super::{Change, FileReport, Problem, Request, Verdict};
 use crate::base::diagnostic::{Diagnostic, Kind, Result, count};
-use crate::interp::{CaseRun, Failure, Snapshot};
+use crate::interp::{Failure, Snapshot};
 use crate::model::{Assumption, gravest};
 use crate::workspace::Repo;
 
@@ -40,7 +40,7 @@ fn rests_on(unknowns: &[&Assumption]) -> Diagnostic {
         count(unknowns.len(), "unknown")
     ));
     with_unknowns(error, unknowns)
-        .help("`bzlgen init` prepares a pin in bzlgen.toml or a stub for each; `--allow-approximate` accepts the placeholders")
+        .help("`bzlgen init` prepares a pin in bzlgen.toml or a stub for each; `--allow-approximate` accepts the unknowns")
 }
 
 fn with_unknowns(error: Diagnostic, unknowns: &[&Assumption]) -> Diagnostic {
@@ -61,10 +61,8 @@ pub(super) fn judge(
         ..FileReport::default()
     };
     let snapshot_path = report.snapshot_path();
-    let (cases, mut stored) = match file
-        .cases
-        .and_then(|cases| Ok((cases, read_stored(main, &snapshot_path)?)))
-    {
+    let with_stored = |cases| Ok((cases, read_stored(main, &snapshot_path)?));
+    let (cases, mut stored) = match file.cases.and_then(with_stored) {
         Ok(both) => both,
         Err(error) => {
             report.problems.push(Problem::lasting(error));
@@ -72,18 +70,11 @@ pub(super) fn judge(
         }
     };
     for (name, run) in cases {
-        let CaseRun {
-            snapshots,
-            failure,
-            assumptions,
-            printed,
-            ..
-        } = run;
         let mut problems = Vec::new();
-        if let Some(failure) = failure {
+        if let Some(failure) = run.failure {
             problems.push(Problem::lasting(failure));
         } else {
-            for (change, failure) in replace_snapshots(&mut stored, &name, snapshots) {
+            for (change, failure) in replace_snapshots(&mut stored, &name, run.snapshots) {
                 if updates {
                     report.changes.push(change);
                 } else {
@@ -97,24 +88,18 @@ pub(super) fn judge(
         report.cases.push(Verdict {
             name,
             problems,
-            assumptions,
-            printed,
+            assumptions: run.assumptions,
+            printed: run.printed,
         });
     }
-    let is_orphan =
-        |key: &Key| file.is_whole && !report.cases.iter().any(|case| case.name == key.case);
-    let orphans: Vec<_> = stored
-        .keys()
-        .filter(|key| is_orphan(key))
-        .cloned()
-        .collect();
+    let has_run = |key: &Key| report.cases.iter().any(|case| case.name == key.case);
+    let mut orphans: Vec<_> = stored.keys().cloned().collect();
+    orphans.retain(|key| file.is_whole && !has_run(key));
     if drops_orphans {
-        report.changes.extend(
-            orphans
-                .iter()
-                .filter_map(|key| stored.remove(key))
-                .map(|_| Change::Removed),
-        );
+        for key in &orphans {
+            stored.remove(key);
+            report.changes.push(Change::Removed);
+        }
     } else if !orphans.is_empty() {
         let listed: Vec<_> = orphans.iter().map(Key::to_string).collect();
         let mut error = Diagnostic::error(format!(
@@ -136,11 +121,8 @@ pub(super) fn judge(
 }
 
 fn read_stored(main: &Repo, path: &str) -> Result<Snapshots> {
-    let stored = main
-        .tree
-        .read(path)
-        .and_then(|bytes| io::read_to_string(&bytes[..]));
-    match stored {
+    let bytes = main.tree.read(path);
+    match bytes.and_then(|bytes| io::read_to_string(&bytes[..])) {
         Ok(text) => snapshots::read(path, &text),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Snapshots::new()),
         Err(error) => Err(Diagnostic::error(format!("cannot read `{path}`: {error}"))),
@@ -171,23 +153,13 @@ fn replace_snapshots(
         let error = place
             .into_iter()
             .fold(Diagnostic::error(problem), Diagnostic::at);
-        differences.push((
-            change,
-            Failure {
-                error,
-                texts: Some((old, text)),
-            },
-        ));
+        let texts = Some((old, text));
+        differences.push((change, Failure { error, texts }));
     }
-    differences.extend(surplus.into_iter().map(|(key, old)| {
+    for (key, old) in surplus {
         let error = Diagnostic::error(format!("the case no longer takes the snapshot {key}"));
-        (
-            Change::Removed,
-            Failure {
-                error,
-                texts: Some((old, String::new())),
-            },
-        )
-    }));
+        let texts = Some((old, String::new()));
+        differences.push((Change::Removed, Failure { error, texts }));
+    }
     differences
 }

@@ -8,7 +8,7 @@ use crate::base::diagnostic::Diagnostic;
 /// The name under which a file's own problems count as a case.
 const WHOLE_FILE: &str = "(file)";
 
-/// `fault` is what failed the run apart from any file.
+/// Renders the results. `fault` is an error that failed the whole run, and belongs to no file.
 pub(crate) fn xml(files: &[FileReport], fault: Option<&Diagnostic>) -> String {
     let of_run = fault.map(|error| FileReport {
         path: "bzlgen test".to_owned(),
@@ -17,10 +17,7 @@ pub(crate) fn xml(files: &[FileReport], fault: Option<&Diagnostic>) -> String {
     });
     let mut report = Report::new("bzlgen test");
     for file in files.iter().chain(&of_run) {
-        let cases = file
-            .cases
-            .iter()
-            .map(|case| (case.name.as_str(), &case.problems));
+        let cases = file.cases.iter().map(|it| (it.name.as_str(), &it.problems));
         let own = (!file.problems.is_empty()).then_some((WHOLE_FILE, &file.problems));
         let mut suite = TestSuite::new(&file.path);
         for (name, problems) in cases.chain(own) {

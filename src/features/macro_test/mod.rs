@@ -21,7 +21,7 @@ use crate::model::Assumption;
 use crate::workspace::Workspace;
 
 const TEST_SUFFIX: &str = ".test.bzl";
-/// Added to the name of the test file.
+/// What the name of a snapshot file adds to that of its test file.
 const SNAPSHOT_SUFFIX: &str = ".snap";
 
 pub(crate) struct Request<'a> {
@@ -29,7 +29,7 @@ pub(crate) struct Request<'a> {
     /// A part of the names of the cases to run.
     pub(crate) filter: Option<&'a str>,
     pub(crate) updates: bool,
-    /// A case may rest on a placeholder.
+    /// Whether a case may rest on an unknown.
     pub(crate) allows_guesses: bool,
     pub(crate) coverage: Option<Coverage>,
     /// Opens the workspace as another Bazel sees it.
@@ -46,15 +46,15 @@ pub(crate) struct Report {
 pub(crate) struct FileReport {
     pub(crate) path: String,
     pub(crate) cases: Vec<Verdict>,
-    /// Those that belong to no case.
+    /// The problems that belong to no case.
     pub(crate) problems: Vec<Problem>,
-    /// What an update did to its snapshots.
+    /// What an update did to the file's snapshots.
     pub(crate) changes: Vec<Change>,
 }
 
 pub(crate) struct Verdict {
     pub(crate) name: String,
-    /// None if the case passed.
+    /// Why the case failed. The list is empty if it passed.
     pub(crate) problems: Vec<Problem>,
     pub(crate) assumptions: Vec<Assumption>,
     pub(crate) printed: Vec<String>,
@@ -73,10 +73,8 @@ impl FileReport {
     }
 
     pub(crate) fn failed_cases(&self) -> usize {
-        self.cases
-            .iter()
-            .filter(|case| !case.problems.is_empty())
-            .count()
+        let cases = self.cases.iter();
+        cases.filter(|case| !case.problems.is_empty()).count()
     }
 
     pub(crate) fn has_passed(&self) -> bool {
@@ -103,25 +101,15 @@ pub(crate) fn test(workspace: &Workspace, request: &Request) -> Result<Report> {
         judge::refuse_weak_cases(file, request);
     }
     let all_ran = runs.iter().all(|file| {
-        file.cases
-            .as_ref()
-            .is_ok_and(|cases| cases.iter().all(|(_, run)| run.failure.is_none()))
-    });
+matches!(&file.cases, Ok(cases) if cases.iter().all(|(_, run)| run.failure.is_none()))
+});
     // Another update may be running, and what it writes must be read before this one writes.
     let _lock = (request.updates.then(|| store::lock(&workspace.root))).transpose()?;
-    let judge = |file| {
-        judge::judge(
-            &workspace.main,
-            file,
-            request.updates,
-            request.updates && all_ran,
-        )
-    };
+    let drops_orphans = request.updates && all_ran;
+    let judge = |file| judge::judge(&workspace.main, file, request.updates, drops_orphans);
     let judged = runs.into_iter().map(judge).collect();
     let mut files = store::write_all(&workspace.root, judged)?;
-    files.retain(|file| {
-        !file.cases.is_empty() || !file.problems.is_empty() || !file.changes.is_empty()
-    });
+    files.retain(|it| !it.cases.is_empty() || !it.problems.is_empty() || !it.changes.is_empty());
     match request.filter {
         _ if !files.is_empty() => Ok(Report { files, printed }),
         Some(text) if !selection.is_empty() => Err(Diagnostic::error(format!(

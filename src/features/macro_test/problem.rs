@@ -8,17 +8,17 @@ use similar::{ChangeTag, TextDiff};
 use crate::interp::Failure;
 
 const CONTEXT_LINES: usize = 3;
-/// After this long, the diff is still right but no longer the shortest.
+/// The time limit of a diff. Past it, the diff is still right but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(2);
 
 pub(crate) struct Problem {
     pub(super) failure: Failure,
-    /// An update would settle it.
+    /// Whether updating the snapshots would settle the problem.
     pub(crate) is_acceptable: bool,
 }
 
 impl Problem {
-    /// One that no update would settle.
+    /// A problem that no update would settle.
     pub(super) fn lasting(failure: impl Into<Failure>) -> Self {
         Self {
             failure: failure.into(),
@@ -33,13 +33,10 @@ impl Problem {
     /// The whole text, for the case or file called `subject`, with no newline at its end.
     pub(crate) fn render(&self, subject: &str, colour: bool) -> String {
         let error = self.failure.error.clone().context(subject).render(colour);
-        error
-            + &self
-                .failure
-                .texts
-                .as_ref()
-                .map(|(old, new)| diff(old, new, colour))
-                .unwrap_or_default()
+        match &self.failure.texts {
+            Some((old, new)) => error + &diff(old, new, colour),
+            None => error,
+        }
     }
 }
 
@@ -51,11 +48,9 @@ fn diff(expected: &str, actual: &str, colour: bool) -> String {
             Style::new()
         }
     };
-    let (red, green, cyan) = (
-        style(AnsiColor::Red),
-        style(AnsiColor::Green),
-        style(AnsiColor::Cyan),
-    );
+    let red = style(AnsiColor::Red);
+    let green = style(AnsiColor::Green);
+    let cyan = style(AnsiColor::Cyan);
     let [old, new] = [expected, actual].map(|text| text.lines().collect::<Vec<_>>());
     let diff = TextDiff::configure()
         .timeout(DIFF_TIME)
@@ -67,10 +62,8 @@ fn diff(expected: &str, actual: &str, colour: bool) -> String {
         let mut same_target = before.iter().rev().take_while(|line| !line.is_empty());
         let name = same_target.find_map(|line| line.strip_prefix("    name = ")?.strip_suffix(','));
         if !before.is_empty() {
-            out += &format!(
-                "\n{cyan}{}{cyan:#}",
-                format!("@@ {}", name.unwrap_or("")).trim_end()
-            );
+            let heading = format!("@@ {}", name.unwrap_or(""));
+            out += &format!("\n{cyan}{}{cyan:#}", heading.trim_end());
         }
         for change in hunk.iter().flat_map(|step| diff.iter_changes(step)) {
             let (sign, style) = match change.tag() {
@@ -78,10 +71,8 @@ fn diff(expected: &str, actual: &str, colour: bool) -> String {
                 ChangeTag::Insert => ('+', green),
                 ChangeTag::Equal => (' ', Style::new()),
             };
-            out += &format!(
-                "\n{style}{}{style:#}",
-                format!("{sign}{}", change.value()).trim_end()
-            );
+            let line = format!("{sign}{}", change.value());
+            out += &format!("\n{style}{}{style:#}", line.trim_end());
         }
     }
     out

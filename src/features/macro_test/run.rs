@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Request;
 use super::find::Selection;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::parallel::Threads;
 use crate::base::version::Version;
 use crate::features::check;
 use crate::graph::Graph;
@@ -16,11 +15,11 @@ pub(super) struct FileRun {
     pub(super) path: String,
     /// The cases that ran, or why the file gave none.
     pub(super) cases: Result<Vec<(String, CaseRun)>>,
-    /// No filter applied, so a snapshot that no case took is an orphan.
+    /// Whether all cases of the file ran, so that a snapshot which none took is an orphan.
     pub(super) is_whole: bool,
 }
 
-/// Also returns what the files printed while they loaded.
+/// Runs the selected cases. Also returns what the files printed while they loaded.
 pub(super) fn run_files(
     workspace: &Workspace,
     selection: &Selection,
@@ -36,14 +35,10 @@ pub(super) fn run_files(
     let names = threads.map(&selection, |(path, named)| {
         chosen_cases(&graph, path, named.as_ref(), request.filter)
     })?;
-    let cases: Vec<_> = (selection.iter().zip(&names))
-        .flat_map(|((path, _), names)| {
-            names
-                .iter()
-                .flatten()
-                .map(|name| (path.as_str(), name.as_str()))
-        })
-        .collect();
+    let mut cases = Vec::new();
+    for ((path, _), names) in selection.iter().zip(&names) {
+        cases.extend(names.iter().flatten().map(|it| (path.as_str(), &**it)));
+    }
     let mut runs = run_cases(&graph, &cases, request)?.into_iter();
     let files = selection
         .into_iter()
@@ -76,14 +71,9 @@ fn chosen_cases(
         return Ok(Vec::new());
     }
     let mut cases = graph.interpreter.cases(path)?;
-    let missing = named
-        .into_iter()
-        .flatten()
-        .find(|name| !cases.contains(name));
-    if let Some(missing) = missing {
-        return Err(
-            Diagnostic::error(format!("there is no case `{missing}`")).suggest(missing, &cases)
-        );
+    if let Some(missing) = named.into_iter().flatten().find(|it| !cases.contains(it)) {
+        let error = Diagnostic::error(format!("there is no case `{missing}`"));
+        return Err(error.suggest(missing, &cases));
     }
     if cases.is_empty() {
         return Err(Diagnostic::error("the file has no case")
@@ -126,22 +116,18 @@ fn run_cases(first: &Graph, cases: &[(&str, &str)], request: &Request) -> Result
     for (version, indices) in again {
         let workspace = (request.reopen)(version)?;
         let graph = graph(&workspace, request);
-        // Loaded on one thread first, again for the sake of coverage. A file's error comes back
-        // with its cases.
-        Threads {
-            count: 1,
-            ..threads
-        }
-        .map(&indices, |index| graph.interpreter.cases(cases[*index].0))?;
+        // The files are loaded on one thread first, so that coverage counts each top level once.
+        // A file's error comes back with its cases.
+        let mut one_thread = threads;
+        one_thread.count = 1;
+        one_thread.map(&indices, |index| graph.interpreter.cases(cases[*index].0))?;
         let second = threads.map(&indices, |index| {
             run_case(&graph, cases[*index].0, cases[*index].1)
         })?;
         for (index, mut run) in indices.into_iter().zip(second) {
             if let Some(failure) = &mut run.failure {
-                failure.error = failure
-                    .error
-                    .clone()
-                    .note(format!("the case ran as Bazel {version}"));
+                let note = format!("the case ran as Bazel {version}");
+                failure.error = failure.error.clone().note(note);
             }
             runs[index] = run;
         }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use indexmap::IndexMap;
+
 use crate::base::diagnostic::{Diagnostic, Location, Result};
+use crate::base::files::text_of;
 
 const HEADER: &str = "# bzlgen snapshots, format ";
 const FORMAT: &str = "1";
@@ -13,7 +16,7 @@ const INDENT: &str = "  ";
 const QUOTED: &str = "! ";
 
 /// A case, and which of its snapshots is meant, from 1.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Key {
     pub(super) case: String,
     pub(super) number: usize,
@@ -65,7 +68,7 @@ pub(crate) fn write(snapshots: &Snapshots) -> String {
 
 /// Reads `text`, the contents of the file `name`.
 pub(crate) fn read(name: &str, text: &str) -> Result<Snapshots> {
-    let text = &*crate::base::files::text_of(text.as_bytes());
+    let text = &*text_of(text.as_bytes());
     let fault = |line: &str, problem: &str| {
         let start = line.as_ptr().addr() - text.as_ptr().addr();
         Diagnostic::error(problem).at(Location::new(name, text, start..start + line.len()))
@@ -76,7 +79,7 @@ pub(crate) fn read(name: &str, text: &str) -> Result<Snapshots> {
     let mut lines = text
         .lines()
         .map(str::trim_end)
-        .skip_while(|line| line.is_empty());
+        .skip_while(|it| it.is_empty());
     let header = lines.next().unwrap_or(text);
     match header.strip_prefix(HEADER) {
         Some(FORMAT) => {}
@@ -87,13 +90,12 @@ pub(crate) fn read(name: &str, text: &str) -> Result<Snapshots> {
             return Err(fault(header, &problem).help("use a newer bzlgen"));
         }
         _ => {
-            return Err(damage(
-                header,
-                &format!("a snapshot file must start with the line `{HEADER}{FORMAT}`"),
-            ));
+            let problem = format!("a snapshot file must start with the line `{HEADER}{FORMAT}`");
+            return Err(damage(header, &problem));
         }
     }
-    let (mut snapshots, mut current, mut blanks) = (BTreeMap::<Key, Vec<String>>::new(), None, 0);
+    let mut bodies = IndexMap::<Key, Vec<String>>::new();
+    let mut blanks = 0;
     for line in lines {
         if line.is_empty() {
             blanks += 1;
@@ -101,40 +103,28 @@ pub(crate) fn read(name: &str, text: &str) -> Result<Snapshots> {
         }
         let blanks = std::mem::take(&mut blanks);
         if let Some(key) = Key::parse(line) {
-            if snapshots.insert(key.clone(), Vec::new()).is_some() {
+            if bodies.insert(key, Vec::new()).is_some() {
                 return Err(damage(line, "this snapshot is in the file twice"));
             }
-            current = Some(key);
             continue;
         }
         let quoted = || serde_json::from_str(line.strip_prefix(QUOTED)?).ok();
         let content = line.strip_prefix(INDENT).map(str::to_owned).or_else(quoted);
-        match (
-            content,
-            current.as_ref().and_then(|key| snapshots.get_mut(key)),
-        ) {
-            (Some(content), Some(body)) => {
-                body.extend(std::iter::repeat_n(
-                    String::new(),
-                    if body.is_empty() { 0 } else { blanks },
-                ));
-                body.push(content);
-            }
-            _ if line.starts_with("<<<<<<<") => {
-                return Err(damage(line, "the snapshot file has a merge conflict"));
-            }
-            _ => {
-                return Err(damage(
-                    line,
-                    "expected `[test_name]`, or an indented line below one",
-                ));
-            }
+        let (Some(content), Some((_, body))) = (content, bodies.last_mut()) else {
+            let problem = if line.starts_with("<<<<<<<") {
+                "the snapshot file has a merge conflict"
+            } else {
+                "expected `[test_name]`, or an indented line below one"
+            };
+            return Err(damage(line, problem));
+        };
+        if !body.is_empty() {
+            body.resize(body.len() + blanks, String::new());
         }
+        body.push(content);
     }
-    Ok(snapshots
-        .into_iter()
-        .map(|(key, body)| (key, body.join("\n")))
-        .collect())
+    let snapshots = bodies.into_iter().map(|(key, body)| (key, body.join("\n")));
+    Ok(snapshots.collect())
 }
 
 #[cfg(test)]

@@ -24,11 +24,8 @@ pub(crate) fn open(options: &Options, stage: &Utf8Path) -> Result<Workspace> {
         output_base: Some(stage.to_owned()),
         ..options.clone()
     };
-    interp::open_tree(
-        &options,
-        root,
-        Arc::new(Staged(DiskTree::new(&stage.join("workspace")))),
-    )
+    let tree = Staged(DiskTree::new(&stage.join("workspace")));
+    interp::open_tree(&options, root, Arc::new(tree))
 }
 
 /// What to tell someone whose test fails only under Bazel.
@@ -45,11 +42,8 @@ impl Staged {
     fn without_absent_repos(&self, settings: &[u8]) -> Option<Vec<u8>> {
         let mut settings: toml::Table = toml::from_slice(settings).ok()?;
         let repos = settings.get_mut("repos")?.as_table_mut()?;
-        repos.retain(|_, folder| {
-            folder
-                .as_str()
-                .is_none_or(|folder| self.kind(folder) == Some(Kind::Folder))
-        });
+        let is_folder = |path: &str| self.kind(path) == Some(Kind::Folder);
+        repos.retain(|_, path| path.as_str().is_none_or(is_folder));
         Some(settings.to_string().into_bytes())
     }
 }

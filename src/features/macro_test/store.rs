@@ -53,7 +53,8 @@ fn write(root: &Utf8Path, path: &str, snapshots: &Snapshots) -> Result<()> {
 /// Puts off Ctrl-C and its kin until it is dropped. They would leave a temporary file behind.
 struct HeldSignals(&'static Handlers);
 
-/// A handler cannot be taken back, so all the updates of a process share these.
+/// The signal handlers. A handler cannot be removed, so all the updates of a process share them.
+#[derive(Default)]
 struct Handlers {
     is_released: Arc<AtomicBool>,
     received: Arc<AtomicUsize>,
@@ -61,15 +62,13 @@ struct Handlers {
 
 impl Handlers {
     fn install() -> io::Result<Self> {
-        let (is_released, received) = (Arc::<AtomicBool>::default(), Arc::<AtomicUsize>::default());
+        let handlers = Self::default();
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            flag::register_usize(signal, received.clone(), signal.unsigned_abs() as usize)?;
-            flag::register_conditional_default(signal, is_released.clone())?;
+            let number = signal.unsigned_abs() as usize;
+            flag::register_usize(signal, handlers.received.clone(), number)?;
+            flag::register_conditional_default(signal, handlers.is_released.clone())?;
         }
-        Ok(Self {
-            is_released,
-            received,
-        })
+        Ok(handlers)
     }
 }
 
@@ -88,7 +87,7 @@ impl Drop for HeldSignals {
     fn drop(&mut self) {
         self.0.is_released.store(true, Ordering::SeqCst);
         if let Ok(signal @ 1..) = i32::try_from(self.0.received.load(Ordering::SeqCst)) {
-            // It fails only for a signal that it does not know.
+            // The emulation fails only for a signal that it does not know.
             let _ = low_level::emulate_default_handler(signal);
         }
     }
