@@ -82,16 +82,10 @@ impl RunnerKind {
 }
 
 fn returns_its_result(call: &ExprCall, module: &str) -> bool {
-    let exits = call.arguments.find_keyword("exit").map(|it| &it.value);
-    let is_run = call
-        .func
-        .as_attribute_expr()
-        .is_some_and(|method| method.attr.as_str() == "run");
-    module == "pytest"
-        || is_run
-        || exits
-            .and_then(Expr::as_boolean_literal_expr)
-            .is_some_and(|it| !it.value)
+    let exits = call.arguments.find_keyword("exit");
+    let stays = exits.is_some_and(|it| matches!(&it.value, Expr::BooleanLiteral(it) if !it.value));
+    let method = call.func.as_attribute_expr();
+    module == "pytest" || method.is_some_and(|it| it.attr.as_str() == "run") || stays
 }
 
 fn is_whole_statement(call: &ExprCall, stmt: &Stmt) -> bool {
@@ -129,11 +123,8 @@ impl<'a> Scanner<'a> {
         match dotted.as_str() {
             "absl.app.run" | "tensorflow.python.platform.app.run" => {
                 let main = syntax::arguments(call).next().map(|main| self.value(main));
-                self.follow(
-                    &main
-                        .or_else(|| self.lookup("main").cloned())
-                        .unwrap_or(Value::Other),
-                );
+                let main = main.or_else(|| self.lookup("main").cloned());
+                self.follow(&main.unwrap_or(Value::Other));
             }
             "os.environ.setdefault" | "os.environ.pop" | "os.putenv" | "os.unsetenv" => {
                 self.note_environment(first.and_then(syntax::string), stmt);
@@ -196,7 +187,7 @@ impl<'a> Scanner<'a> {
             } else if let Value::Class(index) = self.value(argument) {
                 let class = &mut self.file.classes[index];
                 class.is_modified = true;
-                takes_test_class |= !class.test_methods.is_empty()
+                takes_test_class |= class.has_test_methods
                     || syntax::name(argument).is_some_and(|it| it.contains("Test"));
             }
         }
@@ -225,13 +216,10 @@ impl<'a> Scanner<'a> {
     pub(super) fn runner_of(&self, call: &ExprCall) -> Option<String> {
         let Some(dotted) = self.dotted(&call.func) else {
             // `unittest.TextTestRunner().run(suite)`, perhaps by way of a variable.
-            let method = call
-                .func
-                .as_attribute_expr()
-                .filter(|method| method.attr.as_str() == "run")?;
-            let is_runner = self.text[span(&*method.value)]
-                .to_lowercase()
-                .contains("runner");
+            let method = call.func.as_attribute_expr()?;
+            let receiver = &self.text[span(&*method.value)];
+            let is_runner =
+                method.attr.as_str() == "run" && receiver.to_lowercase().contains("runner");
             return (is_runner && self.text.contains("TestRunner(")).then(|| "unittest".to_owned());
         };
         match dotted.rsplit_once('.')? {
@@ -245,7 +233,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Whether this is `globals()` or the like.
+    /// Whether an expression gives the module's own namespace, as `globals()` does.
     pub(super) fn is_own_namespace(&self, expr: &Expr) -> bool {
         match expr {
             Expr::Call(call) => match (self.dotted(&call.func).as_deref(), &*call.arguments.args) {
@@ -266,11 +254,8 @@ impl<'a> Scanner<'a> {
 
     fn note_flag(&mut self, call: &ExprCall) {
         let is_private = call.arguments.find_keyword("flag_values").is_some();
-        let name = call
-            .arguments
-            .find_argument_value("name", 0)
-            .and_then(syntax::string);
-        if let Some(name) = name
+        let name = call.arguments.find_argument_value("name", 0);
+        if let Some(name) = name.and_then(syntax::string)
             && !is_private
             && self.mode != Mode::Main
         {

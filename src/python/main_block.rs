@@ -1,12 +1,15 @@
 //! Recognises `if __name__ == "__main__":`, and whether it does more than start a runner.
 
-use ruff_python_ast::{CmpOp, Expr, ExprCall, Stmt, StmtIf};
+use ruff_python_ast::{Alias, CmpOp, Expr, ExprCall, Keyword, Stmt, StmtIf};
 
 use super::Value;
 use super::calls::{EXITS, RunnerKind};
 use super::scan::{Mode, Scanner, is_idle};
 use super::scope::Scope;
 use super::syntax::{self, span};
+
+/// The options of pytest that change only its output.
+const OUTPUT_OPTIONS: [&str; 5] = ["-q", "-v", "-vv", "-s", "-ra"];
 
 /// Whether a condition holds in the main file (`true`) or in an imported one (`false`), if it asks
 /// just that.
@@ -15,15 +18,11 @@ fn asks_for_main(condition: &Expr) -> Option<bool> {
     let ([operator], [right]) = (&*compare.ops, &*compare.comparators) else {
         return None;
     };
-    let is_main = |side: &Expr| {
-        syntax::one_or_many(side)
-            .iter()
-            .any(|choice| syntax::string(choice) == Some("__main__"))
+    let is_main = |choice: &Expr| syntax::string(choice) == Some("__main__");
+    let compares = |name, text| {
+        syntax::name(name) == Some("__name__") && syntax::one_or_many(text).iter().any(is_main)
     };
-    let sides = [(&*compare.left, right), (right, &*compare.left)];
-    let compares_name = sides
-        .iter()
-        .any(|(name, text)| syntax::name(name) == Some("__name__") && is_main(text));
+    let compares_name = compares(&compare.left, right) || compares(right, &compare.left);
     compares_name.then_some(matches!(operator, CmpOp::Eq | CmpOp::In | CmpOp::Is))
 }
 
@@ -53,11 +52,8 @@ impl<'a> Scanner<'a> {
         self.mode = outer;
 
         let further_condition = (conditions.len() > 1).then(|| span(&*branch.test));
-        let only_on_import = as_import
-            .iter()
-            .find(|stmt| !is_idle(stmt))
-            .map(|stmt| span(*stmt));
-        if let Some(setup) = further_condition.or(only_on_import) {
+        let only_on_import = as_import.iter().copied().find(|stmt| !is_idle(stmt));
+        if let Some(setup) = further_condition.or(only_on_import.map(span)) {
             self.file.main_setup.get_or_insert(setup);
         }
         self.block(as_import);
@@ -66,44 +62,33 @@ impl<'a> Scanner<'a> {
 
     /// Whether leaving this statement out, and starting the same runner elsewhere, changes nothing.
     pub(super) fn is_plain_in_main(&self, stmt: &Stmt) -> bool {
+        let is_start = |expr: &Expr| self.is_plain_start(expr);
+        let is_local = |name: &str| {
+            self.scopes
+                .last()
+                .is_some_and(|it| it.names.contains_key(name))
+        };
         match stmt {
-            Stmt::Expr(only) => is_idle(stmt) || self.is_plain_start(&only.value),
-            Stmt::Return(result) => result
-                .value
-                .as_deref()
-                .is_none_or(|value| self.is_plain_start(value)),
-            Stmt::Raise(raise) => raise
-                .exc
-                .as_deref()
-                .is_some_and(|error| self.is_plain_start(error)),
-            Stmt::Import(import) => import
-                .names
-                .iter()
-                .all(|alias| self.is_plain_import(&alias.name, alias)),
+            Stmt::Expr(only) => is_idle(stmt) || is_start(&only.value),
+            Stmt::Return(result) => result.value.as_deref().is_none_or(is_start),
+            Stmt::Raise(raise) => raise.exc.as_deref().is_some_and(is_start),
+            Stmt::Import(import) => {
+                (import.names.iter()).all(|alias| self.is_plain_import(&alias.name, alias))
+            }
             Stmt::ImportFrom(import) => import.names.iter().all(|alias| {
-                self.is_plain_import(
-                    &format!(
-                        "{}.{}",
-                        import.module.as_deref().unwrap_or_default(),
-                        alias.name
-                    ),
-                    alias,
-                )
+                let module = import.module.as_deref().unwrap_or_default();
+                self.is_plain_import(&format!("{module}.{}", alias.name), alias)
             }),
-            // `del argv`, in a function called `main`.
-            Stmt::Delete(delete) => delete.targets.iter().all(|target| {
-                syntax::name(target).is_some_and(|name| {
-                    self.scopes
-                        .last()
-                        .is_some_and(|it| it.names.contains_key(name))
-                })
-            }),
+            // A function called `main` often starts with `del argv`.
+            Stmt::Delete(delete) => {
+                (delete.targets.iter()).all(|it| syntax::name(it).is_some_and(is_local))
+            }
             _ => is_idle(stmt),
         }
     }
 
-    /// An import that serves only to start the runner: the code above could rely on any other.
-    fn is_plain_import(&self, module: &str, alias: &ruff_python_ast::Alias) -> bool {
+    /// Whether an import serves only to start the runner. The code above could rely on any other.
+    fn is_plain_import(&self, module: &str, alias: &Alias) -> bool {
         let name = alias.asname.as_ref().unwrap_or(&alias.name).as_str();
         let is_runner = RunnerKind::of(module.trim_end_matches(".main")) != RunnerKind::Unknown;
         let is_used_above = self.text[..span(alias).start].contains(&format!("{name}."));
@@ -115,7 +100,7 @@ impl<'a> Scanner<'a> {
             return false;
         };
         match self.value(&call.func) {
-            // Its body is judged when the call is followed.
+            // The function's body is judged when the call is followed.
             Value::Function(_) => syntax::arguments(call).all(|argument| self.is_argv(argument)),
             Value::Imported(name) if EXITS.contains(&name.as_str()) => {
                 matches!(&*call.arguments.args, [status] if self.is_plain_start(status))
@@ -125,19 +110,14 @@ impl<'a> Scanner<'a> {
             }
             Value::Imported(name) if name == "pytest.main" => self.tests_only_this_file(call),
             Value::Imported(_) => {
-                let changes_nothing =
-                    |keyword: &ruff_python_ast::Keyword| match keyword.arg.as_deref() {
-                        Some("verbosity" | "buffer" | "tb_locals") => true,
-                        Some("argv") => self.is_argv(&keyword.value),
-                        Some("module") => syntax::name(&keyword.value) == Some("__name__"),
-                        _ => false,
-                    };
+                let changes_nothing = |keyword: &Keyword| match keyword.arg.as_deref() {
+                    Some("verbosity" | "buffer" | "tb_locals") => true,
+                    Some("argv") => self.is_argv(&keyword.value),
+                    Some("module") => syntax::name(&keyword.value) == Some("__name__"),
+                    _ => false,
+                };
                 self.runner_of(call).is_some()
-                    && call
-                        .arguments
-                        .args
-                        .iter()
-                        .all(|argument| self.is_argv(argument))
+                    && call.arguments.args.iter().all(|it| self.is_argv(it))
                     && call.arguments.keywords.iter().all(changes_nothing)
             }
             _ => false,
@@ -162,10 +142,7 @@ impl<'a> Scanner<'a> {
                 _ if self.is_argv(part) || syntax::name(part) == Some("__file__") => {
                     names_file = true;
                 }
-                _ if matches!(
-                    syntax::string(part),
-                    Some("-q" | "-v" | "-vv" | "-s" | "-ra")
-                ) => {}
+                _ if syntax::string(part).is_some_and(|it| OUTPUT_OPTIONS.contains(&it)) => {}
                 _ => return false,
             }
         }

@@ -11,11 +11,11 @@ const PROBES: [&str; 4] = ["find_loader", "find_spec", "import_module", "importo
 /// What a file does if a module is missing. The later, the more surely it carries on without it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
-    /// It imports the module as soon as it is loaded, and would fail.
+    /// The file imports the module as soon as it is loaded, and would fail.
     Required,
-    /// It imports the module in a function or a branch, or passes its name to a function.
+    /// The file imports the module in a function or a branch, or passes its name to a function.
     Possible,
-    /// It tries the import, or asks whether the module is there.
+    /// The file tries the import, or asks whether the module is there.
     Optional,
 }
 
@@ -64,10 +64,7 @@ impl Reader<'_> {
     }
 
     fn add_argument(&mut self, call: &ExprCall) {
-        let is_dotted_name = |text: &&str| {
-            text.chars()
-                .all(|it| it.is_alphanumeric() || matches!(it, '_' | '.'))
-        };
+        let is_name_part = |it: char| it.is_alphanumeric() || matches!(it, '_' | '.');
         let function = match &*call.func {
             Expr::Attribute(attribute) => Some(attribute.attr.as_str()),
             other => syntax::name(other),
@@ -79,7 +76,7 @@ impl Reader<'_> {
             Need::Possible
         };
         let texts = syntax::arguments(call).filter_map(syntax::string);
-        for text in texts.filter(is_dotted_name) {
+        for text in texts.filter(|text| text.chars().all(is_name_part)) {
             self.add(text, need);
         }
     }
@@ -93,7 +90,7 @@ impl<'a> Visitor<'a> for Reader<'_> {
             }
             Stmt::ImportFrom(import) => return self.add_from(import),
             Stmt::Try(attempt) if !attempt.handlers.is_empty() => Need::Optional,
-            // It may be `contextlib.suppress(ImportError)`, or an assertion that the import fails.
+            // A `with` may suppress an `ImportError`, or assert that the import fails.
             Stmt::With(_) => Need::Optional,
             _ => Need::Possible,
         };

@@ -18,7 +18,6 @@ use ruff_python_stdlib::sys::is_known_standard_library;
 pub(crate) use self::calls::RunnerKind;
 pub(crate) use self::mentions::{Need, mentions};
 pub(crate) use self::modules::{Certainty, Global, Modules, Object};
-use self::slips::Replaced;
 use crate::base::diagnostic::{Diagnostic, Location, Result};
 
 /// Bytes of a file's text.
@@ -27,18 +26,18 @@ pub(crate) type Span = Range<usize>;
 /// The facts about one module. Dotted names are absolute, with `import ... as` undone.
 #[derive(Default)]
 pub(crate) struct PythonFile {
-    /// As shown in diagnostics.
+    /// The file's path, as diagnostics show it.
     pub(crate) path: String,
     pub(crate) module: String,
     pub(crate) text: String,
-    /// The globals that it has once imported.
+    /// The globals that the module has after it is imported.
     names: IndexMap<String, Binding>,
     classes: Vec<Class>,
     /// Each `a.b` of an `import a.b` or a `from a import b` that runs on import.
     pub(crate) imports: Vec<String>,
     pub(crate) star_imports: Vec<(String, Span)>,
     pub(crate) all: Option<AllList>,
-    /// The first call of a test runner when it is the main file.
+    /// The first call of a test runner when the module is the main file.
     pub(crate) start: Option<RunnerStart>,
     /// The first statement, other than a plain start of a runner, that runs only as main or only as
     /// an import.
@@ -47,18 +46,18 @@ pub(crate) struct PythonFile {
     pub(crate) after_start: Option<Span>,
     /// A mention of `__main__` other than the guard.
     pub(crate) names_main: Option<Span>,
-    /// Where importing it may end the process.
+    /// Where importing the module may end the process.
     pub(crate) exit: Option<Span>,
-    /// Where it makes globals whose names the text does not show.
+    /// Where the module makes globals whose names the text does not show.
     pub(crate) dynamic_names: Option<Span>,
     /// A main block whose condition never holds.
     pub(crate) dead_guard: Option<Span>,
-    pub(crate) replaced: Vec<Replaced>,
+    /// Each test or test class that a later one of the same name replaces, such as `ATest.test_b`.
+    pub(crate) replaced: Vec<(String, Span)>,
     pub(crate) effects: Vec<Effect>,
     pub(crate) flags: Vec<Flag>,
 }
 
-#[derive(Clone)]
 struct Binding {
     span: Span,
     value: Value,
@@ -69,25 +68,23 @@ enum Value {
     Imported(String),
     /// An index into `classes`.
     Class(usize),
-    /// Known by where its `def` starts.
+    /// A function, identified by the offset of its `def`.
     Function(usize),
     Other,
 }
 
-#[derive(Clone)]
 pub(crate) struct Class {
     span: Span,
     bases: Vec<Value>,
-    /// Each with where its `def` starts.
-    test_methods: Vec<(String, usize)>,
-    /// A decorator, a metaclass or later code may give it more methods.
+    has_test_methods: bool,
+    /// Whether a decorator, a metaclass or later code may give the class more methods.
     is_modified: bool,
 }
 
-/// `__all__`.
+/// A module's `__all__`.
 pub(crate) struct AllList {
     pub(crate) span: Span,
-    /// `None` if they are computed.
+    /// The listed names, or `None` if they are computed.
     pub(crate) names: Option<Vec<String>>,
 }
 
@@ -95,11 +92,11 @@ pub(crate) struct RunnerStart {
     pub(crate) span: Span,
     /// The module of the function called, such as `unittest`.
     pub(crate) module: String,
-    /// Whether it is under `if __name__ == "__main__":`.
+    /// Whether the call is under `if __name__ == "__main__":`.
     pub(crate) is_guarded: bool,
-    /// It returns its result, and does not end the process.
+    /// Whether the runner returns its result instead of ending the process.
     pub(crate) returns: bool,
-    /// Nothing looks at that result.
+    /// Whether the runner returns a result that nothing looks at.
     pub(crate) is_ignored: bool,
 }
 
@@ -113,11 +110,11 @@ pub(crate) struct Effect {
 
 #[derive(PartialEq, Eq)]
 pub(crate) enum EffectKind {
-    /// With the variable's name, if the text shows it.
+    /// A change to an environment variable, with its name if the text shows it.
     Environment(Option<String>),
-    /// To something imported.
+    /// An assignment to something imported.
     Assignment,
-    /// Of something imported, with the result unused.
+    /// A call of something imported, whose result is not used.
     Call,
 }
 
@@ -150,7 +147,7 @@ impl PythonFile {
         Location::new(&self.path, &self.text, span.clone())
     }
 
-    /// Whether running it as a script starts a runner. Other work in its main block might.
+    /// Whether running the file as a script starts a runner. Other work in its main block might.
     pub(crate) fn starts_runner(&self) -> Certainty {
         match (&self.start, &self.main_setup) {
             (Some(_), _) => Certainty::Yes,
@@ -159,29 +156,21 @@ impl PythonFile {
         }
     }
 
-    /// Whether one of its own classes spells `text` as a string.
+    /// Whether one of the module's own classes spells `text` as a string.
     pub(crate) fn quotes_in_a_class(&self, text: &str) -> bool {
         let spellings = [format!("\"{text}\""), format!("'{text}'")];
-        self.classes.iter().any(|class| {
-            spellings
-                .iter()
-                .any(|quoted| self.text[class.span.clone()].contains(quoted))
-        })
+        let mut bodies = self.classes.iter().map(|it| &self.text[it.span.clone()]);
+        bodies.any(|body| spellings.iter().any(|quoted| body.contains(quoted)))
     }
 
-    /// The modules from which it takes names that could be test classes.
+    /// The modules from which this one takes names that could be test classes.
     pub(crate) fn class_providers(&self) -> impl Iterator<Item = &str> {
-        let named = self
-            .names
-            .values()
-            .filter_map(|binding| match &binding.value {
-                Value::Imported(dotted) => dotted.rsplit_once('.'),
-                _ => None,
-            });
-        let classes = named
-            .filter(|(_, name)| is_class_name(name))
-            .map(|(module, _)| module);
-        classes.chain(self.star_imports.iter().map(|(module, _)| module.as_str()))
+        let named = self.names.values().filter_map(|it| match &it.value {
+            Value::Imported(dotted) if is_class_name(last_part(dotted)) => dotted.rsplit_once('.'),
+            _ => None,
+        });
+        let starred = self.star_imports.iter().map(|(module, _)| module.as_str());
+        named.map(|(module, _)| module).chain(starred)
     }
 }
 
@@ -200,7 +189,7 @@ pub(crate) fn top_package(dotted: &str) -> &str {
     dotted.split('.').next().unwrap_or(dotted)
 }
 
-/// Empty for a name with no dot.
+/// The package around a module: `a.b` for `a.b.c`, and the empty string for `a`.
 pub(crate) fn parent_package(dotted: &str) -> &str {
     dotted.rsplit_once('.').map_or("", |(parent, _)| parent)
 }

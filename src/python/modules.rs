@@ -2,11 +2,13 @@
 
 use indexmap::IndexMap;
 
-use super::{Class, PythonFile, Span, Value, is_class_name, last_part, parent_package};
+use super::{Binding, Class, PythonFile, Span, Value, is_class_name, last_part, parent_package};
 
 /// Steps from a name to its definition, or from a class to its ancestors, beyond which there must
 /// be a cycle.
 const MOST_STEPS: usize = 100;
+/// The modules whose classes are never test cases.
+const PLAIN_BASES: [&str; 3] = ["builtins.", "abc.", "typing."];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Certainty {
@@ -35,8 +37,14 @@ pub(crate) enum Object<'a> {
     Other,
 }
 
+impl PartialEq for Object<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
 impl<'a> Object<'a> {
-    /// Equal for two names of one object.
+    /// A key that is equal for two names of one object.
     pub(crate) fn identity(self) -> (&'a str, usize) {
         match self {
             Self::Class(file, class) => (&file.module, class.span.start + 1),
@@ -57,12 +65,8 @@ impl<'a> Object<'a> {
 
 impl<'a> Modules<'a> {
     pub(crate) fn new(files: impl IntoIterator<Item = &'a PythonFile>) -> Self {
-        Self(
-            files
-                .into_iter()
-                .map(|file| (file.module.as_str(), file))
-                .collect(),
-        )
+        let by_name = files.into_iter().map(|file| (file.module.as_str(), file));
+        Self(by_name.collect())
     }
 
     pub(crate) fn contains(&self, module: &str) -> bool {
@@ -90,7 +94,7 @@ impl<'a> Modules<'a> {
         files
     }
 
-    /// The names that `file` has once imported.
+    /// The globals that `file` has after it is imported.
     pub(crate) fn globals(&self, file: &'a PythonFile) -> IndexMap<&'a str, Global<'a>> {
         self.globals_avoiding(file, &mut vec![&file.module])
     }
@@ -100,26 +104,19 @@ impl<'a> Modules<'a> {
         file: &'a PythonFile,
         visited: &mut Vec<&'a str>,
     ) -> IndexMap<&'a str, Global<'a>> {
-        let own = file.names.iter().map(|(name, binding)| {
-            (
-                name.as_str(),
-                Global {
-                    span: &binding.span,
-                    object: self.object(file, &binding.value),
-                },
-            )
-        });
-        let mut globals: Vec<_> = own.collect();
+        let mut globals = Vec::new();
+        for (name, Binding { span, value }) in &file.names {
+            let object = self.object(file, value);
+            globals.push((name.as_str(), Global { span, object }));
+        }
         for (module, span) in &file.star_imports {
             let Some(&source) = self.0.get(module.as_str()) else {
                 continue;
             };
             if visited.len() < MOST_STEPS && !visited.contains(&module.as_str()) {
                 visited.push(module);
-                let exported = self
-                    .globals_avoiding(source, visited)
-                    .into_iter()
-                    .filter(|(it, _)| source.exports(it));
+                let all = self.globals_avoiding(source, visited).into_iter();
+                let exported = all.filter(|(name, _)| source.exports(name));
                 globals.extend(exported.map(|(name, global)| (name, Global { span, ..global })));
             }
         }
@@ -176,15 +173,18 @@ impl<'a> Modules<'a> {
         }
     }
 
+    /// The first global of `file` in which pytest, but not unittest, finds tests.
+    pub(crate) fn pytest_only_test(&self, file: &'a PythonFile) -> Option<(&'a str, Global<'a>)> {
+        let mut globals = self.globals(file).into_iter();
+        globals.find(|(name, global)| self.is_pytest_only(name, global.object))
+    }
+
     /// Whether unittest finds tests in `file`.
     pub(crate) fn defines_tests(&self, file: &'a PythonFile) -> Certainty {
         let globals = self.globals(file);
         let has_unseen_names = file.dynamic_names.is_some()
             || globals.contains_key("load_tests")
-            || file
-                .star_imports
-                .iter()
-                .any(|(module, _)| !self.contains(module));
+            || file.star_imports.iter().any(|(it, _)| !self.contains(it));
         let least = if has_unseen_names {
             Certainty::Maybe
         } else {
@@ -198,52 +198,43 @@ impl<'a> Modules<'a> {
 
     pub(crate) fn has_subclass(&self, file: &'a PythonFile, class: Object<'a>) -> bool {
         let mut bases = file.classes.iter().flat_map(|class| &class.bases);
-        bases.any(|base| self.object(file, base).identity() == class.identity())
+        bases.any(|base| self.object(file, base) == class)
     }
 
     /// Whether a class descends from `unittest.TestCase`, and whether it has test methods.
     fn ancestry(&self, class: Object<'a>) -> (Certainty, Certainty) {
-        let (mut is_case, mut has_tests) = (Certainty::No, Certainty::No);
+        use Certainty::{Maybe, No, Yes};
+        let mut is_case = No;
+        let mut has_tests = No;
         let mut pending = vec![class];
         for _ in 0..MOST_STEPS {
-            let (case, tests) = match pending.pop() {
+            match pending.pop() {
                 None => break,
                 Some(Object::Class(file, class)) => {
                     pending.extend(class.bases.iter().map(|base| self.object(file, base)));
-                    let may_gain_tests = if class.is_modified {
-                        Certainty::Maybe
-                    } else {
-                        Certainty::No
-                    };
-                    (
-                        Certainty::No,
-                        if class.test_methods.is_empty() {
-                            may_gain_tests
-                        } else {
-                            Certainty::Yes
-                        },
-                    )
+                    if class.has_test_methods {
+                        has_tests = Yes;
+                    } else if class.is_modified {
+                        has_tests = has_tests.max(Maybe);
+                    }
                 }
                 Some(Object::Imported(dotted)) => match last_part(dotted) {
-                    name if name.ends_with("TestCase") => (Certainty::Yes, Certainty::No),
-                    name if name.contains("Test") => (Certainty::Yes, Certainty::Maybe),
-                    name if name.contains("Benchmark") => continue,
-                    _ if ["builtins.", "abc.", "typing."]
-                        .iter()
-                        .any(|it| dotted.starts_with(it)) =>
-                    {
-                        continue;
+                    name if name.ends_with("TestCase") => is_case = Yes,
+                    name if name.contains("Test") => {
+                        is_case = Yes;
+                        has_tests = has_tests.max(Maybe);
                     }
-                    _ => (Certainty::Maybe, Certainty::No),
+                    name if name.contains("Benchmark") => {}
+                    _ if PLAIN_BASES.iter().any(|it| dotted.starts_with(it)) => {}
+                    _ => is_case = is_case.max(Maybe),
                 },
-                Some(_) => (Certainty::Maybe, Certainty::No),
-            };
-            (is_case, has_tests) = (is_case.max(case), has_tests.max(tests));
+                Some(_) => is_case = is_case.max(Maybe),
+            }
         }
         // A decorated subclass of an unknown class is far likelier to be a model or a record than a
         // test.
-        if is_case == Certainty::Maybe && has_tests == Certainty::Maybe {
-            return (Certainty::No, Certainty::No);
+        if is_case == Maybe && has_tests == Maybe {
+            return (No, No);
         }
         (is_case, has_tests)
     }

@@ -1,13 +1,13 @@
 //! Follows the statements that run when a module is imported or is the main file.
 
-use ruff_python_ast::{ExceptHandler, Expr, Stmt, StmtFunctionDef, StmtTry};
+use ruff_python_ast::{ExceptHandler, Expr, Identifier, Stmt, StmtFunctionDef, StmtTry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scope::Scope;
 use super::syntax::{self, Parts, Tree, span};
 use super::{EffectKind, PythonFile, Span, Value, last_part};
 
-/// Of blocks and calls together. Python allows 100 levels of indentation.
+/// The deepest nesting of blocks and calls that is followed. Python allows 100 levels of blocks.
 const DEEPEST: usize = 150;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,12 +22,12 @@ pub(super) struct Scanner<'a> {
     pub(super) text: &'a str,
     pub(super) file: &'a mut PythonFile,
     pub(super) mode: Mode,
-    /// Empty at the top level.
+    /// The open scopes, innermost last. There is none at the top level.
     pub(super) scopes: Vec<Scope<'a>>,
     /// The classes inside each class.
     pub(super) nested: FxHashMap<(usize, &'a str), Value>,
     pub(super) is_in_handler: bool,
-    /// Nothing looks at the result of the function being followed.
+    /// Whether the caller drops the result of the function being followed.
     pub(super) drops_result: bool,
     /// The conditions of main blocks.
     pub(super) guards: Vec<Span>,
@@ -51,11 +51,7 @@ pub(super) fn scan<'a>(tree: &'a Tree, text: &'a str, file: &'a mut PythonFile) 
         depth: 0,
     };
     for stmt in &tree.body {
-        let is_cut_off = scanner
-            .file
-            .start
-            .as_ref()
-            .is_some_and(|start| start.is_guarded);
+        let is_cut_off = scanner.file.start.as_ref().is_some_and(|it| it.is_guarded);
         let guards = scanner.guards.len();
         scanner.statement(stmt);
         if is_cut_off && scanner.guards.len() == guards && !is_idle(stmt) {
@@ -69,21 +65,15 @@ pub(super) fn scan<'a>(tree: &'a Tree, text: &'a str, file: &'a mut PythonFile) 
         scanner.mode = Mode::Fixture;
         scanner.follow(&fixture);
     }
-    let mut strays = tree
-        .main_strings
-        .iter()
-        .filter(|it| !scanner.guards.iter().any(|guard| guard.contains(&it.start)));
-    if let Some(stray) = strays.next() {
+    let is_in_guard = |text: &Span| scanner.guards.iter().any(|it| it.contains(&text.start));
+    if let Some(stray) = tree.main_strings.iter().find(|it| !is_in_guard(it)) {
         scanner.file.names_main.get_or_insert(stray.clone());
     }
 }
 
-/// `pass`, a docstring or `...`.
+/// Whether a statement is `pass`, a docstring or `...`.
 pub(super) fn is_idle(stmt: &Stmt) -> bool {
-    stmt.is_pass_stmt()
-        || stmt
-            .as_expr_stmt()
-            .is_some_and(|stmt| stmt.value.is_literal_expr())
+    stmt.is_pass_stmt() || matches!(stmt, Stmt::Expr(only) if only.value.is_literal_expr())
 }
 
 impl<'a> Scanner<'a> {
@@ -109,16 +99,14 @@ impl<'a> Scanner<'a> {
             }
             Stmt::ClassDef(class) => {
                 self.define_class(class);
-                class
-                    .decorator_list
-                    .iter()
-                    .for_each(|decorator| self.decorate(&decorator.expression));
+                for decorator in &class.decorator_list {
+                    self.decorate(&decorator.expression);
+                }
             }
             Stmt::Global(global) => {
                 if let Some(scope) = self.scopes.last_mut() {
-                    scope
-                        .globals
-                        .extend(global.names.iter().map(ruff_python_ast::Identifier::as_str));
+                    let names = global.names.iter().map(Identifier::as_str);
+                    scope.globals.extend(names);
                 }
             }
             Stmt::Try(attempt) => self.attempt(attempt),
@@ -128,14 +116,12 @@ impl<'a> Scanner<'a> {
             }
             _ => {
                 let parts = Parts::of(stmt);
-                parts
-                    .calls
-                    .into_iter()
-                    .for_each(|call| self.call(call, stmt));
-                parts
-                    .targets
-                    .into_iter()
-                    .for_each(|target| self.bind_target(target, None));
+                for call in parts.calls {
+                    self.call(call, stmt);
+                }
+                for target in parts.targets {
+                    self.bind_target(target, None);
+                }
                 self.simple_statement(stmt);
                 self.block(parts.statements);
             }
@@ -154,14 +140,16 @@ impl<'a> Scanner<'a> {
 
     fn simple_statement(&mut self, stmt: &'a Stmt) {
         match stmt {
-            Stmt::Assign(assign) => assign
-                .targets
-                .iter()
-                .for_each(|target| self.assign(target, &assign.value, stmt)),
-            Stmt::AnnAssign(assign) => assign
-                .value
-                .iter()
-                .for_each(|value| self.assign(&assign.target, value, stmt)),
+            Stmt::Assign(assign) => {
+                for target in &assign.targets {
+                    self.assign(target, &assign.value, stmt);
+                }
+            }
+            Stmt::AnnAssign(assign) => {
+                if let Some(value) = &assign.value {
+                    self.assign(&assign.target, value, stmt);
+                }
+            }
             Stmt::AugAssign(assign) if syntax::name(&assign.target) == Some("__all__") => {
                 self.set_all(span(stmt), syntax::items(&assign.value), true);
             }
@@ -226,7 +214,7 @@ impl<'a> Scanner<'a> {
 
     fn decorate(&mut self, decorator: &'a Expr) {
         match self.value(syntax::without_call(decorator)) {
-            // It puts a class for each set of parameters into the module.
+            // This decorator puts a class for each set of parameters into the module.
             Value::Imported(dotted) if last_part(&dotted) == "parameterized_class" => {
                 self.note_dynamic_names(span(decorator));
             }
@@ -243,12 +231,9 @@ impl<'a> Scanner<'a> {
             return;
         };
         if self.followed.insert((start, self.mode)) {
-            let names = function
-                .parameters
-                .iter()
-                .map(|parameter| (parameter.name().as_str(), Value::Other));
+            let names = function.parameters.iter().map(|it| it.name().as_str());
             self.scopes.push(Scope {
-                names: names.collect(),
+                names: names.map(|name| (name, Value::Other)).collect(),
                 globals: Vec::new(),
             });
             self.block(&function.body);

@@ -16,11 +16,7 @@ pub(super) struct Scope<'a> {
 
 impl<'a> Scanner<'a> {
     pub(super) fn lookup(&self, name: &str) -> Option<&Value> {
-        let local = self
-            .scopes
-            .iter()
-            .rev()
-            .find_map(|scope| scope.names.get(name));
+        let local = self.scopes.iter().rev().find_map(|it| it.names.get(name));
         local.or_else(|| self.file.names.get(name).map(|binding| &binding.value))
     }
 
@@ -30,20 +26,16 @@ impl<'a> Scanner<'a> {
             Expr::Name(name) => self.lookup(&name.id).cloned().unwrap_or_else(|| {
                 let could_be_starred = name.id == "main" || is_class_name(&name.id);
                 let star = self.file.star_imports.last().filter(|_| could_be_starred);
-                Value::Imported(format!(
-                    "{}.{}",
-                    star.map_or("builtins", |(module, _)| module),
-                    name.id
-                ))
+                let module = star.map_or("builtins", |(module, _)| module);
+                Value::Imported(format!("{module}.{}", name.id))
             }),
             Expr::Attribute(attribute) => match self.value(&attribute.value) {
                 Value::Imported(dotted) => Value::Imported(format!("{dotted}.{}", attribute.attr)),
                 // As in `class FooTest(Bases.Common)`, which hides a base class from the loader.
-                Value::Class(outer) => self
-                    .nested
-                    .get(&(outer, attribute.attr.as_str()))
-                    .cloned()
-                    .unwrap_or(Value::Other),
+                Value::Class(outer) => {
+                    let inner = self.nested.get(&(outer, attribute.attr.as_str()));
+                    inner.cloned().unwrap_or(Value::Other)
+                }
                 _ => Value::Other,
             },
             _ => Value::Other,
@@ -63,19 +55,12 @@ impl<'a> Scanner<'a> {
 
     pub(super) fn bind(&mut self, name: &'a str, span: Span, value: Value) {
         let is_import = self.mode == Mode::Import;
-        let innermost = self
-            .scopes
-            .last_mut()
-            .filter(|scope| !(is_import && scope.globals.contains(&name)));
-        match innermost {
-            Some(scope) => drop(scope.names.insert(name, value)),
+        let innermost = self.scopes.last_mut();
+        match innermost.filter(|scope| !(is_import && scope.globals.contains(&name))) {
+            Some(scope) => _ = scope.names.insert(name, value),
             // What a `try` bound is likelier than its handler's substitute.
             None if self.is_in_handler && self.file.names.contains_key(name) => {}
-            None => drop(
-                self.file
-                    .names
-                    .insert(name.to_owned(), Binding { span, value }),
-            ),
+            None => _ = (self.file.names).insert(name.to_owned(), Binding { span, value }),
         }
     }
 
@@ -119,7 +104,7 @@ impl<'a> Scanner<'a> {
         self.add_class(Class {
             span: span(target),
             bases,
-            test_methods: Vec::new(),
+            has_test_methods: false,
             is_modified: true,
         })
     }
@@ -133,40 +118,35 @@ impl<'a> Scanner<'a> {
         self.scopes.push(Scope::default());
         self.block(&class.body);
         let members = self.scopes.pop().unwrap_or_default().names;
-        let as_test = |(name, value): (&&str, &Value)| match value {
-            Value::Function(start) if name.starts_with("test") || *name == "runTest" => {
-                Some(((*name).to_owned(), *start))
+        let mut has_test_methods = false;
+        // A loop in the body may compute methods.
+        let mut is_modified = !class.decorator_list.is_empty()
+            || !class.keywords().is_empty()
+            || class.body.iter().any(Stmt::is_for_stmt);
+        let index = self.file.classes.len();
+        let bases = class.bases().iter().map(|base| self.value(base)).collect();
+        for (name, value) in members {
+            let is_function = matches!(value, Value::Function(_));
+            has_test_methods |= is_function && (name.starts_with("test") || name == "runTest");
+            is_modified |= !is_function && name.starts_with("test");
+            if let Value::Class(_) = value {
+                self.nested.insert((index, name), value);
             }
-            _ => None,
-        };
-        let computes_methods = |stmt: &Stmt| stmt.is_for_stmt();
+        }
         let value = self.add_class(Class {
             span: span(class),
-            bases: class.bases().iter().map(|base| self.value(base)).collect(),
-            test_methods: members.iter().filter_map(as_test).collect(),
-            is_modified: !class.decorator_list.is_empty()
-                || !class.keywords().is_empty()
-                || class.body.iter().any(computes_methods)
-                || members
-                    .iter()
-                    .any(|member| member.0.starts_with("test") && as_test(member).is_none()),
+            bases,
+            has_test_methods,
+            is_modified,
         });
-        let index = self.file.classes.len() - 1;
-        let inner = members
-            .into_iter()
-            .filter(|(_, value)| matches!(value, Value::Class(_)));
-        self.nested
-            .extend(inner.map(|(name, value)| ((index, name), value)));
         self.bind(&class.name, span(&class.name), value);
     }
 
     pub(super) fn import(&mut self, import: &'a StmtImport) {
         for alias in &import.names {
             let first = top_package(&alias.name);
-            let (name, module) = alias
-                .asname
-                .as_ref()
-                .map_or((first, first), |name| (name, &alias.name));
+            let renamed = alias.asname.as_ref();
+            let (name, module) = renamed.map_or((first, first), |name| (name, &alias.name));
             self.bind(name, span(alias), Value::Imported(module.to_owned()));
             self.note_import(alias.name.to_string(), span(alias));
         }
@@ -186,14 +166,10 @@ impl<'a> Scanner<'a> {
                 self.file.star_imports.push((module.clone(), span(import)));
                 self.note_import(module.clone(), span(alias));
             } else {
-                let dotted = format!("{module}.{}", alias.name)
-                    .trim_start_matches('.')
-                    .to_owned();
-                self.bind(
-                    alias.asname.as_ref().unwrap_or(&alias.name),
-                    span(alias),
-                    Value::Imported(dotted.clone()),
-                );
+                let dotted = format!("{module}.{}", alias.name);
+                let dotted = dotted.trim_start_matches('.').to_owned();
+                let name = alias.asname.as_ref().unwrap_or(&alias.name);
+                self.bind(name, span(alias), Value::Imported(dotted.clone()));
                 self.note_import(dotted, span(alias));
             }
         }
@@ -210,12 +186,8 @@ impl<'a> Scanner<'a> {
 
     /// Follows `__all__ = names`, or with `extends` the likes of `__all__ += names`.
     pub(super) fn set_all(&mut self, at: Span, names: Option<&[Expr]>, extends: bool) {
-        let names: Option<Vec<String>> = names.and_then(|names| {
-            names
-                .iter()
-                .map(|name| syntax::string(name).map(str::to_owned))
-                .collect()
-        });
+        let text_of = |name| syntax::string(name).map(str::to_owned);
+        let names: Option<Vec<String>> = names.and_then(|it| it.iter().map(text_of).collect());
         self.file.all = Some(match self.file.all.take().filter(|_| extends) {
             Some(old) => AllList {
                 span: old.span,

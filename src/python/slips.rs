@@ -1,17 +1,10 @@
-//! Slips by which a file's own tests never run.
+//! Mistakes by which a file's own tests never run.
 
 use ruff_python_ast::{CmpOp, Expr, Stmt};
 use rustc_hash::FxHashMap;
 
 use super::Span;
 use super::syntax::{self, span};
-
-/// A test, or a class of tests, that a later one of the same name replaces.
-pub(crate) struct Replaced {
-    /// With its class, if it is a method.
-    pub(crate) name: String,
-    pub(crate) span: Span,
-}
 
 /// An `if` that is meant to be the main block, and whose condition never holds.
 pub(super) fn dead_guard(body: &[Stmt]) -> Option<Span> {
@@ -28,10 +21,8 @@ pub(super) fn dead_guard(body: &[Stmt]) -> Option<Span> {
         let text = syntax::string(text)?;
         let is_misspelt =
             text != "__main__" && text.trim_matches(['_', ' ']).eq_ignore_ascii_case("main");
-        Some(
-            syntax::string(name).is_some()
-                || (syntax::name(name) == Some("__name__") && is_misspelt),
-        )
+        let is_constant = syntax::string(name).is_some();
+        Some(is_constant || (syntax::name(name) == Some("__name__") && is_misspelt))
     };
     let mut branches = body.iter().filter_map(Stmt::as_if_stmt);
     branches
@@ -39,7 +30,8 @@ pub(super) fn dead_guard(body: &[Stmt]) -> Option<Span> {
         .map(span)
 }
 
-pub(super) fn replaced(body: &[Stmt], text: &str) -> Vec<Replaced> {
+/// Finds the tests and test classes that a later one of the same name replaces.
+pub(super) fn replaced(body: &[Stmt], text: &str) -> Vec<(String, Span)> {
     let mut found = replaced_in(body, "", text);
     for class in body.iter().filter_map(Stmt::as_class_def_stmt) {
         found.extend(replaced_in(&class.body, &format!("{}.", class.name), text));
@@ -55,8 +47,9 @@ fn is_test(stmt: &Stmt) -> bool {
     }
 }
 
-fn replaced_in(block: &[Stmt], owner: &str, text: &str) -> Vec<Replaced> {
-    let (mut earlier, mut found) = (FxHashMap::default(), Vec::new());
+fn replaced_in(block: &[Stmt], owner: &str, text: &str) -> Vec<(String, Span)> {
+    let mut earlier = FxHashMap::default();
+    let mut found = Vec::new();
     for (index, stmt) in block.iter().enumerate() {
         let name = match stmt {
             Stmt::FunctionDef(function) => &function.name,
@@ -66,7 +59,7 @@ fn replaced_in(block: &[Stmt], owner: &str, text: &str) -> Vec<Replaced> {
         let Some((first, first_name)) = earlier.insert(name.as_str(), (index, span(name))) else {
             continue;
         };
-        // Such decorators give it names of their own, and code in between may keep it.
+        // Some decorators give a test names of their own, and code in between may keep the test.
         let decorators = &text[span(&block[first]).start..first_name.start];
         let is_renamed = ["expand", "parameterized_class", "overload", "property"]
             .iter()
@@ -74,10 +67,7 @@ fn replaced_in(block: &[Stmt], owner: &str, text: &str) -> Vec<Replaced> {
         let between = &block[first + 1..=index];
         let is_kept = between.iter().any(|stmt| keeps(stmt, name));
         if is_test(&block[first]) && !is_renamed && !is_kept {
-            found.push(Replaced {
-                name: format!("{owner}{name}"),
-                span: first_name,
-            });
+            found.push((format!("{owner}{name}"), first_name));
         }
     }
     found
@@ -87,10 +77,7 @@ fn replaced_in(block: &[Stmt], owner: &str, text: &str) -> Vec<Replaced> {
 fn keeps(stmt: &Stmt, name: &str) -> bool {
     match stmt {
         Stmt::FunctionDef(_) => false,
-        Stmt::ClassDef(class) => class
-            .bases()
-            .iter()
-            .any(|base| syntax::name(base) == Some(name)),
+        Stmt::ClassDef(class) => (class.bases().iter()).any(|it| syntax::name(it) == Some(name)),
         _ => syntax::names_in(stmt).contains(&name),
     }
 }

@@ -8,7 +8,7 @@ use ruff_text_size::Ranged;
 
 use super::Span;
 
-/// The analysis recurses. Python itself gives up at about this depth.
+/// The deepest nesting that is analysed, by recursion. Python itself gives up at about this depth.
 const DEEPEST: usize = 1000;
 const STACK_PER_BYTE: usize = 256;
 
@@ -34,16 +34,14 @@ fn parse_and_survey(text: &str) -> Result<Tree, (String, Span)> {
     if let Some(span) = survey.too_deep {
         return Err(("the code is nested too deeply".to_owned(), span));
     }
-    match parsed.errors().first() {
-        Some(error) => Err((
-            format!("invalid syntax: {}", error.error),
-            span(&error.location),
-        )),
-        None => Ok(Tree {
-            body: parsed.into_suite(),
-            main_strings: survey.main_strings,
-        }),
+    if let Some(error) = parsed.errors().first() {
+        let message = format!("invalid syntax: {}", error.error);
+        return Err((message, span(&error.location)));
     }
+    Ok(Tree {
+        body: parsed.into_suite(),
+        main_strings: survey.main_strings,
+    })
 }
 
 /// The one walk over everything, function bodies included.
@@ -147,17 +145,15 @@ pub(super) fn chain(expr: &Expr) -> impl Iterator<Item = &Expr> {
 }
 
 pub(super) fn arguments(call: &ExprCall) -> impl Iterator<Item = &Expr> {
-    call.arguments
-        .args
-        .iter()
-        .chain(call.arguments.keywords.iter().map(|keyword| &keyword.value))
+    let keywords = call.arguments.keywords.iter().map(|it| &it.value);
+    call.arguments.args.iter().chain(keywords)
 }
 
 /// The statements directly inside a statement, and the expressions that it evaluates itself.
 #[derive(Default)]
 pub(super) struct Parts<'a> {
     pub(super) statements: Vec<&'a Stmt>,
-    /// Innermost first.
+    /// The calls, innermost first.
     pub(super) calls: Vec<&'a ExprCall>,
     /// What `for`, `with` and `:=` assign to.
     pub(super) targets: Vec<&'a Expr>,
@@ -168,11 +164,13 @@ impl<'a> Parts<'a> {
         let mut parts = Self::default();
         match stmt {
             Stmt::For(each) => parts.targets.push(&each.target),
-            Stmt::With(with) => parts.targets.extend(
-                with.items
+            Stmt::With(with) => {
+                let targets = with
+                    .items
                     .iter()
-                    .filter_map(|it| it.optional_vars.as_deref()),
-            ),
+                    .filter_map(|it| it.optional_vars.as_deref());
+                parts.targets.extend(targets);
+            }
             _ => {}
         }
         visitor::walk_stmt(&mut parts, stmt);

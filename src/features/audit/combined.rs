@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Audited, Check, Report};
 use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::label::Label;
-use crate::features::combine::{self, GENERATOR_TAG, TENSORFLOW_RUNNER, check_star};
+use crate::features::combine::{self, TENSORFLOW_RUNNER, check_star, is_generator};
 use crate::graph::Graph;
 use crate::graph::py_sources;
 use crate::model::render::value_text;
@@ -30,22 +30,18 @@ pub(super) struct Member {
     pub(super) file: Result<Label>,
 }
 
-/// Those of the packages that have been loaded.
+/// Finds the combined tests in the packages that have been loaded.
 pub(super) fn find(graph: &Graph) -> Vec<Combined> {
     let mut found = Vec::new();
     for package in graph.kept() {
-        let is_generator = |rule: &&Rule| {
-            rule.kind() == "genrule" && rule.tags().any(|tag| tag.starts_with(GENERATOR_TAG))
-        };
-        for genrule in package.rules.iter().filter(is_generator) {
+        let genrules = package.rules.iter().filter(|it| it.kind() == "genrule");
+        for genrule in genrules.filter(|it| is_generator(it)) {
             let Some(output) = genrule.outputs.first() else {
                 continue;
             };
             let source = package.id.label(output);
-            let tests = package
-                .rules
-                .iter()
-                .filter(|rule| rule.is_test() && rule.labels("srcs").contains(&source));
+            let runs_it = |rule: &&Rule| rule.is_test() && rule.labels("srcs").contains(&source);
+            let tests = package.rules.iter().filter(runs_it);
             let member = |label: Label| Member {
                 file: member_file(graph, &label),
                 label,
@@ -64,14 +60,10 @@ pub(super) fn find(graph: &Graph) -> Vec<Combined> {
 
 pub(super) fn check(graph: &Graph, all: &[Combined], subjects: &[Audited], report: &mut Report) {
     for combined in all {
-        let Combined {
-            name,
-            genrule,
-            tests,
-            ..
-        } = combined;
-        let is_audited =
-            |rule: &Rule| [name, genrule].contains(&&rule.label) || tests.contains(&rule.label);
+        let name = &combined.name;
+        let is_audited = |rule: &Rule| {
+            [name, &combined.genrule].contains(&&rule.label) || combined.tests.contains(&rule.label)
+        };
         let subject = subjects
             .iter()
             .find(|it| it.package.id == combined.package.id && it.targets().any(is_audited));
@@ -83,79 +75,52 @@ pub(super) fn check(graph: &Graph, all: &[Combined], subjects: &[Audited], repor
             })),
             Err(error) => report.fail(error.context(format_args!("{name} is not audited"))),
         }
-        let lacks = combined
-            .members
-            .iter()
-            .flat_map(|member| lacking(graph, combined, &member.label));
-        report
-            .findings
-            .extend(lacks.map(|cause| subject.finding(Check::CombinedSettings, name, cause, None)));
+        for member in &combined.members {
+            for cause in lacking(graph, combined, &member.label) {
+                let finding = subject.finding(Check::CombinedSettings, name, cause, None);
+                report.findings.push(finding);
+            }
+        }
     }
 }
 
-/// What a member that is a test has, and none of the tests that run it does.
+/// Describes each setting that a member has as a test of its own, and that the combined tests lack.
 fn lacking(graph: &Graph, combined: &Combined, member: &Label) -> Vec<String> {
-    let package = graph.package(&member.package_id()).ok();
-    let Some(own) = package
-        .as_deref()
-        .and_then(|it| it.rule(member.name()))
-        .filter(|rule| rule.is_test())
-    else {
+    let package = graph.package(&member.package_id()).unwrap_or_default();
+    let Some(own) = package.rule(member.name()).filter(|rule| rule.is_test()) else {
         return Vec::new();
     };
-    let tests: Vec<_> = combined
-        .tests
-        .iter()
-        .filter_map(|label| combined.package.rule(label.name()))
-        .collect();
-    let of_attribute = |name: &str| {
+    let rule_of = |label: &Label| combined.package.rule(label.name());
+    let tests: Vec<_> = combined.tests.iter().filter_map(rule_of).collect();
+    let mut causes = Vec::new();
+    for name in ["env", "env_inherit", "args", "tags"] {
         let theirs: Vec<_> = tests.iter().flat_map(|test| items(test, name)).collect();
         let mut lost = items(own, name);
         lost.retain(|item| !theirs.contains(item) && item != "\"manual\"");
-        let is_known = !tests
-            .iter()
-            .any(|test| test.attr(name).is_some_and(AttrValue::has_unknown));
-        (is_known && !lost.is_empty()).then(|| {
-            format!(
-                "it lacks the `{name}` of its member {member}: {}",
-                some_of(lost)
-            )
-        })
-    };
-    ["env", "env_inherit", "args", "tags"]
-        .into_iter()
-        .filter_map(of_attribute)
-        .collect()
+        let has_unknown = |test: &&Rule| test.attr(name).is_some_and(AttrValue::has_unknown);
+        if !lost.is_empty() && !tests.iter().any(has_unknown) {
+            let cause = format!("it lacks the `{name}` of its member {member}");
+            causes.push(format!("{cause}: {}", some_of(lost)));
+        }
+    }
+    causes
 }
 
 /// Whether a combined test runs a file with just the arguments and variables that `test` has.
 pub(super) fn has_same_settings(combined: &Rule, test: &Rule) -> bool {
-    let is_for_all = |name: &&AttrValue| {
-        !name
-            .as_text()
-            .is_some_and(|it| it.starts_with(MEMBER_PREFIX))
-    };
+    let is_for_member = |name: &str| name.starts_with(MEMBER_PREFIX);
     let own_variables = test.leaves("env");
-    let mut shared_names = combined
-        .leaves("env")
-        .into_iter()
-        .step_by(2)
-        .filter(is_for_all);
+    let mut names = combined.leaves("env").into_iter().step_by(2);
     let all_entries = items(combined, "env");
     combined.leaves("args") == test.leaves("args")
-        && shared_names.all(|name| own_variables.contains(&name))
-        && items(test, "env")
-            .iter()
-            .all(|entry| all_entries.contains(entry))
+        && names.all(|it| it.as_text().is_some_and(is_for_member) || own_variables.contains(&it))
+        && items(test, "env").iter().all(|it| all_entries.contains(it))
 }
 
 /// The items of a list or the entries of a dict, from every branch of a select.
 fn items(rule: &Rule, name: &str) -> Vec<String> {
-    let texts: Vec<_> = rule
-        .leaves(name)
-        .iter()
-        .map(|leaf| value_text(leaf, &rule.label.package_id()))
-        .collect();
+    let text_of = |leaf| value_text(leaf, &rule.label.package_id());
+    let texts: Vec<_> = rule.leaves(name).into_iter().map(text_of).collect();
     texts
         .chunks(if name == "env" { 2 } else { 1 })
         .map(|item| without_member_prefix(&item.join(": ")))
@@ -172,13 +137,10 @@ fn without_member_prefix(entry: &str) -> String {
 
 fn losses(graph: &Graph, combined: &Combined) -> Result<Vec<Diagnostic>> {
     let genrule = combined.package.rule(combined.genrule.name());
-    let command = genrule
-        .and_then(|rule| rule.text("cmd"))
-        .unwrap_or_default();
+    let command = genrule.and_then(|it| it.text("cmd")).unwrap_or_default();
     let flags = |name| {
-        command
-            .split_whitespace()
-            .filter_map(move |word| word.trim_matches(['\'', ';']).strip_prefix(name))
+        let words = command.split_whitespace();
+        words.filter_map(move |word| word.trim_matches(['\'', ';']).strip_prefix(name))
     };
     let imports: Vec<_> = command
         .lines()
@@ -192,25 +154,20 @@ fn losses(graph: &Graph, combined: &Combined) -> Result<Vec<Diagnostic>> {
     for member in &combined.members {
         let file = member.file.clone()?;
         let absent = || {
-            Diagnostic::error(format!(
-                "{file} is generated or absent, so its text is not at hand"
-            ))
+            let message = format!("{file} is generated or absent, so its text is not at hand");
+            Diagnostic::error(message)
         };
         files.push(py_sources::read(graph.workspace, &file).ok_or_else(absent)??);
     }
     // The order of the imports decides which class replaces which.
     files.sort_by_key(|file: &PythonFile| {
-        imports
-            .iter()
-            .position(|module| last_part(module) == last_part(&file.module))
+        let name = last_part(&file.module);
+        imports.iter().position(|module| last_part(module) == name)
     });
     let helpers = py_sources::helpers(graph.workspace, &combined.genrule, &files);
     let runner = flags("--runner=").next().unwrap_or(TENSORFLOW_RUNNER);
-    let mut found = check_star(
-        &files.iter().collect::<Vec<_>>(),
-        &Modules::new(helpers.iter().chain(&files)),
-        runner,
-    );
+    let modules = Modules::new(helpers.iter().chain(&files));
+    let mut found = check_star(&Vec::from_iter(&files), &modules, runner);
     found.retain(|finding| {
         let is_loss =
             finding.is_error() || finding.check() == Some(combine::Check::MAIN_SETUP.name());
@@ -219,7 +176,7 @@ fn losses(graph: &Graph, combined: &Combined) -> Result<Vec<Diagnostic>> {
     Ok(found)
 }
 
-/// The test file behind a member: itself, or the source after which its library is named.
+/// A member's test file: the member itself, or the source after which that library is named.
 fn member_file(graph: &Graph, member: &Label) -> Result<Label> {
     let package = graph.package(&member.package_id())?;
     let Some(library) = package.rule(member.name()) else {
@@ -230,14 +187,10 @@ fn member_file(graph: &Graph, member: &Label) -> Result<Label> {
         srcs.iter()
             .find(|src| format!("/{}", src.name()).ends_with(&format!("/{stem}.py")))
     };
-    let file = member
-        .name()
-        .strip_suffix("_lib")
-        .and_then(named)
-        .or_else(|| named(member.name()));
-    file.cloned().ok_or_else(|| {
-        Diagnostic::error(format!(
-            "its member {member} is not named after any of its sources"
-        ))
+    let file = member.name().strip_suffix("_lib").and_then(named);
+    let file = file.or_else(|| named(member.name())).cloned();
+    file.ok_or_else(|| {
+        let message = format!("its member {member} is not named after any of its sources");
+        Diagnostic::error(message)
     })
 }

@@ -7,7 +7,7 @@ use crate::base::label::PackageId;
 use crate::base::pattern::{Pattern, Scope};
 use crate::graph::Graph;
 use crate::graph::select::tests::Selection;
-use crate::model::{AttrValue, Rule};
+use crate::model::{AttrValue, Package, Rule};
 
 fn is_certainly_empty(selection: &Selection) -> bool {
     selection.selected.is_empty()
@@ -18,35 +18,12 @@ fn is_certainly_empty(selection: &Selection) -> bool {
 
 pub(super) fn suites(graph: &Graph, subjects: &[Audited], report: &mut Report) -> Result<()> {
     let of_package = |subject: &Audited| {
-        let package = &subject.package;
-        let has_plain_member = |suite: &Rule| {
-            let mut members = suite
-                .leaves("tests")
-                .into_iter()
-                .filter_map(AttrValue::as_label)
-                .filter(|it| it.is_in(&package.id));
-            members.any(|it| {
-                package
-                    .rule(it.name())
-                    .is_some_and(|test| test.is_test() && suite.admits(test))
-            })
-        };
-        let is_known = |suite: &Rule| {
-            !suite.is_unexpanded() && !suite.attrs.iter().any(|(_, value)| value.has_unknown())
-        };
         let mut findings = Vec::new();
-        for suite in subject
-            .targets()
-            .filter(|it| it.is_suite() && is_known(it) && !has_plain_member(it))
-        {
-            let selection = graph.tests(&[Pattern::of(&suite.label)])?;
-            if is_certainly_empty(&selection) {
-                findings.push(subject.finding(
-                    Check::NoTests,
-                    &suite.label,
-                    why_empty(suite),
-                    None,
-                ));
+        let suites = subject.targets().filter(|it| it.is_suite());
+        for suite in suites.filter(|it| may_be_empty(&subject.package, it)) {
+            if is_certainly_empty(&graph.tests(&[Pattern::of(&suite.label)])?) {
+                let cause = why_empty(suite);
+                findings.push(subject.finding(Check::NoTests, &suite.label, cause, None));
             }
         }
         Result::<_>::Ok(findings)
@@ -55,6 +32,17 @@ pub(super) fn suites(graph: &Graph, subjects: &[Audited], report: &mut Report) -
         report.findings.extend(findings?);
     }
     Ok(())
+}
+
+/// Whether all of a suite is known, and it lists no test of its own package that passes its tags.
+fn may_be_empty(package: &Package, suite: &Rule) -> bool {
+    let listed = suite.leaves("tests").into_iter();
+    let mut own_members = (listed.filter_map(AttrValue::as_label))
+        .filter(|label| label.is_in(&package.id))
+        .filter_map(|label| package.rule(label.name()));
+    !suite.is_unexpanded()
+        && !suite.attrs.iter().any(|(_, value)| value.has_unknown())
+        && !own_members.any(|test| test.is_test() && suite.admits(test))
 }
 
 fn why_empty(suite: &Rule) -> String {
@@ -68,7 +56,7 @@ fn why_empty(suite: &Rule) -> String {
     }
 }
 
-/// A build belongs to the whole workspace, so only an audit of that reports it.
+/// Reports the CI builds that select no test, but only in an audit of the whole workspace.
 pub(super) fn builds(
     graph: &Graph,
     selections: &Selections,
@@ -83,19 +71,13 @@ pub(super) fn builds(
     }
     for (build, selection) in &selections.each {
         if is_certainly_empty(selection) && !build.is_partial() {
-            let place = selections.place(build);
+            let place = selections.survey.builds.place_of(build);
             let file = graph.workspace.main.label_of(&place.file);
-            let cause = format!(
-                "build `{}` selects no test, so Bazel ends with status 4",
-                build.name
-            );
+            let name = &build.name;
+            let cause = format!("build `{name}` selects no test, so Bazel ends with status 4");
             let is_approximate = selection.approximation.bears_on_answer();
-            (report.findings).push(Check::NoTests.finding(
-                &file,
-                cause,
-                Some(place),
-                is_approximate,
-            ));
+            let finding = Check::NoTests.finding(&file, cause, Some(place), is_approximate);
+            report.findings.push(finding);
         }
     }
 }

@@ -36,10 +36,10 @@ pub(crate) struct Report {
     pub(crate) findings: Vec<Finding>,
     pub(crate) allowed: Allowed,
     pub(crate) tests: usize,
-    /// Those of `tests` that are calls of an absent macro, of which little can be told.
+    /// How many of `tests` are unexpanded calls of an absent macro, which can hardly be audited.
     pub(crate) unexpanded: usize,
     pub(crate) packages: usize,
-    /// What could not be examined.
+    /// An error for each package, file or build that could not be examined.
     pub(crate) failures: Vec<Diagnostic>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
@@ -78,7 +78,7 @@ impl Check {
 /// A package, and those of its targets that are to be audited.
 struct Audited {
     package: Arc<Package>,
-    /// For each of its rules.
+    /// Whether each rule of the package is to be audited, in the rules' order.
     is_chosen: Vec<bool>,
 }
 
@@ -132,12 +132,10 @@ pub(crate) fn audit(graph: &Graph, patterns: &[Pattern], ci: &Survey) -> Result<
         }
     }
     report.packages = subjects.len();
-    report.tests = subjects.iter().flat_map(Audited::tests).count();
-    report.unexpanded = subjects
-        .iter()
-        .flat_map(Audited::tests)
-        .filter(|test| test.is_unexpanded())
-        .count();
+    for test in subjects.iter().flat_map(Audited::tests) {
+        report.tests += 1;
+        report.unexpanded += usize::from(test.is_unexpanded());
+    }
 
     python::check(graph, &subjects, &mut report)?;
     let selections = selections::of(graph, ci, &mut report)?;
@@ -169,12 +167,8 @@ fn allow(graph: &Graph, audited: &Selector, has_builds: bool, report: &mut Repor
         let needs_builds = matches!(check, Check::NotSelected | Check::RunTwice);
         let has_run = report.failures.is_empty() && (has_builds || !needs_builds);
         let was_checked = |label: &Label| has_run && audited.matches(label);
-        (report.allowed).apply(
-            graph.workspace,
-            (check.name(), texts),
-            &mut report.findings,
-            was_checked,
-        )?;
+        let entry = (check.name(), texts.as_slice());
+        (report.allowed).apply(graph.workspace, entry, &mut report.findings, was_checked)?;
     }
     Ok(())
 }

@@ -7,11 +7,13 @@ use crate::base::diagnostic::{Location, Result};
 use crate::base::label::Label;
 use crate::graph::Graph;
 use crate::graph::py_sources;
-use crate::model::Rule;
 use crate::python::{
     Certainty, Effect, EffectKind, Modules, Object, PythonFile, RunnerKind, RunnerStart,
 };
 use crate::workspace::Workspace;
+
+/// Texts which show that code may set the exit status itself.
+const EXIT_MARKS: [&str; 3] = ["exit(", "SystemExit", "wasSuccessful"];
 
 pub(super) fn check(graph: &Graph, subjects: &[Audited], report: &mut Report) -> Result<()> {
     let mut users = BTreeMap::<Label, Vec<_>>::new();
@@ -23,20 +25,17 @@ pub(super) fn check(graph: &Graph, subjects: &[Audited], report: &mut Report) ->
         }
     }
     let workspace = graph.workspace;
-    let verdicts = workspace
-        .threads
-        .map(&users.keys().collect::<Vec<_>>(), |main| {
-            py_sources::read(workspace, main)
-                .map(|file| file.map(|file| slips(workspace, main, file)))
-        })?;
+    let mains: Vec<_> = users.keys().collect();
+    let verdicts = workspace.threads.map(&mains, |main| {
+        Some(py_sources::read(workspace, main)?.map(|file| slips(workspace, main, &file)))
+    })?;
     for (tests, verdict) in users.values().zip(verdicts) {
         match verdict {
             Some(Ok(slips)) => {
                 for (check, cause, place) in slips {
-                    let finding = |(subject, test): &(&Audited, &Rule)| {
+                    report.findings.extend(tests.iter().map(|(subject, test)| {
                         subject.finding(check, &test.label, cause.clone(), Some(place.clone()))
-                    };
-                    report.findings.extend(tests.iter().map(finding));
+                    }));
                 }
             }
             Some(Err(error)) => {
@@ -48,6 +47,7 @@ pub(super) fn check(graph: &Graph, subjects: &[Audited], report: &mut Report) ->
     Ok(())
 }
 
+/// A mistake in a main file, as the check, the message and the place of its findings.
 type Slip = (Check, String, Location);
 
 /// A main file, with the modules that it takes classes from.
@@ -57,47 +57,37 @@ struct Script<'a> {
     modules: Modules<'a>,
 }
 
-fn slips(workspace: &Workspace, main: &Label, file: PythonFile) -> Vec<Slip> {
-    let files = [file];
+fn slips(workspace: &Workspace, main: &Label, file: &PythonFile) -> Vec<Slip> {
     // Reading the helpers costs as much as all the rest, and most files give no cause for it.
-    let needs_helpers = files[0].start.is_none() || !files[0].star_imports.is_empty();
+    let needs_helpers = file.start.is_none() || !file.star_imports.is_empty();
     let helpers = if needs_helpers {
-        py_sources::helpers(workspace, main, &files)
+        py_sources::helpers(workspace, main, std::slice::from_ref(file))
     } else {
         Vec::new()
     };
     let script = Script {
-        file: &files[0],
+        file,
         helpers: &helpers,
-        modules: Modules::new(helpers.iter().chain(&files)),
+        modules: Modules::new(helpers.iter().chain([file])),
     };
-    let file = script.file;
     let Some(start) = &file.start else {
         return script.without_runner().into_iter().collect();
     };
-    if let Some(guard) = file
-        .dead_guard
-        .as_ref()
-        .filter(|guard| guard.contains(&start.span.start))
+    if let Some(guard) = &file.dead_guard
+        && guard.contains(&start.span.start)
     {
-        let cause =
-            "the condition of the main block never holds, so no test runner starts".to_owned();
-        return vec![(Check::NoRunner, cause, file.locate(guard))];
+        let cause = "the condition of the main block never holds, so no test runner starts";
+        return vec![(Check::NoRunner, cause.to_owned(), file.locate(guard))];
     }
     let mut slips = script.uncollected(start);
     slips.extend(script.hidden_by_stars());
-    for replaced in &file.replaced {
-        let cause = format!(
-            "`{}` is replaced by a later one of the same name",
-            replaced.name
-        );
-        slips.push((Check::LostCase, cause, file.locate(&replaced.span)));
+    for (name, span) in &file.replaced {
+        let cause = format!("`{name}` is replaced by a later one of the same name");
+        slips.push((Check::LostCase, cause, file.locate(span)));
     }
-    // It may raise or exit by a result that it keeps elsewhere.
-    let may_exit = ["exit(", "SystemExit", "wasSuccessful"]
-        .iter()
-        .any(|it| file.text[start.span.end..].contains(it));
-    if start.is_ignored && !may_exit {
+    // The code below the runner may raise or exit by a result that the file keeps elsewhere.
+    let below = &file.text[start.span.end..];
+    if start.is_ignored && !EXIT_MARKS.iter().any(|it| below.contains(it)) {
         let cause =
             "the runner's result is dropped, so the file exits with 0 when a test fails".to_owned();
         slips.push((Check::DroppedStatus, cause, file.locate(&start.span)));
@@ -111,7 +101,7 @@ impl<'a> Script<'a> {
             || self.modules.is_pytest_only(name, object)
     }
 
-    /// A test that certainly does not run. A script of plain assertions needs no runner.
+    /// Finds a test that certainly does not run. A script of plain assertions needs no runner.
     fn without_runner(&self) -> Option<Slip> {
         let file = self.file;
         let mut globals = self.modules.globals(file).into_iter();
@@ -120,41 +110,33 @@ impl<'a> Script<'a> {
         })?;
         let is_later_call =
             |effect: &Effect| effect.kind == EffectKind::Call && effect.span.start >= test.span.end;
-        let may_start_one = file
-            .main_setup
-            .as_ref()
-            .is_some_and(|setup| file.text[setup.start..].contains('('))
+        let main_setup = file.main_setup.as_ref();
+        let mut helpers_starts = self.helpers.iter().flat_map(|helper| &helper.start);
+        let may_start_one = main_setup.is_some_and(|setup| file.text[setup.start..].contains('('))
             || file.effects.iter().any(is_later_call)
-            || self
-                .helpers
-                .iter()
-                .any(|helper| helper.start.as_ref().is_some_and(|start| !start.is_guarded));
+            || helpers_starts.any(|start| !start.is_guarded);
         let cause = format!("nothing runs `{name}`: the file starts no test runner");
         (!may_start_one).then(|| (Check::NoRunner, cause, file.locate(test.span)))
     }
 
-    /// What unittest does not find: tests below its start, and those in pytest's style.
+    /// Finds the tests that unittest misses: those below its start, and those in pytest's style.
     fn uncollected(&self, start: &RunnerStart) -> Vec<Slip> {
-        if matches!(
-            RunnerKind::of(&start.module),
-            RunnerKind::Pytest | RunnerKind::Unknown
-        ) {
+        let runner = &start.module;
+        if [RunnerKind::Pytest, RunnerKind::Unknown].contains(&RunnerKind::of(runner)) {
             return Vec::new();
         }
-        let (file, globals) = (self.file, self.modules.globals(self.file));
+        let file = self.file;
+        let globals = self.modules.globals(file);
         let is_own = |object| matches!(object, Object::Class(home, _) | Object::Function(home, _) if home.module == file.module);
         let finds_its_own = globals.contains_key("load_tests")
             || file.dynamic_names.is_some()
             || file.text.contains("pytest.main");
         let mut slips = Vec::new();
-        for (name, global) in globals
-            .iter()
-            .filter(|(name, it)| is_own(it.object) && self.is_test(name, it.object))
-        {
-            let is_below = file
-                .after_start
-                .as_ref()
-                .is_some_and(|below| global.span.start >= below.start);
+        for (name, global) in &globals {
+            if !is_own(global.object) || !self.is_test(name, global.object) {
+                continue;
+            }
+            let is_below = (file.after_start.iter()).any(|it| global.span.start >= it.start);
             let decorators = global.object.decorators();
             let is_plain = decorators.trim().is_empty() || decorators.contains("pytest.mark");
             let cause = if is_below && !start.returns {
@@ -164,10 +146,7 @@ impl<'a> Script<'a> {
                 && !finds_its_own
                 && !may_be_run_by_hand(&file.text, name)
             {
-                format!(
-                    "`{name}` is in no `TestCase`, so `{}` does not find it",
-                    start.module
-                )
+                format!("`{name}` is in no `TestCase`, so `{runner}` does not find it")
             } else {
                 continue;
             };
@@ -178,23 +157,21 @@ impl<'a> Script<'a> {
 
     /// The test classes of modules imported with `*` that another of the same name replaces.
     fn hidden_by_stars(&self) -> Vec<Slip> {
-        let (file, mut slips) = (self.file, Vec::new());
+        let file = self.file;
+        let mut slips = Vec::new();
         if file.star_imports.is_empty() {
             return slips;
         }
         let kept = self.modules.globals(file);
-        for (source, span) in file
-            .star_imports
-            .iter()
-            .filter_map(|(module, span)| Some((self.modules.get(module)?, span)))
-        {
+        for (module, span) in &file.star_imports {
+            let Some(source) = self.modules.get(module) else {
+                continue;
+            };
             for (name, global) in self.modules.globals(source) {
                 if self.modules.is_test_case(global.object) != Certainty::Yes {
                     continue;
                 }
-                let is_kept = kept
-                    .values()
-                    .any(|it| it.object.identity() == global.object.identity());
+                let is_kept = kept.values().any(|it| it.object == global.object);
                 let has_subclass = |it| self.modules.has_subclass(it, global.object);
                 if !is_kept && !self.helpers.iter().chain([file]).any(has_subclass) {
                     let how = if source.exports(name) {
@@ -202,11 +179,8 @@ impl<'a> Script<'a> {
                     } else {
                         "is not among the names that `*` takes"
                     };
-                    slips.push((
-                        Check::LostCase,
-                        format!("`{name}` of `{}` {how}", source.module),
-                        file.locate(span),
-                    ));
+                    let cause = format!("`{name}` of `{module}` {how}");
+                    slips.push((Check::LostCase, cause, file.locate(span)));
                 }
             }
         }
@@ -214,8 +188,7 @@ impl<'a> Script<'a> {
     }
 }
 
-/// Whether the file names a test again, other than to `super`, or reaches for all its names at
-/// once.
+/// Whether the file names a test again, other than to `super`, or calls `globals()`.
 fn may_be_run_by_hand(text: &str, name: &str) -> bool {
     let code = text
         .lines()

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::combined::{Combined, has_same_settings};
 use super::{Audited, Check, Report};
-use crate::base::diagnostic::{Diagnostic, Location, Result, some_of};
+use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::label::Label;
 use crate::base::pattern::Pattern;
 use crate::features::ci::{Build, Request, Survey};
@@ -15,16 +15,10 @@ use crate::graph::{Graph, py_sources};
 use crate::model::Rule;
 
 pub(super) struct Selections<'a> {
-    survey: &'a Survey,
+    pub(super) survey: &'a Survey,
     pub(super) each: Vec<(&'a Build, Selection)>,
-    /// No other build is known to run tests.
+    /// Whether `each` has every build that runs tests, as far as is known.
     pub(super) are_all: bool,
-}
-
-impl Selections<'_> {
-    pub(super) fn place(&self, build: &Build) -> Location {
-        self.survey.builds.place_of(build)
-    }
 }
 
 pub(super) fn of<'a>(
@@ -33,7 +27,9 @@ pub(super) fn of<'a>(
     report: &mut Report,
 ) -> Result<Selections<'a>> {
     let workspace = graph.workspace;
-    let (mut each, mut foreign, mut gaps) = (Vec::new(), Vec::new(), survey.gaps.clone());
+    let mut each = Vec::new();
+    let mut foreign = Vec::new();
+    let mut gaps = survey.gaps.clone();
     let mut known_failures = report.failures.clone();
     for build in survey.all().filter(|build| build.runs_tests()) {
         let request = match Request::new(build, workspace) {
@@ -62,10 +58,8 @@ pub(super) fn of<'a>(
                 continue;
             }
             known_failures.push(failure.clone());
-            let error = failure.clone().context(format_args!(
-                "what build `{}` selects is known only in part",
-                build.name
-            ));
+            let doing = format!("what build `{}` selects is known only in part", build.name);
+            let error = failure.clone().context(doing);
             if build.is_plain() {
                 gaps.push(error.message().to_owned());
             } else {
@@ -76,21 +70,20 @@ pub(super) fn of<'a>(
     }
     if !foreign.is_empty() {
         let message = "builds whose patterns name no folder of this workspace are taken for another repository's";
+        let note = format!("left out: {}", foreign.join(", "));
         report
             .warnings
-            .push(Diagnostic::warning(message).note(format!("left out: {}", foreign.join(", "))));
+            .push(Diagnostic::warning(message).note(note));
     }
-    // Who writes a ci.bzl says that it has every build.
+    // A ci.bzl is taken to declare every build.
     let is_declared = !survey.builds.all().is_empty();
     if !is_declared && !gaps.is_empty() {
         let warning = Diagnostic::warning(
             "`not-selected` is not checked, since CI may run more than the workflows show",
-        );
-        report.warnings.push(
-            warning
-                .note(some_of(&gaps))
-                .help("declare the builds in ci.bzl"),
-        );
+        )
+        .note(some_of(&gaps))
+        .help("declare the builds in ci.bzl");
+        report.warnings.push(warning);
     }
     Ok(Selections {
         survey,
@@ -107,63 +100,43 @@ pub(super) fn check(
     report: &mut Report,
 ) {
     let mut runners = BTreeMap::<&Label, Vec<&Label>>::new();
+    let mut members = BTreeSet::new();
     for one in combined {
-        for file in one
-            .members
-            .iter()
-            .filter_map(|member| member.file.as_ref().ok())
-        {
-            runners.entry(file).or_default().extend(&one.tests);
+        for member in &one.members {
+            members.insert(&member.label);
+            if let Ok(file) = &member.file {
+                runners.entry(file).or_default().extend(&one.tests);
+            }
         }
     }
-    let members: BTreeSet<_> = (combined.iter().flat_map(|one| &one.members))
-        .map(|member| &member.label)
-        .collect();
-    let is_partial = selections
-        .each
-        .iter()
-        .any(|(build, it)| build.is_partial() || !it.failures.is_empty());
+    let builds = || selections.each.iter();
+    let is_partial = builds().any(|(build, it)| build.is_partial() || !it.failures.is_empty());
     let exempt = &graph.workspace.settings.audit.allow.not_selected_tags;
-    for (subject, test) in subjects
-        .iter()
-        .flat_map(|subject| subject.tests().map(move |test| (subject, test)))
-    {
-        let main = (!runners.is_empty())
-            .then(|| py_sources::main_file(test))
-            .flatten();
-        let others = main
-            .and_then(|file| runners.get(&file))
-            .map_or(&[][..], Vec::as_slice);
-        report.findings.extend(
-            twice(selections, test, others)
-                .map(|cause| subject.finding(Check::RunTwice, &test.label, cause, None)),
-        );
-        let is_selected = |label: &Label| {
-            selections
-                .each
-                .iter()
-                .any(|(_, it)| it.selected.contains_key(label))
-        };
-        let is_member = members.contains(&test.label);
-        let stands_in = |other: &&Label| runs_in_its_place(selections, other, test, is_member);
-        if !selections.are_all || is_selected(&test.label) || others.iter().any(stands_in) {
-            continue;
+    for subject in subjects {
+        for test in subject.tests() {
+            let label = &test.label;
+            let main = (!runners.is_empty()).then(|| py_sources::main_file(test));
+            let others = main.and_then(|file| runners.get(&file?));
+            let others = others.map_or(&[][..], Vec::as_slice);
+            if let Some(cause) = twice(selections, test, others) {
+                let finding = subject.finding(Check::RunTwice, label, cause, None);
+                report.findings.push(finding);
+            }
+            let is_selected = builds().any(|(_, it)| it.selected.contains_key(label));
+            let is_member = members.contains(label);
+            let covers_it = |other: &&Label| runs_in_its_place(selections, other, test, is_member);
+            if !selections.are_all || is_selected || others.iter().any(covers_it) {
+                continue;
+            }
+            if test.tags().any(|tag| exempt.iter().any(|it| it == tag)) {
+                report.allowed.count += 1;
+                continue;
+            }
+            let cause = why_excluded(selections, label);
+            let mut finding = subject.finding(Check::NotSelected, label, cause, None);
+            finding.is_approximate |= is_partial;
+            report.findings.push(finding);
         }
-        if test
-            .tags()
-            .any(|tag| exempt.iter().any(|exempt| exempt == tag))
-        {
-            report.allowed.count += 1;
-            continue;
-        }
-        let mut finding = subject.finding(
-            Check::NotSelected,
-            &test.label,
-            cause(selections, &test.label),
-            None,
-        );
-        finding.is_approximate |= is_partial;
-        report.findings.push(finding);
     }
 }
 
@@ -182,26 +155,20 @@ fn runs_in_its_place(
     })
 }
 
-/// `combined` run the same file. One with other arguments, as for another device, is another test.
+/// Says which build runs a test again in one of the `combined` tests, which have its file.
+/// A run with other arguments, as for another device, counts as another test.
 fn twice(selections: &Selections, test: &Rule, combined: &[&Label]) -> Option<String> {
-    selections
-        .each
-        .iter()
-        .filter(|(_, it)| it.selected.contains_key(&test.label))
-        .find_map(|(build, selection)| {
-            let mut others = combined
-                .iter()
-                .filter_map(|label| Some(selection.selected.get(*label)?.target()));
-            let other = others.find(|other| has_same_settings(other, test))?;
-            Some(format!(
-                "build `{}` runs it again in {}",
-                build.name, other.label
-            ))
-        })
+    selections.each.iter().find_map(|(build, selection)| {
+        selection.selected.get(&test.label)?;
+        let mut others = combined.iter().filter_map(|it| selection.selected.get(*it));
+        let other = others.find(|it| has_same_settings(it.target(), test))?;
+        let label = &other.target().label;
+        Some(format!("build `{}` runs it again in {label}", build.name))
+    })
 }
 
-/// What excludes a test from each build that reaches it.
-fn cause(selections: &Selections, test: &Label) -> String {
+/// Says what excludes a test from each build that reaches it.
+fn why_excluded(selections: &Selections, test: &Label) -> String {
     let mut causes = IndexMap::<&str, Vec<&str>>::new();
     for (build, selection) in &selections.each {
         if let Some((_, cause)) = selection.excluded.get(test) {
@@ -215,8 +182,6 @@ fn cause(selections: &Selections, test: &Label) -> String {
     if causes.is_empty() {
         return "no build's patterns reach it".to_owned();
     }
-    format!(
-        "excluded by {}",
-        causes.iter().map(describe).collect::<Vec<_>>().join("; ")
-    )
+    let causes: Vec<_> = causes.iter().map(describe).collect();
+    format!("excluded by {}", causes.join("; "))
 }

@@ -5,7 +5,7 @@ use crate::base::tree::Kind;
 use crate::workspace::Repo;
 use crate::workspace::glob::matches_path;
 
-/// The ends of names, each with texts of which a file of tests has one.
+/// Each language's globs for test files, and the texts that mark a file as really holding tests.
 #[rustfmt::skip]
 const LANGUAGES: [(&[&str], &[&str]); 7] = [
     (&["*_test.py", "test_*.py"], &["def test"]),
@@ -19,7 +19,7 @@ const LANGUAGES: [(&[&str], &[&str]); 7] = [
         &["it(", "test(", "describe("],
     ),
 ];
-/// What is in these is input to tests, or another project's.
+/// Folders that hold input to tests, or another project's code.
 const NOT_OURS: [&str; 7] = [
     "fixtures",
     "node_modules",
@@ -32,21 +32,24 @@ const NOT_OURS: [&str; 7] = [
 
 pub(super) struct TestFiles<'a> {
     pub(super) repo: &'a Repo,
-    /// The user's own, which need no look at the text.
+    /// The globs from `bzlgen.toml`. A file that matches one is a test, whatever its text.
     pub(super) globs: Option<&'a [String]>,
 }
 
 fn ends_with(path: &str, glob: &str) -> bool {
-    // Most names fail here, which is far quicker.
+    // Most names fail on their extension, which is far quicker to compare.
     let extension = glob.rsplit(['*', '?']).next().unwrap_or_default();
-    path.ends_with(extension)
-        && matches_path(
-            &["**"]
-                .into_iter()
-                .chain(glob.split('/'))
-                .collect::<Vec<_>>(),
-            &path.split('/').collect::<Vec<_>>(),
-        )
+    path.ends_with(extension) && {
+        let pattern: Vec<_> = ["**"].into_iter().chain(glob.split('/')).collect();
+        matches_path(&pattern, &path.split('/').collect::<Vec<_>>())
+    }
+}
+
+/// The texts that mark a file as holding tests, if it is named like a test in some language.
+fn marks_for(path: &str) -> Option<&'static [&'static str]> {
+    let mut languages = LANGUAGES.iter();
+    let (_, marks) = languages.find(|(globs, _)| globs.iter().any(|it| ends_with(path, it)))?;
+    Some(marks)
 }
 
 impl TestFiles<'_> {
@@ -55,14 +58,8 @@ impl TestFiles<'_> {
             Some(globs) => globs.iter().any(|glob| ends_with(path, glob)),
             None if path.ends_with("_test.py") => true,
             None => {
-                let may_be = ["test", "Test", "spec"]
-                    .iter()
-                    .any(|word| path.contains(word));
-                may_be
-                    && LANGUAGES
-                        .iter()
-                        .flat_map(|(globs, _)| *globs)
-                        .any(|glob| ends_with(path, glob))
+                ["test", "Test", "spec"].iter().any(|it| path.contains(it))
+                    && marks_for(path).is_some()
                     && !path.split('/').any(|it| NOT_OURS.contains(&it))
             }
         }
@@ -70,10 +67,7 @@ impl TestFiles<'_> {
 
     /// Whether a file that is named like a test has tests of its own.
     pub(super) fn has_tests(&self, path: &str) -> bool {
-        let language = LANGUAGES
-            .iter()
-            .find(|(globs, _)| globs.iter().any(|glob| ends_with(path, glob)));
-        let Some((_, marks)) = language.filter(|_| self.globs.is_none()) else {
+        let Some(marks) = marks_for(path).filter(|_| self.globs.is_none()) else {
             return true;
         };
         let bytes = self.repo.read(path).unwrap_or_default();

@@ -20,28 +20,16 @@ pub(super) fn check(graph: &Graph, patterns: &[Pattern], report: &mut Report) ->
     let workspace = graph.workspace;
     let files = named_like_tests(graph, patterns);
     let groups: Vec<_> = files.chunk_by(Label::shares_package).collect();
-    let suspects: Vec<_> = workspace
-        .threads
-        .map(&groups, |files| suspects(graph, files))?
-        .into_iter()
-        .flatten()
-        .collect();
+    let by_package = (workspace.threads).map(&groups, |files| suspects(graph, files))?;
     let mut reached = BTreeMap::new();
-    for Suspect {
-        file,
-        finding,
-        may_be_shared,
-    } in suspects
-    {
+    for suspect in by_package.into_iter().flatten() {
+        let file = &suspect.file;
         let repo = file.repo();
-        if may_be_shared && !reached.contains_key(&repo) {
+        if suspect.may_be_shared && !reached.contains_key(&repo) {
             reached.insert(repo, reached_by_tests(graph, repo)?);
         }
-        if !reached
-            .get(&repo)
-            .is_some_and(|labels| labels.contains(&file))
-        {
-            report.findings.push(finding);
+        if !reached.get(&repo).is_some_and(|it| it.contains(file)) {
+            report.findings.push(suspect.finding);
         }
     }
     Ok(())
@@ -52,24 +40,19 @@ fn named_like_tests(graph: &Graph, patterns: &[Pattern]) -> Vec<Label> {
     let globs = workspace.settings.audit.test_files.as_deref();
     let selector = Selector::new(patterns);
     let mut files = BTreeSet::new();
-    for pattern in patterns
-        .iter()
-        .filter(|it| !it.is_negative && graph.is_wildcard(it))
-    {
-        let PackageId {
-            repo: name,
-            path: ref start,
-        } = pattern.package;
-        let Some(repo) = workspace.repo(name) else {
+    let positive = patterns.iter().filter(|it| !it.is_negative);
+    for pattern in positive.filter(|it| graph.is_wildcard(it)) {
+        let Some(repo) = workspace.repo(pattern.package.repo) else {
             continue;
         };
+        let is_recursive = pattern.scope == Scope::Below;
         let mut paths = Vec::new();
-        TestFiles { repo: &repo, globs }.walk(start, pattern.scope == Scope::Below, &mut paths);
+        TestFiles { repo: &repo, globs }.walk(&pattern.package.path, is_recursive, &mut paths);
         for path in paths {
             let label = repo.label_of(&path);
             let (folder, file) = path.rsplit_once('/').unwrap_or(("", &path));
-            let place = if pattern.scope == Scope::Below {
-                Label::new(name, folder, file)
+            let place = if is_recursive {
+                Label::new(pattern.package.repo, folder, file)
             } else {
                 label.clone()
             };
@@ -83,7 +66,7 @@ fn named_like_tests(graph: &Graph, patterns: &[Pattern]) -> Vec<Label> {
 struct Suspect {
     file: Label,
     finding: Finding,
-    /// A test elsewhere may reach it.
+    /// Whether the file is a target, which a test in another package may reach.
     may_be_shared: bool,
 }
 
@@ -91,9 +74,10 @@ fn may_run(rule: &Rule) -> bool {
     rule.is_test() || rule.is_unexpanded()
 }
 
-/// `files` are of one package.
+/// Finds the suspects among `files`, which all lie in one package.
 fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
-    let (workspace, id) = (graph.workspace, files[0].package_id());
+    let workspace = graph.workspace;
+    let id = files[0].package_id();
     let Some(repo) = workspace.repo(id.repo) else {
         return Vec::new();
     };
@@ -109,42 +93,33 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
     let is_test =
         |file: &Label| file.name().ends_with("_test.py") || finder.has_tests(&file.path());
     if !repo.is_package(&id.path) {
-        let cause =
-            |file: &Label| format!("no BUILD file lies above {}", repo.display(&file.path()));
-        return files
-            .iter()
-            .filter(|file| is_test(file))
-            .map(|file| suspect(file, cause(file), false, false))
-            .collect();
+        let stray = |file: &Label| {
+            let cause = format!("no BUILD file lies above {}", repo.display(&file.path()));
+            is_test(file).then(|| suspect(file, cause, false, false))
+        };
+        return files.iter().filter_map(stray).collect();
     }
     // The failure of an audited package has been reported.
     let Ok(package) = graph.package(&id) else {
         return Vec::new();
     };
-    let run: FxHashSet<_> = package
-        .rules
-        .iter()
-        .filter(|rule| may_run(rule))
-        .flat_map(|rule| dependencies(graph, &package, rule))
-        .collect();
-    let left: Vec<_> = files
-        .iter()
-        .filter(|file| !run.contains(file) && !is_implied(&package, file))
-        .collect();
+    let mut run = FxHashSet::default();
+    for test in package.rules.iter().filter(|rule| may_run(rule)) {
+        run.extend(dependencies(graph, &package, test));
+    }
+    let mut left = files.to_vec();
+    left.retain(|file| !run.contains(file) && !is_implied(&package, file));
     if left.is_empty() {
         return Vec::new();
     }
-    let others = package.rules.iter().filter(|rule| !may_run(rule));
-    let users: BTreeMap<_, _> = others
-        .flat_map(|rule| {
-            dependencies(graph, &package, rule)
-                .into_iter()
-                .map(move |it| (it, rule))
-        })
-        .collect();
-    let build_text = package
-        .decisive_guess()
-        .and_then(|_| repo.read(&package.build_label().path()).ok());
+    let mut users = BTreeMap::new();
+    for rule in package.rules.iter().filter(|rule| !may_run(rule)) {
+        let used = dependencies(graph, &package, rule);
+        users.extend(used.into_iter().map(|label| (label, rule)));
+    }
+    let build_text =
+        (package.decisive_guess()).and_then(|_| workspace.read(&package.build_label()));
+    let has_sh_test = package.rules.iter().any(|it| it.kind() == "sh_test");
     let spelled = build_text.map(|text| literals(&text)).unwrap_or_default();
     let judge = |file: &Label| {
         let cause = match users.get(file) {
@@ -152,12 +127,8 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
             None if spelled.iter().any(|text| text == file.name()) || !is_test(file) => {
                 return None;
             }
-            // Other tools run many scripts that are named so.
-            None if file.name().ends_with(".sh")
-                && !package.rules.iter().any(|it| it.kind() == "sh_test") =>
-            {
-                return None;
-            }
+            // Other tools run many scripts that are named like tests.
+            None if file.name().ends_with(".sh") && !has_sh_test => return None,
             None => format!("no target of {} mentions it", package.build_file),
             Some(_) if !finder.has_tests(&file.path()) => return None,
             Some(user) => format!(
@@ -166,30 +137,19 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
                 user.label
             ),
         };
-        Some(suspect(
-            file,
-            cause,
-            !package.is_exact(),
-            package.target(file).is_some(),
-        ))
+        let may_be_shared = package.target(file).is_some();
+        Some(suspect(file, cause, !package.is_exact(), may_be_shared))
     };
-    left.into_iter().filter_map(judge).collect()
+    left.iter().filter_map(judge).collect()
 }
 
-/// An unexpanded call may find its file by its name.
+/// Whether an unexpanded call is named after the file, and so may use it without listing it.
 fn is_implied(package: &Package, file: &Label) -> bool {
-    let stem = file
-        .name()
-        .rsplit_once('.')
-        .map_or(file.name(), |(stem, _)| stem);
-    let names = [
-        stem,
-        stem.trim_end_matches("_test"),
-        stem.rsplit('/').next().unwrap_or(stem),
-    ];
-    names
-        .iter()
-        .any(|name| package.rule(name).is_some_and(Rule::is_unexpanded))
+    let name = file.name();
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let base = stem.rsplit('/').next().unwrap_or(stem);
+    let is_call = |name| package.rule(name).is_some_and(Rule::is_unexpanded);
+    is_call(stem) || is_call(stem.trim_end_matches("_test")) || is_call(base)
 }
 
 fn dependencies(graph: &Graph, package: &Package, rule: &Rule) -> Vec<Label> {
@@ -198,9 +158,10 @@ fn dependencies(graph: &Graph, package: &Package, rule: &Rule) -> Vec<Label> {
     labels
 }
 
-/// All that the tests of a repository depend on, and all that its broken packages may.
+/// The transitive dependencies of a repository's tests, and of any label in its broken packages.
 fn reached_by_tests(graph: &Graph, repo: RepoName) -> Result<FxHashSet<Label>> {
-    let (workspace, mut pending) = (graph.workspace, Vec::new());
+    let workspace = graph.workspace;
+    let mut pending = Vec::new();
     let everything = workspace.pattern(&format!("@{repo}//..."), "")?;
     for (id, outcome) in graph.reach(&[everything])? {
         if outcome.is_err() {
@@ -208,26 +169,17 @@ fn reached_by_tests(graph: &Graph, repo: RepoName) -> Result<FxHashSet<Label>> {
         }
     }
     for package in graph.kept() {
-        pending.extend(
-            package
-                .rules
-                .iter()
-                .filter(|rule| may_run(rule))
-                .map(|rule| rule.label.clone()),
-        );
+        let tests = package.rules.iter().filter(|rule| may_run(rule));
+        pending.extend(tests.map(|test| test.label.clone()));
     }
     let mut reached: FxHashSet<_> = pending.iter().cloned().collect();
     while let Some(label) = pending.pop() {
-        let is_local = workspace.repo(label.repo()).is_some_and(|it| it.is_local());
-        if is_local
+        if workspace.local(label.repo()).is_some()
             && let Ok(package) = graph.package(&label.package_id())
             && let Some(Target::Rule(rule) | Target::Generated(rule)) = package.target(&label)
         {
-            pending.extend(
-                dependencies(graph, &package, rule)
-                    .into_iter()
-                    .filter(|label| reached.insert(label.clone())),
-            );
+            let needed = dependencies(graph, &package, rule).into_iter();
+            pending.extend(needed.filter(|label| reached.insert(label.clone())));
         }
     }
     Ok(reached)

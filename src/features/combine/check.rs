@@ -6,7 +6,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Check {
     name: &'static str,
-    /// Whether it is a certain loss, and so an error.
+    /// Whether the check finds a certain loss, and so an error.
     is_loss: bool,
 }
 
@@ -74,15 +74,13 @@ impl Check {
     }
 
     pub(super) fn named(name: &str) -> Result<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|check| check.name == name)
-            .ok_or_else(|| {
-                let names = Self::ALL.map(Self::name);
-                Diagnostic::error(format!("there is no check named `{name}`"))
-                    .suggest(name, names)
-                    .note(format!("the checks are {}", names.join(", ")))
-            })
+        let found = Self::ALL.into_iter().find(|check| check.name == name);
+        found.ok_or_else(|| {
+            let names = Self::ALL.map(Self::name);
+            Diagnostic::error(format!("there is no check named `{name}`"))
+                .suggest(name, names)
+                .note(format!("the checks are {}", names.join(", ")))
+        })
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -112,11 +110,8 @@ mod tests {
     fn the_manual_lists_every_check_with_its_severity() {
         let manual = include_str!("../../../docs/combine.md");
         for check in Check::ALL {
-            let row = format!(
-                "| `{}` | {} |",
-                check.name,
-                if check.is_loss { "error" } else { "warning" }
-            );
+            let severity = if check.is_loss { "error" } else { "warning" };
+            let row = format!("| `{}` | {severity} |", check.name);
             assert!(manual.contains(&row), "docs/combine.md lacks {row}");
         }
     }

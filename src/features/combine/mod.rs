@@ -17,17 +17,21 @@ pub(crate) use self::check::Check;
 pub(crate) use self::star::check_star;
 pub use self::table::MemberSetting;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::label::LabelParts;
+use crate::base::label::{LabelParts, check_name};
 use crate::graph::Graph;
 use crate::interp;
+use crate::model::Rule;
 use crate::python::{self, Modules, PythonFile};
 use crate::workspace::Options;
 
 /// The runner of star style, unless another is named.
 pub(crate) const TENSORFLOW_RUNNER: &str = "tensorflow.python.platform.test";
 
-/// Marks the genrule of a combined test, in TensorFlow and in bzlgen's macros.
-pub(crate) const GENERATOR_TAG: &str = "generated_python_test=";
+/// Whether a rule has the tag that marks a combined test's genrule, in TensorFlow and in bzlgen.
+pub(crate) fn is_generator(rule: &Rule) -> bool {
+    rule.tags()
+        .any(|it| it.starts_with("generated_python_test="))
+}
 
 /// The shape of a combined test.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,11 +87,11 @@ pub struct Combined {
 /// One of the tests to combine.
 struct Member {
     label: String,
-    /// Where it is on Python's path, such as `pkg/a_test.py`.
+    /// Where the file is on Python's path, such as `pkg/a_test.py`.
     path: String,
-    /// Where it was found, from the options' `root`.
+    /// Where the file was found, from the options' `root`.
     found: Option<Utf8PathBuf>,
-    /// Only star style reads the text. `None` if that cannot be found or parsed.
+    /// The parsed file, if the style is star and the file can be found and parsed.
     file: Option<PythonFile>,
 }
 
@@ -106,11 +110,8 @@ struct Member {
 /// ```
 pub fn combine(options: &CombineOptions) -> Result<Combined> {
     validate(options)?;
-    let allowed = options
-        .allow
-        .iter()
-        .map(|name| Check::named(name))
-        .collect::<Result<Vec<_>>>()?;
+    let allowed = options.allow.iter().map(|name| Check::named(name));
+    let allowed = allowed.collect::<Result<Vec<_>>>()?;
     let workspace = interp::open_detached(&Options::default())?;
     let graph = Graph::new(&workspace);
     let labels: Vec<&String> = options.labels().collect();
@@ -134,11 +135,8 @@ pub fn combine(options: &CombineOptions) -> Result<Combined> {
         CombineStyle::Safe => {
             // One member has several spellings, so labels are compared by their likeliest paths.
             let paths = candidates.iter().map(|paths| paths[0].as_str());
-            let path_of: FxHashMap<&str, &str> = labels
-                .iter()
-                .map(|it| it.as_str())
-                .zip(paths.clone())
-                .collect();
+            let texts = labels.iter().map(|it| it.as_str());
+            let path_of: FxHashMap<&str, &str> = texts.zip(paths.clone()).collect();
             let positions: FxHashMap<&str, usize> = paths.zip(0..members.len()).collect();
             let rows = table::rows(options, |label| positions.get(path_of[label]).copied())?;
             advice = table::saves_nothing(&rows, options.preload.as_deref());
@@ -150,13 +148,9 @@ pub fn combine(options: &CombineOptions) -> Result<Combined> {
     if options.strict {
         findings = findings.into_iter().map(Diagnostic::into_error).collect();
     }
-    // It changes no result, so it is never an error.
+    // The advice changes no result, so `--strict` does not make it an error.
     findings.extend(advice);
-    findings.retain(|finding| {
-        !allowed
-            .iter()
-            .any(|check| finding.check() == Some(check.name()))
-    });
+    findings.retain(|it| !allowed.iter().any(|check| it.check() == Some(check.name())));
     let found = members.iter().flat_map(|member| &member.found);
     Ok(Combined {
         source: (!findings.iter().any(Diagnostic::is_error)).then_some(source),
@@ -185,39 +179,28 @@ fn validate(options: &CombineOptions) -> Result<()> {
     }
     let package = &options.package;
     let separator = if package.contains('/') { "/" } else { "." };
-    if !package.is_empty()
-        && crate::base::label::check_name(&package.replace(separator, "/")).is_err()
-    {
-        return Err(
-            Diagnostic::error(format!("`{}` is not a package", package.escape_debug()))
-                .help("write it as `a.b` or `a/b`, or as an empty string for the root"),
-        );
+    if !package.is_empty() && check_name(&package.replace(separator, "/")).is_err() {
+        let message = format!("`{}` is not a package", package.escape_debug());
+        let help = "write it as `a.b` or `a/b`, or as an empty string for the root";
+        return Err(Diagnostic::error(message).help(help));
     }
-    let bad_runner = options
-        .runner
-        .as_ref()
-        .filter(|runner| !python::is_module_name(runner));
-    if let Some(runner) = bad_runner {
-        let message = format!(
-            "the runner `{}` is not a module name",
-            runner.escape_debug()
-        );
+    if let Some(runner) = options.runner.iter().find(|it| !python::is_module_name(it)) {
+        let runner = runner.escape_debug();
+        let message = format!("the runner `{runner}` is not a module name");
         let help = "name a module that has a `main`, such as `unittest`, `absl.testing.absltest` or `pytest`";
         return Err(Diagnostic::error(message).help(help));
     }
     if options.launcher.is_some() && options.runner.is_some() {
-        return Err(
-            Diagnostic::error("a launcher and a runner cannot both start the members")
-                .help("let the launcher call the runner"),
-        );
+        let message = "a launcher and a runner cannot both start the members";
+        return Err(Diagnostic::error(message).help("let the launcher call the runner"));
     }
     let mut preload = options.preload.iter().flatten();
     if let Some(module) = preload.find(|module| !python::is_module_name(module)) {
         let module = module.escape_debug();
-        return Err(Diagnostic::error(format!(
+        let error = Diagnostic::error(format!(
             "cannot preload `{module}`: it is not a module name"
-        ))
-        .help("name it as `import` does, such as `jax.numpy`"));
+        ));
+        return Err(error.help("name it as `import` does, such as `jax.numpy`"));
     }
     if options.style == CombineStyle::Star {
         validate_for_star(options)?;

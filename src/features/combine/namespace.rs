@@ -1,10 +1,10 @@
-//! Star style: what is left of the members' names once they are poured into one module.
+//! Star style: what is left of the members' names once `import *` has put them into one module.
 
 use indexmap::IndexMap;
 
 use super::Check;
 use super::runners::{self, PYTEST};
-use super::star::OR_SAFE;
+use super::star::or_safe;
 use crate::base::diagnostic::Diagnostic;
 use crate::python::{Certainty, Global, Modules, Object, PythonFile, last_part};
 
@@ -29,7 +29,6 @@ pub(super) struct Namespace<'a, 'b> {
 }
 
 /// A name under which a member, run alone, has tests.
-#[derive(Clone, Copy)]
 struct Test<'a> {
     member: &'a PythonFile,
     name: &'a str,
@@ -43,10 +42,8 @@ impl<'a, 'b> Namespace<'a, 'b> {
         modules: &'b Modules<'a>,
         runner: &'b str,
     ) -> Self {
-        let members: Vec<_> = members
-            .iter()
-            .map(|&member| (member, modules.globals(member)))
-            .collect();
+        let with_globals = members.iter().map(|&it| (it, modules.globals(it)));
+        let members: Vec<_> = with_globals.collect();
         let mut combined = IndexMap::new();
         for (member, globals) in &members {
             let exported = globals.iter().filter(|(name, _)| member.exports(name));
@@ -60,28 +57,19 @@ impl<'a, 'b> Namespace<'a, 'b> {
         }
     }
 
-    fn runner_name(&self) -> &'b str {
-        last_part(self.runner)
-    }
-
-    /// The runner that really starts: members that all start another one under the same name get
-    /// theirs.
+    /// The runner that really starts. If all members import and start another one under the same
+    /// name, theirs replaces the combined test's.
     pub(super) fn runner(&self) -> &str {
-        let bound = self
-            .combined
-            .get(self.runner_name())
-            .map(|(_, global)| global.object);
-        match bound {
-            Some(Object::Imported(module))
-                if self
-                    .members
-                    .iter()
-                    .all(|(member, _)| runners::own_runner(member, self.modules) == module) =>
-            {
-                module
-            }
+        let mut runners = (self.members.iter()).map(|it| runners::own_runner(it.0, self.modules));
+        match self.object_named(last_part(self.runner)) {
+            Some(Object::Imported(module)) if runners.all(|own| own == module) => module,
             _ => self.runner,
         }
+    }
+
+    /// What a name stands for in the combined module.
+    fn object_named(&self, name: &str) -> Option<Object<'a>> {
+        Some(self.combined.get(name)?.1.object)
     }
 
     pub(super) fn findings(&self) -> Vec<Diagnostic> {
@@ -96,17 +84,13 @@ impl<'a, 'b> Namespace<'a, 'b> {
                         global: *global,
                         is_certain: certainty == Certainty::Yes,
                     };
-                    by_object
-                        .entry(global.object.identity())
-                        .or_default()
-                        .push(test);
+                    let identity = global.object.identity();
+                    by_object.entry(identity).or_default().push(test);
                 }
             }
         }
-        let mut findings: Vec<_> = by_object
-            .values()
-            .filter_map(|names| self.check_test(names))
-            .collect();
+        let mut findings = Vec::new();
+        findings.extend(by_object.values().filter_map(|it| self.check_test(it)));
         findings.extend(self.check_runner_name());
         for (member, globals) in &self.members {
             findings.extend(check_computed_all(member));
@@ -131,14 +115,10 @@ impl<'a, 'b> Namespace<'a, 'b> {
 
     /// Whether one object, known to the members under `names`, is loaded as often as it is alone.
     fn check_test(&self, names: &[Test<'a>]) -> Option<Diagnostic> {
-        let is_same =
-            |global: &Global| global.object.identity() == names[0].global.object.identity();
-        let kept = names.iter().filter(|test| {
-            self.combined
-                .get(test.name)
-                .is_some_and(|(_, global)| is_same(global))
-                && test.member.exports(test.name)
-        });
+        let object = Some(names[0].global.object);
+        let is_kept =
+            |it: &&Test| self.object_named(it.name) == object && it.member.exports(it.name);
+        let kept = names.iter().filter(is_kept);
         let kept: IndexMap<&str, &Test> = kept.map(|test| (test.name, test)).collect();
         let Some((_, survivor)) = kept.first() else {
             return self.lost(&names[0]);
@@ -147,7 +127,9 @@ impl<'a, 'b> Namespace<'a, 'b> {
             kept.get(test.name)
                 .is_none_or(|kept| !std::ptr::eq(*kept, *test))
         })?;
-        let (name, alone, together) = (repeat.name, names.len(), kept.len());
+        let name = repeat.name;
+        let alone = names.len();
+        let together = kept.len();
         repeat.is_certain.then(|| {
             Check::REPEATED_CLASS
                 .finding(format!(
@@ -155,106 +137,73 @@ impl<'a, 'b> Namespace<'a, 'b> {
                 ))
                 .labelled(repeat.member.locate(repeat.global.span), "loaded here")
                 .labelled(survivor.member.locate(survivor.global.span), "and here")
-                .help(format!("import the class's module in place of the class, {OR_SAFE}"))
+                .help(or_safe("import the class's module in place of the class"))
         })
     }
 
     fn lost(&self, test: &Test<'a>) -> Option<Diagnostic> {
-        let Test {
-            member,
-            name,
-            global,
-            is_certain,
-        } = *test;
+        let member = test.member;
+        let name = test.name;
         let module = &member.module;
         let is_all_computed = member.all.as_ref().is_some_and(|all| all.names.is_none());
-        let is_certain = is_certain && !is_all_computed;
+        let is_certain = test.is_certain && !is_all_computed;
         let outcome = if is_certain {
             "its tests never run"
         } else {
             "any tests in it never run"
         };
-        let place = member.locate(global.span);
+        let lose = |check: Check, cause: String| {
+            let finding = check.finding_if(is_certain, format!("{cause}, so {outcome}"));
+            finding.labelled(member.locate(test.global.span), "this is lost")
+        };
         Some(if member.exports(name) {
             let (winner, replacement) = self.combined.get(name)?;
-            Check::SHADOWED_CLASS
-                .finding_if(
-                    is_certain,
-                    format!(
-                        "`{}` replaces `{name}` of `{module}`, so {outcome}",
-                        winner.module
-                    ),
-                )
-                .labelled(place, "this is lost")
+            let cause = format!("`{}` replaces `{name}` of `{module}`", winner.module);
+            lose(Check::SHADOWED_CLASS, cause)
                 .labelled(winner.locate(replacement.span), "to this")
-                .help(format!("rename one of them, {OR_SAFE}"))
+                .help(or_safe("rename one of them"))
         } else if let Some(all) = member.all.as_ref().filter(|all| all.names.is_some()) {
-            Check::DUNDER_ALL
-                .finding_if(
-                    is_certain,
-                    format!("`__all__` of `{module}` leaves out `{name}`, so {outcome}"),
-                )
-                .labelled(place, "this is lost")
+            let cause = format!("`__all__` of `{module}` leaves out `{name}`");
+            lose(Check::DUNDER_ALL, cause)
                 .labelled(member.locate(&all.span), "since it is not listed here")
-                .help(format!("add it to `__all__`, remove `__all__`, {OR_SAFE}"))
-        } else if !is_certain && self.modules.has_subclass(member, global.object) {
-            // It shows no test of its own, and is private because it is only a base.
+                .help(or_safe("add it to `__all__`, remove `__all__`"))
+        } else if !is_certain && self.modules.has_subclass(member, test.global.object) {
+            // The class shows no test of its own, and is private because it is only a base.
             return None;
         } else {
-            Check::PRIVATE_CLASS
-                .finding_if(
-                    is_certain,
-                    format!("`import *` skips the private `{name}` of `{module}`, so {outcome}"),
-                )
-                .labelled(place, "this is lost")
-                .help(format!(
-                    "drop the underscore, `del` the class if it is only a base, {OR_SAFE}"
-                ))
+            let cause = format!("`import *` skips the private `{name}` of `{module}`");
+            let remedy = "drop the underscore, `del` the class if it is only a base";
+            lose(Check::PRIVATE_CLASS, cause).help(or_safe(remedy))
         })
     }
 
     fn check_runner_name(&self) -> Option<Diagnostic> {
-        let name = self.runner_name();
+        let name = last_part(self.runner);
         let (member, global) = self.combined.get(name)?;
         if let Object::Imported(module) = global.object
-            && (module == self.runner() || runners::is_equivalent(self.runner, module))
+            && (module == self.runner() || runners::is_interchangeable(self.runner, module))
         {
             return None;
         }
-        let message = format!(
+        let finding = Check::REBOUND_RUNNER.finding(format!(
             "`{}` rebinds `{name}`, so `{name}.main()` no longer starts `{}`",
             member.module, self.runner
-        );
-        Some(
-            Check::REBOUND_RUNNER
-                .finding(message)
-                .labelled(
-                    member.locate(global.span),
-                    "this replaces the combined test's runner",
-                )
-                .help(format!(
-                    "give it another name or a leading underscore, {OR_SAFE}"
-                )),
-        )
+        ));
+        let place = member.locate(global.span);
+        let finding = finding.labelled(place, "this replaces the combined test's runner");
+        Some(finding.help(or_safe("give it another name or a leading underscore")))
     }
 
-    fn check_load_tests(
-        &self,
-        member: &'a PythonFile,
-        globals: &Globals<'a>,
-    ) -> Option<Diagnostic> {
+    fn check_load_tests(&self, member: &PythonFile, globals: &Globals) -> Option<Diagnostic> {
         let hook = globals.get("load_tests")?;
         let module = &member.module;
-        let winner = self
-            .combined
-            .get("load_tests")
-            .filter(|_| self.runner != PYTEST);
+        let winner = self.combined.get("load_tests");
         let finding = |fault: String| {
             Check::LOAD_TESTS
                 .finding(format!("`load_tests` of `{module}` {fault}"))
                 .at(member.locate(hook.span))
         };
-        let finding = match winner {
+        let finding = match winner.filter(|_| self.runner != PYTEST) {
             Some(_) if self.members.len() == 1 => return None,
             Some((winner, _)) if winner.module == *module => {
                 finding("would choose the tests of every member".to_owned())
@@ -263,44 +212,39 @@ impl<'a, 'b> Namespace<'a, 'b> {
                 .labelled(winner.locate(other.span), "only this one is called"),
             None => finding("is never called in the combined test".to_owned()),
         };
-        Some(finding.help(format!("write its tests as test classes, {OR_SAFE}")))
+        Some(finding.help(or_safe("write its tests as test classes")))
     }
 
-    /// pytest looks for fixtures and marks in the module that it collects, which is now the
-    /// combined one.
+    /// Warns of a member's pytest fixture or mark that changes its reach. pytest looks for them in
+    /// the module that it collects, which is now the combined one.
     fn check_pytest_fixtures(
         &self,
-        member: &'a PythonFile,
+        member: &PythonFile,
         globals: &Globals<'a>,
     ) -> Option<Diagnostic> {
         let (name, global) = globals.iter().find(|(name, global)| {
             let decorators = global.object.decorators();
-            let is_kept = self
-                .combined
-                .get(*name)
-                .is_some_and(|it| it.1.object.identity() == global.object.identity());
+            let is_kept = self.object_named(name) == Some(global.object);
             let applies_to_all = PYTEST_HOOKS.contains(name) || decorators.contains("autouse");
             (applies_to_all && self.members.len() > 1)
                 || (decorators.contains("fixture") && !is_kept)
         })?;
-        Some(
-            Check::MODULE_FIXTURE
-                .finding(format!(
-                    "pytest would no longer apply `{name}` to the tests of `{}` alone",
-                    member.module
-                ))
-                .at(member.locate(global.span))
-                .help(format!("move it into the test classes, {OR_SAFE}")),
-        )
+        let module = &member.module;
+        let message =
+            format!("pytest would no longer apply `{name}` to the tests of `{module}` alone");
+        let finding = Check::MODULE_FIXTURE
+            .finding(message)
+            .at(member.locate(global.span));
+        Some(finding.help(or_safe("move it into the test classes")))
     }
 
-    /// unittest sorts classes by name, and enters a module's fixture again after each class of
-    /// another module.
+    /// Warns of a module fixture that runs more than once. unittest sorts classes by name, and
+    /// enters a module's fixture again after each class of another module.
     fn check_fixture(&self, member: &'a PythonFile, globals: &Globals<'a>) -> Option<Diagnostic> {
         let (name, fixture) = ["setUpModule", "tearDownModule"]
             .iter()
             .find_map(|name| globals.get_key_value(name))?;
-        let (module, place) = (&member.module, member.locate(fixture.span));
+        let module = &member.module;
         let mut classes: Vec<_> = self.combined.iter().collect();
         classes
             .retain(|(_, (_, global))| self.modules.is_test_case(global.object) != Certainty::No);
@@ -308,30 +252,22 @@ impl<'a, 'b> Namespace<'a, 'b> {
         let is_own = |(_, (_, global)): &(_, &(_, Global))| global.object.identity().0 == module;
         let own = classes.iter().position(is_own)?..classes.iter().rposition(is_own)?;
         let (intruder, (other, global)) = classes[own].iter().find(|class| !is_own(class))?;
-        Some(
-            Check::MODULE_FIXTURE
-                .finding(format!(
-                    "`{name}` of `{module}` runs more than once, since `{intruder}` sorts among its classes"
-                ))
-                .at(place)
-                .labelled(other.locate(global.span), "this runs in between")
-                .help(format!("rename the classes so that those of each member sort together, {OR_SAFE}")),
-        )
+        let message = format!(
+            "`{name}` of `{module}` runs more than once, since `{intruder}` sorts among its classes"
+        );
+        let remedy = "rename the classes so that those of each member sort together";
+        let finding = (Check::MODULE_FIXTURE.finding(message))
+            .at(member.locate(fixture.span))
+            .labelled(other.locate(global.span), "this runs in between");
+        Some(finding.help(or_safe(remedy)))
     }
 }
 
 fn check_computed_all(member: &PythonFile) -> Option<Diagnostic> {
     let all = member.all.as_ref().filter(|all| all.names.is_none())?;
-    Some(
-        Check::DUNDER_ALL
-            .finding_if(
-                false,
-                format!(
-                    "`__all__` of `{}` is computed, and may leave out test classes",
-                    member.module
-                ),
-            )
-            .at(member.locate(&all.span))
-            .help(format!("remove `__all__`, {OR_SAFE}")),
-    )
+    let module = &member.module;
+    let message = format!("`__all__` of `{module}` is computed, and may leave out test classes");
+    let finding = Check::DUNDER_ALL.finding_if(false, message);
+    let place = member.locate(&all.span);
+    Some(finding.at(place).help(or_safe("remove `__all__`")))
 }

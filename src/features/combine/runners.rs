@@ -10,19 +10,10 @@ pub(super) fn own_runner<'a>(member: &'a PythonFile, modules: &Modules<'a>) -> &
     if let Some(start) = &member.start {
         return &start.module;
     }
-    let imports = |prefix: &str| {
-        member
-            .imports
-            .iter()
-            .any(|dotted| dotted.starts_with(prefix))
-    };
-    let has_pytest_tests = modules
-        .globals(member)
-        .iter()
-        .any(|(name, it)| modules.is_pytest_only(name, it.object));
+    let imports = |prefix: &str| member.imports.iter().any(|it| it.starts_with(prefix));
     // A main block without a runner calls such functions itself.
     let is_library = member.starts_runner() == Certainty::No;
-    if has_pytest_tests
+    if modules.pytest_only_test(member).is_some()
         && is_library
         && (imports("pytest") || modules.defines_tests(member) != Certainty::Yes)
     {
@@ -35,7 +26,7 @@ pub(super) fn own_runner<'a>(member: &'a PythonFile, modules: &Modules<'a>) -> &
 }
 
 /// Whether tests written for the runner `own` behave the same under `shared`.
-pub(super) fn is_equivalent(own: &str, shared: &str) -> bool {
+pub(super) fn is_interchangeable(own: &str, shared: &str) -> bool {
     use RunnerKind::{Absl, TensorFlow, Unittest};
     own == shared
         || matches!(

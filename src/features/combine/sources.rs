@@ -72,17 +72,12 @@ fn repeated(first: &str, second: &str, path: &str) -> Diagnostic {
 fn unparsed(fault: &Diagnostic) -> Diagnostic {
     let finding =
         Check::UNREAD_SOURCE.finding(format!("cannot analyse a member: {}", fault.message()));
-    fault
-        .location()
-        .into_iter()
-        .cloned()
-        .fold(finding, Diagnostic::at)
-        .note(UNCHECKED)
+    let place = fault.location().cloned().into_iter();
+    place.fold(finding, Diagnostic::at).note(UNCHECKED)
 }
 
 struct Finder<'a> {
     root: &'a Utf8Path,
-    /// `root` in full.
     absolute_root: Utf8PathBuf,
     /// Each Python file of `--src`, with its path within its repository.
     srcs: Vec<(&'a Utf8Path, &'a str)>,
@@ -92,14 +87,11 @@ struct Finder<'a> {
 impl<'a> Finder<'a> {
     fn new(options: &'a CombineOptions) -> Result<Self> {
         let root = &options.root;
-        let python = options
-            .srcs
-            .iter()
-            .filter(|src| src.extension() == Some("py"));
         let absolute_root = camino::absolute_utf8(root.join(".")).map_err(|error| {
             Diagnostic::error(format!("cannot find the current folder: {error}"))
         })?;
-        let srcs = python
+        let srcs = (options.srcs.iter())
+            .filter(|src| src.extension() == Some("py"))
             .map(|src| (src.as_path(), within_repository(src.as_str())))
             .collect();
         Ok(Self {
@@ -118,9 +110,7 @@ impl<'a> Finder<'a> {
             let mut paths = paths.iter().filter(|_| !is_external);
             return paths.find_map(|path| Some((path.clone(), self.in_folder(path)?)));
         }
-        let by_path = paths
-            .iter()
-            .find_map(|path| self.in_srcs(path, is_external));
+        let by_path = paths.iter().find_map(|it| self.in_srcs(it, is_external));
         if by_path.is_some() || label.starts_with(['/', '@']) {
             return by_path;
         }
@@ -145,12 +135,11 @@ impl<'a> Finder<'a> {
             let is_elsewhere = src.as_str().contains("external/") != is_external;
             is_match.then_some((is_elsewhere, before.len(), tail, src))
         });
-        matches
-            .min()
-            .map(|(.., tail, src)| (tail.to_owned(), src.to_owned()))
+        let (.., tail, src) = matches.min()?;
+        Some((tail.to_owned(), src.to_owned()))
     }
 
-    /// `path`, less any first folders that `root` is already inside.
+    /// Finds `path` under `root`, leaving out any first folders that `root` is already inside.
     fn in_folder(&self, path: &str) -> Option<Utf8PathBuf> {
         let inside = path
             .match_indices('/')
@@ -161,15 +150,15 @@ impl<'a> Finder<'a> {
             .map(Utf8PathBuf::from)
     }
 
-    /// The outer error is a file that cannot be read, and the inner one text that is not Python.
+    /// Parses a file. The outer error is for a failed read, and the inner one for invalid Python.
     fn parse(&self, file: &Utf8Path, module: &str) -> Result<Result<PythonFile>> {
-        let shown = file.strip_prefix(&self.absolute_root).unwrap_or(file);
+        let path = file.strip_prefix(&self.absolute_root).unwrap_or(file);
         let contents = fs::read(self.root.join(file))
-            .map_err(|error| Diagnostic::error(format!("cannot read `{shown}`: {error}")))?;
-        Ok(PythonFile::parse(shown.as_str(), module, &contents))
+            .map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")))?;
+        Ok(PythonFile::parse(path.as_str(), module, &contents))
     }
 
-    /// The members that have no file, or else the test files that have no member.
+    /// Reports the members that have no file, or else the test files that have no member.
     fn check_found(&self, members: &[Member], style: CombineStyle) -> Vec<Diagnostic> {
         let missing: Vec<_> = members.iter().filter(|it| it.found.is_none()).collect();
         if missing.is_empty() {
@@ -223,48 +212,32 @@ impl<'a> Finder<'a> {
     /// classes.
     fn helpers(&self, members: &[Member]) -> Vec<PythonFile> {
         let mut pending: Vec<(String, &str)> = Vec::new();
-        for (member, file) in members
-            .iter()
-            .filter_map(|member| Some((member, member.file.as_ref()?)))
-        {
-            let folder = member
-                .path
-                .rsplit_once('/')
-                .map_or("", |(folder, _)| folder);
+        for member in members {
+            let Some(file) = &member.file else { continue };
+            let (folder, _) = member.path.rsplit_once('/').unwrap_or_default();
             let package = parent_package(&file.module);
-            let neighbours = file
-                .imports
-                .iter()
-                .filter_map(|dotted| neighbour(dotted, package));
+            let neighbours = file.imports.iter().filter_map(|it| neighbour(it, package));
             let modules = neighbours.chain(file.class_providers());
             pending.extend(modules.map(|module| (module.to_owned(), folder)));
         }
-        let mut seen: FxHashSet<String> = members
-            .iter()
-            .map(|member| module_name(&member.path))
-            .collect();
+        let mut seen: FxHashSet<_> = members.iter().map(|it| module_name(&it.path)).collect();
         let mut helpers = Vec::new();
         while let Some((module, folder)) = pending.pop() {
             if !seen.insert(module.clone()) {
                 continue;
             }
             let path = module.replace('.', "/") + ".py";
-            let found = [label::join(folder, &path), path]
-                .into_iter()
-                .find_map(|path| {
-                    if self.is_limited_to_srcs {
-                        self.in_srcs(&path, false).map(|it| it.1)
-                    } else {
-                        self.in_folder(&path)
-                    }
-                });
+            let find = |path: &str| {
+                if self.is_limited_to_srcs {
+                    self.in_srcs(path, false).map(|it| it.1)
+                } else {
+                    self.in_folder(path)
+                }
+            };
+            let found = find(&label::join(folder, &path)).or_else(|| find(&path));
             // A helper that cannot be read is like any other module that is not at hand.
             if let Some(Ok(Ok(helper))) = found.map(|file| self.parse(&file, &module)) {
-                pending.extend(
-                    helper
-                        .class_providers()
-                        .map(|module| (module.to_owned(), folder)),
-                );
+                pending.extend(helper.class_providers().map(|it| (it.to_owned(), folder)));
                 helpers.push(helper);
             }
         }
@@ -285,8 +258,7 @@ fn neighbour<'a>(dotted: &'a str, package: &str) -> Option<&'a str> {
 }
 
 /// An exec path, less `bazel-out/CONFIGURATION/bin/` and `external/REPOSITORY/`.
-fn within_repository(path: &str) -> &str {
-    let mut path = path;
+fn within_repository(mut path: &str) -> &str {
     for (prefix, folders) in [("bazel-out/", 3), ("external/", 2)] {
         if path.starts_with(prefix) {
             path = path.splitn(folders + 1, '/').last().unwrap_or(path);

@@ -1,5 +1,7 @@
 //! Star style: what importing a member changes, compared with running it.
 
+use std::collections::BTreeSet;
+
 use super::footprint::{Footprint, footprints};
 use super::namespace::Namespace;
 use super::runners::{self, PYTEST};
@@ -7,12 +9,13 @@ use super::{Check, Member, module_name};
 use crate::base::diagnostic::Diagnostic;
 use crate::python::{self, EffectKind, Modules, PythonFile, Span, top_package};
 
-/// Ends each remedy that safe style makes needless.
-pub(super) const OR_SAFE: &str = "or use `--style safe`";
+/// Adds to a remedy that safe style makes it needless.
+pub(super) fn or_safe(remedy: &str) -> String {
+    format!("{remedy}, or use `--style safe`")
+}
 
-/// What a file of `from member import *` lines, in this order, and then `runner.main()` would lose
-/// or change.
-/// `modules` holds the members and any helpers whose text is at hand.
+/// Finds what a file of `from member import *` lines, in this order, and then `runner.main()` would
+/// lose or change. `modules` holds the members and any helpers whose text is at hand.
 pub(crate) fn check_star<'a>(
     members: &[&'a PythonFile],
     modules: &Modules<'a>,
@@ -40,8 +43,8 @@ pub(super) fn check_importable(member: &Member) -> Option<Diagnostic> {
                 "`{}` stands for `{}`, which no `import` statement can name",
                 member.label, member.path
             ))
-            .help(format!(
-                "give the file and its folders names that are Python identifiers, {OR_SAFE}"
+            .help(or_safe(
+                "give the file and its folders names that are Python identifiers",
             ))
     })
 }
@@ -49,11 +52,8 @@ pub(super) fn check_importable(member: &Member) -> Option<Diagnostic> {
 /// The checks that need no second member.
 fn check_alone(file: &PythonFile) -> Vec<Diagnostic> {
     let module = &file.module;
-    let unguarded = file
-        .start
-        .as_ref()
-        .filter(|start| !start.is_guarded)
-        .map(|start| start.span.clone());
+    let start = file.start.as_ref();
+    let unguarded = start.filter(|it| !it.is_guarded).map(|it| it.span.clone());
     let exit = file.exit.clone().filter(|_| unguarded.is_none());
     let checks: [(Check, &Option<Span>, &str, &str, &str); 6] = [
         (
@@ -99,43 +99,31 @@ fn check_alone(file: &PythonFile) -> Vec<Diagnostic> {
             "define each class with a `class` statement",
         ),
     ];
-    let findings = checks
-        .into_iter()
-        .filter_map(|(check, span, fault, label, remedy)| {
-            let span = span.as_ref()?;
-            let finding = check
-                .finding(format!("`{module}` {fault}"))
-                .labelled(file.locate(span), label);
-            let is_about_start = check == Check::MAIN_SETUP || check == Check::CODE_AFTER_MAIN;
-            let start_elsewhere = file
-                .start
-                .as_ref()
-                .filter(|start| is_about_start && !span.contains(&start.span.start));
-            let finding = match start_elsewhere {
-                Some(start) => finding.labelled(file.locate(&start.span), "the runner starts here"),
-                None => finding,
-            };
-            Some(finding.help(format!("{remedy}, {OR_SAFE}")))
-        });
-    findings.collect()
+    let mut findings = Vec::new();
+    for (check, span, fault, label, remedy) in checks {
+        let Some(span) = span else { continue };
+        let message = format!("`{module}` {fault}");
+        let mut finding = check.finding(message).labelled(file.locate(span), label);
+        let is_about_start = check == Check::MAIN_SETUP || check == Check::CODE_AFTER_MAIN;
+        if let Some(start) = start.filter(|it| is_about_start && !span.contains(&it.span.start)) {
+            finding = finding.labelled(file.locate(&start.span), "the runner starts here");
+        }
+        findings.push(finding.help(or_safe(remedy)));
+    }
+    findings
 }
 
-/// The project's own modules may hold test classes, which libraries do not export.
+/// Warns of `import *` from an unread module of the same project, which may hold test classes.
 fn check_unseen_names(file: &PythonFile, modules: &Modules) -> Option<Diagnostic> {
     let is_own = |module: &str| top_package(module) == top_package(&file.module);
-    let (source, span) = file
-        .star_imports
-        .iter()
-        .find(|(module, _)| is_own(module) && !modules.contains(module))?;
-    Some(
-        Check::UNREAD_SOURCE
-            .finding(format!(
-                "`{}` takes every name of `{source}`, whose text is not at hand to check",
-                file.module
-            ))
-            .at(file.locate(span))
-            .help(format!("import the names that it needs, {OR_SAFE}")),
-    )
+    let mut stars = file.star_imports.iter();
+    let (source, span) = stars.find(|(it, _)| is_own(it) && !modules.contains(it))?;
+    let finding = Check::UNREAD_SOURCE.finding(format!(
+        "`{}` takes every name of `{source}`, whose text is not at hand to check",
+        file.module
+    ));
+    let help = or_safe("import the names that it needs");
+    Some(finding.at(file.locate(span)).help(help))
 }
 
 fn check_runner<'a>(
@@ -149,11 +137,7 @@ fn check_runner<'a>(
     }
     let module = &file.module;
     let start = file.start.as_ref().map(|start| file.locate(&start.span));
-    let globals = modules.globals(file);
-    let pytest_only = globals
-        .iter()
-        .find(|(name, it)| own == PYTEST && modules.is_pytest_only(name, it.object));
-    let finding = match pytest_only {
+    let finding = match modules.pytest_only_test(file).filter(|_| own == PYTEST) {
         Some((name, test)) => Check::PYTEST_ONLY
             .finding(format!("only pytest runs `{name}` of `{module}`, and the combined test's runner is `{runner}`"))
             .at(file.locate(test.span)),
@@ -162,35 +146,27 @@ fn check_runner<'a>(
             .finding(format!("`{module}` starts the runner `{own}`, but the combined test starts `{runner}`")),
     };
     let finding = start.into_iter().fold(finding, Diagnostic::at);
-    Some(finding.help(format!(
-        "combine only tests that have one runner and name it with `--runner`, {OR_SAFE}"
-    )))
+    let remedy = "combine only tests that have one runner and name it with `--runner`";
+    Some(finding.help(or_safe(remedy)))
 }
 
 fn check_flags(footprints: &[Footprint]) -> Vec<Diagnostic> {
-    let mut reported = Vec::new();
+    let mut reported = BTreeSet::new();
     let mut findings = Vec::new();
     for (at, footprint) in footprints.iter().enumerate() {
-        for [(file, flag), (first_file, first)] in footprints[..at]
-            .iter()
-            .flat_map(|it| footprint.flags_repeating(it))
-        {
-            if reported.contains(&(&file.module, &flag.name)) {
+        let repeats = (footprints[..at].iter()).flat_map(|it| footprint.flags_repeating(it));
+        for [(file, flag), (first_file, first)] in repeats {
+            if !reported.insert((&file.module, &flag.name)) {
                 continue;
             }
-            reported.push((&file.module, &flag.name));
-            let (name, module, first_module) = (&flag.name, &file.module, &first_file.module);
-            findings.push(
-                Check::DUPLICATE_FLAG
-                    .finding(format!(
-                        "`{first_module}` and `{module}` both define `--{name}`, which absl refuses"
-                    ))
-                    .labelled(first_file.locate(&first.span), "defined here")
-                    .labelled(file.locate(&flag.span), "and again here")
-                    .help(format!(
-                        "define the flag in one module that both import, {OR_SAFE}"
-                    )),
+            let message = format!(
+                "`{}` and `{}` both define `--{}`, which absl refuses",
+                first_file.module, file.module, flag.name
             );
+            let finding = (Check::DUPLICATE_FLAG.finding(message))
+                .labelled(first_file.locate(&first.span), "defined here")
+                .labelled(file.locate(&flag.span), "and again here");
+            findings.push(finding.help(or_safe("define the flag in one module that both import")));
         }
     }
     findings
@@ -198,49 +174,38 @@ fn check_flags(footprints: &[Footprint]) -> Vec<Diagnostic> {
 
 /// Reports, for each file and kind, its first effect that some member does not have alone.
 fn check_effects(footprints: &[Footprint]) -> Vec<Diagnostic> {
-    let mut reported: Vec<(&str, Option<&str>)> = Vec::new();
+    let mut reported = BTreeSet::new();
     let mut findings = Vec::new();
     for (identity, &(file, effect)) in footprints.iter().flat_map(|footprint| &footprint.effects) {
         let (check, variable) = match &effect.kind {
             EffectKind::Environment(name) => (Check::SHARED_ENVIRONMENT, name.as_deref()),
             EffectKind::Assignment | EffectKind::Call => (Check::SHARED_STATE, None),
         };
-        let mut others = footprints
-            .iter()
-            .filter(|other| !other.effects.contains_key(identity));
+        let module = &file.module;
+        let mut others = (footprints.iter()).filter(|it| !it.effects.contains_key(identity));
         let rival = (others.clone().flat_map(|other| other.effects.values()))
             .find(|(_, other)| variable.is_some() && other.kind == effect.kind);
-        let Some(affected) = others
-            .next()
-            .filter(|_| !reported.contains(&(&file.module, variable)))
-        else {
+        let Some(affected) = others.next().map(|other| &other.member.module) else {
             continue;
         };
-        reported.push((&file.module, variable));
-        let what = variable.map_or_else(
-            || "the state of the process".to_owned(),
-            |name| format!("`{name}`"),
-        );
+        if !reported.insert((module, variable)) {
+            continue;
+        }
+        let what = variable.map_or("the state of the process".into(), |it| format!("`{it}`"));
         let finding = if let Some((rival_file, rival)) = rival {
-            reported.push((&rival_file.module, variable));
-            check
-                .finding(format!(
-                    "`{}` and `{}` both set {what}, and the last wins",
-                    file.module, rival_file.module
-                ))
+            let other = &rival_file.module;
+            reported.insert((other, variable));
+            let message = format!("`{module}` and `{other}` both set {what}, and the last wins");
+            (check.finding(message))
                 .labelled(file.locate(&effect.span), "set here")
                 .labelled(rival_file.locate(&rival.span), "and here")
         } else {
-            let (module, affected) = (&file.module, &affected.member.module);
-            check
-                .finding(format!(
-                    "`{module}` changes {what} for other members too, such as `{affected}`"
-                ))
-                .at(file.locate(&effect.span))
+            let message =
+                format!("`{module}` changes {what} for other members too, such as `{affected}`");
+            check.finding(message).at(file.locate(&effect.span))
         };
-        findings.push(finding.help(format!(
-            "make the change in `setUpModule` and undo it in `tearDownModule`, {OR_SAFE}"
-        )));
+        let remedy = "make the change in `setUpModule` and undo it in `tearDownModule`";
+        findings.push(finding.help(or_safe(remedy)));
     }
     findings
 }

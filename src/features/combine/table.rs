@@ -6,20 +6,20 @@ use serde::Serialize;
 use super::{Check, CombineOptions};
 use crate::base::diagnostic::{Diagnostic, Result};
 
-/// Bazel's limit.
+/// Bazel's limit on `shard_count`.
 pub(super) const MOST_SHARDS: u32 = 50;
 
 /// What one member has for itself, as it had when it was a test of its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MemberSetting {
-    /// One more argument on its command line.
+    /// One more argument on the member's command line.
     Argument(String),
-    /// A variable of its environment.
+    /// A variable of the member's environment.
     Variable { name: String, value: String },
-    /// Between how many shards its tests may be split.
+    /// The number of shards between which the member's tests may be split.
     Shards(u32),
-    /// About how long it runs, by which members are spread over shards.
+    /// About how long the member runs, which decides how members are spread over shards.
     Seconds(u32),
 }
 
@@ -46,10 +46,8 @@ pub(super) fn rows(
     let mut rows: Vec<Row> = options.tests.iter().map(|_| Row::default()).collect();
     let find = |label: &str, verb: &str| {
         position_of(label).ok_or_else(|| {
-            Diagnostic::error(format!(
-                "cannot {verb} `{label}`: it is not among the tests"
-            ))
-            .suggest(label, &options.tests)
+            let message = format!("cannot {verb} `{label}`: it is not among the tests");
+            Diagnostic::error(message).suggest(label, &options.tests)
         })
     };
     for label in &options.isolate {

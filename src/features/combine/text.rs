@@ -29,20 +29,14 @@ pub(super) fn member_files(
     package: &str,
     tests: &[&String],
 ) -> Result<Vec<Vec<String>>> {
-    call(
-        graph,
-        "member_files",
-        &json!({"package": package, "tests": tests}),
-    )
+    let arguments = json!({"package": package, "tests": tests});
+    call(graph, "member_files", &arguments)
 }
 
 pub(super) fn star(graph: &Graph, members: &[Member], runner: &str) -> Result<String> {
     let files: Vec<&str> = members.iter().map(|member| member.path.as_str()).collect();
-    call(
-        graph,
-        "star_source",
-        &json!({"files": files, "runner": runner}),
-    )
+    let arguments = json!({"files": files, "runner": runner});
+    call(graph, "star_source", &arguments)
 }
 
 pub(super) fn safe(

@@ -48,7 +48,7 @@ pub(crate) struct Applier<'a> {
 }
 
 impl<'a> Applier<'a> {
-    /// `graph` must keep the sites of targets, and what reaches each.
+    /// Works out the refusals. `graph` must record each target's call site and assumptions.
     pub(crate) fn new(graph: &'a Graph<'a>, packages: &[&Arc<Package>]) -> Result<Self> {
         require_module(graph.workspace)?;
         let mut refusals: BTreeMap<Label, Refusal> = BTreeMap::new();
@@ -80,12 +80,9 @@ impl<'a> Applier<'a> {
 
     /// The refusals that concern the members of some groups.
     pub(crate) fn refusals_of<'g>(&self, groups: &'g [Group]) -> Vec<(&'g Label, Refusal)> {
-        let tests = groups
-            .iter()
-            .flat_map(|group| &group.members)
-            .map(|it| &it.test.label);
-        tests
-            .filter_map(|test| Some((test, self.refusal(test)?)))
+        let members = groups.iter().flat_map(|group| &group.members);
+        members
+            .filter_map(|it| Some((&it.test.label, self.refusal(&it.test.label)?)))
             .collect()
     }
 
@@ -93,16 +90,12 @@ impl<'a> Applier<'a> {
     /// move to those that are printed, and the returned warning says why.
     pub(crate) fn apply(&self, plans: &mut [PackagePlan]) -> Result<Vec<Diagnostic>> {
         let workspace = self.graph.workspace;
-        let mut plans: Vec<_> = plans
-            .iter_mut()
-            .filter(|it| !it.to_apply.is_empty())
-            .collect();
+        let mut plans: Vec<_> = plans.iter_mut().collect();
+        plans.retain(|plan| !plan.to_apply.is_empty());
         let mut texts = BTreeMap::new();
         for plan in &plans {
-            texts.insert(
-                plan.package.build_label().path(),
-                edited_text(workspace, plan)?,
-            );
+            let path = plan.package.build_label().path();
+            texts.insert(path, edited_text(workspace, plan)?);
         }
         let edited = open_with(workspace, &texts)?;
         let graph = Graph::new(&edited);
@@ -116,9 +109,8 @@ impl<'a> Applier<'a> {
                 .and_then(|()| check_labels(self.graph, &graph, &plan.package.id))
                 .and_then(|()| files::replace(&workspace.root.join(&path), &texts[&path]));
             if let Err(fault) = outcome {
-                warnings.push(
-                    Diagnostic::warning(format!("{path} is left as it was")).note(fault.message()),
-                );
+                let warning = Diagnostic::warning(format!("{path} is left as it was"));
+                warnings.push(warning.note(fault.message()));
                 plan.to_print.splice(..0, plan.to_apply.drain(..));
             }
         }
@@ -126,18 +118,15 @@ impl<'a> Applier<'a> {
     }
 }
 
-/// bzlgen has its own macros built in, but Bazel would not find them.
+/// Fails unless the workspace declares @bzlgen. bzlgen has its macros built in, but Bazel has not.
 fn require_module(workspace: &Workspace) -> Result<()> {
     let module = &workspace.module;
-    let mut repo_rule_calls = module
-        .repo_rule_calls
-        .iter()
-        .chain(&workspace.legacy.declared.repo_rule_calls);
+    let legacy_calls = &workspace.legacy.declared.repo_rule_calls;
+    let mut repo_rule_calls = module.repo_rule_calls.iter().chain(legacy_calls);
+    let repo = || workspace.repo(workspace.repo_typed_as("bzlgen"));
     let is_declared = module.deps.iter().any(|it| it.module == "bzlgen")
         || repo_rule_calls.any(|call| call.name == "bzlgen")
-        || workspace
-            .repo(workspace.repo_typed_as("bzlgen"))
-            .is_some_and(|repo| !repo.is_embedded);
+        || repo().is_some_and(|repo| !repo.is_embedded);
     if is_declared {
         return Ok(());
     }
@@ -158,17 +147,15 @@ fn call_of(file: &BuildFile, rule: &Rule) -> Option<usize> {
 }
 
 fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)> {
-    let is_link = workspace
-        .root
-        .join(package.build_label().path())
-        .is_symlink();
-    let is_ours = package.id.repo.is_main() && !is_link;
+    let path = workspace.root.join(package.build_label().path());
+    let is_ours = package.id.repo.is_main() && !path.is_symlink();
     let file = read_build_file(workspace, package).ok().filter(|_| is_ours);
     let call_of = |rule: &Rule| call_of(file.as_ref()?, rule);
     let mut targets_of_call: BTreeMap<usize, usize> = BTreeMap::new();
     for call in package.rules.iter().filter_map(call_of) {
         *targets_of_call.entry(call).or_default() += 1;
     }
+    let is_guess = |it: &Assumption| it.is_unknown_or_guess() && it.weight() == Weight::Guess;
     let refusal = |test: &Rule| {
         if file.is_none() {
             Some(Refusal::File)
@@ -177,12 +164,8 @@ fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)
         } else if has_globbed_files(package, test) {
             Some(Refusal::Glob)
         } else {
-            let is_guess =
-                |it: &Assumption| it.is_unknown_or_guess() && it.weight() == Weight::Guess;
-            test.assumptions()
-                .iter()
-                .any(is_guess)
-                .then_some(Refusal::Guess)
+            let has_guess = test.assumptions().iter().any(is_guess);
+            has_guess.then_some(Refusal::Guess)
         }
     };
     let tests = package.rules.iter().filter(|rule| rule.is_test());
@@ -191,7 +174,7 @@ fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)
         .collect()
 }
 
-/// Those of `tests` that a target of the package names.
+/// The labels among `tests` that a target of the package names.
 fn named_in(graph: &Graph, package: &Package, tests: &BTreeSet<Label>) -> Vec<Label> {
     let mut named = Vec::new();
     for rule in &package.rules {
@@ -249,7 +232,7 @@ fn with_comments(call: &str, mut comments: Vec<Vec<Comment>>) -> String {
     text
 }
 
-/// The workspace as it would be with these files, by their paths.
+/// Opens the workspace as it would be if each path in `texts` had its new text.
 fn open_with(workspace: &Workspace, texts: &BTreeMap<String, String>) -> Result<Workspace> {
     let mut changes = Changes::default();
     for path in texts.keys() {
@@ -273,36 +256,22 @@ fn check_result(plan: &PackagePlan, after: &Package) -> Result<()> {
     let before = &plan.package;
     let members = plan.to_apply.iter().flat_map(|group| &group.members);
     let replaced: BTreeSet<&Label> = members.map(|member| &member.test.label).collect();
-    let is_new = |rule: &&Rule| {
-        plan.to_apply
-            .iter()
-            .any(|it| rule.label.name().starts_with(&it.name))
-    };
-    let mut expected = before
-        .rules
-        .iter()
-        .filter(|rule| !replaced.contains(&rule.label));
-    let mut found = after.rules.iter().filter(|rule| !is_new(rule));
+    let groups = &plan.to_apply;
+    let is_new = |label: &Label| groups.iter().any(|it| label.name().starts_with(&it.name));
+    let mut expected = (before.rules.iter()).filter(|rule| !replaced.contains(&rule.label));
+    let mut found = after.rules.iter().filter(|rule| !is_new(&rule.label));
+    let changes = |what: &str| Diagnostic::error(format!("the edit would also change {what}"));
     loop {
         match (expected.next(), found.next()) {
             (None, None) => break,
             (Some(old), Some(new)) if old.label == new.label && old.is_like(new) => {}
-            (Some(rule), _) | (_, Some(rule)) => {
-                return Err(Diagnostic::error(format!(
-                    "the edit would also change {}",
-                    rule.label
-                )));
-            }
+            (Some(rule), _) | (_, Some(rule)) => return Err(changes(rule.label.as_str())),
         }
     }
     if !before.others.keys().eq(after.others.keys()) {
-        return Err(Diagnostic::error(
-            "the edit would also change the files that the package exports",
-        ));
+        return Err(changes("the files that the package exports"));
     }
-    plan.to_apply
-        .iter()
-        .try_for_each(|group| check_group(group, after))
+    groups.iter().try_for_each(|it| check_group(it, after))
 }
 
 /// Checks that Bazel would refuse nothing new, such as a label that only a macro could see.
@@ -320,21 +289,13 @@ fn check_labels(before: &Graph, after: &Graph, id: &PackageId) -> Result<()> {
 }
 
 fn check_group(group: &Group, after: &Package) -> Result<()> {
-    let files: Vec<Label> = group
-        .members
-        .iter()
-        .map(|member| member.file.clone())
-        .collect();
+    let files: Vec<Label> = group.members.iter().map(|it| it.file.clone()).collect();
     let generator = after.rule(&format!("{}_gen", group.name));
     let runs_files = generator.is_some_and(|rule| rule.labels("srcs") == files);
     let stands_for_members = |test: &Rule| {
         let attrs = shared_attributes(after, test);
-        test.is_test()
-            && group.members[0]
-                .shared
-                .attrs
-                .iter()
-                .all(|it| attrs.contains(it))
+        let wanted = &group.members[0].shared.attrs;
+        test.is_test() && wanted.iter().all(|it| attrs.contains(it))
     };
     if runs_files && after.rule(&group.name).is_some_and(stands_for_members) {
         return Ok(());

@@ -10,13 +10,13 @@ use crate::interp::{self, CallStatement, LoadedSymbol, Statement};
 pub(super) struct BuildFile {
     text: String,
     calls: Vec<CallStatement>,
-    /// They do not overlap, and their texts end lines with LF.
+    /// Each span to replace, with its new text. The spans do not overlap, and lines end with LF.
     edits: Vec<(Range<usize>, String)>,
 }
 
 pub(super) struct Comment<'a> {
     pub(super) text: &'a str,
-    /// The code before it on its line.
+    /// The code before the comment on its line.
     pub(super) follows: &'a str,
 }
 
@@ -44,13 +44,10 @@ impl BuildFile {
             text: line.trim(),
             follows: "",
         });
+        let line_before = |at: usize| self.text[..at].rsplit('\n').next().unwrap_or_default();
         let inside = call.comments.iter().map(|span| Comment {
             text: &self.text[span.clone()],
-            follows: self.text[..span.start]
-                .rsplit('\n')
-                .next()
-                .unwrap_or_default()
-                .trim(),
+            follows: line_before(span.start).trim(),
         });
         above.chain(inside).collect()
     }
@@ -63,11 +60,8 @@ impl BuildFile {
             let edit = if count == 0 {
                 (span, text.to_owned())
             } else {
-                (
-                    self.start_of_blank_lines_above(span.start)
-                        .max(call.previous_end)..span.end,
-                    String::new(),
-                )
+                let start = self.start_of_lines_above(span.start, str::is_empty);
+                (start.max(call.previous_end)..span.end, String::new())
             };
             self.edits.push(edit);
         }
@@ -105,36 +99,29 @@ impl BuildFile {
         text + &self.text[copied..]
     }
 
-    /// A comment at the very top is about the file, as a licence is.
-    fn start_of_comments_above(&self, call: &CallStatement) -> usize {
-        let start = self.start_of_lines_above(call.span.start, |line| line.starts_with('#'));
-        if start == 0 {
-            call.span.start
-        } else {
-            start.max(call.previous_end)
+    /// Where the comments above `offset` begin. One at the very top, such as a licence, is about the
+    /// whole file and does not count.
+    fn start_of_comments(&self, offset: usize) -> usize {
+        match self.start_of_lines_above(offset, |line| line.starts_with('#')) {
+            0 => offset,
+            start => start,
         }
     }
 
-    fn start_of_blank_lines_above(&self, offset: usize) -> usize {
-        self.start_of_lines_above(offset, str::is_empty)
+    fn start_of_comments_above(&self, call: &CallStatement) -> usize {
+        self.start_of_comments(call.span.start)
+            .max(call.previous_end)
     }
 
     fn start_of_lines_above(&self, offset: usize, is_wanted: impl Fn(&str) -> bool) -> usize {
         let lines = self.text[..offset].split_inclusive('\n').rev();
-        offset
-            - lines
-                .take_while(|line| is_wanted(line.trim()))
-                .map(str::len)
-                .sum::<usize>()
+        let wanted = lines.take_while(|line| is_wanted(line.trim()));
+        offset - wanted.map(str::len).sum::<usize>()
     }
 
-    /// Buildifier puts other repositories first, in the order of their names.
+    /// Adds a load where Buildifier would: other repositories first, in the order of their names.
     fn add_load(&mut self, load: &Load, first_line: usize) {
-        let loads = || {
-            self.calls
-                .iter()
-                .map_while(|call| Some((call, call.load.as_ref()?)))
-        };
+        let loads = || (self.calls.iter()).map_while(|call| Some((call, call.load.as_ref()?)));
         let mut all = self.calls.iter().filter_map(|call| call.load.as_ref());
         if all.any(|it| it.symbols.iter().any(|symbol| symbol.local == load.name)) {
             return;
@@ -151,16 +138,8 @@ impl BuildFile {
 
     /// Where the statement on a line begins, with its comments.
     fn start_of_code(&self, line: usize) -> usize {
-        let offset = self
-            .text
-            .split_inclusive('\n')
-            .take(line - 1)
-            .map(str::len)
-            .sum();
-        match self.start_of_lines_above(offset, |line| line.starts_with('#')) {
-            0 => offset,
-            start => start,
-        }
+        let lines_before = self.text.split_inclusive('\n').take(line - 1);
+        self.start_of_comments(lines_before.map(str::len).sum())
     }
 
     fn remove_loads(&mut self, is_unused: impl Fn(&str) -> bool) {
@@ -204,9 +183,6 @@ impl BuildFile {
 }
 
 fn names_used_in(statements: &[Statement]) -> BTreeSet<String> {
-    statements
-        .iter()
-        .flat_map(Statement::uses)
-        .cloned()
-        .collect()
+    let names = statements.iter().flat_map(Statement::uses);
+    names.cloned().collect()
 }

@@ -7,7 +7,7 @@ use super::sizing::Duration;
 use super::visible::Visible;
 use super::{LeftOut, Planner};
 use crate::base::label::Label;
-use crate::features::combine::GENERATOR_TAG;
+use crate::features::combine::is_generator;
 use crate::graph::py_sources;
 use crate::model::{AttrValue, Origin, Package, Rule};
 use crate::python::{Certainty, Modules, PythonFile};
@@ -26,7 +26,7 @@ const JOINED: [&str; 11] = [
     "timeout",
     "visibility",
 ];
-/// Each of these expands to a path that holds in a test's working folder.
+/// The `$(...)` functions that expand to a path which holds in a test's working folder.
 const PATH_FUNCTIONS: [&str; 6] = [
     "execpath",
     "execpaths",
@@ -41,17 +41,17 @@ pub(super) type Attrs = Vec<(Arc<str>, AttrValue)>;
 /// A test that a combined one could replace.
 pub(crate) struct Candidate {
     pub(super) test: Rule,
-    /// The file that holds its tests.
+    /// The Python file that holds the tests.
     pub(super) file: Label,
     pub(super) shared: Shared,
-    /// Its `args`, less a first one that only hands `file` to the launcher.
+    /// The test's `args`, less a first one that only hands `file` to the launcher.
     pub(super) args: Option<AttrValue>,
     pub(super) env: Vec<(AttrValue, AttrValue)>,
     pub(super) duration: Duration,
     pub(super) visible: Visible,
-    /// Whether its file has tests and starts no runner, so that it passes without running them.
+    /// Whether the file has tests and starts no runner, so that it passes without running them.
     pub(super) runs_nothing: bool,
-    /// Whether a `glob()` gave it some of its other files, which a plan can only list one by one.
+    /// Whether a `glob()` gave the test some other files, which a plan can only list one by one.
     pub(super) has_globbed_files: bool,
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Candidate {
 pub(super) struct Shared {
     /// The main file, if that is not the file that holds the tests.
     pub(super) launcher: Option<Label>,
-    /// Only those that differ from their defaults.
+    /// The attributes that differ from their defaults.
     pub(super) attrs: Attrs,
     /// The timeout, if a filter in .bazelrc selects tests by it.
     timeout: Option<String>,
@@ -108,10 +108,8 @@ impl<'a> Reader<'a> {
             let Some(main) = py_sources::main_file(test) else {
                 continue;
             };
-            let file = files_in_args(test, &main)
-                .into_iter()
-                .next()
-                .map(|(_, file)| file);
+            let first = files_in_args(test, &main).into_iter().next();
+            let file = first.map(|(_, file)| file);
             for script in file.iter().chain([&main]).map(Label::path) {
                 let folder = script.rsplit_once('/').unwrap_or_default().0;
                 script_folders.insert(folder.to_owned());
@@ -180,17 +178,15 @@ pub(super) fn has_globbed_files(package: &Package, test: &Rule) -> bool {
     files.retain(|file| file.is_in(&package.id));
     let is_all_in_test = |names: &Vec<String>| {
         let is_main = py_sources::main_file(test).is_some_and(|main| *names == [main.name()]);
-        !names.is_empty()
-            && !is_main
-            && names
-                .iter()
-                .all(|name| files.iter().any(|file| file.name() == name))
+        let is_in_test = |name: &String| files.iter().any(|file| file.name() == name);
+        !names.is_empty() && !is_main && names.iter().all(is_in_test)
     };
     package.reads.globs.iter().any(is_all_in_test)
 }
 
 fn check_rule(package: &Package, test: &Rule) -> Result<(), LeftOut> {
-    let is_configurable = |name| matches!(test.attr(name), Some(AttrValue::Concatenation(_)));
+    let is_select = |name: &&str| matches!(test.attr(name), Some(AttrValue::Concatenation(_)));
+    let has_select = |names: &[&str]| names.iter().any(is_select);
     let is_of_other_rule_set = matches!(
         &test.class.origin,
         Origin::File(file) if file.repo().plain() != "rules_python"
@@ -203,12 +199,9 @@ fn check_rule(package: &Package, test: &Rule) -> Result<(), LeftOut> {
         Err(LeftOut::OtherRule)
     } else if test.attrs.iter().any(|(_, value)| value.has_unknown()) {
         Err(LeftOut::Unknown)
-    } else if ["srcs", "main"].into_iter().any(is_configurable) {
+    } else if has_select(&["srcs", "main"]) {
         Err(LeftOut::Unread)
-    } else if ["shard_count", "size", "timeout"]
-        .into_iter()
-        .any(is_configurable)
-    {
+    } else if has_select(&["shard_count", "size", "timeout"]) {
         Err(LeftOut::Configurable)
     } else if locates_selected_file(package, test) {
         Err(LeftOut::LocatesSelected)
@@ -217,7 +210,8 @@ fn check_rule(package: &Package, test: &Rule) -> Result<(), LeftOut> {
     }
 }
 
-/// A select may move to a library of its own, where `$(location)` would not find its files.
+/// Whether `args` or `env` locate a file under a select. The select may move to a library of its
+/// own, where `$(location)` would not find the file.
 fn locates_selected_file(package: &Package, test: &Rule) -> bool {
     let words = [test.leaves("args"), test.leaves("env")].concat();
     let dependencies = package.dependencies(test);
@@ -230,9 +224,8 @@ fn locates_selected_file(package: &Package, test: &Rule) -> bool {
 
 fn runs_nothing(file: &PythonFile) -> bool {
     let modules = Modules::new([file]);
-    let globals = modules.globals(file);
-    let has_tests = modules.defines_tests(file) == Certainty::Yes
-        || (globals.iter()).any(|(name, global)| modules.is_pytest_only(name, global.object));
+    let has_tests =
+        modules.defines_tests(file) == Certainty::Yes || modules.pytest_only_test(file).is_some();
     has_tests && file.starts_runner() == Certainty::No
 }
 
@@ -280,7 +273,6 @@ pub(super) fn shared_attributes(package: &Package, test: &Rule) -> Attrs {
 }
 
 fn combined_files(package: &Package) -> BTreeSet<Label> {
-    let is_generator = |rule: &&Rule| rule.tags().any(|tag| tag.starts_with(GENERATOR_TAG));
     let files_of = |member: Label| {
         let library = package
             .rule(member.name())
@@ -288,7 +280,7 @@ fn combined_files(package: &Package) -> BTreeSet<Label> {
         library.map_or_else(|| vec![member], |library| library.labels("srcs"))
     };
     let mut files = BTreeSet::new();
-    for generator in package.rules.iter().filter(is_generator) {
+    for generator in package.rules.iter().filter(|rule| is_generator(rule)) {
         files.extend(generator.labels("srcs").into_iter().flat_map(files_of));
         files.extend(generator.outputs.iter().map(|name| package.id.label(name)));
     }

@@ -14,10 +14,10 @@ use crate::python::top_package;
 /// Tests that one target can replace.
 pub(crate) struct Group {
     pub(super) name: String,
-    /// In the order of the target's `tests`.
+    /// The tests, in the order of the new target's `tests`.
     pub(crate) members: Vec<Candidate>,
     pub(super) size: Size,
-    /// The packages that its members share, most saved first.
+    /// The packages that the members share, most saved first.
     pub(super) imports: Vec<ImportCount>,
 }
 
@@ -44,11 +44,7 @@ pub(super) fn group(mut candidates: Vec<Candidate>, limits: TimeLimits) -> Group
         if grouping.groups.len() == groups_before {
             return grouping;
         }
-        candidates = grouping
-            .rest
-            .drain(..)
-            .map(|(candidate, _)| candidate)
-            .collect();
+        candidates = grouping.rest.drain(..).map(|it| it.0).collect();
     }
 }
 
@@ -57,10 +53,8 @@ impl Grouping {
         candidates.sort_by(|a, b| a.test.label.cmp(&b.test.label));
         let mut alike: IndexMap<Shared, Vec<Candidate>> = IndexMap::new();
         for candidate in candidates {
-            alike
-                .entry(candidate.shared.clone())
-                .or_default()
-                .push(candidate);
+            let shared = candidate.shared.clone();
+            alike.entry(shared).or_default().push(candidate);
         }
         for candidates in alike.into_values() {
             let reason = match &candidates[..] {
@@ -87,10 +81,8 @@ impl Grouping {
                 if set.iter().any(|member| member.file == candidate.file) {
                     return false;
                 }
-                let mut members = set.iter();
-                let Some(conflict) =
-                    members.find_map(|it| candidate.visible.conflict_with(&it.visible))
-                else {
+                let conflict_with = |it: &Candidate| candidate.visible.conflict_with(&it.visible);
+                let Some(conflict) = set.iter().find_map(conflict_with) else {
                     return true;
                 };
                 first_conflict.get_or_insert(conflict);

@@ -8,7 +8,7 @@ use super::grouping::Group;
 use crate::base::label::{Label, PackageId};
 use crate::model::{AttrValue, Part};
 
-/// Buildifier puts a package's own labels first, and compares labels piece by piece.
+/// Buildifier's sort key. It puts a package's own labels first, and compares labels piece by piece.
 pub(super) fn buildifier_order(label: &Label, home: &PackageId) -> (bool, Vec<String>) {
     let pieces = label.as_str().split(['.', ':']).map(str::to_owned);
     (!label.is_in(home), pieces.collect())
@@ -27,7 +27,7 @@ pub(super) type Cases = IndexMap<Label, BTreeSet<Label>>;
 #[derive(Default)]
 pub(super) struct Joined {
     pub(super) labels: BTreeSet<Label>,
-    /// No two have the same conditions.
+    /// The selects, of which no two have the same conditions.
     pub(super) selects: Vec<Cases>,
 }
 
@@ -38,19 +38,15 @@ fn labels_in(value: &AttrValue) -> BTreeSet<Label> {
 impl Joined {
     pub(super) fn of(group: &Group, attribute: &str) -> Self {
         let mut joined = Self::default();
-        let given = group
-            .members
-            .iter()
-            .filter_map(|member| member.test.attr(attribute));
-        for value in given {
+        let members = group.members.iter();
+        for value in members.filter_map(|it| it.test.attr(attribute)) {
             match value {
                 AttrValue::Concatenation(parts) => parts.iter().for_each(|part| joined.add(part)),
                 plain => joined.labels.extend(labels_in(plain)),
             }
         }
-        joined
-            .selects
-            .retain(|cases| cases.values().any(|labels| !labels.is_empty()));
+        let has_labels = |cases: &Cases| cases.values().any(|labels| !labels.is_empty());
+        joined.selects.retain(has_labels);
         joined
     }
 
@@ -79,15 +75,11 @@ impl Joined {
             return plain;
         }
         let branch = |(condition, labels): (&Label, &BTreeSet<Label>)| {
-            (
-                condition.clone(),
-                sorted_list(labels.difference(&self.labels), home),
-            )
+            let further = labels.difference(&self.labels);
+            (condition.clone(), sorted_list(further, home))
         };
-        let selects = self
-            .selects
-            .iter()
-            .map(|cases| Part::Select(cases.iter().map(branch).collect()));
+        let select = |cases: &Cases| Part::Select(cases.iter().map(branch).collect());
+        let selects = self.selects.iter().map(select);
         let first = (!self.labels.is_empty()).then_some(Part::Value(plain));
         AttrValue::Concatenation(first.into_iter().chain(selects).collect())
     }

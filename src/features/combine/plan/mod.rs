@@ -113,12 +113,8 @@ impl<'a> Planner<'a> {
             conflicts,
         };
         let names = targets::free_names(self.sources.graph.workspace, package);
-        for (group, name) in plan
-            .to_apply
-            .iter_mut()
-            .chain(&mut plan.to_print)
-            .zip(names)
-        {
+        let groups = plan.to_apply.iter_mut().chain(&mut plan.to_print);
+        for (group, name) in groups.zip(names) {
             group.name = name;
         }
         plan

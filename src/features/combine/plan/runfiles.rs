@@ -19,23 +19,19 @@ const FOLLOWED: [&str; 4] = ["actual", "data", "deps", "srcs"];
 
 #[derive(Default)]
 pub(super) struct Runfiles {
-    pub(super) files: IndexMap<Label, Presence, FxBuildHasher>,
-    /// For each repository, the folders that `imports` puts on Python's path.
+    /// Each file, with whether some path of dependencies to it passes no `select()`.
+    pub(super) files: IndexMap<Label, bool, FxBuildHasher>,
+    /// The folders that `imports` puts on Python's path, in each repository.
     pub(super) import_folders: BTreeMap<RepoName, BTreeSet<String>>,
     pub(super) opaque: BTreeSet<Opaque>,
-}
-
-pub(super) struct Presence {
-    /// Whether some way to the file passes no `select()`.
-    pub(super) is_always_there: bool,
 }
 
 /// A Python dependency whose files are not known, such as a pip package that is not fetched.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Opaque {
-    /// Its label, or the expression that yields that.
+    /// The dependency's label, or the expression that yields the label.
     spelling: String,
-    /// What it seems to be called, such as `numpy` for `@pypi//numpy:pkg`.
+    /// What the package seems to be called, such as `numpy` for `@pypi//numpy:pkg`.
     pub(super) name: String,
     is_external: bool,
 }
@@ -43,7 +39,7 @@ pub(super) struct Opaque {
 /// A dependency that is yet to be looked at.
 struct Edge {
     label: Label,
-    /// Whether it is in `deps`, and so is meant to be imported.
+    /// Whether the label is in `deps`, and so is meant to be imported.
     is_code: bool,
 }
 
@@ -66,17 +62,17 @@ impl Runfiles {
             pending.selected.pop()
         }) {
             if seen.insert(edge.label.clone()) {
-                runfiles.add(graph, edge, Presence { is_always_there }, &mut pending);
+                runfiles.add(graph, edge, is_always_there, &mut pending);
             }
         }
         runfiles
     }
 
-    fn add(&mut self, graph: &Graph, edge: Edge, presence: Presence, pending: &mut Pending) {
+    fn add(&mut self, graph: &Graph, edge: Edge, is_always_there: bool, pending: &mut Pending) {
         let package = graph.package(&edge.label.package_id()).unwrap_or_default();
         let rule = package.rule(edge.label.name());
         if let Some(rule) =
-            rule.filter(|rule| PLAIN_RULES.contains(&rule.kind()) && !rule.is_unexpanded())
+            rule.filter(|it| PLAIN_RULES.contains(&it.kind()) && !it.is_unexpanded())
         {
             return self.add_rule(&package, rule, edge.is_code, pending);
         }
@@ -91,21 +87,17 @@ impl Runfiles {
         if rule.is_some_and(is_extension) {
             let stem = edge.label.name().trim_end_matches(".so");
             let file = edge.label.package_id().label(&format!("{stem}.so"));
-            self.files.entry(file).or_insert(Presence { ..presence });
+            self.files.entry(file).or_insert(is_always_there);
         }
         for output in rule.iter().flat_map(|rule| &rule.outputs) {
             let file = edge.label.package_id().label(output);
-            self.files.entry(file).or_insert(Presence { ..presence });
+            self.files.entry(file).or_insert(is_always_there);
         }
-        self.files.entry(edge.label).or_insert(presence);
+        self.files.entry(edge.label).or_insert(is_always_there);
     }
 
     fn add_rule(&mut self, package: &Package, rule: &Rule, is_code: bool, pending: &mut Pending) {
-        for folder in rule
-            .leaves("imports")
-            .into_iter()
-            .filter_map(AttrValue::as_text)
-        {
+        for folder in rule.leaves("imports").iter().filter_map(|it| it.as_text()) {
             let folder = normalised(Utf8Path::new(rule.label.package()).join(folder));
             let folders = self.import_folders.entry(rule.label.repo());
             folders.or_default().insert(folder.into_string());
@@ -159,7 +151,7 @@ impl Opaque {
         }
     }
 
-    /// Whether a module has its name, as `yaml` has that of `pyyaml` and `absl` that of `absl_py`.
+    /// Whether a module is named like this dependency: `yaml` like `pyyaml`, `absl` like `absl_py`.
     pub(super) fn is_named(&self, module: &str) -> bool {
         let module = module.to_lowercase();
         let is_it = |word: &str| word == module || word.strip_prefix("py") == Some(&module);

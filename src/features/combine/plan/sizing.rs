@@ -22,7 +22,7 @@ pub(super) struct TimeLimits {
 }
 
 impl TimeLimits {
-    /// Bazel's own, unless .bazelrc sets `--test_timeout`.
+    /// Reads the limits, which are Bazel's own unless .bazelrc sets `--test_timeout`.
     pub(super) fn of(workspace: &Workspace) -> Result<Self> {
         let mut flags = workspace.rc.iter().flat_map(Bazelrc::valued_flags);
         let mut limits = Self {
@@ -33,13 +33,10 @@ impl TimeLimits {
             return Ok(limits);
         };
         let given: Option<Vec<i32>> = flag.split(',').map(|it| it.trim().parse().ok()).collect();
-        let given = given
-            .filter(|it| matches!(it.len(), 1 | 4))
-            .ok_or_else(|| {
-                Diagnostic::error(format!(
-                    "`--test_timeout={flag}` in .bazelrc needs one number or four"
-                ))
-            })?;
+        let Some(given) = given.filter(|it| matches!(it.len(), 1 | 4)) else {
+            let message = format!("`--test_timeout={flag}` in .bazelrc needs one number or four");
+            return Err(Diagnostic::error(message));
+        };
         for (limit, seconds) in limits.seconds.iter_mut().zip(given.into_iter().cycle()) {
             // Bazel keeps its default for any other value.
             if seconds > 0 {
@@ -57,11 +54,11 @@ pub(super) struct Duration {
     pub(super) slices: u32,
     pub(super) expected: u32,
     pub(super) is_measured: bool,
-    /// What it must be given before it counts as hanging.
+    /// The time that a slice must be given before it counts as hanging.
     allowed: u32,
-    /// How much work a shard that runs it should be expected to do.
+    /// How much work a shard that runs the test should be expected to do.
     full_shard: u32,
-    /// The position of its timeout among `TIMEOUTS`.
+    /// The position of the test's timeout among `TIMEOUTS`.
     timeout: usize,
 }
 
@@ -85,20 +82,18 @@ impl Duration {
         };
         measured.map_or(untimed, |seconds| {
             let expected = seconds.div_ceil(slices).clamp(1, limit);
+            let on_busy_machine = expected.saturating_mul(HEADROOM);
             Self {
                 expected,
                 is_measured: true,
-                allowed: expected
-                    .saturating_mul(HEADROOM)
-                    .saturating_add(START_SECONDS)
-                    .min(limit),
+                allowed: on_busy_machine.saturating_add(START_SECONDS).min(limit),
                 full_shard: expected.max(limit / 2),
                 ..untimed
             }
         })
     }
 
-    /// What `member_seconds` says of it.
+    /// The expected time of all slices together, which is the test's entry in `member_seconds`.
     pub(super) fn expected_in_all(self) -> u32 {
         self.expected.saturating_mul(self.slices)
     }
@@ -142,7 +137,7 @@ pub(super) fn size(members: &[Duration], limits: TimeLimits) -> Option<Size> {
 
 /// Divides the slices as the combined test will: each, longest first, to the lightest shard.
 fn deal(members: &[Duration], shards: u32) -> Vec<Load> {
-    let mut loads: Vec<Load> = (0..shards).map(|_| Load::default()).collect();
+    let mut loads = vec![Load::default(); shards as usize];
     let mut members = members.to_vec();
     members.sort_by_key(|member| std::cmp::Reverse(member.expected));
     for member in members {

@@ -13,7 +13,7 @@ pub(super) const TEST_MACRO: &str = "combined_py_test";
 /// `py_library` is loaded under a name of its own, since the file may have a macro of that name.
 pub(super) const LIBRARY_RULE: &str = "combined_py_library";
 
-/// Names that are free, with those that are made from them.
+/// Names for new tests. No target starts with such a name, and no Python file has it.
 pub(super) fn free_names<'a>(
     workspace: &'a Workspace,
     package: &'a Package,
@@ -54,10 +54,8 @@ pub(super) fn targets(home: &PackageId, group: &Group) -> Vec<Rule> {
         .extend(libraries.iter().map(|library| library.label.clone()));
 
     let mut attrs = shared.attrs.clone();
-    attrs.push((
-        "tests".into(),
-        AttrValue::List(files.into_iter().cloned().map(AttrValue::Label).collect()),
-    ));
+    let tests = files.into_iter().cloned().map(AttrValue::Label);
+    attrs.push(("tests".into(), AttrValue::List(tests.collect())));
     attrs.extend((shared.launcher.clone()).map(|file| ("launcher".into(), AttrValue::Label(file))));
     for (attribute, joined) in [("deps", deps), ("data", data)] {
         if !joined.labels.is_empty() || !joined.selects.is_empty() {
@@ -80,26 +78,20 @@ fn by_member(group: &Group, setting: impl Fn(&Candidate) -> Option<AttrValue>) -
     AttrValue::Dict(group.members.iter().filter_map(entry).collect())
 }
 
-/// Even equal arguments stay with each member. A combined test takes its own `args` for the user's
-/// selection, so it would pass a member in which they match no test.
+/// The attributes `member_args`, `member_env` and `env`. Even equal arguments stay with each
+/// member: a combined test takes its own `args` for the user's selection, so it would pass a member
+/// in which they match no test.
 fn arguments_and_variables(group: &Group) -> Attrs {
     let mut common = group.members[0].env.clone();
-    common.retain(|entry| {
-        group
-            .members
-            .iter()
-            .all(|member| member.env.contains(entry))
-    });
+    common.retain(|entry| group.members.iter().all(|it| it.env.contains(entry)));
     let own_variables = |member: &Candidate| {
         let mut own = member.env.clone();
         own.retain(|entry| !common.contains(entry));
         (!own.is_empty()).then_some(AttrValue::Dict(own))
     };
+    let arguments = by_member(group, |member| member.args.clone());
     vec![
-        (
-            "member_args".into(),
-            by_member(group, |member| member.args.clone()),
-        ),
+        ("member_args".into(), arguments),
         ("member_env".into(), by_member(group, own_variables)),
         ("env".into(), AttrValue::Dict(common)),
     ]
@@ -110,10 +102,8 @@ fn time_attributes(group: &Group) -> Attrs {
     let first = &group.members[0];
     let mut attrs = Attrs::new();
     if group.size.timeout != first.test.timeout_of_size() {
-        attrs.push((
-            "timeout".into(),
-            AttrValue::String(group.size.timeout.to_owned()),
-        ));
+        let timeout = AttrValue::String(group.size.timeout.to_owned());
+        attrs.push(("timeout".into(), timeout));
     }
     if group.size.shards == 1 {
         return attrs;

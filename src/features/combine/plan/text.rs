@@ -22,11 +22,9 @@ pub(super) struct Load {
 /// The text to add to the BUILD file of `package`.
 pub(crate) fn plan_text(workspace: &Workspace, package: &Package, groups: &[Group]) -> String {
     let mut text = format!("# Add to {}:\n", package.build_file);
-    text.extend(
-        loads(workspace, package, groups)
-            .into_iter()
-            .map(|load| load.text),
-    );
+    for load in loads(workspace, package, groups) {
+        text += &load.text;
+    }
     for group in groups {
         text += &format!("\n{}{}", comment(group), targets_text(package, group));
     }
@@ -44,10 +42,7 @@ pub(super) fn loads(workspace: &Workspace, package: &Package, groups: &[Group]) 
         text: format!("load(\"{file}\", \"{TEST_MACRO}\")\n"),
         file,
     }];
-    if groups
-        .iter()
-        .any(|group| targets(&package.id, group).len() > 1)
-    {
+    if groups.iter().any(|it| targets(&package.id, it).len() > 1) {
         let file = file_in("rules_python", "//python:py_library.bzl");
         loads.push(Load {
             name: LIBRARY_RULE,
@@ -86,7 +81,7 @@ impl Group {
         &self.name
     }
 
-    /// Its size, and what it saves.
+    /// Describes the group's size, and the imports that it saves.
     pub(crate) fn summary(&self) -> String {
         let shards = self.size.shards;
         let imports: Vec<String> = (self.imports.iter().take(MOST_IMPORTS_SHOWN))
@@ -123,16 +118,9 @@ impl Group {
                 "Some of these files come from a glob(); write that in their place.".to_owned(),
             );
         }
-        let is_common = |it: &_| {
-            self.members
-                .iter()
-                .all(|member| member.visible.opaque().contains(it))
-        };
-        let opaque = self
-            .members
-            .iter()
-            .flat_map(|member| member.visible.opaque());
-        let lent: BTreeSet<_> = opaque.filter(|it| !is_common(it)).collect();
+        let opaque = || self.members.iter().map(|member| member.visible.opaque());
+        let is_common = |it: &_| opaque().all(|own| own.contains(it));
+        let lent: BTreeSet<_> = opaque().flatten().filter(|it| !is_common(it)).collect();
         if !lent.is_empty() {
             let dependencies = some_of(lent).replace(char::is_control, " ");
             cautions.push(format!(

@@ -29,11 +29,9 @@ struct Shard {
 impl Timings {
     pub(crate) fn open(folder: &Utf8Path) -> Result<Self> {
         folder.read_dir_utf8().map_err(|error| {
-            Diagnostic::error(format!(
-                "cannot read the timings in `{folder}`: {}",
-                error.kind()
-            ))
-            .help("run the tests with Bazel first, and name its `bazel-testlogs`")
+            let message = format!("cannot read the timings in `{folder}`: {}", error.kind());
+            Diagnostic::error(message)
+                .help("run the tests with Bazel first, and name its `bazel-testlogs`")
         })?;
         Ok(Self {
             folder: folder.to_owned(),
@@ -47,10 +45,8 @@ impl Timings {
         if let Ok(Some(seconds)) = outcome {
             return Some(seconds);
         }
-        self.missing
-            .lock()
-            .unwrap()
-            .insert(test.clone(), outcome.err());
+        let mut missing = self.missing.lock().unwrap();
+        missing.insert(test.clone(), outcome.err());
         None
     }
 
@@ -67,15 +63,10 @@ impl Timings {
     }
 }
 
-/// Bazel keeps the reports of earlier runs with other numbers of shards, so the slowest counts.
+/// The seconds of a test's slowest whole run. Bazel keeps the reports of earlier runs that had
+/// other numbers of shards.
 fn longest_run(folder: &Utf8Path) -> Result<Option<u32>> {
-    let mut reports = vec![(
-        Shard {
-            number: 1,
-            total: 1,
-        },
-        folder.join(REPORT),
-    )];
+    let mut reports = vec![(Shard::ONLY, folder.join(REPORT))];
     for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
         reports.extend(Shard::named(entry.file_name()).map(|it| (it, entry.path().join(REPORT))));
     }
@@ -84,11 +75,8 @@ fn longest_run(folder: &Utf8Path) -> Result<Option<u32>> {
         let fault = |cause: String| Diagnostic::warning(format!("cannot read `{report}`: {cause}"));
         let bytes = std::fs::read(report).map_err(|error| fault(error.to_string()))?;
         let seconds = seconds_in_report(&bytes).map_err(fault)?;
-        let slowest = by_total
-            .entry(shard.total)
-            .or_default()
-            .entry(shard.number)
-            .or_default();
+        let shards = by_total.entry(shard.total).or_default();
+        let slowest = shards.entry(shard.number).or_default();
         *slowest = seconds.max(*slowest);
     }
     by_total.retain(|total, shards| shards.keys().copied().eq(1..=*total));
@@ -97,12 +85,14 @@ fn longest_run(folder: &Utf8Path) -> Result<Option<u32>> {
 }
 
 impl Shard {
+    const ONLY: Self = Self {
+        number: 1,
+        total: 1,
+    };
+
     fn named(folder: &str) -> Option<Self> {
         match folder.split('_').collect::<Vec<_>>()[..] {
-            ["run", _, "of", _] => Some(Self {
-                number: 1,
-                total: 1,
-            }),
+            ["run", _, "of", _] => Some(Self::ONLY),
             ["shard", number, "of", total] | ["shard", number, "of", total, "run", _, "of", _] => {
                 Some(Self {
                     number: number.parse().ok()?,

@@ -17,7 +17,7 @@ use crate::graph::Graph;
 use crate::model::{Package, Rule};
 use crate::python::{self, Need, is_standard, parent_package, top_package};
 
-/// pytest reads these from the folder of a test file, and from each folder above it.
+/// The files that pytest reads from the folder of a test file, and from each folder above it.
 const PYTEST_FILES: [&str; 7] = [
     ".pytest.ini",
     "conftest.py",
@@ -27,7 +27,7 @@ const PYTEST_FILES: [&str; 7] = [
     "setup.cfg",
     "tox.ini",
 ];
-/// Python imports these by itself, if it finds them.
+/// The modules that Python imports by itself, if it finds them.
 const STARTUP_MODULES: [&str; 2] = ["sitecustomize", "usercustomize"];
 
 type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
@@ -36,7 +36,7 @@ type Mentions = Arc<[(Arc<str>, Need)]>;
 /// Reads Python files for all the tests of a plan, each file once.
 pub(super) struct Sources<'a> {
     pub(super) graph: &'a Graph<'a>,
-    /// By file, and by the package from which its relative imports start.
+    /// What each file mentions, keyed by the file and the package where its relative imports start.
     mentions: RwLock<FxHashMap<(Label, String), Mentions>>,
 }
 
@@ -46,11 +46,11 @@ pub(super) struct Visible {
     runfiles: Runfiles,
     /// The files that each name may stand for.
     modules: Map<Arc<str>, Vec<Label>>,
-    /// What its file mentions, and the modules that this leads to.
+    /// The modules that the test's file mentions, directly or through other modules.
     sought: Map<Arc<str>, Need>,
-    /// The paths of the files that pytest would read for it. Empty if it does not use pytest.
+    /// The paths of the files that pytest would read for the test, if the test uses pytest.
     pytest_files: Vec<String>,
-    /// What it imports when it starts, other than the standard library: the modules of this
+    /// What the test imports when it starts, other than the standard library: the modules of this
     /// repository, and the top packages of the others.
     pub(super) imports: BTreeSet<Arc<str>>,
 }
@@ -109,9 +109,8 @@ impl<'a> Sources<'a> {
         let starts: Vec<Label> = scripts.iter().copied().chain(implied).cloned().collect();
 
         visible.sought = self.follow(&visible, &starts, Need::Optional);
-        visible
-            .sought
-            .extend(STARTUP_MODULES.map(|name| (name.into(), Need::Possible)));
+        let at_startup = STARTUP_MODULES.map(|name| (name.into(), Need::Possible));
+        visible.sought.extend(at_startup);
         if visible.sought.contains_key("pytest") {
             visible.pytest_files = paths;
         }
@@ -158,10 +157,8 @@ impl<'a> Sources<'a> {
             return known.clone();
         }
         let (file, package) = &place;
-        let repo = self.graph.workspace.repo(file.repo());
-        let contents = repo
-            .filter(|_| file.name().ends_with(".py"))
-            .and_then(|repo| repo.read(&file.path()).ok());
+        let is_python = file.name().ends_with(".py");
+        let contents = is_python.then(|| self.graph.workspace.read(file)).flatten();
         let found = python::mentions(&contents.unwrap_or_default(), package).into_iter();
         let found: Mentions = found.map(|(name, need)| (name.into(), need)).collect();
         self.mentions.write().unwrap().insert(place, found.clone());
@@ -171,13 +168,9 @@ impl<'a> Sources<'a> {
 
 fn pytest_files_for(script: &Label) -> Vec<String> {
     let path = script.path();
-    let folders = path
-        .match_indices('/')
-        .map(|(end, _)| &path[..end])
-        .chain([""]);
-    folders
-        .flat_map(|folder| PYTEST_FILES.map(|name| join(folder, name)))
-        .collect()
+    let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+    let files_in = |folder| PYTEST_FILES.map(|name| join(folder, name));
+    folders.chain([""]).flat_map(files_in).collect()
 }
 
 fn modules_in(
@@ -188,11 +181,8 @@ fn modules_in(
     let mut modules: Map<Arc<str>, Vec<Label>> = Map::default();
     for file in runfiles.files.keys() {
         let path = file.path();
-        let imported = runfiles
-            .import_folders
-            .get(&file.repo())
-            .into_iter()
-            .flatten();
+        let imported = runfiles.import_folders.get(&file.repo());
+        let imported = imported.into_iter().flatten();
         let of_scripts = script_folders.iter().filter(|_| file.repo() == own_repo);
         let folders = imported.chain(of_scripts).map(String::as_str).chain([""]);
         let names: IndexSet<String> = folders
@@ -220,10 +210,7 @@ impl Visible {
 
     fn worth_sharing(&self, required: Map<Arc<str>, Need>) -> BTreeSet<Arc<str>> {
         let is_own = |file: &Label| file.repo() == self.test.repo();
-        let own_modules = self
-            .modules
-            .iter()
-            .filter(|(_, files)| files.iter().any(is_own));
+        let own_modules = (self.modules.iter()).filter(|(_, files)| files.iter().any(is_own));
         let own_packages: BTreeSet<&str> = own_modules.map(|(name, _)| top_package(name)).collect();
         let is_worth_it = |name: &Arc<str>| match self.files_of(name) {
             [file, ..] if is_own(file) => true,
@@ -255,7 +242,7 @@ impl Visible {
         for (name, need) in &self.sought {
             let own = self.files_of(name);
             for file in other.files_of(name) {
-                let is_always_in = |test: &Self| test.runfiles.files[file].is_always_there;
+                let is_always_in = |test: &Self| test.runfiles.files[file];
                 if !own.contains(file) {
                     let gain = if own.is_empty() {
                         Gain::Module
@@ -272,22 +259,18 @@ impl Visible {
         if self.pytest_files.is_empty() {
             return None;
         }
-        let mut gained = other
-            .runfiles
-            .files
-            .keys()
-            .filter(|it| !self.runfiles.files.contains_key(*it));
+        let files = other.runfiles.files.keys();
+        let mut gained = files.filter(|it| !self.runfiles.files.contains_key(*it));
         let is_for_pytest = |file: &&Label| {
             let is_plugin =
                 file.name().ends_with("entry_points.txt") && file.as_str().contains("pytest");
             is_plugin || self.pytest_files.contains(&file.path())
         };
-        gained
-            .find(is_for_pytest)
-            .map(|file| Gain::ForPytest(file.to_string()))
+        Some(Gain::ForPytest(gained.find(is_for_pytest)?.to_string()))
     }
 
-    /// A dependency that cannot be read may hold any module that the test can do without.
+    /// What the test may gain from the other's unread dependencies. Such a dependency may hold any
+    /// module that the test can do without.
     fn gain_of_opaque(&self, other: &Self) -> Option<Gain> {
         let has_namesake = |module: &str| self.opaque().iter().any(|it| it.is_named(module));
         let is_lacking = |name: &str| {
@@ -320,7 +303,7 @@ impl Visible {
         None
     }
 
-    /// A package needs no `__init__.py`.
+    /// Whether the test has any module of a package, which needs no `__init__.py`.
     fn has_package(&self, package: &str) -> bool {
         self.modules.keys().any(|name| top_package(name) == package)
     }
