@@ -159,8 +159,12 @@ impl Diagnostic {
         self
     }
 
-    pub(crate) fn at(self, place: Location) -> Self {
-        self.labelled(place, "")
+    /// Adds a place, if there is one.
+    pub(crate) fn at(self, place: impl Into<Option<Location>>) -> Self {
+        match place.into() {
+            Some(place) => self.labelled(place, ""),
+            None => self,
+        }
     }
 
     /// Adds a place, with a few words beside its carets.

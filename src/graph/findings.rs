@@ -69,14 +69,15 @@ impl Finding {
     }
 }
 
-/// The findings of each cause, with each subject once. Errors come first, then the commonest causes.
+/// The findings of each cause, with each subject once. Errors come first. Otherwise the causes keep
+/// the order that the command gave them.
 pub(crate) fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     let mut causes = IndexMap::<_, BTreeMap<&Subject, &Finding>>::new();
     for finding in findings {
         let subjects = causes.entry(finding.key()).or_default();
         subjects.entry(&finding.subject).or_insert(finding);
     }
-    causes.sort_by_key(|(is_error, ..), subjects| (Reverse(*is_error), Reverse(subjects.len())));
+    causes.sort_by_key(|(is_error, ..), _| Reverse(*is_error));
     let all = causes.into_values();
     all.map(|subjects| subjects.into_values().collect())
         .collect()

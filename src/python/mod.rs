@@ -56,6 +56,8 @@ pub(crate) struct PythonFile {
     pub(crate) replaced: Vec<(String, Span)>,
     pub(crate) effects: Vec<Effect>,
     pub(crate) flags: Vec<Flag>,
+    /// Each name, attribute and string in the code. Comments and docstrings have none.
+    references: Vec<Span>,
 }
 
 struct Binding {
@@ -139,8 +141,27 @@ impl PythonFile {
         scan::scan(&tree, &text, &mut file);
         file.dead_guard = slips::dead_guard(&tree.body);
         file.replaced = slips::replaced(&tree.body, &text);
+        file.references = tree.references;
         file.text = text;
         Ok(file)
+    }
+
+    /// Whether the code at or after `offset` refers to a dotted name that ends in `name`, or has a
+    /// string with that name in it.
+    pub(crate) fn refers_to(&self, name: &str, offset: usize) -> bool {
+        let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let mut later = self.references.iter().filter(|span| span.start >= offset);
+        later.any(|span| {
+            let text = &self.text[span.clone()];
+            let is_word = |(at, _): (usize, &str)| {
+                let before = &text[..at];
+                let after = &text[at + name.len()..];
+                let is_string = text.ends_with(['"', '\'']);
+                !before.ends_with(is_in_name)
+                    && (after.is_empty() || (is_string && !after.starts_with(is_in_name)))
+            };
+            text.match_indices(name).any(is_word)
+        })
     }
 
     pub(crate) fn locate(&self, span: &Span) -> Location {

@@ -16,6 +16,7 @@ pub(super) struct Tree {
     pub(super) body: Suite,
     /// The strings that name `__main__` or something in it.
     pub(super) main_strings: Vec<Span>,
+    pub(super) references: Vec<Span>,
 }
 
 pub(super) fn parse(text: &str) -> Result<Tree, (String, Span)> {
@@ -41,6 +42,7 @@ fn parse_and_survey(text: &str) -> Result<Tree, (String, Span)> {
     Ok(Tree {
         body: parsed.into_suite(),
         main_strings: survey.main_strings,
+        references: survey.references,
     })
 }
 
@@ -50,6 +52,7 @@ struct Survey {
     depth: usize,
     too_deep: Option<Span>,
     main_strings: Vec<Span>,
+    references: Vec<Span>,
 }
 
 impl Survey {
@@ -66,12 +69,23 @@ impl Survey {
 
 impl<'a> Visitor<'a> for Survey {
     fn visit_stmt(&mut self, stmt: &'a Stmt) {
-        self.descend(stmt, |survey| visitor::walk_stmt(survey, stmt));
+        let is_docstring = (stmt.as_expr_stmt()).is_some_and(|it| string(&it.value).is_some());
+        if !is_docstring {
+            self.descend(stmt, |survey| visitor::walk_stmt(survey, stmt));
+        }
     }
 
     fn visit_expr(&mut self, expr: &'a Expr) {
         if string(expr).is_some_and(|text| text == "__main__" || text.starts_with("__main__.")) {
             self.main_strings.push(span(expr));
+        }
+        match expr {
+            // `super(ATest, self)` names a class only to find its base.
+            Expr::Call(call) if name(&call.func) == Some("super") => return,
+            Expr::Name(_) | Expr::Attribute(_) | Expr::StringLiteral(_) => {
+                self.references.push(span(expr));
+            }
+            _ => {}
         }
         let known = self.main_strings.len();
         self.descend(expr, |survey| visitor::walk_expr(survey, expr));

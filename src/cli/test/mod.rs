@@ -67,7 +67,7 @@ fn percent(text: &str) -> Result<Percent, String> {
 
 /// The choices that a flag makes, or else the `[test]` table of `bzlgen.toml`.
 struct Choices {
-    allows_guesses: bool,
+    allows_approximate: bool,
     coverage: Option<Utf8PathBuf>,
     junit: Option<Utf8PathBuf>,
     min_coverage: Option<Percent>,
@@ -85,7 +85,7 @@ impl Choices {
             (flag.as_deref().map(as_typed)).or_else(|| Some(workspace.root.join(setting?)))
         };
         Self {
-            allows_guesses: args.allow_approximate || settings.allow_approximate,
+            allows_approximate: args.allow_approximate || settings.allow_approximate,
             coverage: file(&args.coverage, &settings.coverage),
             junit: file(&args.junit, &settings.junit),
             min_coverage: (args.min_coverage).or(settings.min_coverage.filter(|_| is_whole)),
@@ -135,7 +135,7 @@ fn run_once(args: &Args, open: &(dyn Fn(&Options) -> Result<Workspace> + Sync)) 
         paths: &args.paths,
         filter: args.filter(),
         updates: args.update,
-        allows_guesses: choices.allows_guesses,
+        allows_approximate: choices.allows_approximate,
         coverage: counts_lines.then(Coverage::default),
         reopen: &|version| {
             open(&Options {
@@ -156,7 +156,11 @@ fn run_once(args: &Args, open: &(dyn Fn(&Options) -> Result<Workspace> + Sync)) 
     if let (false, Some(target)) = (has_passed, &args.staged_by) {
         output::say(&format!("note: {}", staged::advice(target)));
     }
-    report::assumptions(choices.allows_guesses, args.workspace.caveats, &run.files);
+    report::assumptions(
+        choices.allows_approximate,
+        args.workspace.caveats,
+        &run.files,
+    );
     output::print(&report::summary(&run.files))?;
     let mut shortfall = None;
     if let Some(counts) = &request.coverage {

@@ -68,7 +68,7 @@ fn quoted(word: &str) -> Cow<'_, str> {
     }
 }
 
-pub(super) fn assumptions(allows_guesses: bool, lists_all: bool, files: &[FileReport]) {
+pub(super) fn assumptions(allows_approximate: bool, lists_all: bool, files: &[FileReport]) {
     let cases = files.iter().flat_map(|file| &file.cases);
     let all: BTreeSet<_> = cases.flat_map(|case| &case.assumptions).collect();
     let repos = |symbol_of: fn(&Assumption) -> Option<&Symbol>| {
@@ -87,7 +87,7 @@ pub(super) fn assumptions(allows_guesses: bool, lists_all: bool, files: &[FileRe
     for other in all.iter().filter(|one| one.symbol().is_none()) {
         output::warn(format!("a case {other}"));
     }
-    if let Some(names) = repos(Assumption::unknown).filter(|_| allows_guesses) {
+    if let Some(names) = repos(Assumption::unknown).filter(|_| allows_approximate) {
         output::warn(format!(
             "cases use unknowns from {names}, so Bazel may differ"
         ));

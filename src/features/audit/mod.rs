@@ -31,6 +31,19 @@ enum Check {
     NotSelected,
 }
 
+/// Findings are reported in this order.
+const CHECKS: [Check; 9] = [
+    Check::NoRunner,
+    Check::DroppedStatus,
+    Check::LostCase,
+    Check::CombinedLoss,
+    Check::CombinedSettings,
+    Check::RunTwice,
+    Check::UnusedFile,
+    Check::NoTests,
+    Check::NotSelected,
+];
+
 #[derive(Default)]
 pub(crate) struct Report {
     pub(crate) findings: Vec<Finding>,
@@ -70,7 +83,7 @@ impl Check {
         Finding {
             subject: Subject::Unnamed(label.clone()),
             is_approximate,
-            ..Finding::of_place(place.into_iter().fold(diagnostic, Diagnostic::at))
+            ..Finding::of_place(diagnostic.at(place))
         }
     }
 }
@@ -146,6 +159,14 @@ pub(crate) fn audit(graph: &Graph, patterns: &[Pattern], ci: &Survey) -> Result<
     empty::builds(graph, &selections, patterns, &mut report);
     selections::check(graph, &selections, &combined, &subjects, &mut report);
     allow(graph, &selector, selections.are_all, &mut report)?;
+    report.findings.sort_by_cached_key(|it| {
+        let check = CHECKS.iter().position(|check| check.name() == it.check());
+        let place = it
+            .diagnostic
+            .location()
+            .map(|at| (at.file.clone(), at.line));
+        (check, place, it.cause.clone())
+    });
     Ok(report)
 }
 
@@ -153,17 +174,18 @@ pub(crate) fn audit(graph: &Graph, patterns: &[Pattern], ci: &Survey) -> Result<
 /// finding.
 fn allow(graph: &Graph, audited: &Selector, has_builds: bool, report: &mut Report) -> Result<()> {
     let settings = &graph.workspace.settings.audit.allow;
-    for (check, texts) in [
-        (Check::NoRunner, &settings.no_runner),
-        (Check::DroppedStatus, &settings.dropped_status),
-        (Check::LostCase, &settings.lost_case),
-        (Check::CombinedLoss, &settings.combined_loss),
-        (Check::CombinedSettings, &settings.combined_settings),
-        (Check::RunTwice, &settings.run_twice),
-        (Check::NoTests, &settings.no_tests),
-        (Check::UnusedFile, &settings.unused_file),
-        (Check::NotSelected, &settings.not_selected),
-    ] {
+    for check in CHECKS {
+        let texts = match check {
+            Check::NoRunner => &settings.no_runner,
+            Check::DroppedStatus => &settings.dropped_status,
+            Check::LostCase => &settings.lost_case,
+            Check::CombinedLoss => &settings.combined_loss,
+            Check::CombinedSettings => &settings.combined_settings,
+            Check::RunTwice => &settings.run_twice,
+            Check::NoTests => &settings.no_tests,
+            Check::UnusedFile => &settings.unused_file,
+            Check::NotSelected => &settings.not_selected,
+        };
         let needs_builds = matches!(check, Check::NotSelected | Check::RunTwice);
         let has_run = report.failures.is_empty() && (has_builds || !needs_builds);
         let was_checked = |label: &Label| has_run && audited.matches(label);

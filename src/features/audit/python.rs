@@ -12,8 +12,8 @@ use crate::python::{
 };
 use crate::workspace::Workspace;
 
-/// Texts which show that code may set the exit status itself.
-const EXIT_MARKS: [&str; 3] = ["exit(", "SystemExit", "wasSuccessful"];
+/// Code that uses one of these names may set the exit status itself.
+const EXITS: [&str; 4] = ["exit", "_exit", "SystemExit", "wasSuccessful"];
 
 pub(super) fn check(graph: &Graph, subjects: &[Audited], report: &mut Report) -> Result<()> {
     let mut users = BTreeMap::<Label, Vec<_>>::new();
@@ -86,8 +86,7 @@ fn slips(workspace: &Workspace, main: &Label, file: &PythonFile) -> Vec<Slip> {
         slips.push((Check::LostCase, cause, file.locate(span)));
     }
     // The code below the runner may raise or exit by a result that the file keeps elsewhere.
-    let below = &file.text[start.span.end..];
-    if start.is_ignored && !EXIT_MARKS.iter().any(|it| below.contains(it)) {
+    if start.is_ignored && !EXITS.iter().any(|it| file.refers_to(it, start.span.end)) {
         let cause =
             "the runner's result is dropped, so the file exits with 0 when a test fails".to_owned();
         slips.push((Check::DroppedStatus, cause, file.locate(&start.span)));
@@ -105,9 +104,8 @@ impl<'a> Script<'a> {
     fn without_runner(&self) -> Option<Slip> {
         let file = self.file;
         let mut globals = self.modules.globals(file).into_iter();
-        let (name, test) = globals.find(|(name, it)| {
-            self.is_test(name, it.object) && !may_be_run_by_hand(&file.text, name)
-        })?;
+        let (name, test) = globals
+            .find(|(name, it)| self.is_test(name, it.object) && !may_be_run_by_hand(file, name))?;
         let is_later_call =
             |effect: &Effect| effect.kind == EffectKind::Call && effect.span.start >= test.span.end;
         let main_setup = file.main_setup.as_ref();
@@ -130,7 +128,7 @@ impl<'a> Script<'a> {
         let is_own = |object| matches!(object, Object::Class(home, _) | Object::Function(home, _) if home.module == file.module);
         let finds_its_own = globals.contains_key("load_tests")
             || file.dynamic_names.is_some()
-            || file.text.contains("pytest.main");
+            || file.refers_to("pytest.main", 0);
         let mut slips = Vec::new();
         for (name, global) in &globals {
             if !is_own(global.object) || !self.is_test(name, global.object) {
@@ -144,7 +142,7 @@ impl<'a> Script<'a> {
             } else if self.modules.is_pytest_only(name, global.object)
                 && is_plain
                 && !finds_its_own
-                && !may_be_run_by_hand(&file.text, name)
+                && !may_be_run_by_hand(file, name)
             {
                 format!("`{name}` is in no `TestCase`, so `{runner}` does not find it")
             } else {
@@ -188,14 +186,7 @@ impl<'a> Script<'a> {
     }
 }
 
-/// Whether the file names a test again, other than to `super`, or calls `globals()`.
-fn may_be_run_by_hand(text: &str, name: &str) -> bool {
-    let code = text
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#') && !line.contains("\"\"\""));
-    let mentions = code
-        .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'))
-        .filter(|word| *word == name)
-        .count();
-    mentions > 1 + text.matches(&format!("super({name},")).count() || text.contains("globals()")
+/// Whether the code refers to a test, or may find it through `globals()`.
+fn may_be_run_by_hand(file: &PythonFile, name: &str) -> bool {
+    file.refers_to(name, 0) || file.refers_to("globals", 0)
 }

@@ -12,6 +12,7 @@ mod missing;
 mod uses;
 mod walk;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -41,6 +42,7 @@ const CHECKS: [&str; 10] = [
 ];
 
 pub(crate) struct Report {
+    /// The commonest causes come first.
     pub(crate) findings: Vec<Finding>,
     pub(crate) allowed: Allowed,
     pub(crate) targets: usize,
@@ -86,9 +88,11 @@ pub(crate) fn check(graph: &Graph, patterns: &[Pattern]) -> Result<Report> {
     findings.extend(lost_tags.into_iter().flatten());
     findings.sort_by(|a, b| (a.check(), &a.cause).cmp(&(b.check(), &b.cause)));
     let allowed = allow(graph, &mut findings, |it| walked.edges.contains_key(it))?;
+    let mut causes = by_cause(&findings);
+    causes.sort_by_key(|findings| Reverse(findings.len()));
     let is_unchecked = |label: &&Label| !walked.edges.contains_key(*label);
     Ok(Report {
-        findings,
+        findings: causes.into_iter().flatten().cloned().collect(),
         allowed,
         targets: walked.edges.len(),
         packages: start.loaded.len() + start.failures.len(),

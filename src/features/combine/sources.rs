@@ -72,8 +72,7 @@ fn repeated(first: &str, second: &str, path: &str) -> Diagnostic {
 fn unparsed(fault: &Diagnostic) -> Diagnostic {
     let finding =
         Check::UNREAD_SOURCE.finding(format!("cannot analyse a member: {}", fault.message()));
-    let place = fault.location().cloned().into_iter();
-    place.fold(finding, Diagnostic::at).note(UNCHECKED)
+    finding.at(fault.location().cloned()).note(UNCHECKED)
 }
 
 struct Finder<'a> {

@@ -145,7 +145,7 @@ fn check_runner<'a>(
         None => Check::DIFFERENT_RUNNER
             .finding(format!("`{module}` starts the runner `{own}`, but the combined test starts `{runner}`")),
     };
-    let finding = start.into_iter().fold(finding, Diagnostic::at);
+    let finding = finding.at(start);
     let remedy = "combine only tests that have one runner and name it with `--runner`";
     Some(finding.help(or_safe(remedy)))
 }

@@ -14,7 +14,7 @@ use crate::workspace::Repo;
 pub(super) fn refuse_weak_cases(file: &mut FileRun, request: &Request) {
     for (_, run) in file.cases.iter_mut().flatten() {
         let unknowns: Vec<_> = gravest(&run.assumptions)
-            .filter(|it| it.unknown().is_some() && !request.allows_guesses)
+            .filter(|it| it.unknown().is_some() && !request.allows_approximate)
             .collect();
         let error = match run.failure.take() {
             Some(failure) if failure.error.kind() == Kind::Guessed && unknowns.len() > 1 => {
@@ -150,9 +150,7 @@ fn replace_snapshots(
             Some(old) => (Change::Updated, "the snapshot differs", old),
             None => (Change::Added, "the snapshot is missing", String::new()),
         };
-        let error = place
-            .into_iter()
-            .fold(Diagnostic::error(problem), Diagnostic::at);
+        let error = Diagnostic::error(problem).at(place);
         let texts = Some((old, text));
         differences.push((change, Failure { error, texts }));
     }

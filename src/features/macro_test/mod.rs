@@ -30,7 +30,7 @@ pub(crate) struct Request<'a> {
     pub(crate) filter: Option<&'a str>,
     pub(crate) updates: bool,
     /// Whether a case may rest on an unknown.
-    pub(crate) allows_guesses: bool,
+    pub(crate) allows_approximate: bool,
     pub(crate) coverage: Option<Coverage>,
     /// Opens the workspace as another Bazel sees it.
     pub(crate) reopen: &'a (dyn Fn(Version) -> Result<Workspace> + Sync),

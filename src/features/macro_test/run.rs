@@ -98,7 +98,7 @@ fn run_case(graph: &Graph, path: &str, name: &str) -> CaseRun {
             }),
             Err(error) => Some(error),
         };
-        let placed = error.map(|error| asked.place.into_iter().fold(error, Diagnostic::at).into());
+        let placed = error.map(|error| error.at(asked.place).into());
         run.failure = run.failure.or(placed);
     }
     run

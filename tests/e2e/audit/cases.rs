@@ -45,6 +45,17 @@ fn scripts() -> Vec<(&'static str, String)> {
         ("", format!("{FAILING}{MAIN}")),
         ("no-runner", format!("# T has the tests.\n{FAILING}")),
         (
+            "no-runner",
+            format!("'''\nT has them.\n'''\nx = 1  # globals()\n{FAILING}"),
+        ),
+        (
+            "dropped-status",
+            format!(
+                "{function}{}",
+                guard("pytest.main([__file__])  # sys.exit()")
+            ),
+        ),
+        (
             "dropped-status",
             format!("{function}{}", guard("status = pytest.main([__file__])")),
         ),
