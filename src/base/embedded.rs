@@ -14,9 +14,6 @@ pub(crate) fn files_in(folder: &str) -> impl Iterator<Item = (&'static str, &'st
 
 /// The files, as the repository `@bzlgen`.
 pub(crate) fn tree() -> MemoryTree {
-    MemoryTree::new(
-        FILES
-            .iter()
-            .map(|(path, text)| ((*path).to_owned(), text.as_bytes().into())),
-    )
+    let files = FILES.iter();
+    MemoryTree::new(files.map(|&(path, text)| (path.to_owned(), text.as_bytes().into())))
 }

@@ -245,9 +245,8 @@ pub(crate) fn split_repo(text: &str) -> Result<(Option<&str>, bool, &str), Label
     let Some(after) = text.strip_prefix('@') else {
         return Ok((None, false, text));
     };
-    let (canonical, after) = after
-        .strip_prefix('@')
-        .map_or((false, after), |after| (true, after));
+    let canonical = after.starts_with('@');
+    let after = after.strip_prefix('@').unwrap_or(after);
     let (repo, rest) = after.split_at(after.find('/').unwrap_or(after.len()));
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~+".contains(&byte);
     if !repo.bytes().all(allowed)
@@ -285,9 +284,7 @@ fn is_ordinary_path(path: &str) -> bool {
     let (Some(first), Some(last)) = (bytes.first(), bytes.last()) else {
         return false;
     };
-    let forbidden = bytes
-        .iter()
-        .fold(false, |found, &byte| found | is_forbidden(byte));
+    let forbidden = bytes.iter().fold(false, |any, &it| any | is_forbidden(it));
     let pairs = bytes.iter().zip(&bytes[1..]);
     let odd_segment = pairs.fold(false, |found, (&a, &b)| {
         found | ((a == b'/') & ((b == b'/') | (b == b'.')))
@@ -320,6 +317,12 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
     } else {
         [folder, "/", name].concat()
     }
+}
+
+/// Splits a path at each slash, from the last: `a/b/c` gives `(a/b, c)` and then `(a, b/c)`.
+pub(crate) fn splits(path: &str) -> impl Iterator<Item = (&str, &str)> {
+    let slashes = path.rmatch_indices('/');
+    slashes.map(|(at, _)| (&path[..at], &path[at + 1..]))
 }
 
 /// What is left of `path` below `folder`, if it is that folder or lies in it.

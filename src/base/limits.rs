@@ -41,9 +41,7 @@ impl Limits {
 
 /// The error for passing the limit called `name`.
 pub(crate) fn exceeded(what: &str, name: &str, limit: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!("{what} (the limit `{name}` is {limit})"))
-        .of_kind(Kind::Limit)
-        .help(format!(
-            "if that is meant, raise `{name}` under `[limits]` in bzlgen.toml"
-        ))
+    let message = format!("{what} (the limit `{name}` is {limit})");
+    let help = format!("if that is meant, raise `{name}` under `[limits]` in bzlgen.toml");
+    Diagnostic::error(message).of_kind(Kind::Limit).help(help)
 }

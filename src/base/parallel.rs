@@ -1,6 +1,7 @@
 //! Runs work on threads whose stacks are deep enough for the interpreter.
 
 use std::cell::Cell;
+use std::iter::repeat_with;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::{panic, thread};
@@ -43,29 +44,23 @@ impl Threads {
     ) -> Result<Vec<T>> {
         let next = AtomicUsize::new(0);
         let done = Mutex::new(0);
-        let work = |item| {
-            let result = work(item);
-            if let Some(report) = PROGRESS.get() {
-                let mut done = done.lock().unwrap();
-                *done += 1;
-                report(*done, items.len());
-            }
-            result
-        };
         let worker = || {
-            let claim =
-                || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < items.len());
-            std::iter::from_fn(claim)
-                .map(|index| (index, work(&items[index])))
-                .collect::<Vec<_>>()
+            let mut results = Vec::new();
+            let claim = || next.fetch_add(1, Ordering::Relaxed);
+            for index in repeat_with(claim).take_while(|index| *index < items.len()) {
+                results.push((index, work(&items[index])));
+                if let Some(report) = PROGRESS.get() {
+                    let mut done = done.lock().unwrap();
+                    *done += 1;
+                    report(*done, items.len());
+                }
+            }
+            results
         };
-        let mut results = thread::scope(|scope| {
+        let mut results: Vec<_> = thread::scope(|scope| {
             let threads = (0..self.count.min(items.len())).map(|_| self.spawn(scope, worker));
-            Ok(threads
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .flat_map(finish)
-                .collect::<Vec<_>>())
+            let threads = threads.collect::<Result<Vec<_>>>()?;
+            Ok(threads.into_iter().flat_map(finish).collect())
         })?;
         results.sort_unstable_by_key(|(index, _)| *index);
         Ok(results.into_iter().map(|(_, result)| result).collect())
@@ -78,7 +73,8 @@ impl Threads {
         b: impl FnOnce() -> B + Send,
     ) -> Result<(A, B)> {
         thread::scope(|scope| {
-            let (a, b) = (self.spawn(scope, a)?, self.spawn(scope, b)?);
+            let a = self.spawn(scope, a)?;
+            let b = self.spawn(scope, b)?;
             Ok((finish(a), finish(b)))
         })
     }
@@ -110,7 +106,6 @@ impl Threads {
 }
 
 fn finish<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
-    thread
-        .join()
-        .unwrap_or_else(|cause| panic::resume_unwind(cause))
+    let outcome = thread.join();
+    outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))
 }

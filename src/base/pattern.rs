@@ -36,19 +36,15 @@ impl Pattern {
         repo_named: impl Fn(&str) -> RepoName,
     ) -> Result<Self> {
         let unsigned = text.strip_prefix('-');
-        let (package, scope) = read(unsigned.unwrap_or(text), folder, is_package, repo_named)
-            .map_err(|error| {
-                Diagnostic::error(format!("invalid target pattern `{text}`: {error}"))
-            })?;
-        let takes_files = text
-            .rsplit_once(':')
-            .is_some_and(|(_, word)| WILDCARDS[1..].contains(&word));
+        let invalid = |why| Diagnostic::error(format!("invalid target pattern `{text}`: {why}"));
+        let (package, scope) =
+            read(unsigned.unwrap_or(text), folder, is_package, repo_named).map_err(invalid)?;
         Ok(Self {
             text: text.to_owned(),
             is_negative: unsigned.is_some(),
             package,
             scope,
-            takes_files,
+            takes_files: text.ends_with(":*") || text.ends_with(":all-targets"),
         })
     }
 
@@ -96,10 +92,8 @@ fn read(
     let (is_absolute, rest) = match (repo, rest.strip_prefix("//")) {
         (Some(repo), None) => {
             label::check_name(repo)?;
-            return Ok((
-                PackageId::new(repo_named(repo), ""),
-                Scope::Target(repo.to_owned()),
-            ));
+            let root = PackageId::new(repo_named(repo), "");
+            return Ok((root, Scope::Target(repo.to_owned())));
         }
         (_, Some(rest)) => (true, rest),
         (None, None) => (false, rest),
@@ -110,11 +104,9 @@ fn read(
     let recursive = written
         .strip_suffix("/...")
         .or((written == "...").then_some(""));
-    label::check_package(recursive.unwrap_or(written))?;
-    let path = join(
-        if is_absolute { "" } else { folder },
-        recursive.unwrap_or(written),
-    );
+    let written = recursive.unwrap_or(written);
+    label::check_package(written)?;
+    let path = join(if is_absolute { "" } else { folder }, written);
     let wildcard = WILDCARDS.into_iter().find(|word| Some(*word) == name);
     let (package, scope) = match (name, wildcard) {
         (Some(_), None) if recursive.is_some() => {
@@ -129,22 +121,16 @@ fn read(
             Scope::Target(path.rsplit('/').next().unwrap_or(&path).to_owned()),
         ),
         (None, None) => {
-            let mut splits = path
-                .rmatch_indices('/')
-                .map(|(at, _)| (&path[..at], &path[at + 1..]));
-            let (package, name) = splits
-                .find(|(package, _)| is_package(package))
-                .unwrap_or(("", &path));
+            let nearest = label::splits(&path).find(|(package, _)| is_package(package));
+            let (package, name) = nearest.unwrap_or(("", &path));
             (package, Scope::Target(name.to_owned()))
         }
     };
     if let Scope::Target(name) = &scope {
         label::check_name(name)?;
     }
-    Ok((
-        PackageId::new(repo.map_or(RepoName::MAIN, repo_named), package),
-        scope,
-    ))
+    let repo = repo.map_or(RepoName::MAIN, repo_named);
+    Ok((PackageId::new(repo, package), scope))
 }
 
 #[cfg(test)]

@@ -177,12 +177,9 @@ pub(crate) fn undeclared<'a>(
     let near = declared
         .min_by_key(distance)
         .filter(|name| distance(name) < apparent.len().div_ceil(2).min(5));
-    let hint = near.map(|name| format!(" (did you mean '{name}'?)"));
-    format!(
-        "{UNDECLARED}{apparent}' requested from @@{}{}]",
-        from.canonical(),
-        hint.unwrap_or_default()
-    )
+    let hint = near.map_or(String::new(), |name| format!(" (did you mean '{name}'?)"));
+    let from = from.canonical();
+    format!("{UNDECLARED}{apparent}' requested from @@{from}{hint}]")
 }
 
 fn undeclared_name(canonical: &str) -> Option<&str> {

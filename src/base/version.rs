@@ -94,12 +94,13 @@ impl Version {
 
     /// As `native.bazel_version` gives it.
     pub(crate) fn release(self) -> String {
-        format!(
-            "{}.{}.{}",
-            self.major,
-            self.minor.min(99),
-            self.patch.min(99)
-        )
+        let [minor, patch] = [self.minor, self.patch].map(|number| number.min(99));
+        format!("{}.{minor}.{patch}", self.major)
+    }
+
+    /// The nearest major version that bzlgen knows.
+    pub(crate) fn known_major(self) -> u32 {
+        self.major.clamp(Self::OLDEST_MAJOR, Self::NEWEST_MAJOR)
     }
 
     pub(crate) fn behaviour(self) -> Behaviour {
@@ -150,26 +151,20 @@ impl FromStr for Version {
         if ["latest", "last_green", "last_rc", "rolling"].contains(&release) {
             return Ok(Self::newest(Self::NEWEST_MAJOR));
         }
-        let mut numbers = release.split('.');
-        let major = numbers.next().and_then(|major| major.parse().ok());
-        let minor = match numbers.next() {
-            None | Some("x" | "*") => Some(NEWEST),
-            Some(minor) => minor.parse().ok(),
+        let number = |word: &str| word.parse().map_err(|_| VersionError(text.to_owned()));
+        let mut words = release.split('.');
+        let major = number(words.next().unwrap_or(""))?;
+        let minor = match words.next() {
+            None | Some("x" | "*") => NEWEST,
+            Some(minor) => number(minor)?,
         };
-        let digits = numbers
-            .next()
-            .and_then(|rest| rest.split(|it: char| !it.is_ascii_digit()).next());
-        let patch = digits
-            .and_then(|patch| patch.parse().ok())
-            .unwrap_or(NEWEST);
-        major
-            .zip(minor)
-            .map(|(major, minor)| Self {
-                major,
-                minor,
-                patch,
-            })
-            .ok_or_else(|| VersionError(text.to_owned()))
+        let last = words.next().unwrap_or("");
+        let digits = last.split(|it: char| !it.is_ascii_digit()).next();
+        Ok(Self {
+            major,
+            minor,
+            patch: digits.and_then(|it| it.parse().ok()).unwrap_or(NEWEST),
+        })
     }
 }
 
@@ -189,11 +184,7 @@ mod tests {
 
     #[test]
     fn reads_the_spellings_of_bazelisk() {
-        let read = |text: &str| {
-            text.parse::<Version>()
-                .ok()
-                .map(|version| version.to_string())
-        };
+        let read = |text: &str| Some(text.parse::<Version>().ok()?.to_string());
         for (text, version) in [
             ("7.4.1", "7.4.1"),
             ("8.0.0rc2", "8.0.0"),

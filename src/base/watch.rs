@@ -56,18 +56,11 @@ impl Drop for Watch {
 }
 
 pub(crate) fn all_threads() -> Vec<Arc<Activity>> {
-    THREADS
-        .lock()
-        .unwrap()
-        .iter()
-        .filter_map(Weak::upgrade)
-        .collect()
+    let threads = THREADS.lock().unwrap();
+    threads.iter().filter_map(Weak::upgrade).collect()
 }
 
 /// It allocates nothing, so a signal handler may call it.
 pub(crate) fn this_thread() -> Option<Arc<Activity>> {
-    CURRENT
-        .try_with(|current| current.get().cloned())
-        .ok()
-        .flatten()
+    CURRENT.try_with(|current| current.get().cloned()).ok()?
 }

@@ -131,11 +131,10 @@ impl Tally {
 
     /// Nothing if every package is exact.
     pub(crate) fn headline(&self) -> Option<Diagnostic> {
-        let (exact, approximate, failed) = (self.exact, self.approximate.len(), self.failed);
-        let headline = format!(
-            "{}: {exact} exact, {approximate} approximate, {failed} failed",
-            count(exact + approximate + failed, "package")
-        );
+        let Self { exact, failed, .. } = *self;
+        let approximate = self.approximate.len();
+        let all = count(exact + approximate + failed, "package");
+        let headline = format!("{all}: {exact} exact, {approximate} approximate, {failed} failed");
         (approximate + failed > 0).then(|| Diagnostic::warning(headline))
     }
 

@@ -122,27 +122,21 @@ impl fmt::Display for Assumption {
             Self::Unknown(Use::Hidden, symbol) => {
                 write!(f, "uses the unknown {symbol} where no attribute shows it")
             }
-            Self::Unknown(Use::Text | Use::Value, symbol) => {
-                write!(f, "uses the unknown {symbol}")
-            }
+            Self::Unknown(Use::Text | Use::Value, symbol) => write!(f, "uses the unknown {symbol}"),
             Self::Unknown(Use::Define, symbol) => {
                 write!(f, "uses a definition that holds the unknown {symbol}")
             }
             Self::AnalysisValue(path) => write!(f, "uses `{path}`, whose value only Bazel knows"),
             Self::UnreadFlags => write!(f, "is loaded without some flags of .bazelrc"),
             Self::IgnoredFlag(flag) => write!(f, "is loaded as if `--{flag}` had its default"),
-            Self::Version(member) => {
-                write!(
-                    f,
-                    "asks for `{member}`, and no .bazelversion says which Bazel answers"
-                )
-            }
-            Self::Undeclared(repo) => {
-                write!(
-                    f,
-                    "loads from @{repo}, which Bazel refuses without a `bazel_dep` or `use_repo`"
-                )
-            }
+            Self::Version(member) => write!(
+                f,
+                "asks for `{member}`, and no .bazelversion says which Bazel answers"
+            ),
+            Self::Undeclared(repo) => write!(
+                f,
+                "loads from @{repo}, which Bazel refuses without a `bazel_dep` or `use_repo`"
+            ),
             Self::Equivalent(symbol) => write!(f, "uses the built-in equivalent of {symbol}"),
         }
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 use super::AttrValue;
 use crate::base::label::Label;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum AttrType {
     Bool,
     /// 1, 0 or -1, for yes, no and automatic.
@@ -22,11 +22,14 @@ pub(crate) enum AttrType {
     List(&'static AttrType),
     Dict(&'static AttrType, &'static AttrType),
     /// Of a rule whose definition is unknown: the value is kept as it was given.
+    #[default]
     Any,
 }
 
-const STRINGS: AttrType = AttrType::List(&AttrType::String);
-const LABELS: AttrType = AttrType::List(&AttrType::Label);
+const STRING: AttrType = AttrType::String;
+const STRINGS: AttrType = AttrType::List(&STRING);
+const LABEL: AttrType = AttrType::Label;
+const LABELS: AttrType = AttrType::List(&LABEL);
 
 /// Each type by its name, which for most is also that of its function in `attr`.
 pub(crate) const TYPES: &[(&str, AttrType)] = &[
@@ -34,49 +37,29 @@ pub(crate) const TYPES: &[(&str, AttrType)] = &[
     ("distribs", AttrType::Distribs),
     ("int", AttrType::Int),
     ("int_list", AttrType::List(&AttrType::Int)),
-    ("label", AttrType::Label),
-    (
-        "label_keyed_string_dict",
-        AttrType::Dict(&AttrType::Label, &AttrType::String),
-    ),
+    ("label", LABEL),
+    ("label_keyed_string_dict", AttrType::Dict(&LABEL, &STRING)),
     ("label_list", LABELS),
-    (
-        "label_list_dict",
-        AttrType::Dict(&AttrType::String, &LABELS),
-    ),
+    ("label_list_dict", AttrType::Dict(&STRING, &LABELS)),
     ("license", AttrType::License),
     ("output", AttrType::Output),
     ("output_list", AttrType::List(&AttrType::Output)),
-    ("string", AttrType::String),
-    (
-        "string_dict",
-        AttrType::Dict(&AttrType::String, &AttrType::String),
-    ),
-    (
-        "string_keyed_label_dict",
-        AttrType::Dict(&AttrType::String, &AttrType::Label),
-    ),
+    ("string", STRING),
+    ("string_dict", AttrType::Dict(&STRING, &STRING)),
+    ("string_keyed_label_dict", AttrType::Dict(&STRING, &LABEL)),
     ("string_list", STRINGS),
-    (
-        "string_list_dict",
-        AttrType::Dict(&AttrType::String, &STRINGS),
-    ),
+    ("string_list_dict", AttrType::Dict(&STRING, &STRINGS)),
     ("tristate", AttrType::Tristate),
 ];
 
 impl AttrType {
     pub(crate) fn named(name: &str) -> Option<Self> {
-        TYPES
-            .iter()
-            .find(|(known, _)| *known == name)
-            .map(|(_, kind)| *kind)
+        Some(TYPES.iter().find(|(known, _)| *known == name)?.1)
     }
 
     pub(crate) fn name(self) -> &'static str {
-        TYPES
-            .iter()
-            .find(|(_, kind)| *kind == self)
-            .map_or("value", |(name, _)| name)
+        let found = TYPES.iter().find(|(_, kind)| *kind == self);
+        found.map_or("value", |(name, _)| name)
     }
 
     /// Whether its values name targets that are not outputs.
@@ -102,7 +85,7 @@ impl AttrType {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "Bazel's independent flags")]
 pub(crate) struct AttrSpec {
     pub(crate) kind: AttrType,
@@ -128,16 +111,9 @@ impl AttrSpec {
     pub(crate) fn new(kind: AttrType) -> Self {
         Self {
             kind,
-            is_mandatory: false,
             is_configurable: !matches!(kind, AttrType::Output | AttrType::List(AttrType::Output)),
-            is_sorted: false,
-            hides_default: false,
-            is_dropped: false,
-            is_tool: false,
-            is_nodep: false,
-            aspects: Vec::new(),
             default: kind.zero(),
-            allowed: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -174,10 +150,7 @@ pub(crate) enum Origin {
 }
 
 #[derive(Clone, Debug, Default)]
-#[expect(
-    clippy::struct_excessive_bools,
-    reason = "the facts are independent of each other"
-)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub(crate) struct RuleClass {
     /// For a class made by `rule()`, the first global that it is assigned to.
     pub(crate) kind: OnceLock<Arc<str>>,
@@ -216,34 +189,26 @@ impl RuleClass {
 
     /// The same, but accepting attributes and values that it does not list.
     pub(crate) fn opened(mut self) -> Self {
-        self.attrs
-            .values_mut()
-            .for_each(|spec| spec.allowed.clear());
+        for spec in self.attrs.values_mut() {
+            spec.allowed.clear();
+        }
         if let Some(sources) = self.attrs.get_mut("srcs") {
             sources.is_mandatory = false;
         }
         // The real macros turn a Boolean into a number.
-        if let Some(stamp) = self
-            .attrs
-            .get_mut("stamp")
-            .filter(|it| it.kind == AttrType::Int)
+        if let Some(stamp) = self.attrs.get_mut("stamp")
+            && stamp.kind == AttrType::Int
         {
             stamp.kind = AttrType::Tristate;
         }
-        Self {
-            is_open: true,
-            ..self
-        }
+        self.is_open = true;
+        self
     }
 }
 
 impl Aspect {
     pub(crate) fn applies_to(&self, class: &RuleClass) -> bool {
-        let is_met = |providers: &Vec<String>| {
-            providers
-                .iter()
-                .all(|provider| class.provides.contains(provider))
-        };
+        let is_met = |needed: &Vec<String>| needed.iter().all(|it| class.provides.contains(it));
         let may_advertise_any = match &class.origin {
             Origin::File(_) => false,
             // What Bazel's own language rules advertise is not recorded.

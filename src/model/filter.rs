@@ -22,11 +22,7 @@ impl Filter {
     /// Among tags, `+x` means `x`, and a bare `manual` means nothing.
     pub(crate) fn of_tags<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
         let mut filter = Self::new(words.into_iter().filter(|word| *word != "manual"));
-        let with_plus = filter
-            .wanted
-            .iter_mut()
-            .filter(|wanted| wanted.starts_with('+'));
-        for wanted in with_plus {
+        for wanted in filter.wanted.iter_mut().filter(|it| it.starts_with('+')) {
             wanted.remove(0);
         }
         filter
@@ -34,15 +30,11 @@ impl Filter {
 
     /// The part of the filter that rejects a target with these words. One wanted word is enough.
     pub(crate) fn rejects(&self, has: &[&str]) -> Option<String> {
-        let unwanted = self
-            .unwanted
-            .iter()
-            .find(|word| has.contains(&word.as_str()));
-        if let Some(unwanted) = unwanted {
+        let is_present = |word: &String| has.contains(&word.as_str());
+        if let Some(unwanted) = self.unwanted.iter().find(|word| is_present(word)) {
             return Some(format!("-{unwanted}"));
         }
-        let is_wanted =
-            self.wanted.is_empty() || self.wanted.iter().any(|word| has.contains(&word.as_str()));
+        let is_wanted = self.wanted.is_empty() || self.wanted.iter().any(is_present);
         (!is_wanted).then(|| self.wanted.join(","))
     }
 }

@@ -174,10 +174,8 @@ impl Package {
 
     /// The labels of the targets that are not rules, in no order.
     pub(crate) fn labels_beyond_rules(&self) -> impl Iterator<Item = Label> {
-        self.others
-            .keys()
-            .map(|name| self.id.label(name))
-            .chain(self.files().keys().cloned())
+        let declared = self.others.keys().map(|name| self.id.label(name));
+        declared.chain(self.files().keys().cloned())
     }
 
     /// A file becomes a target when a rule of its package depends on it.
@@ -190,29 +188,23 @@ impl Package {
                 let outputs = rule.outputs.iter().filter(|name| !is_declared(name));
                 files.extend(outputs.map(|name| (self.id.label(name), Some(at))));
             }
+            let mut add_source = |Dependency { label, via, .. }| {
+                let makes_target = matches!(via, Via::Attribute | Via::Condition | Via::Default);
+                if makes_target && label.is_in(&self.id) && !is_declared(label.name()) {
+                    files.entry(label.into_owned()).or_insert(None);
+                }
+            };
             for rule in &self.rules {
-                self.each_dependency(
-                    rule,
-                    |_| None,
-                    |Dependency { label, via, .. }| {
-                        let makes_target =
-                            matches!(via, Via::Attribute | Via::Condition | Via::Default);
-                        if makes_target && label.is_in(&self.id) && !is_declared(label.name()) {
-                            files.entry(label.into_owned()).or_insert(None);
-                        }
-                    },
-                );
+                self.each_dependency(rule, |_| None, &mut add_source);
             }
             files
         })
     }
 
     pub(crate) fn no_such_target(&self, name: &str) -> Diagnostic {
-        let message = format!(
-            "no such target `{}`: {} does not declare it",
-            self.id.label(name),
-            self.build_file
-        );
+        let label = self.id.label(name);
+        let file = &self.build_file;
+        let message = format!("no such target `{label}`: {file} does not declare it");
         let names = self.rules.iter().map(|rule| rule.label.name());
         let error = Diagnostic::error(message).suggest(name, names);
         match (self.assumptions.iter()).find(|it| it.weight() != Weight::Unknown) {
@@ -261,10 +253,9 @@ impl Package {
                 attrs.push(((*name).into(), default.clone()));
             }
         }
-        let settings = self.defaults.settings.iter();
-        attrs.extend(
-            settings.map(|(name, value)| (format!("package({name})").into(), value.clone())),
-        );
+        for (name, value) in &self.defaults.settings {
+            attrs.push((format!("package({name})").into(), value.clone()));
+        }
         attrs
     }
 
@@ -280,12 +271,10 @@ impl Package {
             }
             ("generator_name", Some((_, generator))) => text(generator.name.as_deref()?),
             ("generator_function", Some((_, generator))) => text(&generator.function),
-            ("generator_location", Some((site, _))) => text(&format!(
-                "{}:{}:{}",
-                self.build_label().path(),
-                site.line,
-                site.column
-            )),
+            ("generator_location", Some((site, _))) => {
+                let file = self.build_label().path();
+                text(&format!("{file}:{}:{}", site.line, site.column))
+            }
             ("timeout", _) if rule.is_test() && !rule.is_unexpanded() => text(rule.timeout()),
             _ => rule
                 .attr(name)
@@ -296,18 +285,12 @@ impl Package {
 
     /// What an attribute is if the rule does not set it.
     pub(crate) fn default_value<'a>(&'a self, rule: &'a Rule, name: &str) -> Option<&'a AttrValue> {
-        let spec = rule
-            .class
-            .attrs
-            .get(name)
-            .or_else(|| rule.class.private.get(name))?;
+        let class = &rule.class;
+        let spec = class.attrs.get(name).or_else(|| class.private.get(name))?;
         // Tests and suites are `testonly` whatever the package says.
         let is_fixed = name == "testonly" && spec.default == AttrValue::Bool(true);
-        let of_package = self
-            .defaults
-            .attrs
-            .iter()
-            .find(|(attribute, _)| *attribute == name && !is_fixed);
+        let mut defaults = self.defaults.attrs.iter();
+        let of_package = defaults.find(|(attribute, _)| *attribute == name && !is_fixed);
         let of_class = (name != "deprecation").then_some(&spec.default);
         of_package.map(|(_, value)| value).or(of_class)
     }

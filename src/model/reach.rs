@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{Assumption, AttrValue, Origin, Package, Rule, Symbol, Use, gravest, marked_names};
+use super::{Assumption, AttrValue, Package, Rule, Symbol, Use, gravest, marked_names};
+use crate::base::label::Label;
 
 impl Rule {
     /// The names of the placeholders that the rule's name and attributes show.
     fn shown_unknowns<'a>(&'a self) -> BTreeSet<&'a str> {
         let in_text = |value: &'a AttrValue| {
-            let text = value.as_text().or(value.as_label().map(|it| it.as_str()));
+            let text = value.as_text().or(value.as_label().map(Label::as_str));
             text.filter(|it| it.contains('<'))
                 .into_iter()
                 .flat_map(marked_names)
@@ -29,23 +30,21 @@ impl Rule {
 
     /// Whether it is an unexpanded call of `symbol`, or of one of its fields.
     pub(crate) fn is_call_of(&self, symbol: &Symbol) -> bool {
-        matches!(self.class.origin, Origin::Absent(_))
-            && self.kind().split('.').next() == Some(&symbol.name)
+        self.is_unexpanded() && self.kind().split('.').next() == Some(&symbol.name)
     }
 }
 
 impl Package {
     /// A value that was taken and is nowhere to be seen may have decided anything.
     pub(crate) fn note_hidden_values(&mut self) {
-        let is_defining =
-            |symbol: &Symbol| self.assumes(&Assumption::Unknown(Use::Define, symbol.clone()));
-        let mut unseen: Vec<_> = gravest(&self.assumptions)
-            .filter_map(|assumption| match assumption {
-                Assumption::Unknown(Use::Call | Use::Text | Use::Value, symbol) => Some(symbol),
-                _ => None,
-            })
-            .filter(|symbol| !is_defining(symbol))
-            .collect();
+        let mut unseen = Vec::new();
+        for assumption in gravest(&self.assumptions) {
+            if let Assumption::Unknown(Use::Call | Use::Text | Use::Value, symbol) = assumption
+                && !self.assumes(&Assumption::Unknown(Use::Define, symbol.clone()))
+            {
+                unseen.push(symbol.clone());
+            }
+        }
         for rule in &self.rules {
             if unseen.is_empty() {
                 return;
@@ -53,9 +52,8 @@ impl Package {
             let shown = rule.shown_unknowns();
             unseen.retain(|symbol| !shown.contains(&*symbol.name));
         }
-        let lost = |symbol: &Symbol| Assumption::Unknown(Use::Hidden, symbol.clone());
-        let lost: Vec<_> = unseen.into_iter().map(lost).collect();
-        self.assumptions.extend(lost);
+        let hidden = |symbol| Assumption::Unknown(Use::Hidden, symbol);
+        self.assumptions.extend(unseen.into_iter().map(hidden));
         self.assumptions.sort();
     }
 
@@ -95,7 +93,7 @@ impl Package {
             _ if rule.is_call_of(symbol) => Some(used(Use::Declare)),
             Use::Declare => None,
             _ if shown.contains(&*symbol.name) => Some(assumption.clone()),
-            _ => Some(used(Use::Hidden)).filter(|lost| self.assumes(lost)),
+            _ => Some(used(Use::Hidden)).filter(|hidden| self.assumes(hidden)),
         }
     }
 }

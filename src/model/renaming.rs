@@ -37,7 +37,9 @@ fn rename_within(value: &mut AttrValue, rename: &impl Fn(&mut Label)) {
     if let AttrValue::Concatenation(parts) = value {
         for part in parts {
             if let Part::Select(branches) = part {
-                (Arc::make_mut(branches).iter_mut()).for_each(|(condition, _)| rename(condition));
+                for (condition, _) in Arc::make_mut(branches) {
+                    rename(condition);
+                }
             }
         }
     }

@@ -93,7 +93,8 @@ impl Rule {
 
     /// The packages for which Bazel asks whether a dependency is visible. One is enough.
     pub(crate) fn viewpoints(&self, dependency: &Label) -> Vec<PackageId> {
-        let (mut places, mut call) = (Vec::new(), self.macro_call.as_deref());
+        let mut places = Vec::new();
+        let mut call = self.macro_call.as_deref();
         while let Some(inner) = call {
             places.push(inner.home.clone());
             if !inner.is_finalizer && !inner.given.contains(dependency) {
@@ -158,10 +159,8 @@ impl Rule {
 
     /// The value of an attribute that was set.
     pub(crate) fn attr(&self, name: &str) -> Option<&AttrValue> {
-        self.attrs
-            .iter()
-            .find(|(key, _)| **key == *name)
-            .map(|(_, value)| value)
+        let (_, value) = self.attrs.iter().find(|(key, _)| **key == *name)?;
+        Some(value)
     }
 
     pub(crate) fn text(&self, attribute: &str) -> Option<&str> {
@@ -209,20 +208,16 @@ impl Rule {
             AttrValue::String(text) if self.is_unexpanded() => self.read_label(text),
             _ => None,
         };
-        self.leaves(attribute)
-            .into_iter()
-            .filter_map(label)
-            .collect()
+        let leaves = self.leaves(attribute);
+        leaves.into_iter().filter_map(label).collect()
     }
 
     /// What a string means as a label of the rule's own repository. `graph::deps` reads those of
     /// other repositories too.
     pub(crate) fn read_label(&self, text: &str) -> Option<Label> {
-        let parts = LabelParts::parse(text)
-            .ok()
-            .filter(|it| it.repo.is_none())?;
+        let parts = LabelParts::parse(text).ok()?;
         let package = parts.package.unwrap_or(self.label.package());
-        Some(Label::new(self.label.repo(), package, parts.name))
+        (parts.repo.is_none()).then(|| Label::new(self.label.repo(), package, parts.name))
     }
 
     /// The full spelling of a string, if it is written as a label.
@@ -261,10 +256,8 @@ impl Rule {
     /// The dependencies that it has by default, and has not replaced.
     pub(crate) fn implicit(&self) -> impl Iterator<Item = &super::Implicit> {
         let is_replaced = |name: &Arc<str>| self.attr(name).is_some();
-        self.class
-            .implicit
-            .iter()
-            .filter(move |implicit| !implicit.attribute.as_ref().is_some_and(is_replaced))
+        let all = self.class.implicit.iter();
+        all.filter(move |implicit| !implicit.attribute.as_ref().is_some_and(is_replaced))
     }
 }
 

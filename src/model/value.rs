@@ -7,9 +7,10 @@ use indexmap::IndexMap;
 use super::{Unknown, mentions_unknown};
 use crate::base::label::Label;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum AttrValue {
     /// Only as a branch of a select, or in an unexpanded call.
+    #[default]
     None,
     Bool(bool),
     Int(i64),
@@ -36,18 +37,16 @@ pub(crate) type Branches = Arc<[(Label, AttrValue)]>;
 
 impl AttrValue {
     pub(crate) fn as_label(&self) -> Option<&Label> {
-        if let Self::Label(label) = self {
-            Some(label)
-        } else {
-            None
+        match self {
+            Self::Label(label) => Some(label),
+            _ => None,
         }
     }
 
     pub(crate) fn as_text(&self) -> Option<&str> {
-        if let Self::String(text) = self {
-            Some(text)
-        } else {
-            None
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
         }
     }
 
@@ -60,19 +59,15 @@ impl AttrValue {
 
     /// The conditions of its selects, less the default one.
     pub(crate) fn conditions(&self) -> impl Iterator<Item = &Label> {
-        let parts = if let Self::Concatenation(parts) = self {
-            &parts[..]
-        } else {
-            &[]
+        let parts: &[Part] = match self {
+            Self::Concatenation(parts) => parts,
+            _ => &[],
         };
-        let cases = parts.iter().flat_map(|part| {
-            if let Part::Select(cases) = part {
-                &cases[..]
-            } else {
-                &[]
-            }
+        let branches = parts.iter().flat_map(|part| match part {
+            Part::Select(branches) => &branches[..],
+            Part::Value(_) => &[],
         });
-        cases
+        branches
             .map(|(condition, _)| condition)
             .filter(|condition| condition.as_str() != "//conditions:default")
     }
@@ -105,24 +100,19 @@ impl AttrValue {
 
     pub(crate) fn each_leaf_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
         match self {
-            Self::List(_) | Self::Dict(_) | Self::Concatenation(_) => {
-                self.each_child_mut(&mut |child| child.each_leaf_mut(visit));
-            }
-            leaf => visit(leaf),
-        }
-    }
-
-    fn each_child_mut(&mut self, visit: &mut dyn FnMut(&mut Self)) {
-        match self {
-            Self::List(items) => items.iter_mut().for_each(visit),
+            Self::List(items) => items.iter_mut().for_each(|item| item.each_leaf_mut(visit)),
             Self::Dict(entries) => {
-                let children = entries.iter_mut().flat_map(|(key, value)| [key, value]);
-                children.for_each(visit);
+                for (key, value) in entries {
+                    key.each_leaf_mut(visit);
+                    value.each_leaf_mut(visit);
+                }
             }
             Self::Concatenation(parts) => {
-                parts.iter_mut().flat_map(Part::values_mut).for_each(visit);
+                for value in parts.iter_mut().flat_map(Part::values_mut) {
+                    value.each_leaf_mut(visit);
+                }
             }
-            _ => {}
+            leaf => visit(leaf),
         }
     }
 
@@ -132,10 +122,10 @@ impl AttrValue {
         match self {
             Self::List(items) => items.iter().for_each(|item| item.each_leaf(visit)),
             Self::Dict(entries) => {
-                entries
-                    .iter()
-                    .flat_map(|(key, value)| [key, value])
-                    .for_each(|item| item.each_leaf(visit));
+                for (key, value) in entries {
+                    key.each_leaf(visit);
+                    value.each_leaf(visit);
+                }
             }
             Self::Concatenation(parts) => {
                 for part in parts {

@@ -47,19 +47,15 @@ pub(super) struct Autoloads {
 }
 
 fn module_of(repo: &str) -> &str {
-    OLD_NAMES
-        .iter()
-        .find(|(old, _)| *old == repo)
-        .map_or(repo, |(_, module)| module)
+    let found = OLD_NAMES.iter().find(|(old, _)| *old == repo);
+    found.map_or(repo, |(_, module)| module)
 }
 
 impl Autoloads {
     pub(super) fn new(version: Version, flags: &Flags) -> Self {
         let builtins = Builtins::of(version);
-        let list = flags
-            .autoloads
-            .as_deref()
-            .unwrap_or(builtins.default_autoloads());
+        let given = flags.autoloads.as_deref();
+        let list = given.unwrap_or(builtins.default_autoloads());
         let choice_for = |autoload: &Autoload| {
             list.split(',').find_map(|word| {
                 let (choice, name) = match word.split_at_checked(1)? {
@@ -74,28 +70,19 @@ impl Autoloads {
         };
         let chosen = builtins
             .autoloads()
-            .filter_map(|it| choice_for(&it).map(|choice| (it, choice)));
-        let exempt = builtins
-            .modules_without_autoloads()
-            .chain(EXEMPT_BEYOND_MODULES);
-        Self {
-            chosen: chosen.collect(),
-            exempt: exempt
-                .map(str::to_owned)
-                .chain(flags.repos_without_autoloads.clone())
-                .collect(),
-        }
+            .filter_map(|it| choice_for(&it).map(|choice| (it, choice)))
+            .collect();
+        let mut exempt = flags.repos_without_autoloads.clone();
+        exempt.extend(builtins.modules_without_autoloads().map(str::to_owned));
+        exempt.extend(EXEMPT_BEYOND_MODULES.map(str::to_owned));
+        Self { chosen, exempt }
     }
 }
 
 impl Workspace {
     pub(crate) fn environment(&self, repo: &Repo) -> Environment {
-        let module = repo
-            .name
-            .canonical()
-            .split(['+', '~'])
-            .next()
-            .unwrap_or_default();
+        let canonical = repo.name.canonical();
+        let module = canonical.split(['+', '~']).next().unwrap_or_default();
         let is_exempt = if repo.name.is_main() {
             !self.behaviour.autoloads_in_main
         } else {
@@ -149,25 +136,21 @@ impl Workspace {
         } else {
             format!("{name} = ")
         };
-        let error = Diagnostic::error(format!("`{name}` is no longer built into Bazel"))
+        let exported = home.exported;
+        let mut error = Diagnostic::error(format!("`{name}` is no longer built into Bazel"))
             .of_kind(Kind::Moved(home.name))
-            .help(format!(
-                "add `load(\"{file}\", {binding}\"{}\")`",
-                home.exported
-            ));
-        Some(if is_declared {
-            error
-        } else {
-            error.help(format!(
-                "add `bazel_dep(name = \"{module}\", version = ...)` to MODULE.bazel"
-            ))
-        })
+            .help(format!("add `load(\"{file}\", {binding}\"{exported}\")`"));
+        if !is_declared {
+            let call = format!("bazel_dep(name = \"{module}\", version = ...)");
+            error = error.help(format!("add `{call}` to MODULE.bazel"));
+        }
+        Some(error)
     }
 
     /// The file that an autoloaded name comes from. No module needs to declare its repository.
     pub(crate) fn autoloaded_file(&self, autoload: &Autoload) -> Label {
         let repo = if self.bzlmod {
-            self.repo_name(&self.module_repo(module_of(autoload.repo)))
+            self.module_repo(module_of(autoload.repo))
         } else {
             self.repo_typed_as(autoload.repo)
         };

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bazelrc::Invocation;
 use super::flags::folder;
-use super::{ReadModuleFile, Repo, Root};
+use super::{Repo, Root, Workspace};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::DiskTree;
@@ -45,9 +45,8 @@ impl OutputBase {
 
     fn path(&self) -> Option<&Utf8Path> {
         let find = || {
-            self.linked()
-                .or_else(|| self.usual())
-                .filter(|_| self.root != "")
+            let found = self.linked().or_else(|| self.usual());
+            found.filter(|_| self.root != "")
         };
         self.path.get_or_init(find).as_deref()
     }
@@ -61,20 +60,15 @@ impl OutputBase {
     /// Where the `bazel-out` link leads, which only a build makes.
     fn linked(&self) -> Option<Utf8PathBuf> {
         let out = self.root.join("bazel-out").read_link_utf8().ok()?;
-        let execroot = out
-            .ancestors()
-            .find(|folder| folder.ends_with("execroot"))?;
+        let execroot = out.ancestors().find(|it| it.ends_with("execroot"))?;
         Some(self.root.join(execroot.parent()?))
     }
 
     fn usual(&self) -> Option<Utf8PathBuf> {
         let variable = |name| env::var(name).ok().map(Utf8PathBuf::from);
         let home = variable("HOME").unwrap_or_default();
-        let caches = [home.join(".cache"), home.join("Library/Caches")]
-            .into_iter()
-            .chain(variable("XDG_CACHE_HOME"));
-        let user_roots = caches
-            .rev()
+        let caches = [home.join("Library/Caches"), home.join(".cache")];
+        let user_roots = (variable("XDG_CACHE_HOME").into_iter().chain(caches))
             .map(|cache| cache.join("bazel"))
             .chain(["/private/var/tmp".into()])
             .flat_map(|folder| subfolders(&folder));
@@ -86,71 +80,38 @@ impl OutputBase {
     }
 }
 
-pub(super) struct Fetched {
-    output_base: OutputBase,
-    uses_output_base: bool,
-    vendor: Option<Utf8PathBuf>,
-    read_module_file: ReadModuleFile,
-    /// Listed when first needed; vendored ones come first.
-    folders: OnceLock<Vec<Utf8PathBuf>>,
-}
-
-impl Fetched {
-    pub(super) fn new(
-        output_base: OutputBase,
-        uses_output_base: bool,
-        vendor: Option<Utf8PathBuf>,
-        read_module_file: ReadModuleFile,
-    ) -> Self {
-        Self {
-            output_base,
-            uses_output_base,
-            vendor,
-            read_module_file,
-            folders: OnceLock::new(),
-        }
+impl Workspace {
+    /// Finds the folder of a fetched or vendored repository, even if another Bazel named it.
+    pub(super) fn fetched_folder(&self, canonical: &str) -> Option<&Utf8PathBuf> {
+        let folders = self.fetched_folders.get_or_init(|| self.list_fetched());
+        let is_exact = |it: &&Utf8PathBuf| it.file_name() == Some(canonical);
+        let is_same = |it: &&Utf8PathBuf| it.file_name().is_some_and(|it| same_repo(it, canonical));
+        let exact = folders.iter().find(is_exact);
+        exact.or_else(|| folders.iter().find(is_same))
     }
 
-    /// The folder of a repository, even if another version of Bazel named it.
-    pub(super) fn find(&self, canonical: &str) -> Option<Utf8PathBuf> {
-        let folders = self.folders.get_or_init(|| self.list());
-        let named = |wanted: &dyn Fn(&str) -> bool| {
-            folders
-                .iter()
-                .find(|folder| folder.file_name().is_some_and(wanted))
-        };
-        named(&|name| name == canonical)
-            .or_else(|| named(&|name| same_repo(name, canonical)))
-            .cloned()
-    }
-
-    fn list(&self) -> Vec<Utf8PathBuf> {
-        let root = &self.output_base.root;
-        if root == "" {
+    fn list_fetched(&self) -> Vec<Utf8PathBuf> {
+        if self.root == "" {
             return Vec::new();
         }
         let is_vendor = |folder: &Utf8PathBuf| folder.join("VENDOR.bazel").is_file();
-        let vendor = self
-            .vendor
-            .clone()
-            .or_else(|| subfolders(root).into_iter().find(is_vendor));
-        let vendored = vendor.and_then(|vendor| self.vendored(&vendor));
-        let fetched = self
-            .output_base
-            .path()
-            .filter(|_| self.uses_output_base)
-            .map(|base| subfolders(&base.join("external")));
-        vendored.into_iter().chain(fetched).flatten().collect()
+        let given = self.flags.vendor_dir.clone();
+        let vendor = given.or_else(|| subfolders(&self.root).into_iter().find(is_vendor));
+        let mut folders = vendor.and_then(|it| self.vendored(&it)).unwrap_or_default();
+        if !self.options.ignores_fetched
+            && let Some(base) = self.output_base.path()
+        {
+            folders.extend(subfolders(&base.join("external")));
+        }
+        folders
     }
 
     /// `None` if VENDOR.bazel is broken, since any of them might then be one that it rules out.
     fn vendored(&self, vendor: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
         let files = Repo::outside(RepoName::new("vendor"), Arc::new(DiskTree::new(vendor)));
-        let ignored = (self.read_module_file)(&files, "VENDOR.bazel")
-            .ok()?
-            .unvendored;
+        let file = (self.read_module_file)(&files, "VENDOR.bazel").ok()?;
         let mut folders = subfolders(vendor);
-        folders.retain(|folder| !ignored.iter().any(|name| folder.ends_with(name)));
+        folders.retain(|folder| !file.unvendored.iter().any(|name| folder.ends_with(name)));
         Some(folders)
     }
 }
@@ -168,11 +129,8 @@ fn subfolders(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
 /// Compares canonical names across `rules_cc~0.1`, `rules_cc~` and `rules_cc+`, and `_main~ext~x`
 /// and `+ext+x`.
 fn same_repo(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|name| {
-        name.trim_start_matches("_main")
-            .split(['~', '+'])
-            .collect::<Vec<_>>()
-    });
+    let [one, other] = [one, other].map(|name| name.trim_start_matches("_main"));
+    let [one, other] = [one, other].map(|name| name.split(['~', '+']).collect::<Vec<_>>());
     match (&one[..], &other[..]) {
         ([module, _], [other_module, _]) => module == other_module,
         // Each version has its own name for the extension behind `use_repo_rule`.

@@ -121,9 +121,8 @@ impl Flags {
         let reported = REPORTED
             .iter()
             .filter_map(|(flag, path)| Some((*path, given.switch(flag)?)));
-        let vendor_dir = given
-            .value("vendor_dir")
-            .filter(|folder| !folder.is_empty());
+        let vendor_dir = given.value("vendor_dir").filter(|it| !it.is_empty());
+        let autoloads = given.value("incompatible_autoload_externally");
         Self {
             behaviour,
             bzlmod: given.switch("enable_bzlmod"),
@@ -136,9 +135,7 @@ impl Flags {
             repo_overrides: folders(given, "override_repository", root),
             module_overrides: folders(given, "override_module", root),
             injected_repos: folders(given, "inject_repository", root),
-            autoloads: given
-                .value("incompatible_autoload_externally")
-                .map(str::to_owned),
+            autoloads: autoloads.map(str::to_owned),
             repos_without_autoloads: words("repositories_without_autoloads")
                 .map(str::to_owned)
                 .collect(),
@@ -151,30 +148,28 @@ impl Flags {
 }
 
 fn assumptions(given: &Invocation) -> Vec<Assumption> {
-    let switches = FIXED_SWITCHES
-        .iter()
-        .filter(|(name, default)| given.switch(name) == Some(!default))
-        .map(|(name, _)| name);
-    let values = FIXED_VALUES
-        .iter()
-        .filter(|(name, harmless)| given.value(name).is_some_and(|it| !harmless.contains(&it)))
-        .map(|(name, _)| name);
-    let ignored = switches
-        .chain(values)
-        .map(|name| Assumption::IgnoredFlag(name));
-    let is_partial = !given.undefined_configs.is_empty();
-    ignored
-        .chain(is_partial.then_some(Assumption::UnreadFlags))
-        .collect()
+    let mut assumptions = Vec::new();
+    for (name, default) in FIXED_SWITCHES {
+        if given.switch(name) == Some(!default) {
+            assumptions.push(Assumption::IgnoredFlag(name));
+        }
+    }
+    for (name, harmless) in FIXED_VALUES {
+        if given.value(name).is_some_and(|it| !harmless.contains(&it)) {
+            assumptions.push(Assumption::IgnoredFlag(name));
+        }
+    }
+    if !given.undefined_configs.is_empty() {
+        assumptions.push(Assumption::UnreadFlags);
+    }
+    assumptions
 }
 
 /// The last folder given for each name. An empty one takes back those before it.
 fn folders(given: &Invocation, flag: &str, root: &Root) -> Folders {
     let mut folders = Folders::new();
-    for (name, written) in given
-        .all(flag)
-        .filter_map(|it| it.value.as_ref()?.split_once('='))
-    {
+    let values = given.all(flag).filter_map(|it| it.value.as_ref());
+    for (name, written) in values.filter_map(|it| it.split_once('=')) {
         if written.is_empty() {
             folders.shift_remove(name);
         } else {

@@ -25,9 +25,8 @@ pub(crate) fn glob(
     allow_empty: bool,
     listed: &mut BTreeSet<String>,
 ) -> Result<Vec<String>> {
-    let nothing = |what: String| {
-        Diagnostic::error(what).help("pass `allow_empty = True` if that is expected")
-    };
+    let nothing =
+        |what: &str| Diagnostic::error(what).help("pass `allow_empty = True` if that is expected");
     let mut search = Search {
         repo,
         package,
@@ -37,9 +36,7 @@ pub(crate) fn glob(
     };
     for pattern in include {
         if pattern.contains('?') {
-            return Err(Diagnostic::error(format!(
-                "invalid glob pattern `{pattern}`: Bazel allows `?` only in `exclude`"
-            )));
+            return Err(invalid(pattern, "Bazel allows `?` only in `exclude`"));
         }
         let before = search.found.len();
         let segments = segments(pattern)?;
@@ -48,7 +45,7 @@ pub(crate) fn glob(
             search.walk("", &segments)?;
         }
         if search.found.len() == before && !allow_empty {
-            return Err(nothing(format!("the pattern `{pattern}` matches nothing")));
+            return Err(nothing(&format!("the pattern `{pattern}` matches nothing")));
         }
     }
     let mut found = search.found;
@@ -65,9 +62,7 @@ pub(crate) fn glob(
         }
     }
     if found.is_empty() && !allow_empty {
-        return Err(nothing(
-            "no path is left once `exclude` is applied".to_owned(),
-        ));
+        return Err(nothing("no path is left once `exclude` is applied"));
     }
     Ok(found)
 }
@@ -90,18 +85,17 @@ fn segments(pattern: &str) -> Result<Vec<&str>> {
         "it has an empty segment"
     } else if segments.contains(&".") || segments.contains(&"..") {
         "`.` and `..` are not allowed"
-    } else if segments
-        .iter()
-        .any(|segment| segment.contains("**") && *segment != "**")
-    {
+    } else if segments.iter().any(|it| it.contains("**") && *it != "**") {
         "`**` must be a whole segment"
     } else {
         segments.dedup_by(|next, previous| *next == "**" && *previous == "**");
         return Ok(segments);
     };
-    Err(Diagnostic::error(format!(
-        "invalid glob pattern `{pattern}`: {fault}"
-    )))
+    Err(invalid(pattern, fault))
+}
+
+fn invalid(pattern: &str, fault: &str) -> Diagnostic {
+    Diagnostic::error(format!("invalid glob pattern `{pattern}`: {fault}"))
 }
 
 struct Search<'a> {
@@ -185,9 +179,12 @@ fn matches_name(pattern: &str, name: &str) -> bool {
     if name.starts_with('.') && !pattern.starts_with('.') {
         return false;
     }
-    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
+    let pattern = pattern.as_bytes();
+    let name = name.as_bytes();
     // On a mismatch, the last `*` takes one more byte.
-    let (mut at, mut seen, mut last_star) = (0, 0, None);
+    let mut last_star = None;
+    let mut at = 0;
+    let mut seen = 0;
     while seen < name.len() {
         (at, seen) = match (pattern.get(at), last_star) {
             (Some(b'*'), _) => *last_star.insert((at + 1, seen)),

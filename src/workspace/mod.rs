@@ -19,7 +19,7 @@ use autoloads::Autoloads;
 pub(crate) use autoloads::Environment;
 use bazelrc::{Bazelrc, Invocation};
 use camino::{Utf8Path, Utf8PathBuf};
-use fetched::Fetched;
+use fetched::OutputBase;
 use flags::Flags;
 pub(crate) use module_file::{
     Dependency, ExtensionUse, LegacyFile, ModuleFile, ReadModuleFile, RepoRuleCall,
@@ -101,7 +101,9 @@ pub(crate) struct Workspace {
     repos: RwLock<FxHashMap<RepoName, Arc<Repo>>>,
     /// The repositories that flags and settings name. Every repository may use these names.
     given: FxHashMap<String, RepoName>,
-    fetched: Fetched,
+    output_base: OutputBase,
+    /// The folders of vendored and then of fetched repositories, listed when first needed.
+    fetched_folders: OnceLock<Vec<Utf8PathBuf>>,
     read_module_file: ReadModuleFile,
 }
 
@@ -119,7 +121,8 @@ impl Workspace {
             None => Arc::new(Settings::read(&*tree)?),
         };
         let setup = Setup::read(options, &settings, &root, &*tree)?;
-        let (flags, version) = (setup.flags, setup.version.unwrap_or(Version::DEFAULT));
+        let flags = setup.flags;
+        let version = setup.version.unwrap_or(Version::DEFAULT);
         let behaviour = flags.behaviour.clone();
         // A project with neither file is taken to be older than Bzlmod. Had Bazel run there with
         // Bzlmod on, it would have written a MODULE.bazel.
@@ -150,10 +153,10 @@ impl Workspace {
             bzlmod,
             legacy_file,
             invocation: setup.invocation,
-            rc_files: setup
-                .rc
-                .as_ref()
-                .map_or_else(|| vec![".bazelrc".to_owned()], |rc| rc.files.clone()),
+            rc_files: match &setup.rc {
+                Some(rc) => rc.files.clone(),
+                None => vec![".bazelrc".to_owned()],
+            },
             rc: setup.rc,
             module: ModuleFile::default(),
             legacy: LegacyFile::default(),
@@ -162,12 +165,8 @@ impl Workspace {
             name: OnceLock::new(),
             repos: RwLock::default(),
             given: FxHashMap::default(),
-            fetched: Fetched::new(
-                setup.output_base,
-                !options.ignores_fetched,
-                vendor.cloned(),
-                read_module_file,
-            ),
+            output_base: setup.output_base,
+            fetched_folders: OnceLock::new(),
             root: root.path,
             flags,
             settings,
@@ -187,22 +186,16 @@ impl Workspace {
 
     /// A warning, if only a WORKSPACE file declares repositories and this Bazel does not read it.
     fn unread_workspace_file(&self) -> Option<Diagnostic> {
-        let ModuleFile {
-            deps,
-            extensions,
-            repo_rule_calls,
-            ..
-        } = &self.module;
-        let declares_any = deps.len() + extensions.len() + repo_rule_calls.len() > 0;
-        if declares_any || self.legacy_file.is_some() {
+        let module = &self.module;
+        let declared = module.deps.len() + module.extensions.len() + module.repo_rule_calls.len();
+        if declared > 0 || self.legacy_file.is_some() {
             return None;
         }
         let name = workspace_file(&*self.main.tree, self.bzlmod)?;
         let text = self.main.read(name).ok()?;
-        let is_code = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#');
-        let text = String::from_utf8_lossy(&text);
-        (text.lines().filter(is_code))
-            .find(|line| line.contains('(') && !line.starts_with("workspace("))?;
+        let is_call = |line: &&str| line.contains('(') && !line.trim().starts_with('#');
+        (String::from_utf8_lossy(&text).lines().filter(is_call))
+            .find(|line| !line.starts_with("workspace("))?;
         let warning = Diagnostic::warning(format!(
             "Bazel {} does not read {name}, and no MODULE.bazel declares a repository",
             self.version.major
@@ -239,13 +232,10 @@ impl Workspace {
 
     fn add_local_modules(&self, main: &ModuleFile) {
         for (module, folder) in &self.flags.module_overrides {
-            self.add_local_repo(self.repo_name(&self.module_repo(module)), folder);
+            self.add_local_repo(self.module_repo(module), folder);
         }
         for (module, path) in &main.local_paths {
-            self.add_local_repo(
-                self.repo_name(&self.module_repo(module)),
-                Utf8Path::new(path),
-            );
+            self.add_local_repo(self.module_repo(module), Utf8Path::new(path));
         }
         for call in &main.repo_rule_calls {
             if let Some(path) = &call.path {
@@ -255,32 +245,29 @@ impl Workspace {
     }
 
     fn add_given_repos(&mut self, options: &Options) -> Result<()> {
-        let flags = options.repos.iter().rev().map(|(name, folder)| {
-            match folder.strip_prefix("%workspace%") {
-                Ok(rest) => (name.clone(), self.root.join(rest), folder.clone()),
-                Err(_) => (
-                    name.clone(),
-                    camino::absolute_utf8(folder).unwrap_or_else(|_| folder.clone()),
-                    folder.clone(),
-                ),
-            }
-        });
-        let settings = self
-            .settings
-            .repos
-            .iter()
-            .map(|(name, folder)| (name.clone(), self.root.join(folder), folder.clone()));
-        for (name, folder, written) in flags.chain(settings).collect::<Vec<_>>() {
-            let name = name.trim_start_matches('@');
-            let repo = self.repo_typed_as(name);
-            // A revision may predate a folder that is in the checkout now.
-            if !self.add_local_repo(repo, &folder) && !folder.is_dir() {
-                return Err(Diagnostic::error(format!(
-                    "the folder `{written}` given for the repository @{name} does not exist"
-                )));
-            }
-            self.given.insert(name.to_owned(), repo);
+        for (name, written) in options.repos.iter().rev() {
+            let folder = match written.strip_prefix("%workspace%") {
+                Ok(rest) => self.root.join(rest),
+                Err(_) => camino::absolute_utf8(written).unwrap_or_else(|_| written.clone()),
+            };
+            self.add_given_repo(name, &folder, written)?;
         }
+        for (name, written) in &self.settings.clone().repos {
+            self.add_given_repo(name, &self.root.join(written), written)?;
+        }
+        Ok(())
+    }
+
+    fn add_given_repo(&mut self, name: &str, folder: &Utf8Path, written: &Utf8Path) -> Result<()> {
+        let name = name.trim_start_matches('@');
+        let repo = self.repo_typed_as(name);
+        // A revision may predate a folder that is in the checkout now.
+        if !self.add_local_repo(repo, folder) && !folder.is_dir() {
+            return Err(Diagnostic::error(format!(
+                "the folder `{written}` given for the repository @{name} does not exist"
+            )));
+        }
+        self.given.insert(name.to_owned(), repo);
         Ok(())
     }
 
@@ -302,12 +289,8 @@ impl Workspace {
                     parent: self.main.tree.clone(),
                     folder: inside.to_string(),
                 };
-                let prefix = if inside == "" {
-                    String::new()
-                } else {
-                    format!("{inside}/")
-                };
-                Repo::new(name, Arc::new(tree), prefix)
+                let slash = if inside == "" { "" } else { "/" };
+                Repo::new(name, Arc::new(tree), format!("{inside}{slash}"))
             }
             None => Repo::outside(name, self.main.tree.elsewhere(&real)),
         };
@@ -349,12 +332,8 @@ impl Workspace {
     }
 
     fn remember(&self, repo: Repo) -> Arc<Repo> {
-        self.repos
-            .write()
-            .unwrap()
-            .entry(repo.name)
-            .or_insert_with(|| Arc::new(repo))
-            .clone()
+        let mut repos = self.repos.write().unwrap();
+        repos.entry(repo.name).or_insert(Arc::new(repo)).clone()
     }
 
     /// A repository's files, unless it is absent.
@@ -365,10 +344,8 @@ impl Workspace {
         if let Some(known) = self.repos.read().unwrap().get(&name) {
             return Some(known.clone());
         }
-        let found = match self.fetched.find(name.canonical()) {
-            Some(folder) => Repo::outside(name, self.main.tree.elsewhere(&folder))
-                .fetched()
-                .at(folder),
+        let found = match self.fetched_folder(name.canonical()) {
+            Some(folder) => Repo::outside(name, self.main.tree.elsewhere(folder)).fetched(folder),
             None if name.plain() == "bzlgen" => {
                 Repo::outside(name, Arc::new(embedded::tree())).embedded()
             }
@@ -430,32 +407,26 @@ impl Workspace {
     /// The path from the workspace's root of what the user typed.
     pub(crate) fn path_within(&self, typed: &str) -> Result<String> {
         let outside = || Diagnostic::error(format!("`{typed}` is outside the workspace"));
-        let path = match typed.strip_prefix("//") {
-            Some(label) => label
-                .trim_end_matches("...")
-                .trim_start_matches(':')
-                .replacen(':', "/", 1)
-                .into(),
-            None if Utf8Path::new(typed).is_absolute() => {
-                let real = Utf8Path::new(typed)
-                    .canonicalize_utf8()
-                    .unwrap_or_else(|_| typed.into());
-                real.strip_prefix(&self.root)
-                    .map_err(|_| outside())?
-                    .to_owned()
-            }
-            None => Utf8PathBuf::from(&self.folder).join(typed),
+        let path = if let Some(label) = typed.strip_prefix("//") {
+            let label = label.trim_end_matches("...").trim_start_matches(':');
+            normalised(label.replacen(':', "/", 1))
+        } else if Utf8Path::new(typed).is_absolute() {
+            let real = Utf8Path::new(typed).canonicalize_utf8();
+            let real = real.unwrap_or_else(|_| typed.into());
+            normalised(real.strip_prefix(&self.root).map_err(|_| outside())?)
+        } else {
+            normalised(Utf8Path::new(&self.folder).join(typed))
         };
-        let path = Some(normalised(path)).filter(|path| !path.starts_with(".."));
-        path.map(Utf8PathBuf::into_string).ok_or_else(outside)
+        if path.starts_with("..") {
+            return Err(outside());
+        }
+        Ok(path.into_string())
     }
 
     /// Reads target patterns as typed in the current folder.
     pub(crate) fn patterns(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Pattern>> {
-        texts
-            .iter()
-            .map(|text| self.pattern(text.as_ref(), &self.folder))
-            .collect()
+        let texts = texts.iter().map(AsRef::as_ref);
+        texts.map(|text| self.pattern(text, &self.folder)).collect()
     }
 
     /// Reads a target pattern as typed in `folder`.
@@ -473,9 +444,7 @@ fn inside(root: &Utf8Path, folder: &Utf8Path) -> Option<String> {
 
 /// The file that Bazel reads as WORKSPACE, if it reads one.
 fn workspace_file(tree: &dyn Tree, bzlmod: bool) -> Option<&'static str> {
-    let for_bzlmod = bzlmod.then_some("WORKSPACE.bzlmod");
-    let mut candidates = for_bzlmod
-        .into_iter()
-        .chain(["WORKSPACE.bazel", "WORKSPACE"]);
-    candidates.find(|name| tree.kind(name) == Some(Kind::File))
+    let names = ["WORKSPACE.bzlmod", "WORKSPACE.bazel", "WORKSPACE"];
+    let names = if bzlmod { &names[..] } else { &names[1..] };
+    (names.iter().copied()).find(|name| tree.kind(name) == Some(Kind::File))
 }

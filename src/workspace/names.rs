@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{ModuleFile, Repo, RepoRuleCall, Workspace};
+use super::{ExtensionUse, ModuleFile, Repo, RepoRuleCall, Workspace};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::repo_name::{RepoName, undeclared};
 use crate::base::tree::MemoryTree;
@@ -32,34 +32,11 @@ pub(super) struct Names {
     module: Option<(String, String)>,
 }
 
-/// For each extension that a module uses, its repository and its name in canonical names. Of two
-/// with one name in one repository, the second gets a `2`.
-fn extension_names(own: &str, module: &ModuleFile, mapping: &Mapping) -> Vec<(String, String)> {
-    let mut files = FxHashMap::<_, IndexSet<_>>::default();
-    let mut names = Vec::new();
-    for used in &module.extensions {
-        let host = mapping.get(&used.host).map_or(own, String::as_str);
-        let name = match files
-            .entry((host, &used.name))
-            .or_default()
-            .insert_full(&used.file)
-            .0
-        {
-            0 => used.name.clone(),
-            earlier => format!("{}{}", used.name, earlier + 1),
-        };
-        names.push((host.to_owned(), name));
-    }
-    names
-}
-
 impl Workspace {
     /// The canonical name of what `from` calls `apparent`.
     pub(crate) fn canonical_name<'a>(&'a self, from: &'a Repo, apparent: &'a str) -> Cow<'a, str> {
-        if let Some(name) = self
-            .declared_name(from, apparent)
-            .or_else(|| self.given.get(apparent).map(|it| it.canonical()))
-        {
+        let given = || Some(self.given.get(apparent)?.canonical());
+        if let Some(name) = self.declared_name(from, apparent).or_else(given) {
             return name.into();
         }
         let names = self.names(from);
@@ -80,11 +57,8 @@ impl Workspace {
         let names = self.names(from);
         let is_main = !names.is_closed
             && (apparent.is_empty() || self.name.get().is_some_and(|name| name == apparent));
-        names
-            .canonical
-            .get(apparent)
-            .map(String::as_str)
-            .or(is_main.then_some(""))
+        let declared = names.canonical.get(apparent).map(String::as_str);
+        declared.or(is_main.then_some(""))
     }
 
     /// The repository with this canonical name. As in `bazel query`, it is shown by the main
@@ -93,17 +67,11 @@ impl Workspace {
         let names = self.names(&self.main);
         let apparent = names.apparent.get_or_init(|| {
             // Of several names for one repository, the first stays.
-            let pairs = names
-                .canonical
-                .iter()
-                .rev()
-                .filter(|(_, it)| !it.is_empty());
+            let pairs = names.canonical.iter().rev();
             pairs.map(|(a, b)| (b.clone(), a.clone())).collect()
         });
-        RepoName::shown_as(
-            canonical,
-            apparent.get(canonical).map_or(canonical, |it| it),
-        )
+        let shown = apparent.get(canonical).map_or(canonical, String::as_str);
+        RepoName::shown_as(canonical, shown)
     }
 
     /// The repository that `from` calls `apparent`.
@@ -128,29 +96,20 @@ impl Workspace {
 
     /// An empty repository whose module depends on the main one alone.
     pub(crate) fn dependent_repo(&self, name: &str) -> Result<Arc<Repo>> {
-        let is_valid = name.starts_with(|it: char| it.is_ascii_alphabetic())
-            && name
-                .chars()
-                .all(|it| it.is_ascii_alphanumeric() || "_-.".contains(it));
+        let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
+        let is_valid =
+            name.starts_with(|it: char| it.is_ascii_alphabetic()) && name.chars().all(is_allowed);
         if !is_valid
             || self.declared_name(&self.main, name).is_some()
             || self.repo(RepoName::new(name)).is_some()
         {
-            return Err(
-                Diagnostic::error(format!("`{name}` is not a free name for a repository"))
-                    .help("use one such as `user`"),
-            );
+            let error = Diagnostic::error(format!("`{name}` is not a free name for a repository"));
+            return Err(error.help("use one such as `user`"));
         }
-        let own = self
-            .names(&self.main)
-            .canonical
-            .iter()
-            .filter(|(apparent, it)| {
-                !apparent.is_empty() && (it.is_empty() || WELL_KNOWN[..2].contains(&it.as_str()))
-            });
-        let mut canonical: Mapping = own
-            .map(|(apparent, it)| (apparent.clone(), it.clone()))
-            .collect();
+        let mut canonical = self.names(&self.main).canonical.clone();
+        canonical.retain(|apparent, it| {
+            !apparent.is_empty() && (it.is_empty() || WELL_KNOWN[..2].contains(&it.as_str()))
+        });
         canonical.insert(String::from(name), String::from(name));
         let repo = Repo::outside(RepoName::new(name), Arc::new(MemoryTree::default()));
         repo.names.get_or_init(|| Names {
@@ -181,11 +140,8 @@ impl Workspace {
         if self.flags.ignores_dev_dependencies {
             module = module.without_dev_dependencies();
         }
-        let injected = self
-            .flags
-            .injected_repos
-            .iter()
-            .map(|(name, folder)| RepoRuleCall {
+        for (name, folder) in &self.flags.injected_repos {
+            module.repo_rule_calls.push(RepoRuleCall {
                 rule: "local_repository".to_owned(),
                 name: name.clone(),
                 path: Some(folder.to_string()),
@@ -193,7 +149,7 @@ impl Workspace {
                 text: folder.to_string(),
                 file: None,
             });
-        module.repo_rule_calls.extend(injected);
+        }
         let mut names = self.module_names("", &module);
         names.canonical.insert(String::new(), String::new());
         // Not every repository that a WORKSPACE file's calls declare can be known without fetching.
@@ -205,29 +161,27 @@ impl Workspace {
     }
 
     fn names<'a>(&self, repo: &'a Repo) -> &'a Names {
-        repo.names.get_or_init(|| {
-            if self.bzlmod {
-                self.find_names(repo)
-            } else {
-                Names::default()
-            }
-        })
+        repo.names.get_or_init(|| self.find_names(repo))
     }
 
     fn find_names(&self, repo: &Repo) -> Names {
+        if !self.bzlmod {
+            return Names::default();
+        }
+        let own = repo.name.canonical();
         let separator = self.behaviour.repo_separator;
-        if let Some((owner, rest)) = repo.name.canonical().split_once(separator)
+        if let Some((owner, rest)) = own.split_once(separator)
             && let Some((_, last)) = rest.rsplit_once(separator)
         {
             let host = if matches!(owner, "" | "_main") {
                 Some(self.main.clone())
             } else {
-                self.repo(self.repo_name(&self.module_repo(owner)))
+                self.repo(self.module_repo(owner))
             };
             let host = host.as_ref().map(|host| self.names(host));
             return Names {
                 canonical: host.map(|host| host.canonical.clone()).unwrap_or_default(),
-                sibling_prefix: repo.name.canonical().strip_suffix(last).map(str::to_owned),
+                sibling_prefix: own.strip_suffix(last).map(str::to_owned),
                 is_closed: true,
                 module: host.and_then(|host| host.module.clone()),
                 ..Names::default()
@@ -235,16 +189,13 @@ impl Workspace {
         }
         match (self.read_module_file)(repo, "MODULE.bazel") {
             Ok(module) if !module.name.is_empty() || !module.deps.is_empty() => {
-                self.module_names(repo.name.canonical(), &module.without_dev_dependencies())
+                self.module_names(own, &module.without_dev_dependencies())
             }
             // Not a module: it sees what the main repository sees, as one from a WORKSPACE file
             // does.
             _ => {
                 let mut canonical = self.names(&self.main).canonical.clone();
-                canonical.insert(
-                    repo.name.plain().to_owned(),
-                    repo.name.canonical().to_owned(),
-                );
+                canonical.insert(repo.name.plain().to_owned(), own.to_owned());
                 Names {
                     canonical,
                     ..Names::default()
@@ -253,12 +204,12 @@ impl Workspace {
         }
     }
 
-    pub(super) fn module_repo(&self, module: &str) -> String {
-        let main = self
-            .main
-            .names
-            .get()
-            .and_then(|names| names.module.as_ref());
+    pub(super) fn module_repo(&self, module: &str) -> RepoName {
+        self.repo_name(&self.canonical_module_name(module))
+    }
+
+    fn canonical_module_name(&self, module: &str) -> String {
+        let main = self.main.names.get().and_then(|it| it.module.as_ref());
         if main.is_some_and(|(name, _)| name == module) {
             String::new()
         } else if WELL_KNOWN.contains(&module) {
@@ -268,27 +219,45 @@ impl Workspace {
         }
     }
 
-    /// The name of a repository that an extension in `host` makes.
-    fn extension_repo(&self, host: &str, extension: &str, name: &str) -> String {
+    /// How the canonical names of an extension's repositories start, such as `rules_python++pip+`.
+    fn extension_prefix(&self, host: &str, extension: &str) -> String {
         let separator = self.behaviour.repo_separator;
         let host = if host.is_empty() && separator == '~' {
             "_main"
         } else {
             host
         };
-        format!("{host}{separator}{extension}{separator}{name}")
+        format!("{host}{separator}{extension}{separator}")
+    }
+
+    /// Pairs each extension that a module uses with its `extension_prefix`. If two extensions in
+    /// one repository have the same name, the second gets a `2`.
+    fn extension_prefixes<'a>(
+        &self,
+        own: &str,
+        module: &'a ModuleFile,
+        mapping: &Mapping,
+    ) -> Vec<(&'a ExtensionUse, String)> {
+        let mut files = FxHashMap::<_, IndexSet<_>>::default();
+        let mut prefixes = Vec::new();
+        for used in &module.extensions {
+            let host = mapping.get(&used.host).map_or(own, String::as_str);
+            let namesakes = files.entry((host, &used.name)).or_default();
+            let name = match namesakes.insert_full(&used.file).0 {
+                0 => used.name.clone(),
+                earlier => format!("{}{}", used.name, earlier + 1),
+            };
+            prefixes.push((used, self.extension_prefix(host, &name)));
+        }
+        prefixes
     }
 
     fn module_names(&self, own: &str, module: &ModuleFile) -> Names {
         let mut canonical = self.module_mapping(own, module);
         let mut replacements = FxHashMap::default();
-        for (used, (host, extension)) in module
-            .extensions
-            .iter()
-            .zip(extension_names(own, module, &canonical))
-        {
+        for (used, prefix) in self.extension_prefixes(own, module, &canonical) {
             for (apparent, name) in &used.replaced {
-                let original = self.extension_repo(&host, &extension, name);
+                let original = format!("{prefix}{name}");
                 replacements.extend(canonical.get(apparent).map(|new| (original, new.clone())));
             }
         }
@@ -322,21 +291,12 @@ impl Workspace {
         };
         mapping.insert(own_name.clone(), own.to_owned());
         for dependency in &module.deps {
-            mapping.insert(
-                dependency.apparent.clone(),
-                self.module_repo(&dependency.module),
-            );
+            let canonical = self.canonical_module_name(&dependency.module);
+            mapping.insert(dependency.apparent.clone(), canonical);
         }
-        for (used, (host, extension)) in module
-            .extensions
-            .iter()
-            .zip(extension_names(own, module, &mapping))
-        {
+        for (used, prefix) in self.extension_prefixes(own, module, &mapping) {
             for (apparent, name) in &used.imported {
-                mapping.insert(
-                    apparent.clone(),
-                    self.extension_repo(&host, &extension, name),
-                );
+                mapping.insert(apparent.clone(), format!("{prefix}{name}"));
             }
         }
         let mut rules = IndexSet::new();
@@ -346,7 +306,7 @@ impl Workspace {
                 (8, index) => format!("_repo_rules{}", index + 1),
                 _ => call.rule.clone(),
             };
-            let canonical = self.extension_repo(own, &extension, &call.name);
+            let canonical = self.extension_prefix(own, &extension) + &call.name;
             mapping.insert(call.name.clone(), canonical);
         }
         mapping

@@ -10,7 +10,7 @@ use super::names::Names;
 use super::root::ROOT_MARKERS;
 use crate::base::diagnostic::{Diagnostic, Result, nearest};
 use crate::base::files::normalised;
-use crate::base::label::{Label, below, check_package, join};
+use crate::base::label::{Label, below, check_package, join, splits};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{Entry, Kind, Tree};
 use crate::model::Assumption;
@@ -73,25 +73,19 @@ impl Repo {
         Self::new(name, tree, format!("@{}//", name.plain()))
     }
 
-    pub(super) fn at(self, folder: Utf8PathBuf) -> Self {
-        Self {
-            folder: Some(folder),
-            ..self
-        }
+    pub(super) fn at(mut self, folder: Utf8PathBuf) -> Self {
+        self.folder = Some(folder);
+        self
     }
 
-    pub(super) fn fetched(self) -> Self {
-        Self {
-            is_fetched: true,
-            ..self
-        }
+    pub(super) fn fetched(mut self, folder: &Utf8Path) -> Self {
+        self.is_fetched = true;
+        self.at(folder.to_owned())
     }
 
-    pub(crate) fn embedded(self) -> Self {
-        Self {
-            is_embedded: true,
-            ..self
-        }
+    pub(crate) fn embedded(mut self) -> Self {
+        self.is_embedded = true;
+        self
     }
 
     /// A path of this repository as diagnostics show it: relative to the workspace, or after
@@ -130,12 +124,7 @@ impl Repo {
 
     /// The name of the BUILD file that makes `folder` a package.
     pub(crate) fn build_file(&self, folder: &str) -> Option<&'static str> {
-        if self.ignores(folder)
-            || self
-                .deleted_packages
-                .iter()
-                .any(|deleted| deleted == folder)
-        {
+        if self.ignores(folder) || self.deleted_packages.iter().any(|it| it == folder) {
             return None;
         }
         BUILD_FILES
@@ -169,23 +158,16 @@ impl Repo {
 
     /// The label of the file at `path`, in the nearest package around it or else in its own folder.
     pub(crate) fn label_of(&self, path: &str) -> Label {
-        let mut splits = path
-            .rmatch_indices('/')
-            .map(|(at, _)| (&path[..at], &path[at + 1..]))
-            .chain([("", path)]);
-        let (package, name) = splits
-            .clone()
-            .find(|(folder, _)| self.is_package(folder))
-            .or(splits.next())
-            .unwrap_or(("", path));
+        let mut candidates = splits(path).chain([("", path)]);
+        let nearest = candidates.find(|(folder, _)| self.is_package(folder));
+        let (package, name) = nearest.or(path.rsplit_once('/')).unwrap_or(("", path));
         Label::new(self.name, package, name)
     }
 
     /// The package inside `package` that the file `name` really belongs to.
     pub(crate) fn crossed_subpackage(&self, package: &str, name: &str) -> Option<String> {
-        name.rmatch_indices('/')
-            .map(|(end, _)| join(package, &name[..end]))
-            .find(|folder| self.is_package(folder))
+        let mut folders = splits(name).map(|(folder, _)| join(package, folder));
+        folders.find(|folder| self.is_package(folder))
     }
 
     /// Offers the path that `path` most likely mistypes.
@@ -209,18 +191,14 @@ impl Repo {
         let listed = self.ignored_folders.get_or_init(|| {
             let bytes = self.tree.read(".bazelignore").unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
-            let lines = text
-                .lines()
-                .filter(|line| !line.is_empty() && !line.starts_with('#'));
-            lines
+            text.lines()
+                .filter(|line| !line.is_empty() && !line.starts_with('#'))
                 .map(|line| normalised(line.trim_start_matches('/')).into_string())
                 .collect()
         });
         let matches = |pattern: &String| {
-            matches_path(
-                &pattern.split('/').chain(["**"]).collect::<Vec<_>>(),
-                &folder.split('/').collect::<Vec<_>>(),
-            )
+            let pattern: Vec<_> = pattern.split('/').chain(["**"]).collect();
+            matches_path(&pattern, &folder.split('/').collect::<Vec<_>>())
         };
         (listed.iter())
             .chain(&self.vendor_folder)
@@ -265,9 +243,7 @@ impl Repo {
         if self.is_package(folder) {
             found(folder, Ok(()));
         }
-        let follows_links = !entries
-            .iter()
-            .any(|entry| &*entry.name == DONT_FOLLOW_LINKS);
+        let follows_links = !entries.iter().any(|it| &*it.name == DONT_FOLLOW_LINKS);
         let is_entered =
             |entry: &&Entry| entry.kind == Kind::Folder && (follows_links || !entry.is_link);
         for entry in entries.iter().filter(is_entered) {

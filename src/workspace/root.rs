@@ -38,17 +38,13 @@ impl Root {
             .as_ref()
             .map(|root| from_bazel("BUILD_WORKING_DIRECTORY").unwrap_or_else(|| root.clone()));
         let here = real(start.as_deref().unwrap_or(".".into()))?;
-        let path = match given.or(bazel_root.as_deref()) {
-            Some(folder) => Some(real(&here.join(folder)).map_err(|_| not_a_folder(folder))?),
-            None => Self::around(&here).map(Utf8Path::to_owned),
+        let path = match (given.or(bazel_root.as_deref()), Self::around(&here)) {
+            (Some(folder), _) => real(&here.join(folder)).map_err(|_| not_a_folder(folder))?,
+            (None, Some(nearest)) => nearest.to_owned(),
+            (None, None) => return Ok(None),
         };
-        Ok(path.map(|path| Self {
-            folder: here
-                .strip_prefix(&path)
-                .map(Utf8Path::to_string)
-                .unwrap_or_default(),
-            path,
-        }))
+        let folder = here.strip_prefix(&path).unwrap_or("".into()).to_string();
+        Ok(Some(Self { path, folder }))
     }
 
     /// The nearest root at or above a folder.

@@ -181,10 +181,8 @@ impl TryFrom<String> for Symbol {
         let (file, name) = text
             .rsplit_once('%')
             .ok_or_else(|| format!("`{text}` is not of the form `@repo//package:file.bzl%NAME`"))?;
-        Ok(Self(
-            ExternalFile::try_from(file.to_owned())?.0,
-            name.to_owned(),
-        ))
+        let ExternalFile(file) = file.to_owned().try_into()?;
+        Ok(Self(file, name.to_owned()))
     }
 }
 
@@ -194,9 +192,8 @@ fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Version>
         toml::Value::Integer(major) => major.to_string(),
         // As a number, 7.10 would be 7.1.
         _ => {
-            return Err(de::Error::custom(
-                "write the version in quotes, as in \"7.7.1\"",
-            ));
+            let message = "write the version in quotes, as in \"7.7.1\"";
+            return Err(de::Error::custom(message));
         }
     };
     text.parse().map(Some).map_err(de::Error::custom)
@@ -204,36 +201,31 @@ fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Version>
 
 impl Settings {
     pub(super) fn read(tree: &dyn Tree) -> Result<Self> {
-        let bytes = match tree.read(SETTINGS_FILE) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
-            bytes => bytes.map_err(|error| {
-                Diagnostic::error(format!("cannot read {SETTINGS_FILE}: {error}"))
-            })?,
-        };
-        Self::parse(SETTINGS_FILE, &bytes)
+        match tree.read(SETTINGS_FILE) {
+            Ok(bytes) => Self::parse(SETTINGS_FILE, &bytes),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(Diagnostic::error(format!(
+                "cannot read {SETTINGS_FILE}: {error}"
+            ))),
+        }
     }
 
     pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Self> {
         toml::from_slice(bytes).map_err(|error| {
-            let mut diagnostic = Diagnostic::error(format!(
-                "{file}: {}",
-                error.message().replace("unknown field", "unknown key")
-            ));
+            let message = error.message().replace("unknown field", "unknown key");
+            let mut diagnostic = Diagnostic::error(format!("{file}: {message}"));
             if let Some(span) = error.span() {
                 diagnostic = diagnostic.at(Location::new(file, bytes, span));
             }
-            if error.message().starts_with("duplicate key") {
+            if message.starts_with("duplicate key") {
                 diagnostic = diagnostic
                     .help("name each table and key once; put new lines under the existing heading");
             }
             // Serde quotes the unknown key first, and then each that it expects.
             let mut quoted = error.message().split('`').skip(1).step_by(2);
-            match quoted
-                .next()
-                .filter(|_| error.message().starts_with("unknown "))
-            {
-                Some(key) => diagnostic.suggest(key, quoted),
-                None => diagnostic,
+            match quoted.next() {
+                Some(key) if message.starts_with("unknown ") => diagnostic.suggest(key, quoted),
+                _ => diagnostic,
             }
         })
     }

@@ -5,6 +5,7 @@ use super::fetched::OutputBase;
 use super::flags::Flags;
 use super::{Command, Options, Root, Settings};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::files::text_of;
 use crate::base::tree::Tree;
 use crate::base::version::Version;
 use crate::model::Assumption;
@@ -32,12 +33,9 @@ impl Setup {
         let named = named.or_else(|| pinned_version(tree, &mut warnings));
         let mut rc = read_rc(tree, named);
         let startup = resolved(&rc, "startup").unwrap_or_default();
-        let given_base = settings
-            .output_base
-            .as_ref()
-            .map(|base| root.path.join(base));
-        let output_base =
-            OutputBase::new(root, options.output_base.clone().or(given_base), &startup)?;
+        let in_settings = settings.output_base.as_ref().map(|it| root.path.join(it));
+        let given_base = options.output_base.clone().or(in_settings);
+        let output_base = OutputBase::new(root, given_base, &startup)?;
         let version = named.or_else(|| output_base.version());
         if version != named {
             rc = read_rc(tree, version);
@@ -51,11 +49,8 @@ impl Setup {
         let invocation = outcome.clone().unwrap_or_default();
         let mut flags = Flags::of(&invocation, version.unwrap_or(Version::DEFAULT), root);
         if let Err(error) = outcome {
-            warnings.push(
-                error
-                    .into_warning()
-                    .note("the flags in .bazelrc are not applied"),
-            );
+            let warning = error.into_warning();
+            warnings.push(warning.note("the flags in .bazelrc are not applied"));
             flags.assumptions.push(Assumption::UnreadFlags);
         }
         warnings.extend(invocation.undefined_configs.iter().cloned());
@@ -72,11 +67,8 @@ impl Setup {
 
 fn read_rc(tree: &dyn Tree, version: Option<Version>) -> Result<Bazelrc> {
     let read = |path: &str| Some(String::from_utf8_lossy(&tree.read(path).ok()?).into_owned());
-    Bazelrc::read(
-        &[".bazelrc"],
-        &version.unwrap_or(Version::DEFAULT).to_string(),
-        &read,
-    )
+    let version = version.unwrap_or(Version::DEFAULT).to_string();
+    Bazelrc::read(&[".bazelrc"], &version, &read)
 }
 
 fn resolved(rc: &Result<Bazelrc>, command: &str) -> Result<Invocation> {
@@ -86,25 +78,20 @@ fn resolved(rc: &Result<Bazelrc>, command: &str) -> Result<Invocation> {
 }
 
 fn warning_if_unknown(version: Version) -> Option<Diagnostic> {
-    let nearest = version
-        .major
-        .clamp(Version::OLDEST_MAJOR, Version::NEWEST_MAJOR);
+    let nearest = version.known_major();
     let message = format!("bzlgen does not know Bazel {version}, and behaves as Bazel {nearest}");
     (nearest != version.major).then(|| Diagnostic::warning(message))
 }
 
 fn pinned_version(tree: &dyn Tree, warnings: &mut Vec<Diagnostic>) -> Option<Version> {
-    let bytes = tree.read(".bazelversion").ok()?;
-    let text = crate::base::files::text_of(&bytes);
+    let text = text_of(&tree.read(".bazelversion").ok()?);
     let mut lines = text.lines().map(str::trim);
     let line = lines.find(|line| !line.is_empty() && !line.starts_with('#'))?;
     let unreadable = |error| {
-        let message = format!(
-            ".bazelversion: {error}; behaving as Bazel {}",
-            Version::DEFAULT
-        );
+        let default = Version::DEFAULT;
+        let message = format!(".bazelversion: {error}; behaving as Bazel {default}");
         warnings.push(Diagnostic::warning(message).help("choose a version with `--bazel-version`"));
-        Version::DEFAULT
+        default
     };
     Some(line.parse().unwrap_or_else(unreadable))
 }

@@ -1,14 +1,13 @@
 //! The files that differ between two states of a checkout, by absolute path.
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Kind, Tree};
 use crate::base::files::normalised;
-use crate::base::label::join;
+use crate::base::label::{join, splits};
 
 /// Links are followed through this many others.
 const MOST_LINKS: usize = 8;
@@ -58,9 +57,7 @@ impl Changes {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&Utf8Path, &Change)> {
-        self.0
-            .iter()
-            .map(|(path, change)| (Utf8Path::new(path), change))
+        self.0.iter().map(|(path, change)| (path.as_ref(), change))
     }
 
     pub(crate) fn retain(&mut self, keeps: impl Fn(&Utf8Path) -> bool) {
@@ -69,20 +66,15 @@ impl Changes {
 
     /// What changes the file at `path`.
     pub(crate) fn of_file(&self, path: &str) -> Option<&Change> {
-        let mut around = path
-            .rmatch_indices('/')
-            .filter_map(|(end, _)| self.0.get(&path[..end]));
-        self.0
-            .get(path)
-            .or_else(|| around.find(|change| change.edit == Edit::Replaced))
+        let mut around = splits(path).filter_map(|(folder, _)| self.0.get(folder));
+        let own = self.0.get(path);
+        own.or_else(|| around.find(|change| change.edit == Edit::Replaced))
     }
 
     /// The first change to a file with such a name, in any folder.
     pub(crate) fn of_file_named(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&Change> {
-        let found = self
-            .iter()
-            .find(|(path, _)| path.file_name().is_some_and(&is_wanted));
-        found.map(|(_, change)| change)
+        self.iter()
+            .find_map(|(path, change)| is_wanted(path.file_name()?).then_some(change))
     }
 
     /// What changes a file, or anything in a folder.
@@ -94,18 +86,13 @@ impl Changes {
     /// What makes files come or go in a folder, at any depth.
     pub(crate) fn reshaping(&self, folder: &str) -> Option<&Change> {
         let inside = self.below(folder).map(|(_, change)| change);
-        self.of_file(folder)
-            .into_iter()
-            .chain(inside)
-            .find(|change| change.edit != Edit::Modified)
+        let mut all = self.of_file(folder).into_iter().chain(inside);
+        all.find(|change| change.edit != Edit::Modified)
     }
 
     fn below(&self, folder: &str) -> impl Iterator<Item = (&String, &Change)> {
         // `0` is the character after `/`.
-        self.0.range((
-            Bound::Included(format!("{folder}/")),
-            Bound::Excluded(format!("{folder}0")),
-        ))
+        self.0.range(format!("{folder}/")..format!("{folder}0"))
     }
 
     /// Adds each path that leads to a change through a link.
@@ -116,16 +103,15 @@ impl Changes {
             .collect();
         for round in 0..MOST_LINKS {
             let mut found = Vec::new();
-            // A link to a folder around it would lead to ever longer paths.
-            for (link, target) in resolved
-                .iter()
-                .filter(|(link, to)| round == 0 || !link.starts_with(to))
-            {
+            for (link, target) in &resolved {
+                // A link to a folder around it would lead to ever longer paths.
+                if round > 0 && link.starts_with(target) {
+                    continue;
+                }
                 let target = target.as_str();
-                found.extend(
-                    self.of_file(target)
-                        .map(|change| (link.to_string(), change.clone())),
-                );
+                if let Some(change) = self.of_file(target) {
+                    found.push((link.to_string(), change.clone()));
+                }
                 for (path, change) in self.below(target) {
                     let inside = &path[target.len()..];
                     found.push((format!("{link}{inside}"), change.clone()));

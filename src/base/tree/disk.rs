@@ -39,11 +39,8 @@ impl DiskTree {
         let mut route = Utf8Path::new(folder)
             .ancestors()
             .filter_map(|step| self.root.join(step).canonicalize().ok());
-        Some(if route.any(|step| step.starts_with(&target)) {
-            Kind::Loop
-        } else {
-            Kind::Folder
-        })
+        let is_loop = route.any(|step| step.starts_with(&target));
+        Some(if is_loop { Kind::Loop } else { Kind::Folder })
     }
 }
 
@@ -61,22 +58,16 @@ impl Tree for DiskTree {
                 kind if kind.is_dir() => Some(Kind::Folder),
                 kind => kind.is_file().then_some(Kind::File),
             };
-            let name = entry
-                .file_name()
-                .into_string()
-                .unwrap_or_else(|name| name.to_string_lossy().into_owned());
             entries.extend(kind.map(|kind| Entry {
-                name: name.into(),
+                name: entry.file_name().to_string_lossy().into(),
                 kind,
                 is_link: file_type.is_symlink(),
             }));
         }
         entries.sort_unstable();
         let entries = Arc::<[Entry]>::from(entries);
-        self.listings
-            .write()
-            .unwrap()
-            .insert(folder.to_owned(), entries.clone());
+        let mut listings = self.listings.write().unwrap();
+        listings.insert(folder.to_owned(), entries.clone());
         Ok(entries)
     }
 
@@ -86,15 +77,10 @@ impl Tree for DiskTree {
 
     fn kind(&self, path: &str) -> Option<Kind> {
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        match self.listed(folder) {
-            Some(entries) if !path.is_empty() => find(&entries, name),
-            _ => fs::metadata(self.root.join(path)).ok().map(|file| {
-                if file.is_dir() {
-                    Kind::Folder
-                } else {
-                    Kind::File
-                }
-            }),
+        if let Some(entries) = self.listed(folder).filter(|_| !path.is_empty()) {
+            return find(&entries, name);
         }
+        let is_folder = fs::metadata(self.root.join(path)).ok()?.is_dir();
+        Some(if is_folder { Kind::Folder } else { Kind::File })
     }
 }

@@ -19,21 +19,17 @@ impl MemoryTree {
 
 impl Tree for MemoryTree {
     fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>> {
-        let entries: BTreeSet<_> = (self.0.keys())
-            .filter_map(|path| below(path, folder).filter(|rest| !rest.is_empty()))
-            .map(|rest| match rest.split_once('/') {
-                Some((name, _)) => Entry {
-                    name: name.into(),
-                    kind: Kind::Folder,
-                    is_link: false,
-                },
-                None => Entry {
-                    name: rest.into(),
-                    kind: Kind::File,
-                    is_link: false,
-                },
-            })
-            .collect();
+        let mut entries = BTreeSet::new();
+        let inside = self.0.keys().filter_map(|path| below(path, folder));
+        for rest in inside.filter(|rest| !rest.is_empty()) {
+            let name = rest.split('/').next().unwrap_or(rest);
+            let is_file = name == rest;
+            entries.insert(Entry {
+                name: name.into(),
+                kind: if is_file { Kind::File } else { Kind::Folder },
+                is_link: false,
+            });
+        }
         if entries.is_empty() && !folder.is_empty() {
             return Err(io::ErrorKind::NotFound.into());
         }
@@ -41,9 +37,6 @@ impl Tree for MemoryTree {
     }
 
     fn read(&self, file: &str) -> io::Result<Vec<u8>> {
-        self.0
-            .get(file)
-            .map(|bytes| bytes.to_vec())
-            .ok_or_else(|| io::ErrorKind::NotFound.into())
+        Ok(self.0.get(file).ok_or(io::ErrorKind::NotFound)?.to_vec())
     }
 }

@@ -57,10 +57,8 @@ pub(crate) trait Tree: Send + Sync {
 }
 
 fn find(entries: &[Entry], name: &str) -> Option<Kind> {
-    entries
-        .binary_search_by(|entry| (*entry.name).cmp(name))
-        .ok()
-        .map(|index| entries[index].kind)
+    let found = entries.binary_search_by(|entry| (*entry.name).cmp(name));
+    Some(entries[found.ok()?].kind)
 }
 
 /// A folder of another tree.

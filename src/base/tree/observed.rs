@@ -59,14 +59,15 @@ impl Observations {
     /// Waits until a path is no longer as it was seen, and returns it.
     pub(crate) fn wait_for_change(&self) -> Result<Utf8PathBuf> {
         let mut record = self.0.lock().unwrap();
-        record
-            .fault
-            .take()
-            .map_or(Ok(()), |it| Err(cannot_watch(it)))?;
+        if let Some(fault) = record.fault.take() {
+            return Err(cannot_watch(fault));
+        }
         for event in &record.events {
             let event = event.map_err(cannot_watch)?;
             let mut paths = event.paths.iter().filter_map(|it| Utf8Path::from_path(it));
-            if let Some(path) = paths.find(|path| !event.kind.is_access() && record.notices(path)) {
+            if let Some(path) =
+                paths.find(|path| !event.kind.is_access() && record.is_affected_by(path))
+            {
                 std::thread::sleep(PAUSE);
                 return Ok(path.to_owned());
             }
@@ -95,15 +96,12 @@ impl Record {
         }
     }
 
-    fn notices(&self, path: &Utf8Path) -> bool {
-        let mut at_or_below = self.paths.range(path.to_owned()..);
+    fn is_affected_by(&self, path: &Utf8Path) -> bool {
+        let at_or_below = self.paths.range(path.to_owned()..).next();
         let listing = path.parent().and_then(|folder| self.listings.get(folder));
-        let was_listed =
-            listing.map(|entries| entries.iter().any(|it| Some(&*it.name) == path.file_name()));
-        at_or_below
-            .next()
-            .is_some_and(|seen| seen.starts_with(path))
-            || was_listed.is_some_and(|was_there| was_there != path.exists())
+        let is_path = |entry: &Entry| Some(&*entry.name) == path.file_name();
+        at_or_below.is_some_and(|seen| seen.starts_with(path))
+            || listing.is_some_and(|entries| entries.iter().any(is_path) != path.exists())
     }
 }
 
@@ -123,11 +121,10 @@ impl Observed {
 impl Tree for Observed {
     fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>> {
         let mut record = self.observations.0.lock().unwrap();
-        record.watch(&self.root.join(folder));
+        let path = self.root.join(folder);
+        record.watch(&path);
         let entries = self.disk.list(folder)?;
-        record
-            .listings
-            .insert(self.root.join(folder), entries.clone());
+        record.listings.insert(path, entries.clone());
         Ok(entries)
     }
 

@@ -61,13 +61,10 @@ impl Tree for PatchedTree {
     }
 
     fn elsewhere(&self, folder: &Utf8Path) -> Arc<dyn Tree> {
-        let (patch, place) = (self.patch.clone(), folder.to_owned());
+        let base = self.base.elsewhere(folder);
+        let patch = self.patch.clone();
+        let place = folder.to_owned();
         let deferred = Box::new(move || patch.elsewhere(&place));
-        Arc::new(Self::new(
-            folder,
-            self.base.elsewhere(folder),
-            self.changes.clone(),
-            deferred,
-        ))
+        Arc::new(Self::new(folder, base, self.changes.clone(), deferred))
     }
 }

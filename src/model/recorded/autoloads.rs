@@ -40,9 +40,7 @@ impl Builtins {
     pub(crate) fn autoloads(self) -> impl Iterator<Item = Autoload> {
         self.pick(RECORDINGS).lines().filter_map(|line| {
             let mut words = line.split(' ');
-            let kind = words
-                .next()
-                .filter(|kind| matches!(*kind, "rule" | "global"))?;
+            let kind = words.next().filter(|it| matches!(*it, "rule" | "global"))?;
             let name = words.next()?;
             let label = LabelParts::parse(words.next()?).ok()?;
             Some(Autoload {

@@ -17,9 +17,8 @@ const RECORDINGS: [&str; 3] = [
 
 /// A rule that this Bazel has left to a rule set is taken to depend on what it last did.
 fn words(builtins: Builtins, kind: &str) -> impl Iterator<Item = &'static str> {
-    let mut lines = builtins
-        .and_older()
-        .flat_map(|it| it.pick(RECORDINGS).lines());
+    let recordings = builtins.and_older().map(|it| it.pick(RECORDINGS));
+    let mut lines = recordings.flat_map(str::lines);
     let line = lines.find(|line| line.split(' ').next() == Some(kind));
     line.unwrap_or_default().split(' ').skip(1)
 }
@@ -36,9 +35,8 @@ pub(super) fn add(class: &mut RuleClass, builtins: Builtins, kind: &str) {
                 label,
                 is_tool: role == "tool",
             });
-            class
-                .implicit
-                .extend(implicit.filter(|implicit| !class.implicit.contains(implicit)));
+            let new = implicit.filter(|it| !class.implicit.contains(it));
+            class.implicit.extend(new);
         } else if let Some(spec) = class.attrs.get_mut(rest) {
             spec.is_tool |= role == "tool";
             spec.is_nodep |= role == "nodep";

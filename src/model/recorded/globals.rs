@@ -28,16 +28,12 @@ pub(crate) enum Global {
 impl Global {
     /// Each name with its type.
     pub(crate) fn members(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let words = if let Self::Object { members, .. } = self {
-            members
-        } else {
-            ""
+        let words = match self {
+            Self::Object { members, .. } => members.split_whitespace(),
+            Self::Plain(_) => "".split_whitespace(),
         };
-        let typed = |word: &'static str| {
-            word.split_once(':')
-                .unwrap_or((word, "builtin_function_or_method"))
-        };
-        words.split_whitespace().map(typed)
+        let function = "builtin_function_or_method";
+        words.map(move |word| word.split_once(':').unwrap_or((word, function)))
     }
 }
 
@@ -57,10 +53,8 @@ impl Builtins {
     }
 
     pub(crate) fn global_names(self) -> impl Iterator<Item = &'static str> {
-        self.expressions()
-            .keys()
-            .copied()
-            .filter(|name| !name.contains(['.', '(']))
+        let expressions = self.expressions().keys().copied();
+        expressions.filter(|name| !name.contains(['.', '(']))
     }
 
     pub(crate) fn global(self, expression: &str) -> Option<Global> {

@@ -26,18 +26,14 @@ impl Builtins {
 
     pub(crate) fn of(version: Version) -> Self {
         Self {
-            major: version
-                .major
-                .clamp(Version::OLDEST_MAJOR, Version::NEWEST_MAJOR),
+            major: version.known_major(),
         }
     }
 
     /// These, and then those of each older Bazel.
     pub(crate) fn and_older(self) -> impl Iterator<Item = Self> {
-        Self::ALL
-            .into_iter()
-            .rev()
-            .filter(move |it| it.major <= self.major)
+        let newest_first = Self::ALL.into_iter().rev();
+        newest_first.filter(move |it| it.major <= self.major)
     }
 
     /// Its own of three things that are listed oldest first.
@@ -56,9 +52,6 @@ fn lines(recording: &'static str, keyword: &'static str) -> impl Iterator<Item =
 /// The recordings name only `bazel_tools` and `platforms`, whose canonical names are their plain ones.
 fn absolute_label(text: &str) -> Option<Label> {
     let parts = LabelParts::parse(text).ok()?;
-    Some(Label::new(
-        RepoName::new(parts.repo.unwrap_or("")),
-        parts.package?,
-        parts.name,
-    ))
+    let repo = RepoName::new(parts.repo.unwrap_or(""));
+    Some(Label::new(repo, parts.package?, parts.name))
 }

@@ -11,6 +11,8 @@
 //!
 //! A kind in angle brackets stands for what every such rule written in Starlark has.
 
+use std::str::Split;
+
 use super::{Builtins, absolute_label, dependencies, lines};
 use crate::model::{AttrSpec, AttrType, AttrValue, RuleClass};
 
@@ -43,11 +45,7 @@ impl Base {
 }
 
 impl Builtins {
-    fn words(
-        self,
-        keyword: &'static str,
-        kind: &str,
-    ) -> Option<impl Iterator<Item = &'static str>> {
+    fn words(self, keyword: &'static str, kind: &str) -> Option<Split<'static, char>> {
         let mut lines = lines(self.pick(RECORDINGS), keyword);
         let words = lines.find_map(|line| line.strip_prefix(kind)?.strip_prefix(' '))?;
         Some(words.split(' '))
@@ -64,16 +62,13 @@ impl Builtins {
     pub(crate) fn rule(self, kind: &str) -> Option<RuleClass> {
         let attrs = self.words("rule", kind)?.filter_map(attribute);
         let is_test = kind.ends_with("_test");
+        let renamed = self.words("class", kind).and_then(|mut it| it.next());
         let mut class = RuleClass {
             attrs: attrs.map(|(name, spec)| (name.into(), spec)).collect(),
             outputs: self.words("outputs", kind).into_iter().flatten().collect(),
             is_test,
             is_executable: is_test || kind.ends_with("_binary"),
-            ..RuleClass::named(
-                self.words("class", kind)
-                    .and_then(|mut it| it.next())
-                    .unwrap_or(kind),
-            )
+            ..RuleClass::named(renamed.unwrap_or(kind))
         };
         dependencies::add(&mut class, self, kind);
         Some(class)
@@ -118,35 +113,32 @@ impl Builtins {
 
 fn attribute(word: &str) -> Option<(&str, AttrSpec)> {
     let mut fields = word.splitn(4, ':');
-    let (name, kind) = (fields.next()?, AttrType::named(fields.next()?)?);
+    let name = fields.next()?;
+    let kind = AttrType::named(fields.next()?)?;
     let flags = fields.next().unwrap_or("");
-    let default = fields
-        .next()
-        .and_then(|text| serde_json::from_str(text).ok());
+    let json = fields.next().and_then(|it| serde_json::from_str(it).ok());
+    let default = json.and_then(|json| value(kind, &json));
     let spec = AttrSpec {
         is_mandatory: flags.contains('m'),
         is_configurable: !flags.contains('f'),
         is_sorted: flags.contains('s'),
         hides_default: flags.contains('h'),
         is_dropped: flags.contains('d'),
-        default: default
-            .and_then(|json| value(kind, &json))
-            .unwrap_or_else(|| kind.zero()),
-        allowed: allowed(name)
-            .iter()
-            .map(|word| AttrValue::String((*word).to_owned()))
-            .collect(),
+        default: default.unwrap_or_else(|| kind.zero()),
+        allowed: allowed_values(name),
         ..AttrSpec::new(kind)
     };
     Some((name, spec))
 }
 
-fn allowed(attribute: &str) -> &[&str] {
-    match attribute {
+fn allowed_values(attribute: &str) -> Vec<AttrValue> {
+    let words: &[&str] = match attribute {
         "python_version" => &["PY2", "PY3", "_INTERNAL_SENTINEL"],
         "srcs_version" => &["PY2", "PY2ONLY", "PY2AND3", "PY3", "PY3ONLY"],
         _ => &[],
-    }
+    };
+    let text = |word: &&str| AttrValue::String((*word).to_owned());
+    words.iter().map(text).collect()
 }
 
 fn value(kind: AttrType, json: &serde_json::Value) -> Option<AttrValue> {
@@ -155,12 +147,10 @@ fn value(kind: AttrType, json: &serde_json::Value) -> Option<AttrValue> {
         AttrType::Int | AttrType::Tristate => AttrValue::Int(json.as_i64()?),
         AttrType::String => AttrValue::String(json.as_str()?.to_owned()),
         AttrType::Label => AttrValue::Label(absolute_label(json.as_str()?)?),
-        AttrType::List(item) => AttrValue::List(
-            json.as_array()?
-                .iter()
-                .map(|json| value(*item, json))
-                .collect::<Option<_>>()?,
-        ),
+        AttrType::List(item) => {
+            let items = json.as_array()?.iter().map(|json| value(*item, json));
+            AttrValue::List(items.collect::<Option<_>>()?)
+        }
         _ => return None,
     })
 }

@@ -36,12 +36,8 @@ pub(super) fn target(out: &mut String, package: &Package, target: &Rule, protect
     if let Origin::Absent(file) = &target.class.origin {
         let _ = writeln!(out, "# Not expanded: {file} is absent.");
     }
-    let _ = writeln!(
-        out,
-        "{}(\n    name = {},",
-        target.kind(),
-        quote(target.label.name())
-    );
+    let name = quote(target.label.name());
+    let _ = writeln!(out, "{}(\n    name = {name},", target.kind());
     let mut attrs: Vec<_> = target.attrs.iter().collect();
     attrs.sort_by_key(|(name, _)| {
         let position = |list: &[&str]| list.iter().position(|known| *known == &**name);
@@ -85,13 +81,10 @@ impl Writer<'_> {
             AttrValue::None => self.out.push_str("None"),
             AttrValue::Bool(truth) => self.out.push_str(if *truth { "True" } else { "False" }),
             AttrValue::Int(number) => self.out.push_str(&number.to_string()),
-            AttrValue::String(text) => {
-                self.out.push_str(&if text.trim().contains('\n') {
-                    quote_lines(text)
-                } else {
-                    quote(text)
-                });
+            AttrValue::String(text) if text.trim().contains('\n') => {
+                self.out.push_str(&quote_lines(text));
             }
+            AttrValue::String(text) => self.out.push_str(&quote(text)),
             AttrValue::Label(label) => {
                 let wants_colon = self.wants_colon;
                 self.label(label, || wants_colon(label.name()));
@@ -133,15 +126,9 @@ impl Writer<'_> {
             }
             .value(item, 0);
             let text = text.trim_matches('"');
-            let group = [":", "//", "@"]
-                .iter()
-                .position(|start| text.starts_with(start));
-            (
-                group,
-                text.split(['.', ':'])
-                    .map(str::to_owned)
-                    .collect::<Vec<_>>(),
-            )
+            let group = [":", "//", "@"].iter().position(|it| text.starts_with(it));
+            let pieces: Vec<_> = text.split(['.', ':']).map(str::to_owned).collect();
+            (group, pieces)
         };
         items.iter().map(key).is_sorted_by(|a, b| a < b)
     }
@@ -155,22 +142,17 @@ impl Writer<'_> {
         // Plain values before the first select would merge when read back, so one of them is
         // written as a select.
         let is_plain = |part: &Part| matches!(part, Part::Value(value) if !matches!(value, AttrValue::Unknown(_)));
-        let disguised = parts
-            .iter()
-            .take(2)
-            .all(is_plain)
-            .then(|| parts.len().min(2) - 1);
+        let starts_plain = parts.iter().take(2).all(is_plain);
+        let as_select = starts_plain.then(|| parts.len().min(2) - 1);
         for (index, part) in parts.iter().enumerate() {
             if index > 0 {
                 self.out.push_str(if of_dicts { " | " } else { " + " });
             }
             match part {
                 Part::Select(cases) => self.cases(cases, depth),
-                Part::Value(value) if disguised == Some(index) || *value == AttrValue::None => {
-                    self.cases(
-                        &[(Label::main("conditions", "default"), value.clone())],
-                        depth,
-                    );
+                Part::Value(value) if as_select == Some(index) || *value == AttrValue::None => {
+                    let default = Label::main("conditions", "default");
+                    self.cases(&[(default, value.clone())], depth);
                 }
                 Part::Value(value) => self.value(value, depth),
             }
@@ -217,7 +199,8 @@ impl Writer<'_> {
     }
 
     fn label(&mut self, label: &Label, wants_colon: impl Fn() -> bool) {
-        let (package, name) = (label.package(), label.name());
+        let package = label.package();
+        let name = label.name();
         let repo = label.repo().written();
         let is_special = matches!(package, "conditions" | "visibility") && repo.is_empty();
         let text = if label.is_in(self.home) && !is_special {
@@ -246,12 +229,8 @@ pub(crate) fn quote(text: &str) -> String {
     let mut out = String::with_capacity(text.len() + 2);
     out.push('"');
     let is_special = |byte: u8| byte.is_ascii_control() | (byte == b'"') | (byte == b'\\');
-    if text
-        .bytes()
-        .fold(false, |found, byte| found | is_special(byte))
-    {
-        text.chars()
-            .for_each(|character| escape(&mut out, character));
+    if text.bytes().fold(false, |found, it| found | is_special(it)) {
+        text.chars().for_each(|it| escape(&mut out, it));
     } else {
         out.push_str(text);
     }

@@ -37,7 +37,7 @@ pub(super) fn target(out: &mut Json, package: &Package, target: &Rule) {
     out.push_str(",\"attrs\":");
     sequence(out, "{}", &target.attrs, |out, (name, attr)| {
         match (&**name, attr) {
-            _ if target.is_unexpanded() && !matches!(&**name, "visibility") => {
+            _ if target.is_unexpanded() && &**name != "visibility" => {
                 entry(out, name, &target.with_absolute_labels(name, attr));
             }
             ("visibility", AttrValue::List(items)) => {
@@ -62,11 +62,8 @@ pub(super) fn target(out: &mut Json, package: &Package, target: &Rule) {
             string(out, &frame.function);
             out.push_str(",\"file\":");
             string(out, &frame.file);
-            let _ = write!(
-                out.text,
-                ",\"line\":{},\"column\":{}}}",
-                frame.line, frame.column
-            );
+            let _ = write!(out.text, ",\"line\":{}", frame.line);
+            let _ = write!(out.text, ",\"column\":{}}}", frame.column);
         });
     }
     out.push_str("}\n");
@@ -91,12 +88,9 @@ fn rests_on(out: &mut Json, assumptions: &[Assumption]) {
 
 /// Bazel gives a visibility as strings, in which a canonical name keeps its `@@`.
 fn grant(out: &mut Json, item: &AttrValue) {
-    match item
-        .as_label()
-        .filter(|label| label.repo().is_shown_canonically())
-    {
-        Some(label) => string(out, &format!("@{label}")),
-        None => value(out, item),
+    match item.as_label() {
+        Some(label) if label.repo().is_shown_canonically() => string(out, &format!("@{label}")),
+        _ => value(out, item),
     }
 }
 

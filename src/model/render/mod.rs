@@ -4,10 +4,10 @@ mod build;
 mod caveats;
 mod json;
 
+use std::fmt::Write;
 use std::slice;
 
 pub(crate) use build::{quote, value_text};
-
 pub(crate) use caveats::Detail;
 
 use self::json::Json;
@@ -68,14 +68,7 @@ impl Package {
                 Format::Jsonl => json::target(&mut json, self, rule),
                 Format::Label => out.extend([rule.label.as_str(), "\n"]),
                 Format::LabelKind => {
-                    out.extend([
-                        rule.kind(),
-                        " ",
-                        rule.noun(),
-                        " ",
-                        rule.label.as_str(),
-                        "\n",
-                    ]);
+                    let _ = writeln!(out, "{} {} {}", rule.kind(), rule.noun(), rule.label);
                 }
             }
             if json.text.len() >= PIECE_BYTES || index + 1 == rules.len() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Bazelrc, File, Line, Word};
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::Result;
 
 /// Also ends a loop that spells a file differently each time, as through `../`.
 const MOST_IMPORTS: usize = 200;
@@ -47,10 +47,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn file(&mut self, name: &str, text: String) -> Result<()> {
         self.open.push(name.to_owned());
-        for words in split(&Arc::new(File {
-            name: name.to_owned(),
-            text,
-        })) {
+        let name = name.to_owned();
+        for words in split(&Arc::new(File { name, text })) {
             let Some((first, rest)) = words.split_first() else {
                 continue;
             };
@@ -67,8 +65,8 @@ impl Reader<'_> {
                         "import" | "try-import" => "one path",
                         _ => "a condition and one path",
                     };
-                    let error = Diagnostic::error(format!("`{keyword}` takes {wanted}"));
-                    return Err(first.blame(error.help("put a path with spaces in quotes")));
+                    let error = first.error(format!("`{keyword}` takes {wanted}"));
+                    return Err(error.help("put a path with spaces in quotes"));
                 }
                 (heading, _) => self.lines.push(Line {
                     heading: heading.to_owned(),
@@ -82,22 +80,21 @@ impl Reader<'_> {
 
     fn import(&mut self, path: &Word, is_required: bool) -> Result<()> {
         let name = path.text.strip_prefix("%workspace%/").unwrap_or(&path.text);
-        let fault = |message: String| Err(path.blame(Diagnostic::error(message)));
         if self.open.iter().any(|open| open == name) {
-            return fault(format!(
-                "`{name}` imports itself: {} -> {name}",
-                self.open.join(" -> ")
-            ));
+            let chain = self.open.join(" -> ");
+            return Err(path.error(format!("`{name}` imports itself: {chain} -> {name}")));
         }
         self.files.push(name.to_owned());
         if self.files.len() > MOST_IMPORTS {
-            return fault(format!(
-                "more than {MOST_IMPORTS} imports; do some files import each other?"
-            ));
+            let message =
+                format!("more than {MOST_IMPORTS} imports; do some files import each other?");
+            return Err(path.error(message));
         }
         match (self.read)(name) {
             Some(text) => self.file(name, text),
-            None if is_required => fault(format!("cannot read the imported file `{name}`")),
+            None if is_required => {
+                Err(path.error(format!("cannot read the imported file `{name}`")))
+            }
             None => Ok(()),
         }
     }
@@ -105,20 +102,12 @@ impl Reader<'_> {
     /// Decides a condition such as `>=8.1.0` or `~9`.
     fn meets(&self, condition: &Word) -> Result<bool> {
         let numbers = |text: &str| -> Option<Vec<u32>> {
-            text.split('-')
-                .next()?
-                .split('.')
-                .map(|number| number.parse().ok())
-                .collect()
+            let release = text.split('-').next()?;
+            release.split('.').map(|it| it.parse().ok()).collect()
         };
-        let invalid = || {
-            condition.blame(Diagnostic::error(
-                "expected a version condition such as `>=8.1.0`",
-            ))
-        };
-        let (operator, wanted) = condition
-            .text
-            .split_at(condition.text.find(char::is_numeric).unwrap_or(0));
+        let invalid = || condition.error("expected a version condition such as `>=8.1.0`");
+        let text = &condition.text;
+        let (operator, wanted) = text.split_at(text.find(char::is_numeric).unwrap_or(0));
         let mut wanted = numbers(wanted).ok_or_else(invalid)?;
         let mut actual = numbers(self.version).unwrap_or_default();
         actual.resize(3, u32::MAX);
@@ -157,14 +146,14 @@ fn split(file: &Arc<File>) -> Vec<Vec<Word>> {
 }
 
 fn words(file: &Arc<File>, line: &[(usize, char)]) -> Vec<Word> {
-    let length = line
-        .iter()
-        .rposition(|(_, character)| !character.is_ascii_whitespace())
-        .map_or(0, |last| last + 1);
+    let last = line.iter().rposition(|(_, it)| !it.is_ascii_whitespace());
+    let length = last.map_or(0, |last| last + 1);
     let mut characters = line[..length].iter().copied().peekable();
     let mut words = Vec::new();
     while let Some(&(start, _)) = characters.peek() {
-        let (mut text, mut end, mut quote) = (String::new(), start, None);
+        let mut text = String::new();
+        let mut end = start;
+        let mut quote = None;
         while let Some((at, character)) = characters.next() {
             match (character, quote) {
                 ('\\', _) => text.extend(characters.next().map(|(_, escaped)| escaped)),

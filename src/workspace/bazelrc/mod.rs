@@ -75,26 +75,16 @@ impl Bazelrc {
         let sections = sections(command);
         let mut written = Invocation::default();
         for section in &sections {
-            written.add(self.words_under(section).cloned().collect(), None);
+            written.add(self.words_under(section).cloned(), None);
         }
-        written.add(
-            arguments
-                .iter()
-                .map(|text| Word {
-                    text: text.clone(),
-                    source: None,
-                })
-                .collect(),
-            None,
-        );
+        let typed = arguments.iter().cloned();
+        written.add(typed.map(|text| Word { text, source: None }), None);
 
         // The host's config is expanded where the switch was last given.
         let uses_platform =
             written.switch(PLATFORM_SWITCH) == Some(true) && self.defines(host, &sections);
-        let platform_at = written
-            .flags
-            .iter()
-            .rposition(|flag| uses_platform && flag.name == PLATFORM_SWITCH);
+        let is_switch = |flag: &Flag| uses_platform && flag.name == PLATFORM_SWITCH;
+        let platform_at = written.flags.iter().rposition(is_switch);
         let mut resolved = Invocation {
             patterns: written.patterns,
             ..Invocation::default()
@@ -112,9 +102,11 @@ impl Bazelrc {
                     sections: &sections,
                     chain: Vec::new(),
                     words: Vec::new(),
+                    undefined: &mut resolved.undefined_configs,
                 };
-                expansion.expand(&config, &cause, &mut resolved.undefined_configs)?;
-                resolved.add(expansion.words, Some(&config));
+                expansion.expand(&config, &cause)?;
+                let words = expansion.words;
+                resolved.add(words, Some(&config));
             }
         }
         Ok(resolved)
@@ -131,14 +123,11 @@ impl Bazelrc {
 
     /// Whether both say the same, whatever their comments and spaces.
     pub(crate) fn agrees_with(&self, other: &Self) -> bool {
-        let words = |rc: &Self| {
-            let line = |line: &Line| {
-                let words = line.words.iter().map(|word| word.text.clone());
-                (line.heading.clone(), words.collect::<Vec<_>>())
-            };
-            rc.lines.iter().map(line).collect::<Vec<_>>()
-        };
-        words(self) == words(other)
+        fn texts(line: &Line) -> (&String, Vec<&String>) {
+            let words = line.words.iter().map(|word| &word.text);
+            (&line.heading, words.collect())
+        }
+        (self.lines.iter().map(texts)).eq(other.lines.iter().map(texts))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -153,19 +142,13 @@ impl Bazelrc {
     }
 
     fn defines(&self, config: &str, sections: &[&str]) -> bool {
-        sections.iter().any(|section| {
-            self.words_under(&format!("{section}:{config}"))
-                .next()
-                .is_some()
-        })
+        let mut headings = sections.iter().map(|section| format!("{section}:{config}"));
+        headings.any(|heading| self.words_under(&heading).next().is_some())
     }
 
     fn undefined(&self, config: &str, sections: &[&str]) -> Diagnostic {
-        let defined: BTreeSet<_> = self
-            .lines
-            .iter()
-            .filter_map(|line| line.heading.split_once(':'))
-            .collect();
+        let headings = self.lines.iter().map(|line| &line.heading);
+        let defined: BTreeSet<_> = headings.filter_map(|it| it.split_once(':')).collect();
         let command = sections.last().unwrap_or(&"");
         match defined.iter().find(|(_, name)| *name == config) {
             Some((other, _)) => Diagnostic::warning(format!(
@@ -201,45 +184,34 @@ struct Expansion<'a> {
     sections: &'a [&'a str],
     chain: Vec<String>,
     words: Vec<Word>,
+    undefined: &'a mut Vec<Diagnostic>,
 }
 
 impl Expansion<'_> {
-    fn expand(
-        &mut self,
-        config: &str,
-        cause: &Word,
-        undefined: &mut Vec<Diagnostic>,
-    ) -> Result<()> {
+    fn expand(&mut self, config: &str, cause: &Word) -> Result<()> {
         if self.chain.iter().any(|outer| outer == config) {
-            let message = format!(
-                "config `{config}` expands to itself: {} -> {config}",
-                self.chain.join(" -> ")
-            );
-            return Err(cause.blame(Diagnostic::error(message)));
+            let chain = self.chain.join(" -> ");
+            let message = format!("config `{config}` expands to itself: {chain} -> {config}");
+            return Err(cause.error(message));
         }
         if self.words.len() > MOST_WORDS || self.chain.len() > DEEPEST_CONFIG {
-            return Err(cause.blame(Diagnostic::error(format!(
-                "config `{}` expands too far",
-                self.chain[0]
-            ))));
+            return Err(cause.error(format!("config `{}` expands too far", self.chain[0])));
         }
         if !self.rc.defines(config, self.sections) {
-            let error = cause.blame(self.rc.undefined(config, self.sections));
-            if !undefined.contains(&error) {
-                undefined.push(error);
+            let warning = cause.blame(self.rc.undefined(config, self.sections));
+            if !self.undefined.contains(&warning) {
+                self.undefined.push(warning);
             }
         }
         self.chain.push(config.to_owned());
         for section in self.sections {
             for word in self.rc.words_under(&format!("{section}:{config}")) {
                 if word.text == "--config" {
-                    return Err(word.blame(Diagnostic::error(
-                        "within a config, Bazel accepts only `--config=NAME`",
-                    )));
+                    return Err(word.error("within a config, Bazel accepts only `--config=NAME`"));
                 }
                 self.words.push(word.clone());
                 if let Some(inner) = word.text.strip_prefix("--config=") {
-                    self.expand(inner, word, undefined)?;
+                    self.expand(inner, word)?;
                 }
             }
         }
@@ -281,21 +253,18 @@ impl Invocation {
     }
 
     /// Sorts words that Bazel parses together into flags and patterns.
-    fn add(&mut self, words: Vec<Word>, config: Option<&str>) {
+    fn add(&mut self, words: impl IntoIterator<Item = Word>, config: Option<&str>) {
         let mut words = words.into_iter().peekable();
         while let Some(word) = words.next() {
             if word.text == "--" {
                 self.patterns.extend(words.by_ref().map(|word| word.text));
             } else if let Some(flag) = word.text.strip_prefix('-') {
                 let flag = flag.strip_prefix('-').unwrap_or(flag);
-                let (name, value) = match flag.split_once('=') {
-                    Some((name, value)) => (name, Some(value.to_owned())),
-                    None => (
-                        flag,
-                        words
-                            .next_if(|next| is_value_of(flag, &next.text))
-                            .map(|next| next.text),
-                    ),
+                let (name, value) = if let Some((name, value)) = flag.split_once('=') {
+                    (name, Some(value.to_owned()))
+                } else {
+                    let value = words.next_if(|next| is_value_of(flag, &next.text));
+                    (flag, value.map(|word| word.text))
                 };
                 self.flags.push(Flag {
                     name: name.to_owned(),
@@ -331,6 +300,10 @@ impl Flag {
 }
 
 impl Word {
+    fn error(&self, message: impl Into<String>) -> Diagnostic {
+        self.blame(Diagnostic::error(message))
+    }
+
     fn blame(&self, diagnostic: Diagnostic) -> Diagnostic {
         match &self.source {
             Some((file, span)) => {

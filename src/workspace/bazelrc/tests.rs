@@ -6,12 +6,7 @@ use super::*;
 
 /// `bazel test ARGUMENTS`, where the first file is `.bazelrc`.
 fn resolve_files(files: &[(&str, &str)], arguments: &str) -> Result<Invocation> {
-    let read = |path: &str| {
-        files
-            .iter()
-            .find(|(name, _)| *name == path)
-            .map(|(_, text)| (*text).to_owned())
-    };
+    let read = |path: &str| Some(files.iter().find(|(name, _)| *name == path)?.1.to_owned());
     let arguments: Vec<_> = arguments.split_whitespace().map(str::to_owned).collect();
     Bazelrc::read(&[".bazelrc"], "9.1", &read)?.resolve("test", &arguments, "linux")
 }
@@ -104,14 +99,8 @@ fn imports_by_version() {
         ("~9.0", false),
         ("!=9.0.0", true),
     ] {
-        assert_eq!(
-            value(
-                &format!("try-import-if-bazel-version {condition} more.rc"),
-                ""
-            )
-            .is_some(),
-            holds
-        );
+        let text = format!("try-import-if-bazel-version {condition} more.rc");
+        assert_eq!(value(&text, "").is_some(), holds);
     }
 }
 

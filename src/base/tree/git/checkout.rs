@@ -22,56 +22,44 @@ pub(crate) struct Checkout {
 impl Checkout {
     /// The checkout that holds `workspace`, an absolute path with no links in it.
     pub(crate) fn around(workspace: &Utf8Path) -> Result<Arc<Self>> {
-        let way_up = run(git(workspace, &["rev-parse", "--show-cdup"]))
+        let way_up = run(&mut git(workspace, "rev-parse --show-cdup"))
             .map_err(|error| error.context("comparing revisions needs a git checkout"))?;
-        let top = workspace
-            .ancestors()
-            .nth(way_up.matches("../").count())
-            .unwrap_or(workspace);
-        let checkout = Self {
+        let depth = way_up.matches("../").count();
+        let top = workspace.ancestors().nth(depth).unwrap_or(workspace);
+        if top != workspace && run(&mut git(workspace, "check-ignore --quiet .")).is_ok() {
+            let message = "git ignores the workspace's folder, so no revision holds it";
+            return Err(Diagnostic::error(message));
+        }
+        Ok(Arc::new(Self {
             repository: Arc::new(Repository::new(top.to_owned())),
             submodules: Mutex::default(),
             disks: Mutex::default(),
             empty_submodules: Mutex::default(),
             fault: OnceLock::new(),
-        };
-        if top != workspace && run(git(workspace, &["check-ignore", "--quiet", "."])).is_ok() {
-            return Err(Diagnostic::error(
-                "git ignores the workspace's folder, so no revision holds it",
-            ));
-        }
-        Ok(Arc::new(checkout))
+        }))
     }
 
     /// The files on disk below `folder`. They are listed once for all revisions.
     pub(super) fn disk(&self, folder: &Utf8Path) -> Arc<DiskTree> {
-        self.disks
-            .lock()
-            .unwrap()
-            .entry(folder.to_owned())
-            .or_insert_with(|| Arc::new(DiskTree::new(folder)))
-            .clone()
+        let mut known = self.disks.lock().unwrap();
+        let open = || Arc::new(DiskTree::new(folder));
+        known.entry(folder.to_owned()).or_insert_with(open).clone()
     }
 
     /// The repository that is checked out in `folder`, below the top.
     pub(super) fn submodule(&self, folder: &Utf8Path) -> Option<Arc<Repository>> {
         folder.join(".git").exists().then(|| {
             let mut known = self.submodules.lock().unwrap();
-            known
-                .entry(folder.to_owned())
-                .or_insert_with(|| Arc::new(Repository::new(folder.to_owned())))
-                .clone()
+            let open = || Arc::new(Repository::new(folder.to_owned()));
+            known.entry(folder.to_owned()).or_insert_with(open).clone()
         })
     }
 
     /// The innermost repository around `path`, and the path within it.
     pub(super) fn owner<'p>(&self, path: &'p Utf8Path) -> Option<(Arc<Repository>, &'p str)> {
         let top = &self.repository.top;
-        let mut folders = path
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| folder.starts_with(top) && folder != top);
-        let owner = folders
+        let owner = (path.ancestors().skip(1))
+            .take_while(|folder| folder.starts_with(top) && folder != top)
             .find_map(|folder| self.submodule(folder))
             .unwrap_or_else(|| self.repository.clone());
         let inside = path.strip_prefix(&owner.top).ok()?;
@@ -88,10 +76,9 @@ impl Checkout {
         }
     }
 
-    pub(super) fn shown<'p>(&self, path: &'p Utf8Path) -> &'p str {
-        path.strip_prefix(&self.repository.top)
-            .unwrap_or(path)
-            .as_str()
+    pub(super) fn path_from_top<'p>(&self, path: &'p Utf8Path) -> &'p str {
+        let top = &self.repository.top;
+        path.strip_prefix(top).unwrap_or(path).as_str()
     }
 
     /// Keeps a fault for `fault`, because the reader of an optional file takes any error to mean
@@ -106,10 +93,8 @@ impl Checkout {
     }
 
     pub(super) fn note_empty_submodule(&self, folder: &Utf8Path) {
-        self.empty_submodules
-            .lock()
-            .unwrap()
-            .insert(self.shown(folder).to_owned());
+        let mut empty = self.empty_submodules.lock().unwrap();
+        empty.insert(self.path_from_top(folder).to_owned());
     }
 
     /// The submodules that were looked into and are not checked out.

@@ -1,25 +1,23 @@
 //! Runs git, for one answer or for many.
 
 use std::io::{self, BufReader, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
 
 use camino::Utf8Path;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 
-pub(super) fn git(folder: &Utf8Path, arguments: &[&str]) -> Command {
+/// Prepares a git command such as `ls-files -z`. `words` is split at spaces, so it must not hold a
+/// path or a revision.
+pub(super) fn git(folder: &Utf8Path, words: &str) -> Command {
     let mut command = Command::new("git");
     command
         .current_dir(folder)
         // A checkout may hold a folder that looks like a repository, with settings that run programs.
-        .args([
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "safe.bareRepository=explicit",
-        ])
-        .args(arguments)
+        .args(["-c", "core.fsmonitor=false"])
+        .args(["-c", "safe.bareRepository=explicit"])
+        .args(words.split(' '))
         .stdin(Stdio::null());
     // A partial clone would otherwise go to the network for each object that it lacks.
     command
@@ -35,7 +33,7 @@ pub(super) fn git(folder: &Utf8Path, arguments: &[&str]) -> Command {
 }
 
 /// What the command prints. The error is git's own first line.
-pub(super) fn run(mut command: Command) -> Result<String> {
+pub(super) fn run(command: &mut Command) -> Result<String> {
     let output = command
         .output()
         .map_err(|error| Diagnostic::error(format!("cannot run git: {error}")))?;
@@ -43,31 +41,27 @@ pub(super) fn run(mut command: Command) -> Result<String> {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     let complaint = String::from_utf8_lossy(&output.stderr);
-    Err(Diagnostic::error(
-        complaint
-            .lines()
-            .next()
-            .unwrap_or("git failed")
-            .trim_start_matches("fatal: "),
-    ))
+    let first_line = complaint.lines().next().unwrap_or("git failed");
+    Err(Diagnostic::error(first_line.trim_start_matches("fatal: ")))
 }
 
 /// A git that answers requests on its standard input. One is started for each thread that would
 /// have to wait.
 pub(super) struct Service {
-    arguments: &'static [&'static str],
+    command: &'static str,
     idle: Mutex<Vec<Running>>,
 }
 
 struct Running {
     child: Child,
+    requests: ChildStdin,
     answers: BufReader<ChildStdout>,
 }
 
 impl Service {
-    pub(super) fn new(arguments: &'static [&'static str]) -> Self {
+    pub(super) fn new(command: &'static str) -> Self {
         Self {
-            arguments,
+            command,
             idle: Mutex::default(),
         }
     }
@@ -80,25 +74,23 @@ impl Service {
     ) -> io::Result<T> {
         let idle = self.idle.lock().unwrap().pop();
         let mut running = idle.map_or_else(|| self.start(folder), Ok)?;
-        running
-            .child
-            .stdin
-            .as_mut()
-            .ok_or(io::ErrorKind::BrokenPipe)?
-            .write_all(request.as_bytes())?;
+        running.requests.write_all(request.as_bytes())?;
         let answer = read(&mut running.answers)?;
         self.idle.lock().unwrap().push(running);
         Ok(answer)
     }
 
     fn start(&self, folder: &Utf8Path) -> io::Result<Running> {
-        let mut child = git(folder, self.arguments)
+        let mut child = git(folder, self.command)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()?;
-        let answers = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
-        Ok(Running { child, answers })
+        Ok(Running {
+            requests: child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?,
+            answers: BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?),
+            child,
+        })
     }
 }
 

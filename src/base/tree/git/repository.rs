@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::process::{Service, git, run};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::label::splits;
 
 pub(crate) struct Repository {
     /// The top of its working tree.
@@ -34,43 +35,41 @@ impl Repository {
     pub(super) fn new(top: Utf8PathBuf) -> Self {
         Self {
             top,
-            objects: Service::new(&["cat-file", "--batch"]),
-            attributes: Service::new(&["check-attr", "--stdin", "-z", "text", "crlf", "eol"]),
+            objects: Service::new("cat-file --batch"),
+            attributes: Service::new("check-attr --stdin -z text crlf eol"),
             blobs: RwLock::default(),
             ignored: OnceLock::new(),
             has_autocrlf: OnceLock::new(),
         }
     }
 
-    pub(super) fn run(&self, arguments: &[&str]) -> Result<String> {
-        run(git(&self.top, arguments))
+    /// Runs `git COMMAND OPERANDS`, where only `command` is split at spaces.
+    pub(super) fn run(&self, command: &str, operands: &[&str]) -> Result<String> {
+        run(git(&self.top, command).args(operands))
+    }
+
+    /// Lists the untracked paths that `git ls-files` selects with `options`.
+    pub(super) fn untracked(&self, options: &[&str]) -> Result<BTreeSet<String>> {
+        let listing = self.run("ls-files -z --others --exclude-standard", options)?;
+        let paths = listing.split_terminator('\0');
+        Ok(paths.map(|it| it.trim_end_matches('/').into()).collect())
     }
 
     /// The id of the commit or tree that `revision` names.
     pub(crate) fn identify(&self, revision: &str) -> Option<String> {
-        let id = self
-            .run(&[
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                "--end-of-options",
-                revision,
-            ])
-            .ok()?;
+        let command = "rev-parse --verify --quiet --end-of-options";
+        let id = self.run(command, &[revision]).ok()?;
         Some(id.trim().to_owned()).filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
     }
 
     pub(crate) fn merge_base(&self, one: &str, other: &str) -> Option<String> {
-        self.run(&["merge-base", one, other])
-            .ok()
-            .map(|id| id.trim().to_owned())
+        let id = self.run("merge-base", &[one, other]).ok()?;
+        Some(id.trim().to_owned())
     }
 
     pub(crate) fn branches_and_tags(&self) -> Vec<String> {
-        let names = self
-            .run(&["for-each-ref", "--format=%(refname:short)"])
-            .unwrap_or_default();
-        names.lines().map(str::to_owned).collect()
+        let names = self.run("for-each-ref --format=%(refname:short)", &[]);
+        names.unwrap_or_default().lines().map(Into::into).collect()
     }
 
     pub(super) fn blob(&self, id: &str) -> io::Result<Arc<[u8]>> {
@@ -80,45 +79,24 @@ impl Repository {
         let blob: Arc<[u8]> = self.objects.ask(&self.top, &format!("{id}\n"), |answer| {
             let mut header = String::new();
             answer.read_line(&mut header)?;
-            let size = header
-                .split_whitespace()
-                .nth(2)
-                .and_then(|size| size.parse::<usize>().ok());
-            let size =
-                size.ok_or_else(|| io::Error::other(format!("git lacks the object {id}")))?;
+            let size = header.split_whitespace().nth(2).unwrap_or("");
+            let Ok(size) = size.parse::<usize>() else {
+                return Err(io::Error::other(format!("git lacks the object {id}")));
+            };
             let mut bytes = vec![0; size + "\n".len()];
             answer.read_exact(&mut bytes)?;
             Ok(bytes[..size].into())
         })?;
-        self.blobs
-            .write()
-            .unwrap()
-            .insert(id.to_owned(), blob.clone());
+        let mut blobs = self.blobs.write().unwrap();
+        blobs.insert(id.to_owned(), blob.clone());
         Ok(blob)
     }
 
     pub(super) fn ignored(&self, path: &str) -> Result<Ignored> {
-        let list = || {
-            let paths = self.run(&[
-                "ls-files",
-                "-z",
-                "--others",
-                "--ignored",
-                "--exclude-standard",
-                "--directory",
-            ])?;
-            Ok(paths
-                .split_terminator('\0')
-                .map(|path| path.trim_end_matches('/').to_owned())
-                .collect())
-        };
-        let ignored = self
-            .ignored
-            .get_or_init(list)
-            .as_ref()
-            .map_err(Diagnostic::clone)?;
-        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        if ignored.contains(path) || folders.any(|folder| ignored.contains(folder)) {
+        let list = || self.untracked(&["--ignored", "--directory"]);
+        let ignored = self.ignored.get_or_init(list);
+        let ignored = ignored.as_ref().map_err(Diagnostic::clone)?;
+        if ignored.contains(path) || splits(path).any(|(folder, _)| ignored.contains(folder)) {
             return Ok(Ignored::All);
         }
         // `0` is the character after `/`.
@@ -128,23 +106,17 @@ impl Repository {
 
     /// Whether git turns CRLF into LF when it stores this file.
     pub(super) fn converts_line_ends(&self, path: &str) -> io::Result<bool> {
-        let fields = self
-            .attributes
-            .ask(&self.top, &format!("{path}\0"), |answer| {
-                answer.split(0).take(9).collect::<io::Result<Vec<_>>>()
-            })?;
-        // Each attribute is answered by the path, its name and its value. The first that is
-        // specified decides.
-        let specified = fields
-            .iter()
-            .skip(2)
-            .step_by(3)
-            .find(|value| *value != b"unspecified");
-        Ok(match specified {
+        let request = format!("{path}\0");
+        let fields: Vec<_> = self.attributes.ask(&self.top, &request, |answer| {
+            answer.split(0).take(9).collect()
+        })?;
+        // Git answers with the path, the name and the value of each of the three attributes. The
+        // first that is specified decides.
+        let mut values = fields.iter().skip(2).step_by(3);
+        let has_autocrlf = || self.is_on("core.autocrlf");
+        Ok(match values.find(|value| *value != b"unspecified") {
             Some(value) => value != b"unset",
-            None => *self
-                .has_autocrlf
-                .get_or_init(|| self.is_on("core.autocrlf")),
+            None => *self.has_autocrlf.get_or_init(has_autocrlf),
         })
     }
 
@@ -153,16 +125,13 @@ impl Repository {
         if !self.is_on("core.sparseCheckout") {
             return Ok(BTreeSet::new());
         }
-        let files = self.run(&["ls-files", "-z", "-t"])?;
-        Ok(files
-            .split('\0')
-            .filter_map(|file| file.strip_prefix("S "))
-            .map(str::to_owned)
-            .collect())
+        let listing = self.run("ls-files -z -t", &[])?;
+        let skipped = listing.split('\0').filter_map(|it| it.strip_prefix("S "));
+        Ok(skipped.map(str::to_owned).collect())
     }
 
     fn is_on(&self, setting: &str) -> bool {
-        self.run(&["config", "--type=bool-or-str", setting])
+        self.run("config --type=bool-or-str", &[setting])
             .is_ok_and(|value| value.trim() != "false")
     }
 }

@@ -60,25 +60,20 @@ impl Revision {
         } else {
             BTreeSet::new()
         };
-        let top = id.map(|id| list(repository, id, &left_out)).transpose();
-        let top =
-            top.map_err(|error| error.context(format_args!("cannot list the files of `{name}`")))?;
+        let top = id.map_or(Ok(Folder::new()), |id| list(repository, id, &left_out));
         Ok(Arc::new(Self {
             checkout: checkout.clone(),
             name: name.to_owned(),
-            top: top.unwrap_or_default(),
+            top: top.map_err(|it| it.context(format_args!("cannot list the files of `{name}`")))?,
         }))
     }
 
     pub(super) fn read(&self, object: &Object, path: &Utf8Path) -> io::Result<Arc<[u8]>> {
         object.repository.blob(&object.id).map_err(|error| {
-            let (file, name) = (self.checkout.shown(path), &self.name);
-            let fault = Diagnostic::error(format!("cannot read `{file}` at {name}: {error}"));
-            self.checkout.fail(
-                fault.help(
-                    "in a partial clone, `git diff --stat` with the same revisions fetches it",
-                ),
-            )
+            let file = self.checkout.path_from_top(path);
+            let message = format!("cannot read `{file}` at {}: {error}", self.name);
+            let help = "in a partial clone, `git diff --stat` with the same revisions fetches it";
+            self.checkout.fail(Diagnostic::error(message).help(help))
         })
     }
 
@@ -102,7 +97,9 @@ impl Revision {
             let real = path.canonicalize_utf8()?;
             return Ok(((!real.starts_with(top)).then_some(Place::Disk), real));
         };
-        let (mut folder, mut here, mut rest) = (&self.top, top.clone(), inside.components());
+        let mut folder = &self.top;
+        let mut here = top.clone();
+        let mut rest = inside.components();
         while let Some(step) = rest.next() {
             if step == Utf8Component::ParentDir {
                 here.pop();
@@ -112,10 +109,10 @@ impl Revision {
             folder = match folder.get(step.as_str()) {
                 Some(Node::Folder(inner)) => inner,
                 Some(Node::Submodule(commit, listed)) => {
-                    let listed = listed.get_or_init(|| self.list_submodule(&commit.id, &here));
-                    listed
-                        .as_ref()
-                        .map_err(|error| self.checkout.fail(error.clone()))?
+                    match listed.get_or_init(|| self.list_submodule(&commit.id, &here)) {
+                        Ok(inner) => inner,
+                        Err(error) => return Err(self.checkout.fail(error.clone())),
+                    }
                 }
                 Some(Node::File(object)) if rest.as_path() == "" => {
                     return Ok((Some(Place::File(object)), here));
@@ -124,11 +121,8 @@ impl Revision {
                 Some(Node::Link(object)) => {
                     let target = self.read(object, &here)?;
                     here.pop();
-                    return Ok((
-                        None,
-                        here.join(&*String::from_utf8_lossy(&target))
-                            .join(rest.as_path()),
-                    ));
+                    here.push(&*String::from_utf8_lossy(&target));
+                    return Ok((None, here.join(rest.as_path())));
                 }
                 None => match self.checkout.ignored(&here)? {
                     Ignored::All => return Ok((Some(Place::Disk), path.to_owned())),
@@ -146,7 +140,8 @@ impl Revision {
             return Ok(Folder::new());
         };
         list(&repository, commit, &BTreeSet::new()).map_err(|_| {
-            let (path, name) = (self.checkout.shown(folder), &self.name);
+            let path = self.checkout.path_from_top(folder);
+            let name = &self.name;
             Diagnostic::error(format!(
                 "the submodule `{path}` lacks the commit {commit}, which it has at {name}"
             ))
@@ -156,17 +151,10 @@ impl Revision {
 }
 
 fn list(repository: &Arc<Repository>, id: &str, left_out: &BTreeSet<String>) -> Result<Folder> {
-    let listing = repository.run(&["ls-tree", "-r", "-t", "-z", "--full-tree", id])?;
-    let entries = listing
-        .split('\0')
-        .filter_map(|entry| entry.split_once('\t'));
-    Ok(gather(
-        &mut entries
-            .filter(|(_, path)| !left_out.contains(*path))
-            .peekable(),
-        "",
-        repository,
-    ))
+    let listing = repository.run("ls-tree -r -t -z --full-tree", &[id])?;
+    let entries = listing.split('\0').filter_map(|it| it.split_once('\t'));
+    let kept = entries.filter(|(_, path)| !left_out.contains(*path));
+    Ok(gather(&mut kept.peekable(), "", repository))
 }
 
 /// Takes the entries, each `MODE TYPE ID` and a path, for as long as they lie below `prefix`.

@@ -19,11 +19,10 @@ pub(crate) struct RevisionTree {
 
 impl RevisionTree {
     pub(crate) fn new(revision: &Arc<Revision>, root: &Utf8Path) -> Self {
-        let disk = revision.checkout.disk(root);
         Self {
             revision: revision.clone(),
             root: root.to_owned(),
-            disk,
+            disk: revision.checkout.disk(root),
             listings: RwLock::default(),
         }
     }
@@ -51,11 +50,8 @@ impl RevisionTree {
     }
 
     fn follow(&self, folder: &str, name: &str) -> Option<Kind> {
-        let found = self
-            .revision
-            .find(&self.root.join(folder).join(name))
-            .ok()?;
-        let target = match found {
+        let path = self.root.join(folder).join(name);
+        let target = match self.revision.find(&path).ok()? {
             (Place::File(_), _) => return Some(Kind::File),
             (Place::Disk, real) if !fs::metadata(&real).ok()?.is_dir() => return Some(Kind::File),
             (_, real) => real,
@@ -63,11 +59,8 @@ impl RevisionTree {
         let mut route = Utf8Path::new(folder)
             .ancestors()
             .filter_map(|step| self.revision.find(&self.root.join(step)).ok());
-        Some(if route.any(|(_, step)| step.starts_with(&target)) {
-            Kind::Loop
-        } else {
-            Kind::Folder
-        })
+        let is_loop = route.any(|(_, step)| step.starts_with(&target));
+        Some(if is_loop { Kind::Loop } else { Kind::Folder })
     }
 }
 
@@ -77,20 +70,15 @@ impl Tree for RevisionTree {
             return Ok(entries.clone());
         }
         let path = self.root.join(folder);
+        let checkout = &self.revision.checkout;
         let entries = match self.revision.find(&path)? {
             (Place::Folder(nodes), _) => self.entries(folder, nodes),
             (Place::File(_), _) => return Err(io::ErrorKind::NotADirectory.into()),
             (Place::Disk, real) if real == path => self.disk.list(folder)?,
-            (Place::Disk, real) => self
-                .revision
-                .checkout
-                .disk("/".into())
-                .list(real.as_str())?,
+            (Place::Disk, real) => checkout.disk("/".into()).list(real.as_str())?,
         };
-        self.listings
-            .write()
-            .unwrap()
-            .insert(folder.to_owned(), entries.clone());
+        let mut listings = self.listings.write().unwrap();
+        listings.insert(folder.to_owned(), entries.clone());
         Ok(entries)
     }
 
@@ -110,9 +98,8 @@ impl Tree for RevisionTree {
     }
 
     fn elsewhere(&self, folder: &Utf8Path) -> Arc<dyn Tree> {
-        let checkout = &self.revision.checkout;
         match self.revision.find(folder) {
-            Ok((Place::Disk, real)) => checkout.disk(&real),
+            Ok((Place::Disk, real)) => self.revision.checkout.disk(&real),
             _ => Arc::new(Self::new(&self.revision, folder)),
         }
     }

@@ -13,21 +13,14 @@ impl Repository {
     /// What differs from `old` to `new`, or else to the working tree with its untracked files. With
     /// no `old`, there was nothing before.
     pub(crate) fn changes(&self, old: Option<&str>, new: Option<&str>) -> Result<Changes> {
-        let empty = || self.run(&["hash-object", "-t", "tree", "--stdin"]);
+        let empty = || self.run("hash-object -t tree --stdin", &[]);
         let old = old.map_or_else(empty, |id| Ok(id.to_owned()))?;
-        let mut arguments = vec![
-            "diff",
-            "--raw",
-            "-z",
-            "--no-renames",
-            "--no-ext-diff",
-            "--no-relative",
-            "--ignore-submodules=none",
-        ];
-        arguments.push(old.trim());
-        arguments.extend(new);
-        arguments.push("--");
-        let listing = self.run(&arguments)?;
+        let command =
+            "diff --raw -z --no-renames --no-ext-diff --no-relative --ignore-submodules=none";
+        let listing = match new {
+            Some(new) => self.run(command, &[old.trim(), new, "--"])?,
+            None => self.run(command, &[old.trim(), "--"])?,
+        };
         let mut changes = Changes::default();
         let mut fields = listing.split_terminator('\0');
         while let (Some(about), Some(path)) = (fields.next(), fields.next()) {
@@ -44,19 +37,14 @@ impl Repository {
             changes.add(&self.top.join(path), edit, path);
         }
         if new.is_none() {
-            let untracked = self.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-            for path in untracked
-                .split_terminator('\0')
-                .map(|path| path.trim_end_matches('/'))
-            {
-                let full = self.top.join(path);
-                let is_plain = full.is_file() && !full.is_symlink();
-                let edit = if is_plain {
+            for path in self.untracked(&[])? {
+                let full = self.top.join(&path);
+                let edit = if full.is_file() && !full.is_symlink() {
                     Edit::Added
                 } else {
                     Edit::Replaced
                 };
-                changes.add(&full, edit, path);
+                changes.add(&full, edit, &path);
             }
         }
         changes.follow(&self.links(new)?);
@@ -66,8 +54,8 @@ impl Repository {
     /// Those of a revision, or else of the working tree.
     pub(crate) fn links(&self, revision: Option<&str>) -> Result<Vec<Link>> {
         let listing = match revision {
-            Some(id) => self.run(&["ls-tree", "-r", "-z", "--full-tree", id])?,
-            None => self.run(&["ls-files", "-z", "--stage", "--recurse-submodules"])?,
+            Some(id) => self.run("ls-tree -r -z --full-tree", &[id])?,
+            None => self.run("ls-files -z --stage --recurse-submodules", &[])?,
         };
         let entries = listing.split('\0').filter(|entry| entry.starts_with(LINK));
         let mut links = Vec::new();
@@ -88,18 +76,18 @@ impl Repository {
 
     /// The addresses that it was cloned from, or fetches from.
     pub(crate) fn remotes(&self) -> Vec<String> {
-        let listing = self
-            .run(&["config", "--get-regexp", r"^remote\..*\.url$"])
-            .unwrap_or_default();
+        let listing = self.run("config --get-regexp", &[r"^remote\..*\.url$"]);
+        let url = |line: &str| Some(line.split_once(' ')?.1.to_owned());
         listing
+            .unwrap_or_default()
             .lines()
-            .filter_map(|line| Some(line.split_once(' ')?.1.to_owned()))
+            .filter_map(url)
             .collect()
     }
 
     /// Whether it lacks the history before some commits.
     pub(crate) fn is_shallow(&self) -> bool {
-        self.run(&["rev-parse", "--is-shallow-repository"])
+        self.run("rev-parse --is-shallow-repository", &[])
             .is_ok_and(|answer| answer.trim() == "true")
     }
 }

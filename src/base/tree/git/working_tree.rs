@@ -37,12 +37,10 @@ impl WorkingTree {
             _ => {}
         }
         let real = path.canonicalize_utf8()?;
-        self.base
-            .checkout
-            .owner(&real)
-            .map_or(Ok(false), |(owner, inside)| {
-                owner.converts_line_ends(inside)
-            })
+        match self.base.checkout.owner(&real) {
+            Some((owner, inside)) => owner.converts_line_ends(inside),
+            None => Ok(false),
+        }
     }
 }
 
@@ -56,7 +54,8 @@ impl Tree for WorkingTree {
         if !has_crlf(&bytes) || !self.is_converted(file)? {
             return Ok(bytes);
         }
-        let (mut converted, mut start) = (Vec::with_capacity(bytes.len()), 0);
+        let mut converted = Vec::with_capacity(bytes.len());
+        let mut start = 0;
         for end in memmem::find_iter(&bytes, "\r\n").chain([bytes.len()]) {
             converted.extend_from_slice(&bytes[start..end]);
             start = end + 1;
