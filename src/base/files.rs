@@ -18,8 +18,8 @@ pub(crate) fn text_of(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).into_owned()
 }
 
-/// The same path with no `.` or `..` inside, found without looking at the disk. The folder that a
-/// relative path starts from is the empty path.
+/// Removes `.` and `..` from a path without looking at the disk: `a/./b/../c` becomes `a/c`, and
+/// `.` becomes the empty path.
 pub(crate) fn normalised(path: impl AsRef<Utf8Path>) -> Utf8PathBuf {
     let clean = Utf8PathBuf::try_from(path_clean::clean(path.as_ref())).unwrap_or_default();
     if clean == "." {
@@ -29,12 +29,12 @@ pub(crate) fn normalised(path: impl AsRef<Utf8Path>) -> Utf8PathBuf {
     }
 }
 
-/// Gives `path` these contents, or leaves it as it was. An equal file is not touched.
+/// Replaces a file atomically. A file that already has these contents is not touched.
 pub(crate) fn replace(path: &Utf8Path, contents: &str) -> Result<()> {
     write_and_rename(path, contents).map_err(|error| cannot_write(path, &error))
 }
 
-/// Makes a new file, with its folders, whole or not at all.
+/// Creates a file atomically, with its parent folders. It is an error if the file exists.
 pub(crate) fn create(path: &Utf8Path, contents: &str) -> Result<()> {
     let write = || {
         let folder = path.parent().unwrap_or(path);

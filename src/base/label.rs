@@ -27,11 +27,11 @@ pub(crate) struct Label {
     name_start: u32,
 }
 
-/// The pieces of a label as someone wrote it, before any is filled in from its context.
+/// The parts of a label as it was written. `:name` has no repository and no package.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct LabelParts<'a> {
     pub(crate) repo: Option<&'a str>,
-    /// Written with `@@`, so that no repository mapping applies.
+    /// The label starts with `@@`, so no repository mapping applies.
     pub(crate) canonical: bool,
     pub(crate) package: Option<&'a str>,
     pub(crate) name: &'a str,
@@ -57,7 +57,8 @@ impl PackageId {
         }
     }
 
-    /// Whether this package sees all targets of `other`, by being `other` or holding its Java tests.
+    /// Whether this package may use the private targets of `other`. Bazel allows that within one
+    /// package, and from `javatests/x` to `java/x`.
     pub(crate) fn is_home_to(&self, other: &Self) -> bool {
         let tested = self.path.strip_prefix("javatests/");
         self == other || tested.is_some_and(|rest| other.path.strip_prefix("java/") == Some(rest))
@@ -76,7 +77,7 @@ impl fmt::Display for PackageId {
 }
 
 thread_local! {
-    /// Saves an allocation for each label.
+    /// A buffer in which `Label::new` builds the text, which saves an allocation for each label.
     static SCRATCH: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
@@ -114,7 +115,7 @@ impl Label {
         Self::new(repo, self.package(), self.name())
     }
 
-    /// The printed form.
+    /// The label as it prints, such as `@repo//package:name`.
     pub(crate) fn as_str(&self) -> &str {
         &self.text
     }
@@ -142,7 +143,7 @@ impl Label {
         &self.text[self.name_start as usize..]
     }
 
-    /// `//package:name`
+    /// The label without its repository: `//package:name`.
     pub(crate) fn within_repo(&self) -> &str {
         &self.text[self.package_start as usize - 2..]
     }
@@ -159,7 +160,7 @@ impl Label {
         self.repo == other.repo && self.package() == other.package()
     }
 
-    /// The label's file, relative to its repository.
+    /// The path of the label's file within its repository, such as `package/name`.
     pub(crate) fn path(&self) -> String {
         join(self.package(), self.name())
     }
@@ -278,7 +279,8 @@ pub(crate) fn check_name(name: &str) -> Result<(), LabelError> {
         .map_or(Ok(()), |fault| Err(LabelError::Name(fault)))
 }
 
-/// One branch-free pass that accepts nearly every real path, since this runs for every label.
+/// A fast check that accepts nearly every real path, and leaves the rest to `path_fault`. It avoids
+/// branches because it runs for every label.
 fn is_ordinary_path(path: &str) -> bool {
     let bytes = path.as_bytes();
     let (Some(first), Some(last)) = (bytes.first(), bytes.last()) else {
@@ -325,7 +327,7 @@ pub(crate) fn splits(path: &str) -> impl Iterator<Item = (&str, &str)> {
     slashes.map(|(at, _)| (&path[..at], &path[at + 1..]))
 }
 
-/// What is left of `path` below `folder`, if it is that folder or lies in it.
+/// Strips `folder` from `path`, if the path is that folder or lies in it: `a/b` below `a` is `b`.
 pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder)?;
     if folder.is_empty() || rest.is_empty() {

@@ -8,11 +8,11 @@ use crate::base::diagnostic::{Diagnostic, Kind};
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Limits {
-    /// Calls and loop turns.
+    /// The number of calls and loop iterations.
     pub(crate) steps: u64,
-    /// Depth of an expression, and of a value that is printed.
+    /// The depth of an expression, and of a value that is printed.
     pub(crate) nesting: usize,
-    /// Bytes of one string, or items of one list.
+    /// The number of bytes in one string, or of items in one list.
     pub(crate) size: usize,
     pub(crate) targets: usize,
     pub(crate) memory_mib: usize,
@@ -39,7 +39,7 @@ impl Limits {
     }
 }
 
-/// The error for passing the limit called `name`.
+/// The error for exceeding the limit called `name`.
 pub(crate) fn exceeded(what: &str, name: &str, limit: impl std::fmt::Display) -> Diagnostic {
     let message = format!("{what} (the limit `{name}` is {limit})");
     let help = format!("if that is meant, raise `{name}` under `[limits]` in bzlgen.toml");

@@ -12,11 +12,11 @@ use crate::base::limits::Limits;
 static PROGRESS: OnceLock<fn(usize, usize)> = OnceLock::new();
 
 thread_local! {
-    /// Of a thread that was started here.
+    /// The size of this thread's stack if `Threads` started it, and otherwise 0.
     static STACK_BYTES: Cell<usize> = const { Cell::new(0) };
 }
 
-/// From now on, tells `report` how many items are done, and of how many.
+/// Makes `Threads::map` call `report(done, total)` after each item.
 pub(crate) fn report_progress_to(report: fn(usize, usize)) {
     PROGRESS.get_or_init(|| report);
 }
@@ -28,7 +28,7 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
-    /// One for each core, for work outside a workspace.
+    /// One thread for each core, for work outside a workspace.
     pub(crate) fn all_cores() -> Self {
         Self {
             count: thread::available_parallelism().map_or(1, usize::from),
@@ -36,7 +36,7 @@ impl Threads {
         }
     }
 
-    /// `work` applied to each item, in the items' order whatever the number of threads.
+    /// Applies `work` to each item in parallel, and returns the results in the items' order.
     pub(crate) fn map<I: Sync, T: Send>(
         self,
         items: &[I],
@@ -66,7 +66,7 @@ impl Threads {
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 
-    /// Both, at the same time.
+    /// Runs `a` and `b` in parallel.
     pub(crate) fn join<A: Send, B: Send>(
         self,
         a: impl FnOnce() -> A + Send,
@@ -79,7 +79,7 @@ impl Threads {
         })
     }
 
-    /// `work`, done on one such thread, which may be this one.
+    /// Runs `work` on a thread with a deep enough stack, which may be the current thread.
     pub(crate) fn run<T: Send>(self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         if STACK_BYTES.get() >= self.stack_bytes {
             return work();

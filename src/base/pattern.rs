@@ -8,20 +8,21 @@ const WILDCARDS: [&str; 3] = ["all", "*", "all-targets"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Pattern {
-    /// As the user wrote it.
+    /// The pattern as the user wrote it.
     pub(crate) text: String,
     pub(crate) is_negative: bool,
     pub(crate) package: PackageId,
     pub(crate) scope: Scope,
-    /// Its wildcard stands for every target, and not only the rules.
+    /// The wildcard is `:*` or `:all-targets`, which match files as well as rules.
     pub(crate) takes_files: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Scope {
-    /// `package/...`
+    /// Every package at or below a folder, as in `package/...`.
     Below,
-    /// `package:all`. It holds the word, because a target of that name takes precedence.
+    /// A whole package, as in `package:all`. The wildcard's spelling is kept because a target of
+    /// that name takes precedence.
     Package(&'static str),
     Target(String),
 }

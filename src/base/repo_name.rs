@@ -26,7 +26,8 @@ struct Interned {
     hash: u64,
 }
 
-/// Each canonical name with its shown names. Two revisions of a workspace may show it differently.
+/// Every `RepoName` so far, by canonical name. One canonical name can have several, because two
+/// revisions of a workspace may have different apparent names for it.
 static INTERNED: RwLock<FxHashMap<&str, Vec<RepoName>>> =
     RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
@@ -83,7 +84,8 @@ impl RepoName {
         self.0.shown
     }
 
-    /// The name inside Bazel's `[unknown repo 'name' requested from @@]`, if this is such a name.
+    /// The apparent name of an undeclared repository: `x` in
+    /// `[unknown repo 'x' requested from @@]`.
     pub(crate) fn undeclared(self) -> Option<&'static str> {
         undeclared_name(self.canonical())
     }
@@ -93,7 +95,8 @@ impl RepoName {
         self.undeclared().unwrap_or(self.shown())
     }
 
-    /// Whether the shown name is a canonical one that no module could have chosen.
+    /// Whether the repository prints by its canonical name, such as `rules_cc+`, for want of an
+    /// apparent one.
     pub(crate) fn is_shown_canonically(self) -> bool {
         self.shown().contains(['+', '~', '['])
     }
@@ -165,7 +168,7 @@ impl fmt::Debug for RepoName {
     }
 }
 
-/// The canonical name that Bazel makes up when `from` uses a name that it has not declared.
+/// The canonical name that Bazel gives a repository that `from` uses but has not declared.
 pub(crate) fn undeclared<'a>(
     apparent: &str,
     from: RepoName,

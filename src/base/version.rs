@@ -17,7 +17,7 @@ pub(crate) struct VersionError(String);
 
 const NEWEST: u32 = u32::MAX;
 
-/// What loading does differently from one Bazel to another.
+/// How loading differs between versions of Bazel. Flags can change many of these facts.
 #[derive(Clone, Debug, PartialEq)]
 #[expect(
     clippy::struct_excessive_bools,
@@ -72,14 +72,15 @@ pub(crate) struct Behaviour {
     pub(crate) exports_files_implicitly: bool,
     pub(crate) checks_config_setting_visibility: bool,
     pub(crate) config_settings_are_public: bool,
-    /// What `Label.workspace_root` puts before the name of another repository.
+    /// The folder that `Label.workspace_root` puts before the name of another repository.
     pub(crate) external_folder: &'static str,
-    /// Joins the parts of a canonical repository name.
+    /// The character between the parts of a canonical repository name.
     pub(crate) repo_separator: char,
 }
 
 impl Version {
-    /// Accepts the most: it has both the native language rules and symbolic macros.
+    /// The version to assume if nothing names one. Bazel 8 accepts the most code, since it has both
+    /// the native language rules and symbolic macros.
     pub(crate) const DEFAULT: Self = Self::newest(8);
     pub(crate) const OLDEST_MAJOR: u32 = 7;
     pub(crate) const NEWEST_MAJOR: u32 = 9;
@@ -92,7 +93,7 @@ impl Version {
         }
     }
 
-    /// As `native.bazel_version` gives it.
+    /// The version as `native.bazel_version` gives it. An open-ended `8` becomes `8.99.99`.
     pub(crate) fn release(self) -> String {
         let [minor, patch] = [self.minor, self.patch].map(|number| number.min(99));
         format!("{}.{minor}.{patch}", self.major)

@@ -13,9 +13,10 @@ thread_local! {
 
 #[derive(Default)]
 pub(crate) struct Activity {
-    /// The package or file, and then each that it is loading.
+    /// The stack of what is being evaluated: a package or file, and then each file that it is
+    /// loading.
     pub(crate) work: Mutex<Vec<(Arc<str>, Limits)>>,
-    /// Changes whenever `work` does.
+    /// A counter that rises whenever `work` changes.
     pub(crate) progress: AtomicU64,
     /// Asks the evaluation to end with an error at its next step.
     pub(crate) is_overdue: AtomicBool,
@@ -60,7 +61,7 @@ pub(crate) fn all_threads() -> Vec<Arc<Activity>> {
     threads.iter().filter_map(Weak::upgrade).collect()
 }
 
-/// It allocates nothing, so a signal handler may call it.
+/// The current thread's activity. This allocates nothing, so a signal handler may call it.
 pub(crate) fn this_thread() -> Option<Arc<Activity>> {
     CURRENT.try_with(|current| current.get().cloned()).ok()?
 }

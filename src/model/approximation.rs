@@ -1,4 +1,4 @@
-//! What results rest on where something had to be assumed, in a few lines.
+//! Short summaries of the assumptions that approximate results rest on.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -18,7 +18,8 @@ pub(crate) fn status(is_exact: bool) -> &'static str {
     if is_exact { "exact" } else { "approximate" }
 }
 
-/// How to give bzlgen what it made up. The line is no TOML until the value is written.
+/// Advice on how to supply an unknown. Its last line is not valid TOML until the value is filled
+/// in.
 pub(crate) fn remedy(symbol: &Symbol) -> String {
     format!(
         "supply `{}`: `bzlgen init` prepares its stub, or its line under [values] in bzlgen.toml:\n{} = <its value>",
@@ -27,7 +28,7 @@ pub(crate) fn remedy(symbol: &Symbol) -> String {
     )
 }
 
-/// A line for each weight, which names a few assumptions. They must come with the gravest first.
+/// Summarises assumptions in a line for each weight. They must be sorted with the gravest first.
 pub(crate) fn brief(assumptions: &[Assumption]) -> impl Iterator<Item = String> {
     WEIGHTS.into_iter().filter_map(move |weight| {
         let alike = gravest(assumptions).filter(|it| it.weight() == weight);
@@ -41,7 +42,7 @@ pub(crate) fn brief(assumptions: &[Assumption]) -> impl Iterator<Item = String> 
     })
 }
 
-/// The first few. Where there is room, a placeholder has its file too.
+/// Names the first few assumptions. If there is room, an unknown is named with its file.
 fn few_names<'a>(assumptions: impl Iterator<Item = &'a Assumption>) -> String {
     let all: Vec<_> = gravest(assumptions).collect();
     let name = |it: &&Assumption| match it.unknown() {
@@ -51,7 +52,7 @@ fn few_names<'a>(assumptions: impl Iterator<Item = &'a Assumption>) -> String {
     some_of(all.iter().map(name).collect::<IndexSet<_>>())
 }
 
-/// What it is about, in a word or a few.
+/// Names what an assumption is about, in a word or a few.
 pub(crate) fn subject(assumption: &Assumption) -> String {
     match assumption {
         Assumption::Unknown(_, symbol) => symbol.name.to_string(),
@@ -67,7 +68,7 @@ pub(crate) fn subject(assumption: &Assumption) -> String {
 /// The approximate packages that an answer was worked out from.
 #[derive(Clone, Default)]
 pub(crate) struct Approximation {
-    /// Each package with its assumptions, and whether they could make the answer another.
+    /// Each package with its assumptions, and whether they could change the answer.
     packages: Vec<(PackageId, Vec<Assumption>, bool)>,
 }
 
@@ -84,12 +85,12 @@ impl Approximation {
         }
     }
 
-    /// Whether some assumption could make the answer another.
+    /// Whether some assumption could change the answer.
     pub(crate) fn bears_on_answer(&self) -> bool {
         self.packages.iter().any(|(.., bears)| *bears)
     }
 
-    /// A warning of the packages that bear on the answer, or with `Detail::Full` of all of them.
+    /// Warns of the packages that could change the answer, or with `Detail::Full` of all of them.
     pub(crate) fn warning(&self, detail: Detail) -> Option<Diagnostic> {
         let mut tally = Tally::default();
         let mut ids = Vec::new();
@@ -111,7 +112,7 @@ impl Approximation {
 pub(crate) struct Tally {
     exact: usize,
     failed: usize,
-    /// Each with one assumption for each name.
+    /// The assumptions of each approximate package, with one for each symbol.
     approximate: Vec<Vec<Assumption>>,
 }
 
@@ -129,7 +130,7 @@ impl Tally {
         self.failed += 1;
     }
 
-    /// Nothing if every package is exact.
+    /// A warning that counts the packages by status, unless every package is exact.
     pub(crate) fn headline(&self) -> Option<Diagnostic> {
         let Self { exact, failed, .. } = *self;
         let approximate = self.approximate.len();
@@ -138,7 +139,8 @@ impl Tally {
         (approximate + failed > 0).then(|| Diagnostic::warning(headline))
     }
 
-    /// Adds a note for each weight and what to do next, or else a note for each assumption.
+    /// Adds a note for each weight, and advice. With `Detail::Full`, adds a note for each
+    /// assumption.
     pub(crate) fn describe(&self, diagnostic: Diagnostic, detail: Detail) -> Diagnostic {
         if detail == Detail::Full {
             return self.list(diagnostic);
@@ -169,7 +171,7 @@ impl Tally {
         all.into_iter().map(line).fold(diagnostic, Diagnostic::note)
     }
 
-    /// A package counts under its gravest assumption only.
+    /// Summarises the packages whose gravest assumption has this weight.
     fn note(&self, weight: Weight) -> Option<String> {
         let packages: Vec<_> = (self.approximate.iter())
             .filter(|all| all.iter().map(Assumption::weight).min() == Some(weight))
@@ -186,7 +188,7 @@ impl Tally {
     }
 }
 
-/// How often each comes, the most frequent first.
+/// Counts how often each item occurs, and puts the most frequent first.
 fn ranked<T: Ord>(items: impl Iterator<Item = T>) -> Vec<(T, usize)> {
     let mut counts = BTreeMap::<T, usize>::new();
     for item in items {

@@ -71,7 +71,7 @@ pub(crate) enum Weight {
 }
 
 impl Assumption {
-    /// What a pin or a stub could settle.
+    /// The symbol that is unknown, which a pin or a stub in `bzlgen.toml` could supply.
     pub(crate) fn unknown(&self) -> Option<&Symbol> {
         match self {
             Self::Unknown(_, symbol) => Some(symbol),
@@ -98,20 +98,21 @@ impl Assumption {
         }
     }
 
-    /// Whether bzlgen made up a value for it.
+    /// Whether this is an unknown or a guess. An equivalent is neither, nor is an undeclared
+    /// repository.
     pub(crate) fn is_unknown_or_guess(&self) -> bool {
         !matches!(self, Self::Equivalent(_) | Self::Undeclared(_))
     }
 }
 
-/// The form that `[values]` in `bzlgen.toml` takes.
+/// Prints `@repo//package:file.bzl%NAME`, as the keys of `[values]` in `bzlgen.toml` are written.
 impl fmt::Display for Symbol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}%{}", self.file.text_in_settings(), self.name)
     }
 }
 
-/// Follows a subject such as "the package".
+/// Prints the rest of a sentence that starts with a subject such as "the package".
 impl fmt::Display for Assumption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -142,7 +143,7 @@ impl fmt::Display for Assumption {
     }
 }
 
-/// One assumption for each name, from a list that has the gravest first.
+/// Keeps only the gravest assumption about each symbol. The list must have the gravest first.
 pub(crate) fn gravest<'a>(
     sorted: impl IntoIterator<Item = &'a Assumption>,
 ) -> impl Iterator<Item = &'a Assumption> {
@@ -157,7 +158,7 @@ pub(crate) fn mentions_unknown(text: &str) -> bool {
     text.contains('<') && text.contains("<unknown ")
 }
 
-/// The names of the placeholders whose markers a string holds.
+/// The names of the unknowns that a string was built from: `VERSION` for `v<unknown VERSION>`.
 pub(crate) fn marked_names(text: &str) -> impl Iterator<Item = &str> {
     (text.split("<unknown ").skip(1)).filter_map(|rest| Some(rest.split_once('>')?.0))
 }

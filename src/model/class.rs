@@ -21,7 +21,7 @@ pub(crate) enum AttrType {
     Distribs,
     List(&'static AttrType),
     Dict(&'static AttrType, &'static AttrType),
-    /// Of a rule whose definition is unknown: the value is kept as it was given.
+    /// The type is unknown, so the value is kept as it was given.
     #[default]
     Any,
 }
@@ -62,7 +62,7 @@ impl AttrType {
         found.map_or("value", |(name, _)| name)
     }
 
-    /// Whether its values name targets that are not outputs.
+    /// Whether values of this type hold labels, other than those of outputs.
     pub(crate) fn holds_labels(self) -> bool {
         match self {
             Self::Label => true,
@@ -97,13 +97,13 @@ pub(crate) struct AttrSpec {
     pub(crate) hides_default: bool,
     /// Bazel accepts a value, and forgets it.
     pub(crate) is_dropped: bool,
-    /// Its labels are built for the execution platform.
+    /// The attribute's targets are built for the execution platform.
     pub(crate) is_tool: bool,
-    /// Its labels are only named, and not built.
+    /// The attribute only names its targets, and does not depend on them.
     pub(crate) is_nodep: bool,
     pub(crate) aspects: Vec<Arc<Aspect>>,
     pub(crate) default: AttrValue,
-    /// The only values allowed, unless empty.
+    /// The allowed values. If the list is empty, any value is allowed.
     pub(crate) allowed: Vec<AttrValue>,
 }
 
@@ -118,13 +118,13 @@ impl AttrSpec {
     }
 }
 
-/// In Bazel's order, without `name`.
+/// The attributes of a rule class, in Bazel's order and without `name`.
 pub(crate) type Attrs = IndexMap<Arc<str>, AttrSpec, FxBuildHasher>;
 
 /// A dependency that a rule has without naming it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Implicit {
-    /// The attribute whose default it is. A toolchain type has none.
+    /// The attribute that has this label as its default. A toolchain type has none.
     pub(crate) attribute: Option<Arc<str>>,
     pub(crate) label: Label,
     pub(crate) is_tool: bool,
@@ -134,8 +134,8 @@ pub(crate) struct Implicit {
 #[derive(Debug, Default)]
 pub(crate) struct Aspect {
     pub(crate) implicit: Vec<Implicit>,
-    /// It applies to a rule that provides all of any one of these, or to every rule if there are
-    /// none.
+    /// The aspect applies to a rule that advertises every provider in one of these lists. If there
+    /// are no lists, it applies to every rule.
     pub(crate) required_providers: Vec<Vec<String>>,
 }
 
@@ -145,30 +145,30 @@ pub(crate) enum Origin {
     #[default]
     Native,
     File(Label),
-    /// A file of an absent repository, so that its calls are not expanded.
+    /// The file is in an absent repository, so calls of the class are not expanded.
     Absent(Label),
 }
 
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub(crate) struct RuleClass {
-    /// For a class made by `rule()`, the first global that it is assigned to.
+    /// The class's name. `rule()` takes it from the first global that its result is assigned to.
     pub(crate) kind: OnceLock<Arc<str>>,
     pub(crate) origin: Origin,
     pub(crate) attrs: Attrs,
-    /// Those whose names start with `_`.
+    /// The attributes whose names start with `_`.
     pub(crate) private: Attrs,
-    /// The labels in its defaults and its toolchain types, as results show them.
+    /// The labels in the attributes' defaults, and the toolchain types.
     pub(crate) implicit: Vec<Implicit>,
-    /// A function or the configuration gives one of its dependencies, so `implicit` lacks that.
+    /// A function or the configuration decides some dependency, which `implicit` therefore lacks.
     pub(crate) has_computed_dependency: bool,
-    /// For a native rule, the files that it makes without being told, with `%{name}` for its name.
+    /// The implicit outputs of a native rule, with `%{name}` for the rule's name.
     pub(crate) outputs: Vec<&'static str>,
-    /// The providers that it advertises, by name.
+    /// The names of the providers that the class advertises.
     pub(crate) provides: Vec<String>,
     pub(crate) is_test: bool,
     pub(crate) is_executable: bool,
-    /// For an unexpanded call: what is called is itself the result of a call.
+    /// The class is an unknown that was computed rather than named, as in `make_rule()(...)`.
     pub(crate) is_computed: bool,
     /// Some attributes come from an absent repository, so any name is accepted.
     pub(crate) is_open: bool,
@@ -187,7 +187,7 @@ impl RuleClass {
         self.kind.get().map_or("", |kind| kind)
     }
 
-    /// The same, but accepting attributes and values that it does not list.
+    /// Makes the class accept attributes and values that it does not list.
     pub(crate) fn opened(mut self) -> Self {
         for spec in self.attrs.values_mut() {
             spec.allowed.clear();

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{AttrValue, Package, Part, Rule};
 use crate::base::label::Label;
 
-/// Arguments that every rule set takes for words, even where a word is also a target's name.
+/// Arguments that hold plain words in every rule set, even where a word is also a target's name.
 const WORDS: [&str; 5] = ["licenses", "package_name", "size", "tags", "timeout"];
 
 /// One label that a rule depends on.
@@ -55,7 +55,8 @@ pub(crate) enum Via {
 impl Package {
     /// Visits the dependencies of a rule, perhaps with repeats. Visibility is not among them.
     ///
-    /// `read_text` says which label a string means, if any, where nothing says that it is one.
+    /// `read_text` gets each string in an argument of unknown type, and returns its label, if it is
+    /// one.
     pub(crate) fn each_dependency<'a>(
         &'a self,
         rule: &'a Rule,

@@ -19,7 +19,7 @@ impl Filter {
         filter
     }
 
-    /// Among tags, `+x` means `x`, and a bare `manual` means nothing.
+    /// Reads a filter of tags, in which `+x` means `x` and a bare `manual` is ignored.
     pub(crate) fn of_tags<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
         let mut filter = Self::new(words.into_iter().filter(|word| *word != "manual"));
         for wanted in filter.wanted.iter_mut().filter(|it| it.starts_with('+')) {
@@ -28,7 +28,8 @@ impl Filter {
         filter
     }
 
-    /// The part of the filter that rejects a target with these words. One wanted word is enough.
+    /// Returns the part of the filter that rejects a target with the words `has`, if any does. A
+    /// target needs only one of the wanted words.
     pub(crate) fn rejects(&self, has: &[&str]) -> Option<String> {
         let is_present = |word: &String| has.contains(&word.as_str());
         if let Some(unwanted) = self.unwanted.iter().find(|word| is_present(word)) {

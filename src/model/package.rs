@@ -14,28 +14,28 @@ use crate::base::label::{Label, PackageId};
 #[derive(Clone, Debug, Default)]
 pub struct Package {
     pub(crate) id: PackageId,
-    /// With the unexpanded calls, sorted by name.
+    /// The rules and the unexpanded calls, sorted by name.
     pub(crate) rules: Vec<Rule>,
     /// The BUILD file, the exported files and the groups, by name.
     pub(crate) others: BTreeMap<String, Declaration>,
     pub(crate) defaults: Defaults,
-    /// Calls such as `package()` and `exports_files()`: the function, and its arguments as text.
-    /// Kept only if the workspace is compared.
+    /// Calls such as `package()` and `exports_files()`, each as the function and its arguments'
+    /// text. They are kept only with `Options::is_compared`.
     pub(crate) declarations: BTreeSet<(String, Vec<String>)>,
-    /// What had to be taken on trust, sorted. An exact package has none.
+    /// The package's assumptions, the gravest first. An exact package has none.
     pub(crate) assumptions: Vec<Assumption>,
     /// The BUILD file, as diagnostics name it.
     pub(crate) build_file: String,
     pub(crate) reads: Reads,
     /// The files that rules mention or generate, with the position of the rule that generates each.
-    /// Made on first use, since printing rules does not need it.
+    /// The map is built on first use, since printing rules does not need it.
     pub(crate) files: OnceLock<FxHashMap<Label, Option<usize>>>,
 }
 
-/// A target that is declared, and is no rule or output.
+/// A declared target that is neither a rule nor an output.
 #[derive(Clone, Debug)]
 pub(crate) enum Declaration {
-    /// With its own visibility, unless it has the package's.
+    /// A source file, with its visibility unless that is the package's default.
     File(Option<Vec<Label>>),
     Group(PackageGroup),
     EnvironmentGroup,
@@ -44,37 +44,38 @@ pub(crate) enum Declaration {
 #[derive(Clone, Debug)]
 pub(crate) struct PackageGroup {
     pub(crate) packages: Vec<PackageSpec>,
-    /// Taken from `packages`, but not from what it includes.
+    /// The entries that start with `-`. They subtract from `packages`, but not from included
+    /// groups.
     pub(crate) excluded: Vec<PackageSpec>,
     pub(crate) includes: Vec<Label>,
     pub(crate) site: Option<Arc<CallSite>>,
 }
 
-/// What `package()` says of the package's targets.
+/// The defaults that `package()` sets for the package's targets.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Defaults {
     pub(crate) visibility: Vec<Label>,
-    /// By the name of the rules' attribute, such as `testonly`.
+    /// Default values, each with the name of the attribute that it fills, such as `testonly`.
     pub(crate) attrs: Vec<(&'static str, AttrValue)>,
     /// The arguments of `package()` that no attribute replaces, such as `features`.
     pub(crate) settings: Vec<(&'static str, AttrValue)>,
     /// Part of the default visibility comes from an absent repository.
     pub(crate) has_unknown_visibility: bool,
-    /// By Bazel's flags: a file that is not exported lacks the default visibility.
+    /// A file that is not exported is private, as with `--incompatible_no_implicit_file_export`.
     pub(crate) hides_files: bool,
-    /// By Bazel's flags: a `config_setting` has the default visibility, and is not public.
+    /// Bazel's flags give a `config_setting` the default visibility, rather than making it public.
     pub(crate) covers_config_settings: bool,
 }
 
-/// What loading a package read. An edit to nothing here leaves the package as it is.
+/// The inputs of loading a package. If none of them changes, neither does the package.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Reads {
     /// The BUILD file's name in the package.
     pub(crate) build_file: String,
-    /// The files that it loads itself, by canonical name. One of an absent repository stands for
-    /// its pins and stubs.
+    /// The files that the BUILD file loads directly. A file of an absent repository stands for its
+    /// pins and stubs.
     pub(crate) loads: Vec<Label>,
-    /// The folders of its repository that were listed, or searched for a BUILD file.
+    /// The folders that were listed or searched for a BUILD file, from the repository's root.
     pub(crate) folders: BTreeSet<String>,
     /// What each call of `glob()` found. It is kept only on request.
     pub(crate) globs: Vec<Vec<String>>,
@@ -84,7 +85,7 @@ pub(crate) struct Reads {
 #[derive(Clone, Copy)]
 pub(crate) enum Target<'a> {
     Rule(&'a Rule),
-    /// With its own visibility, unless it has the package's.
+    /// A source file, with its visibility unless that is the package's default.
     Source(Option<&'a [Label]>),
     Generated(&'a Rule),
     Group(&'a PackageGroup),
@@ -97,7 +98,7 @@ impl PackageGroup {
             == (&other.packages, &other.excluded, &other.includes)
     }
 
-    /// Whether it names a package itself, whatever it includes.
+    /// Whether the group itself lists a package. The groups that it includes are not searched.
     pub(crate) fn lists(&self, package: &PackageId) -> bool {
         let admits = |spec: &PackageSpec| spec.admits(package);
         self.packages.iter().any(admits) && !self.excluded.iter().any(admits)
@@ -105,7 +106,7 @@ impl PackageGroup {
 }
 
 impl Package {
-    /// Stands for a package that does not exist at one of two revisions.
+    /// A package without targets, for one that exists at only one of two revisions.
     pub(crate) fn empty(id: &PackageId) -> Self {
         Self {
             id: id.clone(),
@@ -157,7 +158,7 @@ impl Package {
         self.target(&self.id.label(name)).is_some()
     }
 
-    /// `label` must be in this package.
+    /// Finds the target with this label, which must be in this package.
     pub(crate) fn target(&self, label: &Label) -> Option<Target<'_>> {
         if let Some(rule) = self.rule(label.name()) {
             return Some(Target::Rule(rule));
@@ -178,7 +179,8 @@ impl Package {
         declared.chain(self.files().keys().cloned())
     }
 
-    /// A file becomes a target when a rule of its package depends on it.
+    /// The generated files, and the source files that are targets because a rule of this package
+    /// depends on them. A generated file comes with the position of its rule.
     pub(crate) fn files(&self) -> &FxHashMap<Label, Option<usize>> {
         self.files.get_or_init(|| {
             let mut files = FxHashMap::default();
@@ -213,7 +215,7 @@ impl Package {
         }
     }
 
-    /// The visibility that takes effect, beyond the package that always sees the target.
+    /// A target's visibility after defaults are applied. Its own package can always see it too.
     pub(crate) fn visibility<'a>(&'a self, target: Target<'a>) -> Cow<'a, [Label]> {
         let public = || vec![Label::main("visibility", "public")].into();
         match target {
@@ -243,7 +245,7 @@ impl Package {
         visibility
     }
 
-    /// What `package()` gives a rule, other than visibility.
+    /// The attributes that a rule gets from `package()`, other than visibility.
     pub(crate) fn inherited(&self, rule: &Rule) -> Vec<(Arc<str>, AttrValue)> {
         let mut attrs = Vec::new();
         for (name, default) in &self.defaults.attrs {
@@ -283,7 +285,7 @@ impl Package {
         }
     }
 
-    /// What an attribute is if the rule does not set it.
+    /// The value of an attribute if the rule does not set it.
     pub(crate) fn default_value<'a>(&'a self, rule: &'a Rule, name: &str) -> Option<&'a AttrValue> {
         let class = &rule.class;
         let spec = class.attrs.get(name).or_else(|| class.private.get(name))?;
@@ -295,7 +297,7 @@ impl Package {
         of_package.map(|(_, value)| value).or(of_class)
     }
 
-    /// The tests of a suite that lists none.
+    /// The tests that a `test_suite` without `tests` takes from its package.
     pub(crate) fn implicit_tests<'a>(&'a self, suite: &'a Rule) -> impl Iterator<Item = &'a Rule> {
         let lists_none = suite.is_suite() && suite.leaves("tests").is_empty();
         let candidates = if lists_none { &self.rules[..] } else { &[] };

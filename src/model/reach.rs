@@ -6,7 +6,7 @@ use super::{Assumption, AttrValue, Package, Rule, Symbol, Use, gravest, marked_n
 use crate::base::label::Label;
 
 impl Rule {
-    /// The names of the placeholders that the rule's name and attributes show.
+    /// The names of the unknowns that appear in the rule's name and attributes.
     fn shown_unknowns<'a>(&'a self) -> BTreeSet<&'a str> {
         let in_text = |value: &'a AttrValue| {
             let text = value.as_text().or(value.as_label().map(Label::as_str));
@@ -28,14 +28,15 @@ impl Rule {
         names
     }
 
-    /// Whether it is an unexpanded call of `symbol`, or of one of its fields.
+    /// Whether the rule is an unexpanded call of `symbol`, or of one of its fields.
     pub(crate) fn is_call_of(&self, symbol: &Symbol) -> bool {
         self.is_unexpanded() && self.kind().split('.').next() == Some(&symbol.name)
     }
 }
 
 impl Package {
-    /// A value that was taken and is nowhere to be seen may have decided anything.
+    /// Adds a guess for each unknown that the code used but that appears in no rule, since such a
+    /// value may have decided anything.
     pub(crate) fn note_hidden_values(&mut self) {
         let mut unseen = Vec::new();
         for assumption in gravest(&self.assumptions) {
@@ -61,7 +62,8 @@ impl Package {
         self.assumptions.binary_search(assumption).is_ok()
     }
 
-    /// Narrows what was assumed on the way to each rule to what can have changed that rule.
+    /// Narrows each rule's `rests_on`, from all that was assumed before the rule was declared to
+    /// what can have changed it.
     pub(crate) fn narrow_reach(&mut self) {
         let mut rules = std::mem::take(&mut self.rules);
         for rule in &mut rules {

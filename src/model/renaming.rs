@@ -1,4 +1,4 @@
-//! Giving the labels of a package other repositories, to compare it with another revision's.
+//! Renames the repositories in a package's labels, to compare it with another revision's package.
 
 use std::sync::Arc;
 

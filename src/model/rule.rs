@@ -7,10 +7,10 @@ use crate::base::diagnostic::Frame;
 use crate::base::label::{Label, LabelParts, PackageId};
 
 pub(crate) const SIZES: [&str; 4] = ["small", "medium", "large", "enormous"];
-/// In the order of the sizes that imply them.
+/// The timeouts of tests, in the order of the sizes that imply them.
 pub(crate) const TIMEOUTS: [&str; 4] = ["short", "moderate", "long", "eternal"];
 
-/// In nearly every rule set these hold text, even where it looks like a label.
+/// Arguments that hold text in nearly every rule set, even where it looks like a label.
 const TEXT_ARGUMENTS: [&str; 5] = ["args", "cmd", "env", "tags", "deprecation"];
 
 /// A rule, or a call of something from an absent repository with its arguments as attributes.
@@ -18,17 +18,17 @@ const TEXT_ARGUMENTS: [&str; 5] = ["args", "cmd", "env", "tags", "deprecation"];
 pub(crate) struct Rule {
     pub(crate) label: Label,
     pub(crate) class: Arc<RuleClass>,
-    /// The attributes that were set, less `name`, sorted by name.
+    /// The attributes that were set, other than `name`, sorted by name.
     pub(crate) attrs: Vec<(Arc<str>, AttrValue)>,
-    /// Names of the files that the rule generates.
+    /// The names of the files that the rule generates.
     pub(crate) outputs: Vec<String>,
-    /// The innermost symbolic macro that declared it.
+    /// The innermost call of a symbolic macro that declared the rule.
     pub(crate) macro_call: Option<Arc<MacroCall>>,
-    /// Kept only on request.
+    /// The call in the BUILD file that led to the rule. It is kept only on request.
     pub(crate) site: Option<Arc<CallSite>>,
-    /// The calls that made it, from the BUILD file's to the rule's. Kept only on request.
+    /// The calls that led to the rule, outermost first. They are kept only on request.
     pub(crate) stack: Vec<Frame>,
-    /// Those of its package's assumptions that can reach it, the gravest first. Kept only on request.
+    /// The assumptions that can affect the rule, the gravest first. They are kept only on request.
     pub(crate) rests_on: Option<Arc<[Assumption]>>,
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct MacroCall {
     /// The package that defines the macro.
     pub(crate) home: PackageId,
     pub(crate) is_finalizer: bool,
-    /// The labels in its arguments, which it may use if its caller may.
+    /// The labels in the call's arguments. The macro may use each that is visible to its caller.
     pub(crate) given: Vec<Label>,
     pub(crate) caller: Option<Arc<MacroCall>>,
 }
@@ -47,12 +47,12 @@ pub(crate) struct MacroCall {
 /// The call in a BUILD file that led to a target.
 #[derive(Debug)]
 pub(crate) struct CallSite {
-    /// Of the opening parenthesis, at which Bazel points.
+    /// The line of the call's opening parenthesis, at which Bazel points.
     pub(crate) line: usize,
     pub(crate) column: usize,
-    /// Unless it is a call of the rule itself.
+    /// The macro that was called, unless the BUILD file called the rule directly.
     pub(crate) generator: Option<Generator>,
-    /// The `name` that it was given, however that is written. Kept only on request.
+    /// The value of the call's `name` argument, however it is written. It is kept only on request.
     pub(crate) given_name: Option<String>,
 }
 
@@ -60,12 +60,12 @@ pub(crate) struct CallSite {
 #[derive(Debug)]
 pub(crate) struct Generator {
     pub(crate) function: String,
-    /// Its `name`, if the call spells that out.
+    /// The macro's `name` argument, if the call spells that out.
     pub(crate) name: Option<String>,
 }
 
 impl Rule {
-    /// `attrs` must be sorted by name.
+    /// Makes a rule from `attrs`, which must be sorted by name.
     pub(crate) fn new(
         label: Label,
         class: Arc<RuleClass>,
@@ -91,7 +91,8 @@ impl Rule {
         Some(&self.macro_call.as_ref()?.home)
     }
 
-    /// The packages for which Bazel asks whether a dependency is visible. One is enough.
+    /// The packages from which Bazel checks that `dependency` is visible. It must be visible from
+    /// one. For a rule in a symbolic macro, the first is the package that defines the macro.
     pub(crate) fn viewpoints(&self, dependency: &Label) -> Vec<PackageId> {
         let mut places = Vec::new();
         let mut call = self.macro_call.as_deref();
@@ -110,7 +111,7 @@ impl Rule {
         self.class.kind()
     }
 
-    /// Whether it is a test, or an unexpanded call whose name says that it makes one.
+    /// Whether this is a test, or an unexpanded call whose name says that it makes one.
     pub(crate) fn is_test(&self) -> bool {
         self.class.is_test
     }
@@ -119,12 +120,12 @@ impl Rule {
         matches!(self.class.origin, Origin::Absent(_))
     }
 
-    /// What follows its kind in `label_kind` output.
+    /// The word after the rule's kind in `label_kind` output.
     pub(crate) fn noun(&self) -> &'static str {
         if self.is_unexpanded() { "call" } else { "rule" }
     }
 
-    /// Whether both are of one kind and have the same attributes set to the same.
+    /// Whether two rules have the same kind and attributes, whatever their labels.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         (self.kind(), self.is_unexpanded(), &self.attrs)
             == (other.kind(), other.is_unexpanded(), &other.attrs)
@@ -134,12 +135,12 @@ impl Rule {
         self.kind() == "test_suite"
     }
 
-    /// Whether it is a flag whose value is a label.
+    /// Whether the rule is a flag whose value is a label.
     pub(crate) fn is_label_flag(&self) -> bool {
         matches!(self.kind(), "label_flag" | "label_setting")
     }
 
-    /// Whether an attribute may hold labels. That of an unexpanded call may hold anything.
+    /// Whether an attribute may hold labels, as any argument of an unexpanded call may.
     pub(crate) fn may_hold_labels(&self, attribute: &str) -> bool {
         (self.class.attrs.get(attribute)).is_none_or(|spec| spec.kind.holds_labels())
     }
@@ -212,15 +213,16 @@ impl Rule {
         leaves.into_iter().filter_map(label).collect()
     }
 
-    /// What a string means as a label of the rule's own repository. `graph::deps` reads those of
-    /// other repositories too.
+    /// Reads a string as a label of the rule's own repository. `graph::deps` also reads labels of
+    /// other repositories.
     pub(crate) fn read_label(&self, text: &str) -> Option<Label> {
         let parts = LabelParts::parse(text).ok()?;
         let package = parts.package.unwrap_or(self.label.package());
         (parts.repo.is_none()).then(|| Label::new(self.label.repo(), package, parts.name))
     }
 
-    /// The full spelling of a string, if it is written as a label.
+    /// Spells a string out as an absolute label, if it is written as a label: `:a` becomes
+    /// `//pkg:a`.
     pub(crate) fn absolute_label(&self, text: &str) -> Option<String> {
         let parts = LabelParts::parse(text)
             .ok()
@@ -232,7 +234,7 @@ impl Rule {
         })
     }
 
-    /// An argument of an unexpanded call, with each string that is written as a label in full.
+    /// Applies `absolute_label` to each string in an argument of an unexpanded call.
     pub(crate) fn with_absolute_labels(&self, argument: &str, value: &AttrValue) -> AttrValue {
         let mut value = value.clone();
         if !TEXT_ARGUMENTS.contains(&argument) {
@@ -253,7 +255,7 @@ impl Rule {
         leaves
     }
 
-    /// The dependencies that it has by default, and has not replaced.
+    /// The rule's implicit dependencies, other than the defaults of attributes that it sets.
     pub(crate) fn implicit(&self) -> impl Iterator<Item = &super::Implicit> {
         let is_replaced = |name: &Arc<str>| self.attr(name).is_some();
         let all = self.class.implicit.iter();
@@ -261,7 +263,8 @@ impl Rule {
     }
 }
 
-/// A bare name may be any text, and `@scope/name` is a package of npm.
+/// Whether a string is clearly a label. A bare name may be any text, and `@scope/name` is an npm
+/// package.
 fn is_written_as_label(text: &str) -> bool {
     let has_start = text.starts_with(':')
         || text.starts_with("//")

@@ -1,4 +1,4 @@
-//! A value that rests on a name, as the expression that yields it.
+//! An unknown value, kept as the expression that yields it.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -27,7 +27,7 @@ pub(crate) struct Unknown {
 }
 
 impl Unknown {
-    /// The name itself.
+    /// The unknown that a bare name stands for, such as one loaded from an absent repository.
     pub(crate) fn named(name: &Arc<str>) -> Arc<Self> {
         let mut unknown = Self::new(name.to_string(), name, Vec::new());
         unknown.name = Some(name.clone());
@@ -90,13 +90,13 @@ impl Unknown {
         arguments.filter(|it| !matches!(it, AttrValue::Unknown(_)))
     }
 
-    /// The names of the placeholders that the value rests on.
+    /// The names of the unknowns that the value is computed from.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         (self.with_inner().into_iter()).filter_map(|it| it.name.as_deref())
     }
 
-    /// This expression and those inside it. Each comes once, since `x = f(x, x)` in a loop would
-    /// otherwise double the work each time round.
+    /// This expression and the unknowns inside it. Each is listed once, since `x = f(x, x)` in a
+    /// loop would otherwise double the work on each iteration.
     fn with_inner(&self) -> Vec<&Self> {
         let mut found = vec![self];
         let mut seen = FxHashSet::default();

@@ -7,17 +7,17 @@ use crate::base::diagnostic::Location;
 #[derive(Clone, Debug)]
 pub(crate) struct Usage {
     pub(crate) place: Location,
-    /// The first line of the top-level statement that holds it.
+    /// The first line of the top-level statement that reads the name.
     pub(crate) statement_line: usize,
-    /// The field that is read of it, as in `paths.join`, to which `shape` then applies.
+    /// The field that is read, such as `join` in `paths.join`. `shape` then describes the field.
     pub(crate) field: Option<String>,
     pub(crate) shape: Shape,
 }
 
-/// What the code around a value takes it for.
+/// What kind of value the surrounding code expects.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Shape {
-    /// Only its truth matters there.
+    /// The code only tests whether the value is true.
     Tested,
     Typed(AttrType),
     Called {

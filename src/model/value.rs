@@ -9,7 +9,7 @@ use crate::base::label::Label;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum AttrValue {
-    /// Only as a branch of a select, or in an unexpanded call.
+    /// `None` occurs only as a branch of a select, or in an unexpanded call.
     #[default]
     None,
     Bool(bool),
@@ -18,8 +18,8 @@ pub(crate) enum AttrValue {
     Label(Label),
     List(Vec<AttrValue>),
     Dict(Vec<(AttrValue, AttrValue)>),
-    /// Operands that cannot be joined yet, since one is a select or an unknown. A select alone is
-    /// its one operand.
+    /// The operands of a `+` or `|` that cannot be evaluated yet, since one is a select or an
+    /// unknown. A select by itself is a concatenation with one operand.
     Concatenation(Vec<Part>),
     /// A value from an absent repository.
     Unknown(Arc<Unknown>),
@@ -32,7 +32,7 @@ pub(crate) enum Part {
     Select(Branches),
 }
 
-/// Those of a select. Macros give many rules the same, which then share it.
+/// The branches of a select. They are shared because macros give many rules the same select.
 pub(crate) type Branches = Arc<[(Label, AttrValue)]>;
 
 impl AttrValue {
@@ -50,14 +50,14 @@ impl AttrValue {
         }
     }
 
-    /// The labels in it, from every branch of a select.
+    /// The labels in the value, from every branch of a select.
     pub(crate) fn labels(&self) -> Vec<Label> {
         let mut labels = Vec::new();
         self.each_leaf(&mut |leaf| labels.extend(leaf.as_label().cloned()));
         labels
     }
 
-    /// The conditions of its selects, less the default one.
+    /// The conditions of the value's selects, other than `//conditions:default`.
     pub(crate) fn conditions(&self) -> impl Iterator<Item = &Label> {
         let parts: &[Part] = match self {
             Self::Concatenation(parts) => parts,
@@ -145,7 +145,7 @@ impl AttrValue {
 }
 
 impl Part {
-    /// Its value, or that of each branch.
+    /// The operand's value, or the value of each branch if it is a select.
     pub(crate) fn values_mut(&mut self) -> Vec<&mut AttrValue> {
         match self {
             Self::Value(value) => vec![value],

@@ -2,7 +2,7 @@
 
 use crate::base::label::{Label, PackageId, below};
 
-/// Some packages, as `package_group`, `visibility()` or a visibility label names them.
+/// A set of packages, as `package_group`, `visibility()` or a visibility label names it.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum PackageSpec {
     Public,
@@ -42,7 +42,7 @@ impl<'a> Grant<'a> {
     }
 }
 
-/// As `package_group` takes it.
+/// Prints the set as an entry of `package_group`'s `packages`.
 impl std::fmt::Display for PackageSpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

@@ -8,12 +8,14 @@ use crate::base::repo_name::RepoName;
 use crate::base::version::Version;
 use crate::model::{Autoload, Builtins};
 
-/// A WORKSPACE file's names for modules, where they differ. The flag uses them too.
+/// The WORKSPACE names of modules, where they differ. `--incompatible_autoload_externally` uses
+/// them.
 const OLD_NAMES: [(&str, &str); 2] = [
     ("com_google_protobuf", "protobuf"),
     ("build_bazel_apple_support", "apple_support"),
 ];
-/// They cannot be probed as modules, but the rule sets load from them.
+/// Further repositories that get no autoloads, because the rule sets load from them. The recordings
+/// lack them, since they cannot be probed as modules.
 const EXEMPT_BEYOND_MODULES: [&str; 5] = [
     "bazel_tools",
     "com_google_protobuf",
@@ -26,18 +28,18 @@ const EXEMPT_BEYOND_MODULES: [&str; 5] = [
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Environment {
     Autoloading,
-    /// That of the rule sets themselves.
+    /// Nothing is autoloaded, as in the rule sets themselves.
     Exempt,
 }
 
 /// What `--incompatible_autoload_externally` says of one name.
 #[derive(Clone, Copy, PartialEq)]
 enum Choice {
-    /// `+name`: the rule sets still see Bazel's own.
+    /// `+name` autoloads the name, and the rule sets still see Bazel's own.
     Added,
-    /// `name`
+    /// `name` autoloads the name, and removes Bazel's own everywhere.
     Replaced,
-    /// `-name`
+    /// `-name` removes the name everywhere.
     Removed,
 }
 
@@ -106,7 +108,8 @@ impl Workspace {
         loaded.map(|(autoload, _)| autoload)
     }
 
-    /// Whether the flag takes away Bazel's own rule or global of this name.
+    /// Whether `--incompatible_autoload_externally` removes Bazel's own rule or global of this
+    /// name.
     pub(crate) fn hides_builtin(&self, name: &str, environment: Environment) -> bool {
         self.autoloads.chosen.iter().any(|(autoload, choice)| {
             autoload.name == name
@@ -114,7 +117,7 @@ impl Workspace {
         })
     }
 
-    /// The error for a name that this Bazel has left to a rule set, if it is one.
+    /// The error for using `name` without a `load`, if this Bazel has moved it to a rule set.
     pub(crate) fn moved(&self, name: &str) -> Option<Diagnostic> {
         let is_autoloaded = self
             .autoloaded(self.environment(&self.main))

@@ -14,17 +14,17 @@ use crate::base::repo_name::RepoName;
 use crate::base::tree::DiskTree;
 use crate::base::version::Version;
 
-/// Bazel's folder for one workspace.
+/// Bazel's output base for one workspace, which holds the fetched repositories.
 pub(super) struct OutputBase {
     root: Utf8PathBuf,
-    /// From `--output_user_root`.
+    /// The value of `--output_user_root`.
     user_root: Option<Utf8PathBuf>,
-    /// Looked for when first needed, unless it is given.
+    /// The output base's folder. Unless it is given, it is searched for on first use.
     path: OnceLock<Option<Utf8PathBuf>>,
 }
 
 impl OutputBase {
-    /// `startup` holds Bazel's own startup options.
+    /// Takes the folder that bzlgen was `given`, or else follows Bazel's `startup` options.
     pub(super) fn new(
         root: &Root,
         given: Option<Utf8PathBuf>,
@@ -51,13 +51,13 @@ impl OutputBase {
         self.path.get_or_init(find).as_deref()
     }
 
-    /// The Bazel that made it.
+    /// The version of the Bazel that made the output base.
     pub(super) fn version(&self) -> Option<Version> {
         let label = fs::read_to_string(self.path()?.join("install/build-label.txt")).ok()?;
         label.trim().parse().ok()
     }
 
-    /// Where the `bazel-out` link leads, which only a build makes.
+    /// Finds the output base through the `bazel-out` link, which exists only after a build.
     fn linked(&self) -> Option<Utf8PathBuf> {
         let out = self.root.join("bazel-out").read_link_utf8().ok()?;
         let execroot = out.ancestors().find(|it| it.ends_with("execroot"))?;
@@ -106,7 +106,8 @@ impl Workspace {
         folders
     }
 
-    /// `None` if VENDOR.bazel is broken, since any of them might then be one that it rules out.
+    /// Lists the vendored repositories that VENDOR.bazel does not ignore. If that file is broken,
+    /// the result is `None`, since it might ignore any of them.
     fn vendored(&self, vendor: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
         let files = Repo::outside(RepoName::new("vendor"), Arc::new(DiskTree::new(vendor)));
         let file = (self.read_module_file)(&files, "VENDOR.bazel").ok()?;
@@ -126,8 +127,8 @@ fn subfolders(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
     folders
 }
 
-/// Compares canonical names across `rules_cc~0.1`, `rules_cc~` and `rules_cc+`, and `_main~ext~x`
-/// and `+ext+x`.
+/// Whether two canonical names, perhaps from different versions of Bazel, mean one repository.
+/// `rules_cc~0.1`, `rules_cc~` and `rules_cc+` do, and so do `_main~ext~x` and `+ext+x`.
 fn same_repo(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|name| name.trim_start_matches("_main"));
     let [one, other] = [one, other].map(|name| name.split(['~', '+']).collect::<Vec<_>>());

@@ -11,7 +11,7 @@ use crate::base::files::normalised;
 use crate::base::version::{Behaviour, Version};
 use crate::model::Assumption;
 
-/// Two commands with equal flags see the same packages.
+/// The flags that change loading. Two commands with equal `Flags` see the same packages.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Flags {
     pub(super) behaviour: Behaviour,
@@ -25,13 +25,14 @@ pub(crate) struct Flags {
     pub(super) injected_repos: Folders,
     pub(super) autoloads: Option<String>,
     pub(super) repos_without_autoloads: Vec<String>,
-    /// What members of Bazel's modules report, by the expression that reads each.
+    /// The switches that Starlark can read, each by its expression, such as a method of
+    /// `cc_common`.
     pub(crate) reported: Vec<(&'static str, bool)>,
-    /// What every package rests on.
+    /// The assumptions that these flags add to every package.
     pub(crate) assumptions: Vec<Assumption>,
 }
 
-/// By the name of a repository or a module.
+/// Folders by the name of a repository or a module.
 pub(super) type Folders = IndexMap<String, Utf8PathBuf>;
 
 type Adjust = fn(&mut Behaviour, bool);
@@ -66,7 +67,7 @@ const REPORTED: &[(&str, &str)] = &[
     ("incompatible_enable_proto_toolchain_resolution", "proto_common_do_not_use.INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION"),
 ];
 
-/// Members that report one of the switches below, and that refuse to answer a recorder.
+/// Expressions that read one of `FIXED_SWITCHES`, and that Bazel does not let the recorder call.
 const REPORTED_OFF: [&str; 2] = [
     "java_common.internal_DO_NOT_USE().google_legacy_api_enabled()",
     "java_common.internal_DO_NOT_USE().incompatible_disable_non_executable_java_binary()",
@@ -92,7 +93,7 @@ const FIXED_SWITCHES: &[(&str, bool)] = &[
     ("incompatible_unambiguous_label_stringification", true),
 ];
 
-/// The same for flags with a value, with each value that changes nothing.
+/// Flags with a value that bzlgen does not follow, each with the values that change nothing.
 const FIXED_VALUES: &[(&str, &[&str])] = &[
     ("experimental_builtins_bzl_path", &["%bundled%"]),
     ("experimental_builtins_injection_override", &[""]),
@@ -165,7 +166,8 @@ fn assumptions(given: &Invocation) -> Vec<Assumption> {
     assumptions
 }
 
-/// The last folder given for each name. An empty one takes back those before it.
+/// Reads a flag of the form `NAME=FOLDER`. The last use for each name wins, and an empty folder
+/// cancels the earlier ones.
 fn folders(given: &Invocation, flag: &str, root: &Root) -> Folders {
     let mut folders = Folders::new();
     let values = given.all(flag).filter_map(|it| it.value.as_ref());
@@ -179,7 +181,8 @@ fn folders(given: &Invocation, flag: &str, root: &Root) -> Folders {
     folders
 }
 
-/// A flag's path, which may start from the home folder, the workspace, or the folder `here`.
+/// Resolves a flag's path, which starts from `~/`, from `%workspace%`, or else from the folder
+/// `here`.
 pub(super) fn folder(written: &str, root: &Root, here: &str) -> Utf8PathBuf {
     if let Some(rest) = written.strip_prefix("~/") {
         Utf8PathBuf::from(env::var("HOME").unwrap_or_default()).join(rest)

@@ -14,9 +14,8 @@ pub(crate) enum Wanted {
     Subpackages,
 }
 
-/// The sorted paths in `package` that match. Unless `allow_empty`, each pattern must match and
-/// something must remain.
-/// The folders that it reads are added to `listed`.
+/// Returns the sorted paths in `package` that match, and adds the folders that it reads to
+/// `listed`. Unless `allow_empty`, each pattern must match and something must remain.
 pub(crate) fn glob(
     repo: &Repo,
     package: &str,
@@ -67,8 +66,8 @@ pub(crate) fn glob(
     Ok(found)
 }
 
-/// Bazel compares an exclusion shaped `head**/*tail` as plain text, so that it also removes hidden
-/// files.
+/// Splits an exclusion of the form `head**/*tail`. Bazel compares those as plain text, so they also
+/// remove hidden files.
 fn head_and_tail(pattern: &str) -> Option<(&str, &str)> {
     pattern
         .split_once("**/*")
@@ -154,7 +153,7 @@ impl Search<'_> {
 
 /// Whether a path, split at its slashes, matches a pattern split likewise.
 pub(crate) fn matches_path(pattern: &[&str], path: &[&str]) -> bool {
-    // `ends[n]`: the segments so far can match the first `n` names.
+    // `ends[n]` is whether the segments so far can match the first `n` names.
     let mut ends = vec![false; path.len() + 1];
     ends[0] = true;
     for segment in pattern {

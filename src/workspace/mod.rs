@@ -45,21 +45,22 @@ use crate::model::Assumption;
 #[derive(Clone, Default)]
 pub(crate) struct Options {
     pub(crate) workspace: Option<Utf8PathBuf>,
-    /// Names, and folders relative to the current one.
+    /// Repositories by name, each with its folder relative to the current one.
     pub(crate) repos: Vec<(String, Utf8PathBuf)>,
     pub(crate) output_base: Option<Utf8PathBuf>,
     pub(crate) version: Option<Version>,
     pub(crate) jobs: Option<usize>,
     pub(crate) command: Command,
-    /// In place of the workspace's own `bzlgen.toml`.
+    /// Settings to use in place of the workspace's own `bzlgen.toml`.
     pub(crate) settings: Option<Arc<Settings>>,
-    /// Keep what only a comparison needs: unknown values in full, and what made each repository.
+    /// Whether to keep what only a comparison needs: unknowns in full, and what made each
+    /// repository.
     pub(crate) is_compared: bool,
-    /// See it as a plain clone does, without what Bazel has fetched into the output base.
+    /// Whether to ignore what Bazel has fetched into the output base, as a fresh clone would.
     pub(crate) ignores_fetched: bool,
 }
 
-/// The command of Bazel's whose flags apply.
+/// The Bazel command whose flags in .bazelrc apply.
 #[derive(Clone, Default)]
 pub(crate) enum Command {
     #[default]
@@ -73,7 +74,7 @@ pub(crate) struct Workspace {
     /// The current folder within the workspace, where relative patterns start.
     pub(crate) folder: String,
     pub(crate) version: Version,
-    /// Nothing names a version, so it is the default one.
+    /// Whether `version` is the default, because no flag or file names one.
     pub(crate) is_version_guessed: bool,
     pub(crate) behaviour: Behaviour,
     pub(crate) flags: Flags,
@@ -84,19 +85,19 @@ pub(crate) struct Workspace {
     pub(crate) bzlmod: bool,
     /// The WORKSPACE file, if this Bazel would read one.
     pub(crate) legacy_file: Option<&'static str>,
-    /// What .bazelrc gives the command.
+    /// The flags that .bazelrc gives the command.
     pub(crate) invocation: Invocation,
-    /// `None` if it cannot be read.
+    /// The contents of .bazelrc, unless it cannot be read.
     pub(crate) rc: Option<Bazelrc>,
-    /// .bazelrc and its imports, from the root.
+    /// The paths of .bazelrc and its imports, from the root.
     pub(crate) rc_files: Vec<String>,
-    /// What MODULE.bazel says, and then what the WORKSPACE file does.
+    /// The declarations of MODULE.bazel.
     pub(crate) module: ModuleFile,
     pub(crate) legacy: LegacyFile,
-    /// What was passed over while opening the workspace.
+    /// The problems that did not stop the workspace from opening.
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) main: Arc<Repo>,
-    /// From `workspace(name = ...)`.
+    /// The name from `workspace(name = ...)`.
     pub(crate) name: OnceLock<String>,
     repos: RwLock<FxHashMap<RepoName, Arc<Repo>>>,
     /// The repositories that flags and settings name. Every repository may use these names.
@@ -108,8 +109,8 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    /// The workspace whose main repository is `tree`, knowing the repositories that flags, settings
-    /// and `MODULE.bazel` name. `interp::open` adds those of the WORKSPACE file.
+    /// Opens the workspace whose main repository is `tree`, with the repositories that flags,
+    /// settings and `MODULE.bazel` name. `interp::open` adds those of the WORKSPACE file.
     pub(crate) fn new(
         options: &Options,
         root: Root,
@@ -207,7 +208,8 @@ impl Workspace {
         }))
     }
 
-    /// What opens the workspace as a command line sees it, unless it would look the same.
+    /// The options that open this workspace with the flags of `invocation`, or `None` if those
+    /// flags would load the same packages.
     pub(crate) fn options_for(&self, invocation: &Invocation) -> Option<Options> {
         let root = Root {
             path: self.root.clone(),
@@ -271,7 +273,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// Says where a repository is, unless that is already known. Returns whether the folder exists.
+    /// Records a repository's folder, unless it already has one. Returns whether the folder exists.
     fn add_local_repo(&self, name: RepoName, folder: &Utf8Path) -> bool {
         self.local_repo(name, folder)
             .map(|repo| self.remember(repo))
@@ -281,7 +283,7 @@ impl Workspace {
     fn local_repo(&self, name: RepoName, folder: &Utf8Path) -> Option<Repo> {
         let folder = self.root.join(folder);
         let real = folder.canonicalize_utf8().unwrap_or(folder);
-        // One inside the checkout is read through the main tree, so that it follows a git revision.
+        // A folder inside the workspace is read through the main tree, to follow its git revision.
         let inside = real.strip_prefix(&self.root).ok();
         let repo = match inside.filter(|_| self.root != "") {
             Some(inside) => {
@@ -297,8 +299,8 @@ impl Workspace {
         (repo.tree.kind("") == Some(Kind::Folder)).then(|| repo.at(real))
     }
 
-    /// Takes the `path` in a repository rule's call for the repository's folder, if a repository is
-    /// there.
+    /// Records the `path` argument of a repository rule as the repository's folder, if that folder
+    /// has one of the `ROOT_MARKERS`.
     pub(crate) fn add_declared_repo(
         &self,
         name: RepoName,
@@ -379,7 +381,7 @@ impl Workspace {
         repo.is_some_and(|repo| repo.tree.kind(&label.path()) == Some(Kind::File))
     }
 
-    /// The main repository, and those that the user keeps in folders, in order.
+    /// The main repository and the others that the user keeps in folders, sorted by name.
     pub(crate) fn local_repos(&self) -> Vec<Arc<Repo>> {
         let mut repos: Vec<_> = self.repos.read().unwrap().values().cloned().collect();
         repos.retain(|repo| repo.is_local());
@@ -388,7 +390,7 @@ impl Workspace {
         repos
     }
 
-    /// What a repository's MODULE.bazel says that takes effect.
+    /// Reads a repository's MODULE.bazel. Dev dependencies count only in the main repository.
     pub(crate) fn module_file(&self, repo: &Repo) -> Result<ModuleFile> {
         if repo.name.is_main() {
             return Ok(self.module.clone());
@@ -399,12 +401,12 @@ impl Workspace {
         (self.read_module_file)(repo, "MODULE.bazel").map(ModuleFile::without_dev_dependencies)
     }
 
-    /// Where a file is on this machine.
+    /// A file's absolute path on this machine.
     pub(crate) fn full_path(&self, file: &Label) -> Option<String> {
         self.repo(file.repo())?.full_path(&file.path())
     }
 
-    /// The path from the workspace's root of what the user typed.
+    /// Turns a path or label that the user typed into a path from the workspace's root.
     pub(crate) fn path_within(&self, typed: &str) -> Result<String> {
         let outside = || Diagnostic::error(format!("`{typed}` is outside the workspace"));
         let path = if let Some(label) = typed.strip_prefix("//") {

@@ -4,7 +4,8 @@ use super::Repo;
 use crate::base::diagnostic::Result;
 use crate::base::label::Label;
 
-/// Reads one of those files of a repository. It is passed in because reading takes the interpreter.
+/// Reads a file such as `MODULE.bazel` from a repository. The workspace is given this function
+/// because it needs the interpreter, which is a higher layer.
 pub(crate) type ReadModuleFile = fn(&Repo, &str) -> Result<ModuleFile>;
 
 /// What loading needs from a `MODULE.bazel`.
@@ -14,9 +15,9 @@ pub(crate) struct ModuleFile {
     pub(crate) version: String,
     pub(crate) repo_name: String,
     pub(crate) deps: Vec<Dependency>,
-    /// Modules and folders, from `local_path_override`.
+    /// The module and the folder of each `local_path_override`.
     pub(crate) local_paths: Vec<(String, String)>,
-    /// One for each call of `use_extension`.
+    /// The calls of `use_extension`.
     pub(crate) extensions: Vec<ExtensionUse>,
     pub(crate) repo_rule_calls: Vec<RepoRuleCall>,
     /// The calls that decide which modules there are, such as `bazel_dep`, as text.
@@ -24,11 +25,11 @@ pub(crate) struct ModuleFile {
     /// The labels and patterns that are registered as toolchains, and as execution platforms.
     pub(crate) toolchains: Vec<String>,
     pub(crate) platforms: Vec<String>,
-    /// Files that `include` names.
+    /// The files that `include` names.
     pub(crate) includes: Vec<String>,
-    /// Patterns from `ignore_directories` in `REPO.bazel`.
+    /// The patterns of `ignore_directories` in `REPO.bazel`.
     pub(crate) ignored_folders: Vec<String>,
-    /// Canonical names, from `ignore` in `VENDOR.bazel`.
+    /// The canonical names that `ignore` lists in `VENDOR.bazel`.
     pub(crate) unvendored: Vec<String>,
 }
 
@@ -36,7 +37,7 @@ pub(crate) struct ModuleFile {
 pub(crate) struct Dependency {
     pub(crate) apparent: String,
     pub(crate) module: String,
-    /// Empty if none is asked for.
+    /// The version that `bazel_dep` asks for, which may be empty.
     pub(crate) version: String,
     pub(crate) is_dev: bool,
 }
@@ -48,11 +49,12 @@ pub(crate) struct ExtensionUse {
     pub(crate) file: String,
     pub(crate) name: String,
     pub(crate) is_dev: bool,
-    /// From `use_repo`: this module's name for each of the extension's repositories.
+    /// The repositories of `use_repo`, each as this module's name for it and the extension's.
     pub(crate) imported: Vec<(String, String)>,
-    /// From `override_repo` and `inject_repo`: what this module has in place of each.
+    /// The repositories of `override_repo` and `inject_repo`, each as this module's name for the
+    /// replacement and the extension's name for what it replaces.
     pub(crate) replaced: Vec<(String, String)>,
-    /// Its tags, as text.
+    /// The calls of the extension's tags, as text.
     pub(crate) tags: Vec<String>,
 }
 
@@ -63,7 +65,7 @@ pub(crate) struct RepoRuleCall {
     pub(crate) name: String,
     pub(crate) path: Option<String>,
     pub(crate) is_dev: bool,
-    /// The call as text. For a WORKSPACE file, only if the workspace is compared.
+    /// The call as text. A WORKSPACE file's calls have it only with `Options::is_compared`.
     pub(crate) text: String,
     /// The label of the file that defines the rule, as this module would write it, if it is known.
     pub(crate) file: Option<String>,
@@ -72,16 +74,16 @@ pub(crate) struct RepoRuleCall {
 /// What a WORKSPACE file did, as far as it could run.
 #[derive(Clone, Default)]
 pub(crate) struct LegacyFile {
-    /// Calls of unknown macros count among its `resolution`.
+    /// What the file declared. Calls of unknown macros are listed in `resolution`.
     pub(crate) declared: ModuleFile,
-    /// The .bzl files that it read.
+    /// The .bzl files that were loaded.
     pub(crate) loads: Vec<Label>,
-    /// Where each statement that failed starts.
+    /// The first line of each statement that failed.
     pub(crate) failed_lines: Vec<usize>,
 }
 
 impl ModuleFile {
-    /// As Bazel reads it when it is not the main module.
+    /// Drops the dev dependencies, as Bazel does for any module but the main one.
     pub(super) fn without_dev_dependencies(mut self) -> Self {
         self.deps.retain(|it| !it.is_dev);
         self.extensions.retain(|it| !it.is_dev);

@@ -1,4 +1,5 @@
-//! Each repository's own names for the others. `base::repo_name` explains the kinds of name.
+//! Repository mappings: what each repository calls the others. `base::repo_name` explains the kinds
+//! of name.
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
@@ -11,10 +12,10 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::repo_name::{RepoName, undeclared};
 use crate::base::tree::MemoryTree;
 
-/// Modules whose canonical name is their plain one. Every module sees the first two.
+/// Modules whose canonical name is just the module's name. Every module sees the first two.
 const WELL_KNOWN: [&str; 3] = ["bazel_tools", "local_config_platform", "platforms"];
 
-/// From apparent names to canonical ones.
+/// A repository mapping, from apparent names to canonical ones.
 type Mapping = IndexMap<String, String, FxBuildHasher>;
 
 #[derive(Default)]
@@ -24,10 +25,9 @@ pub(super) struct Names {
     apparent: OnceLock<FxHashMap<String, String>>,
     /// The repositories of extensions that this module replaces, and their replacements.
     replacements: FxHashMap<String, String>,
-    /// For a repository that an extension made: what the canonical names of its siblings start
-    /// with.
+    /// If an extension made this repository, the prefix of all that extension's canonical names.
     sibling_prefix: Option<String>,
-    /// No name but these is visible.
+    /// Whether a name that `canonical` lacks is undeclared, as it is under Bzlmod.
     is_closed: bool,
     module: Option<(String, String)>,
 }
@@ -79,7 +79,8 @@ impl Workspace {
         self.repo_name(&self.canonical_name(from, apparent))
     }
 
-    /// The repository that a user means by a name: the main repository's, or else a canonical one.
+    /// The repository that a user means by a name. The main repository's apparent names are tried
+    /// first, and any other name is taken as canonical.
     pub(crate) fn repo_typed_as(&self, name: &str) -> RepoName {
         self.repo_name(self.declared_name(&self.main, name).unwrap_or(name))
     }
@@ -191,8 +192,8 @@ impl Workspace {
             Ok(module) if !module.name.is_empty() || !module.deps.is_empty() => {
                 self.module_names(own, &module.without_dev_dependencies())
             }
-            // Not a module: it sees what the main repository sees, as one from a WORKSPACE file
-            // does.
+            // A repository that is not a module sees what the main repository sees, as one from a
+            // WORKSPACE file does.
             _ => {
                 let mut canonical = self.names(&self.main).canonical.clone();
                 canonical.insert(repo.name.plain().to_owned(), own.to_owned());

@@ -16,7 +16,7 @@ use crate::base::tree::{Entry, Kind, Tree};
 use crate::model::Assumption;
 use crate::workspace::glob::matches_path;
 
-/// Bazel reads the first that is there.
+/// The names of BUILD files. Bazel reads the first that exists.
 pub(crate) const BUILD_FILES: [&str; 2] = ["BUILD.bazel", "BUILD"];
 
 const DONT_FOLLOW_LINKS: &str =
@@ -25,15 +25,15 @@ const DONT_FOLLOW_LINKS: &str =
 pub(crate) struct Repo {
     pub(crate) name: RepoName,
     pub(crate) tree: Arc<dyn Tree>,
-    /// Where its files are on this machine, if they are.
+    /// The repository's folder on this machine, unless its files are in memory.
     pub(crate) folder: Option<Utf8PathBuf>,
-    /// Found among what Bazel has fetched on this machine.
+    /// Whether Bazel fetched or vendored the repository.
     pub(crate) is_fetched: bool,
-    /// Carried in the binary, without BUILD files.
+    /// Whether the files are embedded in bzlgen. Such a repository has no BUILD files.
     pub(crate) is_embedded: bool,
-    /// From `ignore_directories()` in REPO.bazel.
+    /// The patterns of `ignore_directories()` in REPO.bazel.
     pub(super) ignored_patterns: Vec<String>,
-    /// From `--deleted_packages`.
+    /// The packages that `--deleted_packages` names.
     pub(super) deleted_packages: Vec<String>,
     /// The vendor folder, if this repository holds it.
     pub(super) vendor_folder: Option<String>,
@@ -42,7 +42,7 @@ pub(crate) struct Repo {
     /// What the WORKSPACE file had assumed when it said where this repository is.
     pub(crate) assumptions: BTreeSet<Assumption>,
     pub(super) names: OnceLock<Names>,
-    /// What diagnostics put before its paths.
+    /// The text that diagnostics put before the repository's paths.
     prefix: String,
     ignored_folders: OnceLock<Vec<String>>,
     prelude: OnceLock<Option<Label>>,
@@ -98,7 +98,7 @@ impl Repo {
         !self.is_fetched && !self.is_embedded
     }
 
-    /// Where a file of it is on this machine.
+    /// The absolute path of one of the repository's files on this machine.
     pub(crate) fn full_path(&self, path: &str) -> Option<String> {
         Some(join(self.folder.as_ref()?.as_str(), path))
     }
@@ -136,7 +136,7 @@ impl Repo {
         self.build_file(folder).is_some()
     }
 
-    /// Whether a folder inside it is the root of another repository.
+    /// Whether a folder of this repository is the root of another.
     pub(crate) fn holds_repo_at(&self, folder: &str) -> bool {
         let has = |marker: &&str| self.tree.kind(&join(folder, marker)) == Some(Kind::File);
         !folder.is_empty() && ROOT_MARKERS.iter().any(has)
@@ -164,7 +164,7 @@ impl Repo {
         Label::new(self.name, package, name)
     }
 
-    /// The package inside `package` that the file `name` really belongs to.
+    /// The subpackage that holds the file `name`, if the label `//package:name` crosses into one.
     pub(crate) fn crossed_subpackage(&self, package: &str, name: &str) -> Option<String> {
         let mut folders = splits(name).map(|(folder, _)| join(package, folder));
         folders.find(|folder| self.is_package(folder))
@@ -207,7 +207,8 @@ impl Repo {
             || self.ignored_patterns.iter().any(matches)
     }
 
-    /// Lists the folders that a walk will, last first, for a thread that has nothing else to do.
+    /// Fills the tree's cache with the folders that `walk_packages` will list. An idle thread runs
+    /// this, in the opposite order to the walk.
     pub(crate) fn list_ahead(
         &self,
         folder: &str,

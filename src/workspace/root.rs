@@ -10,12 +10,13 @@ use crate::base::diagnostic::{Diagnostic, Result};
 pub(crate) const ROOT_MARKERS: [&str; 4] =
     ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel"];
 
-/// The default is no place at all, for a workspace that is held in memory.
+/// A workspace's root folder. The default has an empty path, for a workspace held in memory.
 #[derive(Clone, Default)]
 pub(crate) struct Root {
-    /// Absolute, with no links in it.
+    /// The root's absolute path, with no symbolic links in it.
     pub(crate) path: Utf8PathBuf,
-    /// Where the user is, relative to the root; empty if that is outside it.
+    /// The user's current folder, relative to the root. It is empty if the user is outside the
+    /// root.
     pub(crate) folder: String,
 }
 
@@ -29,7 +30,7 @@ impl Root {
         })
     }
 
-    /// The given folder, or else the nearest workspace around the user.
+    /// Finds the root: the given folder, or else the nearest workspace around the current folder.
     pub(crate) fn search(given: Option<&Utf8Path>) -> Result<Option<Self>> {
         // `bazel run` starts a program in its runfiles, and says where the user is.
         let from_bazel = |name| env::var(name).ok().map(Utf8PathBuf::from);

@@ -1,4 +1,4 @@
-//! `bzlgen.toml`.
+//! The settings in `bzlgen.toml`.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -23,9 +23,9 @@ pub(crate) struct Settings {
     pub(crate) jobs: Option<NonZeroUsize>,
     pub(crate) output_base: Option<Utf8PathBuf>,
     pub(crate) repos: BTreeMap<String, Utf8PathBuf>,
-    /// What to take for a name that is loaded from an absent repository.
+    /// The pins: values for names that are loaded from absent repositories.
     values: BTreeMap<Symbol, Pin>,
-    /// The file in this workspace that stands in for one of an absent repository.
+    /// The stubs: files of this workspace that are loaded in place of files of absent repositories.
     stubs: BTreeMap<ExternalFile, StubPath>,
     pub(crate) limits: Limits,
     pub(crate) audit: Audit,
@@ -61,13 +61,13 @@ impl TryFrom<f64> for Percent {
     }
 }
 
-/// Globs of files, from the workspace's root.
+/// The options of `bzlgen affected`, which are globs of files from the workspace's root.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Affected {
-    /// A change to one affects every target.
+    /// A change to one of these files affects every target.
     pub(crate) everything: Vec<String>,
-    /// A change to one affects none.
+    /// A change to one of these files affects no target.
     pub(crate) nothing: Vec<String>,
 }
 
@@ -99,21 +99,21 @@ pub(crate) struct Allowed {
     pub(crate) no_tests: Vec<String>,
     pub(crate) unused_file: Vec<String>,
     pub(crate) not_selected: Vec<String>,
-    /// Tags of tests that need no build.
+    /// The tags of tests that no build needs to select.
     pub(crate) not_selected_tags: Vec<String>,
 }
 
-/// `@repo//package:file.bzl`
+/// A key of `[stubs]`, such as `@repo//package:file.bzl`.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 struct ExternalFile(String);
 
-/// `@repo//package:file.bzl%NAME`
+/// A key of `[values]`, such as `@repo//package:file.bzl%NAME`, split at the `%`.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 struct Symbol(String, String);
 
-/// A value that Starlark has too.
+/// A value in `[values]`, which may be any TOML value that Starlark has too.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "toml::Value")]
 struct Pin(serde_json::Value);
@@ -138,7 +138,7 @@ impl TryFrom<toml::Value> for Pin {
     }
 }
 
-/// Relative to the workspace's root.
+/// The path of a stub, from the workspace's root.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
 struct StubPath(String);

@@ -11,9 +11,9 @@ use crate::base::version::Version;
 use crate::model::Assumption;
 
 pub(super) struct Setup {
-    /// `None` if nothing names one.
+    /// The version of Bazel, if anything names one.
     pub(super) version: Option<Version>,
-    /// `None` if it cannot be read.
+    /// The contents of .bazelrc, unless it cannot be read.
     pub(super) rc: Option<Bazelrc>,
     pub(super) invocation: Invocation,
     pub(super) flags: Flags,

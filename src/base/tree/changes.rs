@@ -9,16 +9,16 @@ use super::{Kind, Tree};
 use crate::base::files::normalised;
 use crate::base::label::{join, splits};
 
-/// Links are followed through this many others.
+/// The longest chain of symbolic links that is followed.
 const MOST_LINKS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Edit {
-    /// Its text or its mode.
+    /// The file's contents or mode changed.
     Modified,
     Added,
     Deleted,
-    /// A link, a submodule or a folder, so anything at or below its path may differ.
+    /// A link, a submodule or a folder changed, so anything at or below its path may differ.
     Replaced,
 }
 
@@ -32,11 +32,12 @@ pub(crate) struct Change {
 #[derive(Default)]
 pub(crate) struct Changes(BTreeMap<String, Change>);
 
-/// A symbolic link, and the text that it holds.
+/// The path of a symbolic link, and its target as the link spells it.
 pub(crate) type Link = (Utf8PathBuf, Utf8PathBuf);
 
 impl Changes {
-    /// Files that a user has named, with the links in `tree`, which lies at `root`, that lead to them.
+    /// The changes to files that a user has named, including the paths that reach them through
+    /// links in `tree`. The tree lies at `root`.
     pub(crate) fn named(files: &[Utf8PathBuf], root: &Utf8Path, tree: &dyn Tree) -> Self {
         let mut changes = Self::default();
         for file in files {
@@ -64,26 +65,26 @@ impl Changes {
         self.0.retain(|path, _| keeps(Utf8Path::new(path)));
     }
 
-    /// What changes the file at `path`.
+    /// The change to the file at `path`, or else to a link, submodule or folder above it.
     pub(crate) fn of_file(&self, path: &str) -> Option<&Change> {
         let mut around = splits(path).filter_map(|(folder, _)| self.0.get(folder));
         let own = self.0.get(path);
         own.or_else(|| around.find(|change| change.edit == Edit::Replaced))
     }
 
-    /// The first change to a file with such a name, in any folder.
+    /// The first change to a file whose name `is_wanted`, in any folder.
     pub(crate) fn of_file_named(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&Change> {
         self.iter()
             .find_map(|(path, change)| is_wanted(path.file_name()?).then_some(change))
     }
 
-    /// What changes a file, or anything in a folder.
+    /// The first change to the file at `path`, or to anything in the folder at `path`.
     pub(crate) fn at_or_below(&self, path: &str) -> Option<&Change> {
         self.of_file(path)
             .or_else(|| self.below(path).next().map(|(_, change)| change))
     }
 
-    /// What makes files come or go in a folder, at any depth.
+    /// The first change that may add or remove a file in `folder`, at any depth.
     pub(crate) fn reshaping(&self, folder: &str) -> Option<&Change> {
         let inside = self.below(folder).map(|(_, change)| change);
         let mut all = self.of_file(folder).into_iter().chain(inside);
@@ -126,7 +127,7 @@ impl Changes {
     }
 }
 
-/// The links in `tree`, which lies at `root`.
+/// Finds the symbolic links in `tree`, which lies at `root`.
 fn links_in(tree: &dyn Tree, root: &Utf8Path) -> Vec<Link> {
     let mut links = Vec::new();
     let mut pending = vec![String::new()];

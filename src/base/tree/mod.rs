@@ -18,7 +18,7 @@ pub(crate) use patched::PatchedTree;
 
 use crate::base::label::join;
 
-/// What a name is, once symbolic links are followed.
+/// The type of a file, after following symbolic links.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {
     File,
@@ -34,9 +34,10 @@ pub(crate) struct Entry {
     pub(crate) is_link: bool,
 }
 
-/// Paths are relative to the tree's root, with `/` between names; the root is `""`.
+/// A read-only tree of files. Paths are relative to its root, which is `""`, with `/` between
+/// names.
 pub(crate) trait Tree: Send + Sync {
-    /// A folder's entries, sorted by name, less dangling links.
+    /// Lists a folder's entries, sorted by name. Dangling links are left out.
     fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>>;
 
     fn read(&self, file: &str) -> io::Result<Vec<u8>>;
@@ -49,8 +50,8 @@ pub(crate) trait Tree: Send + Sync {
         find(&self.list(folder).ok()?, name)
     }
 
-    /// Any other folder, by its absolute path. It follows this tree's git revision if the checkout
-    /// holds it.
+    /// Opens another folder by its absolute path. If this tree is a git revision and the checkout
+    /// holds that folder, the result is at the same revision.
     fn elsewhere(&self, folder: &Utf8Path) -> Arc<dyn Tree> {
         Arc::new(DiskTree::new(folder))
     }

@@ -15,7 +15,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 /// An editor saves a file in several steps, which should all be done before it is read again.
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// What the trees of one run have looked at.
+/// The files and folders that one run has looked at.
 #[derive(Clone)]
 pub(crate) struct Observations(Arc<Mutex<Record>>);
 
@@ -106,7 +106,8 @@ impl Record {
 }
 
 impl Observed {
-    /// This comes before the read itself, so that an edit in between is not missed.
+    /// Starts to watch a path. Call this before reading it, so that an edit in between is not
+    /// missed.
     fn note(&self, path: &str) {
         let path = self.root.join(path);
         let mut record = self.observations.0.lock().unwrap();

@@ -14,9 +14,9 @@ type Deferred = Box<dyn FnOnce() -> Arc<dyn Tree> + Send>;
 pub(crate) struct PatchedTree {
     root: Utf8PathBuf,
     base: Arc<dyn Tree>,
-    /// What comes from `patch`.
+    /// The paths that are read from `patch` rather than from `base`.
     changes: Arc<Changes>,
-    /// Opened when it is first needed, since listing a revision takes time.
+    /// The other tree is opened on first use, since listing a revision takes time.
     patch: Arc<LazyLock<Arc<dyn Tree>, Deferred>>,
 }
 

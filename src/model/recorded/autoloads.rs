@@ -18,7 +18,7 @@ const RECORDINGS: [&str; 3] = [
 #[derive(Clone)]
 pub(crate) struct Autoload {
     pub(crate) name: &'static str,
-    /// A global of BUILD files and a member of `native`, rather than a global of .bzl files.
+    /// The name is a global of BUILD files and a member of `native`, not a global of .bzl files.
     pub(crate) is_rule: bool,
     /// The repository of the file that defines the name, as the flag knows it.
     pub(crate) repo: &'static str,

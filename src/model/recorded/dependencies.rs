@@ -15,7 +15,8 @@ const RECORDINGS: [&str; 3] = [
     include_str!("dependencies-9.txt"),
 ];
 
-/// A rule that this Bazel has left to a rule set is taken to depend on what it last did.
+/// The recorded words for a kind of rule. If this Bazel has left the rule to a rule set, they come
+/// from the last Bazel that had it.
 fn words(builtins: Builtins, kind: &str) -> impl Iterator<Item = &'static str> {
     let recordings = builtins.and_older().map(|it| it.pick(RECORDINGS));
     let mut lines = recordings.flat_map(str::lines);

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 const RECORDING: &str = include_str!("flags.txt");
 
-/// Whether a flag takes the next word as its value. `None` if no recorded Bazel has it.
+/// Whether a flag takes the next word as its value, or `None` if no recorded Bazel has the flag.
 pub(crate) fn takes_a_value(flag: &str) -> Option<bool> {
     static FLAGS: LazyLock<FxHashMap<&str, bool>> = LazyLock::new(|| {
         let lines = RECORDING.lines().take(2);

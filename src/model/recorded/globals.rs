@@ -26,7 +26,7 @@ pub(crate) enum Global {
 }
 
 impl Global {
-    /// Each name with its type.
+    /// The name and the type of each member.
     pub(crate) fn members(self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let words = match self {
             Self::Object { members, .. } => members.split_whitespace(),

@@ -30,26 +30,27 @@ impl Builtins {
         }
     }
 
-    /// These, and then those of each older Bazel.
+    /// This version's recordings, and then those of each older Bazel.
     pub(crate) fn and_older(self) -> impl Iterator<Item = Self> {
         let newest_first = Self::ALL.into_iter().rev();
         newest_first.filter(move |it| it.major <= self.major)
     }
 
-    /// Its own of three things that are listed oldest first.
+    /// Picks this version's item from one for each of Bazel 7, 8 and 9.
     fn pick<T: Copy>(self, each: [T; 3]) -> T {
         each[(self.major - Version::OLDEST_MAJOR) as usize]
     }
 }
 
-/// What follows `keyword` on each line that starts with it.
+/// The rest of each line that starts with `keyword`.
 fn lines(recording: &'static str, keyword: &'static str) -> impl Iterator<Item = &'static str> {
     recording
         .lines()
         .filter_map(move |line| line.strip_prefix(keyword)?.strip_prefix(' '))
 }
 
-/// The recordings name only `bazel_tools` and `platforms`, whose canonical names are their plain ones.
+/// Reads a recorded label. Those name only `bazel_tools` and `platforms`, whose apparent names are
+/// canonical too.
 fn absolute_label(text: &str) -> Option<Label> {
     let parts = LabelParts::parse(text).ok()?;
     let repo = RepoName::new(parts.repo.unwrap_or(""));

@@ -22,7 +22,7 @@ const RECORDINGS: [&str; 3] = [
     include_str!("rules-9.txt"),
 ];
 
-/// What a rule written in Starlark starts from.
+/// The set of built-in attributes that a rule written in Starlark starts from.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Base {
     Plain,
@@ -58,7 +58,7 @@ impl Builtins {
             .filter(|kind| !kind.starts_with('<'))
     }
 
-    /// `None` for a rule that this Bazel has removed.
+    /// The class of a native rule, unless this Bazel has removed it.
     pub(crate) fn rule(self, kind: &str) -> Option<RuleClass> {
         let attrs = self.words("rule", kind)?.filter_map(attribute);
         let is_test = kind.ends_with("_test");
@@ -74,8 +74,8 @@ impl Builtins {
         Some(class)
     }
 
-    /// The newest Bazel, up to this one, that has all of a rule. Of some, a later one keeps only
-    /// the name and the attributes that every rule has.
+    /// The newest Bazel, up to this one, that has a rule with all its attributes. A later Bazel may
+    /// keep only the rule's name and the attributes that every rule has.
     pub(crate) fn last_with_rule(self, kind: &str) -> Option<Self> {
         let has_own_attributes = |it: &Self| {
             let mut words = it.words("rule", kind).into_iter().flatten();

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use crate::base::label::{Label, PackageId};
 use crate::model::{AttrValue, Origin, Package, Part, Rule};
 
-/// Buildifier's order. Other attributes come between the two lists, alphabetically.
+/// The attributes that buildifier puts first and last. The others come between, alphabetically.
 const FIRST: [&str; 9] = [
     "size", "timeout", "testonly", "src", "srcdir", "srcs", "out", "outs", "hdrs",
 ];
@@ -25,7 +25,7 @@ struct Writer<'a> {
     /// Whether a name in this package reads best after a colon, as a rule's does and a file's does
     /// not.
     wants_colon: &'a dyn Fn(&str) -> bool,
-    /// Mark lists against buildifier's sorting.
+    /// Whether to write `# do not sort` in lists that buildifier would reorder.
     protects_order: bool,
 }
 
@@ -62,7 +62,7 @@ pub(super) fn target(out: &mut String, package: &Package, target: &Rule, protect
     out.push_str(")\n");
 }
 
-/// A value as Starlark, with the labels of `home` shortened.
+/// Writes a value as Starlark, with the labels of `home` shortened.
 pub(crate) fn value_text(value: &AttrValue, home: &PackageId) -> String {
     let mut out = String::new();
     Writer {
@@ -224,7 +224,7 @@ impl Writer<'_> {
     }
 }
 
-/// `text` as a Starlark string on one line.
+/// Quotes `text` as a Starlark string on one line.
 pub(crate) fn quote(text: &str) -> String {
     let mut out = String::with_capacity(text.len() + 2);
     out.push('"');
@@ -238,7 +238,7 @@ pub(crate) fn quote(text: &str) -> String {
     out
 }
 
-/// `text` as a Starlark string that keeps its lines.
+/// Quotes `text` as a triple-quoted Starlark string that keeps its lines.
 fn quote_lines(text: &str) -> String {
     let mut out = String::from("\"\"\"");
     let mut characters = text.chars().peekable();

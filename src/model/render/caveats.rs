@@ -16,13 +16,13 @@ pub(crate) enum Detail {
 }
 
 impl Package {
-    /// What reaches the rules that it has left, the gravest first.
+    /// The assumptions that reach any rule still in `rules`, the gravest first.
     pub(crate) fn assumptions_of_rules(&self) -> Vec<Assumption> {
         let all = self.rules.iter().flat_map(Rule::assumptions);
         all.cloned().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// `assumptions` are those to show above the rules.
+    /// Writes the package as BUILD text, under comments that list `assumptions`.
     pub(crate) fn with_caveats(&self, assumptions: &[Assumption], detail: Detail) -> String {
         let mut out = format!("# {} ({})\n", self.id, self.status());
         let mut lines: Vec<_> = match detail {

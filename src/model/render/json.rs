@@ -10,12 +10,12 @@ use crate::base::label::Label;
 use crate::model::approximation::subject;
 use crate::model::{Assumption, AttrValue, Branches, Package, Part, Rule, Symbol, Weight};
 
-/// Text that is being written.
+/// A buffer of JSON text.
 #[derive(Default)]
 pub(super) struct Json {
     pub(super) text: String,
-    /// That of each select which rules share, by its address. It is kept so that no other can take
-    /// that address.
+    /// The JSON of each select that several rules share, by the select's address. The select itself
+    /// is kept so that no other can reuse that address.
     selects: FxHashMap<*const (Label, AttrValue), (Branches, Box<str>)>,
 }
 
@@ -86,7 +86,8 @@ fn rests_on(out: &mut Json, assumptions: &[Assumption]) {
     });
 }
 
-/// Bazel gives a visibility as strings, in which a canonical name keeps its `@@`.
+/// Writes one label of a visibility. Bazel gives those as strings, where a canonical name keeps
+/// `@@`.
 fn grant(out: &mut Json, item: &AttrValue) {
     match item.as_label() {
         Some(label) if label.repo().is_shown_canonically() => string(out, &format!("@{label}")),
@@ -158,7 +159,7 @@ fn select(out: &mut Json, branches: &Branches) {
     }
 }
 
-/// For a list that is joined with an unknown: the items that it has whatever that is.
+/// The items that a list joined with an unknown is sure to have: `a` in `[a] + UNKNOWN`.
 fn known_items(parts: &[Part]) -> Option<Vec<&AttrValue>> {
     let is_unknown = |part: &Part| matches!(part, Part::Value(AttrValue::Unknown(_)));
     if !parts.iter().any(is_unknown) {
@@ -202,7 +203,7 @@ fn string(out: &mut Json, text: &str) {
     }
 }
 
-/// Of the characters that JSON escapes, a label can hold only the quote.
+/// Writes a label. That is faster than `string`, since only a quote in it can need escaping.
 fn label(out: &mut Json, label: &Label) {
     match memchr::memchr(b'"', label.as_str().as_bytes()) {
         Some(_) => string(out, label.as_str()),

@@ -14,7 +14,7 @@ use self::json::Json;
 use crate::model::approximation::status;
 use crate::model::{Package, Rule};
 
-/// Small enough to stay in the processor's cache.
+/// The size of a piece of output, which is small enough to stay in the processor's cache.
 const PIECE_BYTES: usize = 48 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl Package {
         text
     }
 
-    /// Hands on the text of some of its rules, a few at a time.
+    /// Renders some of the package's rules, and passes the text to `take` a few rules at a time.
     pub(crate) fn render_in_pieces(
         &self,
         rules: &[Rule],

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{Bazelrc, File, Line, Word};
 use crate::base::diagnostic::Result;
 
-/// Also ends a loop that spells a file differently each time, as through `../`.
+/// The limit on imports. It also ends a cycle that spells a file differently each time, as with
+/// `../`.
 const MOST_IMPORTS: usize = 200;
 
 impl Bazelrc {
@@ -127,8 +128,8 @@ impl Reader<'_> {
     }
 }
 
-/// The words of each line. A backslash joins lines even in a comment, and a quote need not be
-/// closed.
+/// Splits a file into the words of each line. A backslash joins lines even in a comment, and a
+/// quote need not be closed.
 fn split(file: &Arc<File>) -> Vec<Vec<Word>> {
     let mut lines = vec![Vec::new()];
     let mut characters = file.text.char_indices();

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use crate::base::diagnostic::{Diagnostic, Location, Result};
 use crate::model::takes_a_value;
 
-/// Configs that each name two more would otherwise expand without end in sight.
+/// The limit on one config's expansion, which doubles at each step if each config names two more.
 const MOST_WORDS: usize = 100_000;
 const DEEPEST_CONFIG: usize = 100;
 const PLATFORM_SWITCH: &str = "enable_platform_specific_config";
@@ -25,7 +25,7 @@ pub(crate) struct Bazelrc {
 }
 
 struct Line {
-    /// Such as `build` or `test:cuda`.
+    /// The line's first word, such as `build` or `test:cuda`.
     heading: String,
     words: Vec<Word>,
 }
@@ -33,7 +33,7 @@ struct Line {
 #[derive(Clone)]
 struct Word {
     text: String,
-    /// `None` on the command line.
+    /// The word's place in an rc file, unless it comes from the command line.
     source: Option<(Arc<File>, Range<usize>)>,
 }
 
@@ -42,24 +42,24 @@ struct File {
     text: String,
 }
 
-/// `--name` or `--name=value`, and where it came from.
+/// One use of a flag, such as `--name` or `--name=value`, and where it came from.
 #[derive(Clone)]
 pub(crate) struct Flag {
     name: String,
     pub(crate) value: Option<String>,
-    /// The `--config` that brought it in.
+    /// The `--config` that expanded to this flag.
     pub(crate) config: Option<String>,
     word: Word,
 }
 
-/// What a command line amounts to.
+/// The flags and target patterns of a Bazel command, once rc files and configs are applied.
 #[derive(Clone, Default)]
 pub(crate) struct Invocation {
-    /// From the weakest to the strongest.
+    /// The flags in the order that Bazel applies them, so a later one overrides an earlier one.
     flags: Vec<Flag>,
     pub(crate) patterns: Vec<String>,
     /// A warning for each config that no file defines. Bazel refuses to start unless a machine's
-    /// own rc file does.
+    /// own rc file defines it.
     pub(crate) undefined_configs: Vec<Diagnostic>,
 }
 
@@ -121,7 +121,7 @@ impl Bazelrc {
         all.valued_flags()
     }
 
-    /// Whether both say the same, whatever their comments and spaces.
+    /// Whether two sets of rc files have the same lines, apart from comments and spaces.
     pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         fn texts(line: &Line) -> (&String, Vec<&String>) {
             let words = line.words.iter().map(|word| &word.text);
@@ -279,7 +279,8 @@ impl Invocation {
     }
 }
 
-/// Whether `next` belongs to `flag`. For a flag that no recorded Bazel has, this goes by looks.
+/// Whether `next` is the value of `flag`. If no recorded Bazel has the flag, their spelling
+/// decides.
 fn is_value_of(flag: &str, next: &str) -> bool {
     takes_a_value(flag).unwrap_or_else(|| {
         let is_switch = flag.starts_with("no") || flag.contains("//");

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 
-/// `bazel test ARGUMENTS`, where the first file is `.bazelrc`.
+/// Resolves `bazel test ARGUMENTS` against `files`, starting from `.bazelrc`.
 fn resolve_files(files: &[(&str, &str)], arguments: &str) -> Result<Invocation> {
     let read = |path: &str| Some(files.iter().find(|(name, _)| *name == path)?.1.to_owned());
     let arguments: Vec<_> = arguments.split_whitespace().map(str::to_owned).collect();

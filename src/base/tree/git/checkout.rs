@@ -55,7 +55,7 @@ impl Checkout {
         })
     }
 
-    /// The innermost repository around `path`, and the path within it.
+    /// The repository or submodule that holds `path`, and the path within it.
     pub(super) fn owner<'p>(&self, path: &'p Utf8Path) -> Option<(Arc<Repository>, &'p str)> {
         let top = &self.repository.top;
         let owner = (path.ancestors().skip(1))
@@ -81,13 +81,13 @@ impl Checkout {
         path.strip_prefix(top).unwrap_or(path).as_str()
     }
 
-    /// Keeps a fault for `fault`, because the reader of an optional file takes any error to mean
-    /// that it is absent.
+    /// Records a failure of git for `fault` to report. The returned error is not enough, because
+    /// code that reads an optional file takes any error to mean that the file is absent.
     pub(crate) fn fail(&self, fault: Diagnostic) -> io::Error {
         io::Error::other(self.fault.get_or_init(|| fault).message().to_owned())
     }
 
-    /// What git could not supply. No result stands after that.
+    /// Fails if git could not supply something, in which case no result can be trusted.
     pub(crate) fn fault(&self) -> Result<()> {
         self.fault.get().cloned().map_or(Ok(()), Err)
     }
@@ -97,7 +97,7 @@ impl Checkout {
         empty.insert(self.path_from_top(folder).to_owned());
     }
 
-    /// The submodules that were looked into and are not checked out.
+    /// The submodules that something tried to read, but that are not checked out.
     pub(crate) fn empty_submodules(&self) -> BTreeSet<String> {
         self.empty_submodules.lock().unwrap().clone()
     }

@@ -32,7 +32,7 @@ pub(super) fn git(folder: &Utf8Path, words: &str) -> Command {
     command
 }
 
-/// What the command prints. The error is git's own first line.
+/// Runs a command and returns its standard output. The error is the first line of git's message.
 pub(super) fn run(command: &mut Command) -> Result<String> {
     let output = command
         .output()
@@ -45,8 +45,8 @@ pub(super) fn run(command: &mut Command) -> Result<String> {
     Err(Diagnostic::error(first_line.trim_start_matches("fatal: ")))
 }
 
-/// A git that answers requests on its standard input. One is started for each thread that would
-/// have to wait.
+/// A long-running git command that answers requests on its standard input, such as
+/// `cat-file --batch`. A thread that finds every process busy starts another.
 pub(super) struct Service {
     command: &'static str,
     idle: Mutex<Vec<Running>>,
@@ -96,7 +96,7 @@ impl Service {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // It only reads, so there is nothing for it to finish.
+        // The process only reads, so killing it loses nothing.
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

@@ -12,11 +12,11 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::splits;
 
 pub(crate) struct Repository {
-    /// The top of its working tree.
+    /// The top folder of the working tree.
     pub(crate) top: Utf8PathBuf,
     objects: Service,
     attributes: Service,
-    /// Two revisions share most of their blobs.
+    /// The blobs read so far, by id. Two revisions share most of their blobs.
     blobs: RwLock<FxHashMap<String, Arc<[u8]>>>,
     ignored: OnceLock<Result<BTreeSet<String>>>,
     has_autocrlf: OnceLock<bool>,
@@ -26,7 +26,7 @@ pub(crate) struct Repository {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ignored {
     Nothing,
-    /// Some of what the folder holds.
+    /// The path is a folder that holds something ignored.
     Part,
     All,
 }

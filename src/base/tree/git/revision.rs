@@ -11,12 +11,12 @@ use super::Checkout;
 use super::repository::{Ignored, Repository};
 use crate::base::diagnostic::{Diagnostic, Result};
 
-/// Linux gives up after as many.
+/// The most symbolic links that one path may pass through, as on Linux.
 const MOST_LINKS: usize = 40;
 
 pub(crate) struct Revision {
     pub(super) checkout: Arc<Checkout>,
-    /// As messages call it.
+    /// The revision's name in messages.
     name: String,
     top: Folder,
 }
@@ -27,7 +27,8 @@ pub(super) enum Node {
     File(Object),
     Link(Object),
     Folder(Folder),
-    /// Listed when first entered, since a shallow clone may lack a commit that nothing needs.
+    /// A submodule is listed on first use, since a shallow clone may lack a commit that nothing
+    /// needs.
     Submodule(Object, OnceLock<Result<Folder>>),
 }
 
@@ -39,15 +40,15 @@ pub(super) struct Object {
 pub(super) enum Place<'r> {
     File(&'r Object),
     Folder(&'r Folder),
-    /// Outside the checkout or ignored by git, and so the same in every revision.
+    /// The path is outside the checkout or ignored by git, so it is the same in every revision.
     Disk,
 }
 
 static EMPTY: Folder = Folder::new();
 
 impl Revision {
-    /// With no `id`, the revision before the first commit. With `is_sparse`, it lacks what a sparse
-    /// checkout lacks.
+    /// Lists the commit `id`. Without one, this is the empty revision before the first commit. With
+    /// `is_sparse`, the files that a sparse checkout leaves out are omitted.
     pub(crate) fn new(
         checkout: &Arc<Checkout>,
         name: &str,
@@ -77,7 +78,7 @@ impl Revision {
         })
     }
 
-    /// What is at an absolute path, and its path without links.
+    /// Finds what is at an absolute path, and returns it with the path after resolving links.
     pub(super) fn find(&self, path: &Utf8Path) -> io::Result<(Place<'_>, Utf8PathBuf)> {
         let mut path = path.to_owned();
         for _ in 0..MOST_LINKS {
@@ -89,8 +90,8 @@ impl Revision {
         Err(io::ErrorKind::NotFound.into())
     }
 
-    /// Follows `path` to its place, or else as far as the first link or `..`, and returns the path
-    /// that means.
+    /// Follows `path` to its end. At a link or `..` it stops, and returns no place and a rewritten
+    /// path to follow instead.
     fn walk(&self, path: &Utf8Path) -> io::Result<(Option<Place<'_>>, Utf8PathBuf)> {
         let top = &self.checkout.repository.top;
         let Ok(inside) = path.strip_prefix(top) else {
@@ -157,7 +158,8 @@ fn list(repository: &Arc<Repository>, id: &str, left_out: &BTreeSet<String>) -> 
     Ok(gather(&mut kept.peekable(), "", repository))
 }
 
-/// Takes the entries, each `MODE TYPE ID` and a path, for as long as they lie below `prefix`.
+/// Builds the folder `prefix` from entries of `git ls-tree`, each `MODE TYPE ID` and a path. It
+/// stops at the first entry outside that folder.
 fn gather<'a>(
     entries: &mut Peekable<impl Iterator<Item = (&'a str, &'a str)>>,
     prefix: &str,

@@ -10,8 +10,8 @@ const LINK: &str = "120000";
 const SUBMODULE: &str = "160000";
 
 impl Repository {
-    /// What differs from `old` to `new`, or else to the working tree with its untracked files. With
-    /// no `old`, there was nothing before.
+    /// Lists the files that differ between two commits. Without `new`, the working tree is
+    /// compared, including its untracked files. Without `old`, every file is new.
     pub(crate) fn changes(&self, old: Option<&str>, new: Option<&str>) -> Result<Changes> {
         let empty = || self.run("hash-object -t tree --stdin", &[]);
         let old = old.map_or_else(empty, |id| Ok(id.to_owned()))?;
@@ -24,7 +24,7 @@ impl Repository {
         let mut changes = Changes::default();
         let mut fields = listing.split_terminator('\0');
         while let (Some(about), Some(path)) = (fields.next(), fields.next()) {
-            // Both modes, both ids, and a letter.
+            // `about` holds both modes, both ids, and a status letter.
             let is_special = about
                 .split([':', ' '])
                 .any(|mode| [LINK, SUBMODULE].contains(&mode));
@@ -51,7 +51,7 @@ impl Repository {
         Ok(changes)
     }
 
-    /// Those of a revision, or else of the working tree.
+    /// The symbolic links in a revision, or else in the working tree.
     pub(crate) fn links(&self, revision: Option<&str>) -> Result<Vec<Link>> {
         let listing = match revision {
             Some(id) => self.run("ls-tree -r -z --full-tree", &[id])?,
@@ -74,7 +74,7 @@ impl Repository {
         Ok(links)
     }
 
-    /// The addresses that it was cloned from, or fetches from.
+    /// The URLs of the repository's remotes.
     pub(crate) fn remotes(&self) -> Vec<String> {
         let listing = self.run("config --get-regexp", &[r"^remote\..*\.url$"]);
         let url = |line: &str| Some(line.split_once(' ')?.1.to_owned());
@@ -85,7 +85,7 @@ impl Repository {
             .collect()
     }
 
-    /// Whether it lacks the history before some commits.
+    /// Whether this is a shallow clone.
     pub(crate) fn is_shallow(&self) -> bool {
         self.run("rev-parse --is-shallow-repository", &[])
             .is_ok_and(|answer| answer.trim() == "true")
