@@ -1,10 +1,11 @@
 //! The affected targets as patterns for Bazel, and the reason for each.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use super::Impact;
-use super::containers::is_spelled_out;
+use super::containers::has_known_name;
 use super::reverse_deps::Node;
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
@@ -17,7 +18,7 @@ use crate::model::{Package, Rule};
 /// One line of a file of target patterns.
 pub(crate) struct Entry {
     pub(crate) pattern: String,
-    /// `None` unless it is the label of a rule.
+    /// The rule's kind, if the pattern is the label of a rule.
     pub(crate) kind: Option<Arc<str>>,
     pub(crate) is_test: bool,
     pub(crate) is_exact: bool,
@@ -34,9 +35,10 @@ impl Impact<'_> {
         })
     }
 
-    /// The change, and then each step from it to a target or a package's wildcard.
+    /// Why a target or a package's wildcard is affected: the change, and each step from there.
     pub(crate) fn why(&self, pattern: &Pattern) -> Result<Option<(String, Vec<String>)>> {
-        let (id, package) = (&pattern.package, self.graph.package(&pattern.package));
+        let id = &pattern.package;
+        let package = self.graph.package(id);
         let package = package.as_deref().ok();
         if let Some(package) = package {
             let selector = Selector::new(std::slice::from_ref(pattern));
@@ -47,12 +49,9 @@ impl Impact<'_> {
             None => self.reason_for_wildcard(id, package),
         };
         Ok(node.and_then(|node| {
-            let chain = self
-                .spread
-                .chain(&node)
-                .into_iter()
-                .map(ToString::to_string);
-            Some((self.spread.cause(&node)?.to_owned(), chain.collect()))
+            let cause = self.spread.cause(&node)?.to_owned();
+            let chain = self.spread.chain(&node);
+            Some((cause, chain.iter().map(ToString::to_string).collect()))
         }))
     }
 
@@ -73,17 +72,16 @@ impl Impact<'_> {
         Ok(self.entries(patterns, &packages, rules, &unseen))
     }
 
-    /// The affected ones among the tests that `patterns` have selected.
+    /// The affected tests in `selection`, which was made from `patterns`.
     pub(crate) fn tests(&self, patterns: &[Pattern], selection: &Selection) -> Result<Vec<Entry>> {
-        let tests = selection
-            .selected
-            .values()
-            .map(|test| (&*test.package, test.target()));
+        let tests = selection.selected.values();
+        let tests = tests.map(|test| (&*test.package, test.target()));
         let packages = self.graph.reach(patterns)?;
         Ok(self.entries(patterns, &packages, tests.collect(), &selection.unseen))
     }
 
-    /// `packages` are those that `patterns` reach.
+    /// Lists the affected ones of `rules`, and of the `unseen` labels that no package is seen to
+    /// declare. `packages` are the packages that `patterns` reach.
     fn entries(
         &self,
         patterns: &[Pattern],
@@ -95,39 +93,31 @@ impl Impact<'_> {
         let wildcards = self.wildcards(&selector, packages);
         let mut entries = BTreeMap::new();
         for (package, rule) in rules {
-            if !is_spelled_out(rule) && wildcards.contains_key(&package.id) {
+            if !has_known_name(rule) && wildcards.contains_key(&package.id) {
                 continue;
             }
-            if let Some(cause) = self.spread.cause(&Node::Target(rule.label.clone())) {
+            if let Some(cause) = self.spread.cause(&Node::rule(rule)) {
                 let entry = Entry {
                     kind: rule.class.kind.get().cloned(),
                     is_test: rule.is_test(),
                     is_exact: package.is_exact(),
-                    ..Entry::pattern(rule.label.to_string(), cause)
+                    ..Entry::pattern(&rule.label, cause)
                 };
                 entries.insert(rule.label.clone(), entry);
             }
         }
-        let named_in = |id: &PackageId| {
-            selector
-                .at(id, None)
-                .named()
-                .map(|name| id.label(name))
-                .collect::<Vec<_>>()
-        };
-        let named = self.failures.keys().flat_map(named_in);
-        for label in unseen.iter().cloned().chain(named) {
-            let cause = self.spread.cause(&Node::Target(label.clone()));
-            entries.extend(
-                cause.map(|cause| (label.clone(), Entry::pattern(label.to_string(), cause))),
-            );
+        let mut unseen = unseen.to_vec();
+        for id in self.failures.keys() {
+            unseen.extend(selector.at(id, None).named().map(|name| id.label(name)));
+        }
+        for label in unseen {
+            if let Some(cause) = self.spread.cause(&Node::Target(label.clone())) {
+                entries.insert(label.clone(), Entry::pattern(label, cause));
+            }
         }
         let mut removals = Vec::new();
         for (id, (wildcard, cause)) in wildcards {
-            entries.insert(
-                wildcard.clone(),
-                Entry::pattern(wildcard.to_string(), cause),
-            );
+            entries.insert(wildcard.clone(), Entry::pattern(wildcard, cause));
             let package = self.graph.package(&id).ok();
             for name in selector.at(&id, package.as_deref()).removed() {
                 removals.push(Entry::pattern(format!("-{}", id.label(name)), cause));
@@ -136,7 +126,7 @@ impl Impact<'_> {
         entries.into_values().chain(removals).collect()
     }
 
-    /// The packages in which a target may be affected whose name is not known.
+    /// The wildcard and the cause for each package that may have an affected target of unknown name.
     fn wildcards(
         &self,
         selector: &Selector,
@@ -151,11 +141,8 @@ impl Impact<'_> {
             let reason = self.reason_for_wildcard(id, package);
             if let Some(cause) = reason.and_then(|node| self.spread.cause(&node)) {
                 // A target named `all` takes that word for itself.
-                let word = if package.is_some_and(|it| it.has_name("all")) {
-                    "*"
-                } else {
-                    "all"
-                };
+                let is_taken = package.is_some_and(|it| it.has_name("all"));
+                let word = if is_taken { "*" } else { "all" };
                 wildcards.insert(id.clone(), (id.label(word), cause));
             }
         }
@@ -166,19 +153,17 @@ impl Impact<'_> {
         let Some(package) = package else {
             return Some(Node::package(id));
         };
-        let calls = package.rules.iter().filter(|rule| !is_spelled_out(rule));
-        let mut reasons = calls.map(|call| Node::Target(call.label.clone()));
+        let calls = package.rules.iter().filter(|rule| !has_known_name(rule));
+        let is_affected = |node: &Node| self.spread.cause(node).is_some();
         let unseen = Some(Node::unseen(id)).filter(|node| self.spread.knows(node));
-        reasons
-            .find(|node| self.spread.cause(node).is_some())
-            .or(unseen)
+        calls.map(Node::rule).find(is_affected).or(unseen)
     }
 }
 
 impl Entry {
-    fn pattern(pattern: String, cause: &str) -> Self {
+    fn pattern(pattern: impl Display, cause: &str) -> Self {
         Self {
-            pattern,
+            pattern: pattern.to_string(),
             kind: None,
             is_test: false,
             is_exact: false,

@@ -1,13 +1,13 @@
 //! What Bazel's flags name, in the rc files under any config, or on a build's command line.
 
 use super::mentions::Place;
-use super::reverse_deps::Node;
-use super::uses::Links;
+use super::reverse_deps::{Node, ReverseDeps};
+use crate::base::files::text_of;
 use crate::base::label::Label;
 use crate::base::tree::Kind;
 use crate::workspace::Workspace;
 
-/// Parts of the names of flags whose values look like labels, and change no build through them.
+/// A flag with one of these in its name has a value that looks like a label, but is no dependency.
 const UNRELATED: [&str; 6] = [
     "filter",
     "per_file_",
@@ -21,7 +21,7 @@ const FOLDERS: [&str; 3] = ["distdir", "registry", "vendor_dir"];
 
 #[derive(Default)]
 pub(super) struct Named {
-    pub(super) links: Links,
+    pub(super) links: ReverseDeps,
     pub(super) toolchains: Vec<String>,
     pub(super) platforms: Vec<String>,
     /// Targets without which Bazel does not start.
@@ -59,9 +59,7 @@ pub(super) fn read(workspace: &Workspace, flags: &[(String, String)]) -> Named {
             _ if setting.is_none() && UNRELATED.iter().any(|part| name.contains(part)) => {}
             _ if FOLDERS.contains(&name) => {
                 let folder = value.rsplit("%workspace%/").next().unwrap_or(value);
-                named
-                    .links
-                    .push((place.path(folder).into_iter().collect(), Node::Outside));
+                named.links.link(place.path(folder), Node::External);
             }
             _ => {
                 let user = match &setting {
@@ -69,28 +67,23 @@ pub(super) fn read(workspace: &Workspace, flags: &[(String, String)]) -> Named {
                     _ => Node::Everything,
                 };
                 let words = value.split([',', ' ', '=']);
-                named.links.push((
-                    words.filter_map(|word| named_by(word, place)).collect(),
-                    user,
-                ));
+                let used = words.filter_map(|word| named_by(word, place));
+                named.links.link(used, user);
             }
         }
         named.required.extend(setting);
     }
     // These files name targets for every build, too.
     for file in ["platform_mappings", "REPO.bazel"] {
-        let text =
-            String::from_utf8_lossy(&workspace.main.read(file).unwrap_or_default()).into_owned();
+        let text = text_of(&workspace.main.read(file).unwrap_or_default());
         let words = text.split(|it: char| it.is_whitespace() || "=\"'".contains(it));
-        named.links.push((
-            words.filter_map(|word| place.spelled(word)).collect(),
-            Node::Everything,
-        ));
+        let used = words.filter_map(|word| place.spelled(word));
+        named.links.link(used, Node::Everything);
     }
     named
 }
 
-/// A label, or a file such as the script of `--workspace_status_command`.
+/// The label or file that a word of a flag names, such as the script of `--workspace_status_command`.
 fn named_by(word: &str, place: Place) -> Option<Node> {
     let word = word.trim_matches(['"', '\'']);
     let path = word

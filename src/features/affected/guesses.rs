@@ -14,44 +14,46 @@ use super::reverse_deps::Node;
 use crate::base::label::Label;
 use crate::graph::code::{CodeIndex, FileIndex, Global};
 use crate::interp::{Form, Statement, Step};
-use crate::model::{Assumption, Origin, Package, Rule, Use};
+use crate::model::{Assumption, Package, Rule, Use};
 use crate::workspace::BUILD_FILES;
 
 /// A statement of a BUILD file that rests on a guess.
 pub(super) struct Guess {
     pub(super) lines: RangeInclusive<usize>,
     pub(super) digest: u64,
-    /// Of the BUILD file's other statements that give it values.
+    /// The digests of the other statements in the BUILD file whose values this one uses.
     pub(super) inputs: Vec<u64>,
-    /// The loaded names that it and those use.
+    /// The loaded names that the statement and its inputs use.
     pub(super) loaded: BTreeSet<(Label, String)>,
-    /// What it spells, which any of its targets may use.
+    /// The string literals of the statement and its inputs. Any of its targets may use them.
     pub(super) strings: Vec<String>,
     pub(super) effect: Effect,
 }
 
+/// How unknowns bear on a piece of code.
 #[derive(Clone, Default)]
 pub(super) struct Effect {
-    /// Its value, or what it does, may be another.
-    is_touched: bool,
-    /// It may declare targets that were not seen.
-    pub(super) hides: bool,
-    /// Labels in code that may or may not run.
+    /// Whether an unknown may change the code's value, or what the code does.
+    uses_unknown: bool,
+    /// Whether the code may declare targets that bzlgen did not see.
+    pub(super) hides_targets: bool,
+    /// The labels in the parts of the code that may or may not run.
     pub(super) labels: Arc<BTreeSet<Node>>,
 }
 
 /// The names from absent repositories that one package rests on.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Unknowns {
-    /// Their values decided something.
+    /// The names whose values decided a branch, or went where no attribute shows them.
     decisive: BTreeSet<Arc<str>>,
     called: BTreeSet<Arc<str>>,
 }
 
-/// A statement, and whether its arguments are in doubt.
-type Entry = (Label, usize, bool);
-type Effects = Mutex<FxHashMap<Entry, Arc<Effect>>>;
+/// A file, the position of a statement in it, and whether that is called with unknown arguments.
+type Visit = (Label, usize, bool);
+type Effects = Mutex<FxHashMap<Visit, Arc<Effect>>>;
 
+/// Finds the guesses of packages. Packages with the same unknowns share the work on .bzl files.
 #[derive(Default)]
 pub(super) struct Guesses(Mutex<FxHashMap<Unknowns, Arc<Effects>>>);
 
@@ -65,13 +67,9 @@ impl Guesses {
         let Some(build) = FileIndex::read(code.workspace, &file) else {
             return Vec::new();
         };
-        let effects = self
-            .0
-            .lock()
-            .unwrap()
-            .entry(unknowns.clone())
-            .or_default()
-            .clone();
+        let mut by_unknowns = self.0.lock().unwrap();
+        let effects = by_unknowns.entry(unknowns.clone()).or_default().clone();
+        drop(by_unknowns);
         let mut tracer = Tracer {
             code,
             unknowns: &unknowns,
@@ -82,11 +80,9 @@ impl Guesses {
         for (index, statement) in build.statements.iter().enumerate() {
             if statement.form() == Form::Procedure {
                 let effect = tracer.statement(&build, index, false);
-                guesses.extend(
-                    effect
-                        .is_touched
-                        .then(|| Guess::new(&build, index, &effect)),
-                );
+                if effect.uses_unknown {
+                    guesses.push(Guess::new(&build, index, &effect));
+                }
             }
         }
         guesses
@@ -97,47 +93,42 @@ impl Unknowns {
     fn of(package: &Package) -> Self {
         let mut unknowns = Self::default();
         for assumption in &package.assumptions {
-            match assumption {
-                Assumption::Unknown(Use::Branch | Use::Hidden, symbol) => {
-                    unknowns.decisive.insert(symbol.name.clone())
-                }
-                Assumption::Unknown(Use::Call, symbol) => {
-                    unknowns.called.insert(symbol.name.clone())
-                }
-                _ => false,
+            let (names, symbol) = match assumption {
+                Assumption::Unknown(Use::Branch | Use::Hidden, it) => (&mut unknowns.decisive, it),
+                Assumption::Unknown(Use::Call, it) => (&mut unknowns.called, it),
+                _ => continue,
             };
+            names.insert(symbol.name.clone());
         }
-        // What an unknown function made a rule from is in no attribute.
-        let made = package.rules.iter().filter(|rule| {
-            rule.class.is_computed && matches!(rule.class.origin, Origin::Absent(_))
-        });
-        unknowns
-            .decisive
-            .extend(made.map(|rule| rule.kind().into()));
+        // A rule class built by an unknown function does not show that function's arguments, so it
+        // counts as a branch.
+        for rule in &package.rules {
+            if rule.class.is_computed && rule.is_unexpanded() {
+                unknowns.decisive.insert(rule.kind().into());
+            }
+        }
         unknowns
     }
 }
 
 impl Guess {
-    /// The same for a statement that has only moved.
+    /// A key that stays the same when the statement only moves within its file.
     pub(super) fn identity(&self) -> impl Ord {
         (self.digest, &self.inputs, &self.loaded)
     }
 
     pub(super) fn may_have_made(&self, rule: &Rule) -> bool {
-        rule.site
-            .as_ref()
-            .is_none_or(|site| self.lines.contains(&site.line))
+        let site = rule.site.as_ref();
+        site.is_none_or(|site| self.lines.contains(&site.line))
     }
 
     fn new(build: &FileIndex, index: usize, effect: &Effect) -> Self {
-        let (mut used, mut next, mut loaded) = (vec![index], 0, BTreeSet::new());
+        let mut used = vec![index];
+        let mut loaded = BTreeSet::new();
+        let mut next = 0;
         while let Some(&index) = used.get(next) {
             next += 1;
-            for name in build.statements[index]
-                .uses()
-                .filter(|name| !build.global(name).is_empty())
-            {
+            for name in build.statements[index].uses() {
                 let mut sources: Vec<_> = mutators(build, name).collect();
                 for global in build.global(name) {
                     match global {
@@ -165,16 +156,9 @@ impl Guess {
 
 /// The top-level statements that change one of a file's own values in place.
 fn mutators(file: &FileIndex, name: &String) -> impl Iterator<Item = usize> {
-    let is_own = file
-        .global(name)
-        .iter()
-        .any(|it| matches!(it, Global::Defined(_)));
+    let is_own = file.definitions(name).next().is_some();
     let statements = if is_own { &file.statements[..] } else { &[] };
-    let found = statements
-        .iter()
-        .enumerate()
-        .filter(move |(_, it)| it.steps[0].mutates.contains(name));
-    found.map(|(index, _)| index)
+    (0..statements.len()).filter(move |index| statements[*index].steps[0].mutates.contains(name))
 }
 
 struct Tracer<'a> {
@@ -182,7 +166,7 @@ struct Tracer<'a> {
     unknowns: &'a Unknowns,
     effects: &'a Effects,
     /// The statements being traced, so that a cycle ends.
-    open: Vec<Entry>,
+    open: Vec<Visit>,
 }
 
 impl Tracer<'_> {
@@ -192,20 +176,20 @@ impl Tracer<'_> {
         index: usize,
         has_unknown_arguments: bool,
     ) -> Arc<Effect> {
-        let entry = (file.file.clone(), index, has_unknown_arguments);
-        if let Some(known) = self.effects.lock().unwrap().get(&entry) {
+        let visit = (file.file.clone(), index, has_unknown_arguments);
+        if let Some(known) = self.effects.lock().unwrap().get(&visit) {
             return known.clone();
         }
-        if self.open.contains(&entry) {
+        if self.open.contains(&visit) {
             return Arc::default();
         }
-        self.open.push(entry.clone());
+        self.open.push(visit.clone());
         let steps = &file.statements[index].steps;
         let mut unknown_names = FxHashSet::default();
         if has_unknown_arguments {
             unknown_names.extend(&steps[0].binds);
         }
-        // A loop can carry doubt back to an earlier line.
+        // A loop can carry an unknown back to an earlier line, so repeat until no name is added.
         let effect = loop {
             let known = unknown_names.len();
             let effect = self.steps(file, steps, &mut unknown_names);
@@ -214,7 +198,7 @@ impl Tracer<'_> {
             }
         };
         self.open.pop();
-        self.effects.lock().unwrap().insert(entry, effect.clone());
+        self.effects.lock().unwrap().insert(visit, effect.clone());
         effect
     }
 
@@ -224,7 +208,9 @@ impl Tracer<'_> {
         steps: &'s [Step],
         unknown_names: &mut FxHashSet<&'s String>,
     ) -> Effect {
-        let (mut effect, mut blocks) = (Effect::default(), Vec::<(usize, bool)>::new());
+        let mut effect = Effect::default();
+        // Each open block has its depth, and whether an unknown decides if it runs.
+        let mut blocks = Vec::<(usize, bool)>::new();
         // The strings of a BUILD file's statement are kept with its guess.
         let is_build_file = BUILD_FILES.contains(&file.file.name());
         let mut may_have_left = false;
@@ -235,26 +221,26 @@ impl Tracer<'_> {
             while blocks.pop_if(is_closed).is_some() {}
             let is_guarded = may_have_left || blocks.iter().any(|(_, is_unknown)| *is_unknown);
             let own = self.step(file, step, unknown_names, is_guarded);
-            let is_unknown = is_guarded || own.is_touched;
+            let is_unknown = is_guarded || own.uses_unknown;
             if matches!(step.form, Form::Condition | Form::Alternative) {
                 blocks.push((step.depth, is_unknown));
             }
             if is_unknown {
                 unknown_names.extend(step.binds.iter().chain(&step.mutates));
+            }
+            if is_unknown && !is_build_file {
                 let place = Place::of_file(self.code.workspace, file);
                 let absolute = step.strings.iter().filter(|text| !text.starts_with(':'));
-                for node in absolute
-                    .filter(|_| !is_build_file)
-                    .filter_map(|text| place.spelled(text))
-                {
+                for node in absolute.filter_map(|text| place.spelled(text)) {
                     Arc::make_mut(&mut effect.labels).insert(node);
                 }
             }
             may_have_left |= is_guarded && step.form == Form::Exit;
-            let is_conditional = is_guarded || (own.is_touched && step.has_comprehension);
-            effect.hides |= is_conditional && (step.form == Form::Procedure || step.passes_name);
+            let is_conditional = is_guarded || (own.uses_unknown && step.has_comprehension);
+            effect.hides_targets |=
+                is_conditional && (step.form == Form::Procedure || step.passes_name);
             effect.absorb(&own);
-            effect.is_touched |= is_unknown;
+            effect.uses_unknown |= is_unknown;
         }
         effect
     }
@@ -268,37 +254,32 @@ impl Tracer<'_> {
     ) -> Effect {
         let mut effect = Effect::default();
         for name in &step.names {
-            effect.is_touched |= unknown_names.contains(name);
+            effect.uses_unknown |= unknown_names.contains(name);
             self.global(file, name, false, &mut effect);
         }
-        // The callee's own doubt is no doubt of its arguments.
+        // An unknown inside the called function does not make its arguments unknown.
+        let callee = step.calls.first();
         let mut arguments = Effect::default();
-        if effect.is_touched {
-            for name in step
-                .names
-                .iter()
-                .filter(|name| step.calls.first() != Some(name))
-            {
-                arguments.is_touched |= unknown_names.contains(name);
+        if effect.uses_unknown {
+            for name in step.names.iter().filter(|name| callee != Some(name)) {
+                arguments.uses_unknown |= unknown_names.contains(name);
                 self.global(file, name, false, &mut arguments);
             }
         }
-        if arguments.is_touched || is_guarded {
+        if arguments.uses_unknown || is_guarded {
             for callee in &step.calls {
                 self.global(file, callee, true, &mut effect);
             }
         }
-        // Only a call with a name is recorded as an unexpanded one.
-        let callee = step
-            .calls
-            .first()
-            .filter(|_| step.form == Form::Procedure && !step.passes_name);
+        // A call of an unknown without a `name` leaves no unexpanded call, but may declare targets.
+        let callee = callee.filter(|_| step.form == Form::Procedure && !step.passes_name);
         let is_unknown = |global: &Global| match global {
             Global::Loaded(_, name) => self.unknowns.called.contains(name.as_str()),
             Global::Defined(_) => false,
         };
         if callee.is_some_and(|name| file.global(name).iter().any(is_unknown)) {
-            (effect.is_touched, effect.hides) = (true, true);
+            effect.uses_unknown = true;
+            effect.hides_targets = true;
         }
         effect
     }
@@ -312,23 +293,19 @@ impl Tracer<'_> {
     ) {
         for global in file.global(name) {
             match global {
+                Global::Defined(index) if file.statements[*index].form() == Form::Function => {
+                    effect.absorb(&self.statement(file, *index, has_unknown_arguments));
+                }
                 Global::Defined(index) => {
-                    let is_function = file.statements[*index].form() == Form::Function;
-                    let changing = (!is_function)
-                        .then(|| mutators(file, name))
-                        .into_iter()
-                        .flatten();
-                    for index in changing.chain([*index]) {
-                        effect.absorb(&self.statement(
-                            file,
-                            index,
-                            has_unknown_arguments && is_function,
-                        ));
+                    for index in mutators(file, name).chain([*index]) {
+                        effect.absorb(&self.statement(file, index, false));
                     }
                 }
                 Global::Loaded(from, exported) => match self.code.of(from) {
                     Some(from) => self.global(&from, exported, has_unknown_arguments, effect),
-                    None => effect.is_touched |= self.unknowns.decisive.contains(exported.as_str()),
+                    None => {
+                        effect.uses_unknown |= self.unknowns.decisive.contains(exported.as_str());
+                    }
                 },
             }
         }
@@ -337,8 +314,8 @@ impl Tracer<'_> {
 
 impl Effect {
     fn absorb(&mut self, other: &Self) {
-        self.is_touched |= other.is_touched;
-        self.hides |= other.hides;
+        self.uses_unknown |= other.uses_unknown;
+        self.hides_targets |= other.hides_targets;
         if self.labels.is_empty() {
             self.labels = other.labels.clone();
         } else if !Arc::ptr_eq(&self.labels, &other.labels) && !other.labels.is_subset(&self.labels)

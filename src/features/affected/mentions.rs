@@ -1,16 +1,16 @@
 //! What a string may name, where nothing says whether it is a label.
 
 use super::reverse_deps::Node;
-use crate::base::label::{Label, check_name};
+use crate::base::label::{Label, check_name, join};
 use crate::base::repo_name::RepoName;
 use crate::graph::code::FileIndex;
 use crate::interp::read_label;
 use crate::workspace::{Repo, Workspace};
 
-/// Where text that is filled in later starts.
+/// Markers for the part of a string that is filled in later, by formatting or by an unknown.
 const HOLES: [&str; 4] = ["%s", "%d", "{", "<unknown "];
 
-/// Where a string was written.
+/// The repository and package in which a string was written, which give a label its meaning.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
     pub(super) workspace: &'a Workspace,
@@ -40,8 +40,7 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn label(self, text: &str) -> Option<Label> {
-        let label = read_label(self.workspace, self.repo, self.package, text)?;
-        Some(label)
+        read_label(self.workspace, self.repo, self.package, text)
     }
 
     /// What a string names if it is spelled as a label, or as the start of one.
@@ -49,35 +48,25 @@ impl<'a> Place<'a> {
         if !text.starts_with(['@', ':']) && !text.starts_with("//") {
             return None;
         }
-        let mut marks = text
-            .bytes()
-            .enumerate()
-            .filter(|(_, byte)| b"%{<".contains(byte))
-            .map(|(at, _)| at);
+        let mut marks = text.match_indices(['%', '{', '<']).map(|(at, _)| at);
         let hole = marks.find(|at| HOLES.iter().any(|hole| text[*at..].starts_with(hole)));
         let known = &text[..hole.unwrap_or(text.len())];
         if known.contains(['\n', '"', '\'']) {
             return None;
         }
         if hole.is_none() && !text.ends_with([':', '/']) {
-            return Some(
-                match text
-                    .split_once('%')
-                    .filter(|(file, _)| file.ends_with(".bzl"))
-                {
-                    Some((file, name)) => Node::Code(self.label(file)?, name.into()),
-                    None => Node::Target(self.label(text)?),
-                },
-            );
+            return Some(match text.split_once('%') {
+                Some((file, name)) if file.ends_with(".bzl") => {
+                    Node::Code(self.label(file)?, name.into())
+                }
+                _ => Node::Target(self.label(text)?),
+            });
         }
+        // A `_` completes the known part to a valid label, and is taken off again after parsing.
         let has_name = known.contains(':');
         let whole = self.label(&format!("{known}_{}", if has_name { "" } else { ":_" }))?;
         let start = if has_name {
-            Label::new(
-                whole.repo(),
-                whole.package(),
-                whole.name().strip_suffix('_')?,
-            )
+            whole.package_id().label(whole.name().strip_suffix('_')?)
         } else {
             Label::new(whole.repo(), "", whole.package().strip_suffix('_')?)
         };
@@ -89,18 +78,13 @@ impl<'a> Place<'a> {
     /// What a string names if it is a path from the package.
     pub(super) fn path(self, text: &str) -> Option<Node> {
         let text = text.trim_start_matches("./").trim_end_matches('/');
-        let label = Label::new(self.repo.name, self.package, text);
-        let full = self
-            .repo
-            .full_path(&label.path())
-            .filter(|_| text != "." && check_name(text).is_ok())?;
-        Some(Node::Path(
-            full.into(),
-            self.repo.display(&label.path()).into(),
-        ))
+        let path = join(self.package, text);
+        let is_valid = text != "." && check_name(text).is_ok();
+        let full = self.repo.full_path(&path).filter(|_| is_valid)?;
+        Some(Node::Path(full.into(), self.repo.display(&path).into()))
     }
 
-    /// The labels with a repository in a text such as a patch, or a BUILD file for an archive.
+    /// Finds the labels such as `@repo//a:b` in a longer text, like a patch or an archive's BUILD file.
     pub(super) fn labels_within(self, text: &str) -> Vec<Node> {
         let is_in_label = |it: char| it.is_alphanumeric() || "@/:_-.+~=%{}".contains(it);
         let words = text

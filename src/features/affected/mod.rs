@@ -1,7 +1,11 @@
 //! The targets that a change can alter or break.
 //!
-//! The later side is loaded and deps into a web of what uses what. Each kind of change then gives
-//! seeds, and all that they reach is affected. Where loading cannot tell, there is a link.
+//! The workspace after the change is loaded into a graph of reverse dependencies. Each kind of change
+//! gives *seeds*, the nodes that it touches directly, and all that a seed reaches is affected. Where
+//! loading cannot tell whether one thing uses another, the graph assumes that it does.
+//!
+//! A *local* repository is one that the user keeps in a folder, and its targets are followed one by
+//! one. Any other is *external*, and counts as a single node.
 
 mod answer;
 mod containers;
@@ -16,7 +20,6 @@ mod repositories;
 mod reverse_deps;
 mod setup;
 mod uses;
-mod view;
 mod visibility;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,37 +28,38 @@ use std::sync::Arc;
 pub(crate) use answer::Entry;
 use camino::{Utf8Path, Utf8PathBuf};
 use dependencies::Dependencies;
-use edited::{Comparison, is_build_file};
+use edited::is_build_file;
 use reverse_deps::{Node, Seed, Spread};
-use view::View;
 
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::label::{Label, PackageId};
+use crate::base::label::PackageId;
 use crate::base::pattern::Pattern;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::graph::Graph;
 use crate::graph::change::sides::Span;
-use crate::graph::change::{self, change_to_repositories};
+use crate::graph::change::{Comparison, change_to_repositories};
 use crate::interp::LoadOptions;
 use crate::workspace::Workspace;
 use crate::workspace::bazelrc::Bazelrc;
 
+/// Where the list of changed files comes from.
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {
     Revisions(&'a Span),
-    /// Absolute paths. What they held before is not known.
+    /// The absolute paths of changed files, whose earlier contents are not known.
     Files(&'a [Utf8PathBuf]),
 }
 
 /// What a build has beyond the workspace's own files.
 #[derive(Default)]
 pub(crate) struct Extras {
-    /// The names and values of its flags.
+    /// The names and values of the flags on the build's command line.
     pub(crate) flags: Vec<(String, String)>,
-    /// Files that affect everything, from the workspace's root.
+    /// The files that affect everything if they change, relative to the workspace's root.
     pub(crate) files: Vec<String>,
 }
 
+/// Everything that a change reaches, and why.
 pub(crate) struct Impact<'g> {
     graph: &'g Graph<'g>,
     spread: Spread,
@@ -64,32 +68,34 @@ pub(crate) struct Impact<'g> {
     pub(crate) failures: BTreeMap<PackageId, Diagnostic>,
 }
 
-/// A graph of one side that keeps what `find` needs.
-pub(crate) fn graph(workspace: &Workspace) -> Graph<'_> {
-    Graph::with_options(
-        workspace,
-        LoadOptions {
-            keeps_sites: true,
-            ..LoadOptions::default()
-        },
-    )
+/// Finds the seeds of a change. Each kind of change has its methods in a file of its own.
+#[derive(Clone, Copy)]
+struct Seeder<'a> {
+    comparison: &'a Comparison<'a>,
+    /// The dependencies as they are after the change.
+    deps: &'a Dependencies,
 }
 
-/// The result holds for the targets of `commands`, and all that they depend on. Each is the patterns
-/// of one command line.
+/// Makes a graph that keeps the call sites of rules, which `find` needs.
+pub(crate) fn graph(workspace: &Workspace) -> Graph<'_> {
+    let options = LoadOptions {
+        keeps_sites: true,
+        ..LoadOptions::default()
+    };
+    Graph::with_options(workspace, options)
+}
+
+/// Finds what a change affects. `commands` holds the target patterns of each Bazel command line,
+/// and the result is valid for those targets and their dependencies.
 pub(crate) fn find<'g>(
     graph: &'g Graph<'g>,
     source: Source,
     commands: &[&[Pattern]],
     extras: &Extras,
 ) -> Result<Impact<'g>> {
-    let (workspace, after) = (graph.workspace, View::new(graph));
-    let mut flags = workspace
-        .rc
-        .iter()
-        .flat_map(Bazelrc::valued_flags)
-        .collect::<Vec<_>>();
-    flags.extend(extras.flags.iter().cloned());
+    let workspace = graph.workspace;
+    let rc_flags = workspace.rc.iter().flat_map(Bazelrc::valued_flags);
+    let flags: Vec<_> = rc_flags.chain(extras.flags.iter().cloned()).collect();
     let read_changes = || {
         let changes = Arc::new(changes(source, workspace)?);
         let before = match source {
@@ -100,53 +106,38 @@ pub(crate) fn find<'g>(
         };
         Result::<_>::Ok((changes, before))
     };
-    let (deps, read) = workspace.threads.join(
-        || dependencies::load(&after, commands, &flags),
-        read_changes,
-    )?;
-    let ((changes, before), mut deps) = (read?, deps?);
-    if let Source::Revisions(span) = source {
-        span.checkout.fault()?;
-    }
-    let seeds = match before.transpose() {
+    let load = || dependencies::load(graph, commands, &flags);
+    let (deps, read) = workspace.threads.join(load, read_changes)?;
+    let (changes, before) = read?;
+    let mut deps = deps?;
+    let check_git = || match source {
+        Source::Revisions(span) => span.checkout.fault(),
+        Source::Files(_) => Ok(()),
+    };
+    check_git()?;
+    let mut seeds = match before.transpose() {
         _ if changes.iter().next().is_none() => {
             deps.failures.clear();
             Vec::new()
         }
         Ok(before) => {
-            let earlier = before.as_ref().map(|side| self::graph(&side.workspace));
-            let before = earlier.as_ref().map(View::new);
-            let graphs = change::Comparison::new(&changes, earlier.as_ref(), graph);
-            seeds(
-                Comparison {
-                    graphs: &graphs,
-                    changes: &changes,
-                    before: before.as_ref(),
-                    after: &after,
-                    deps: &deps,
-                },
-                extras,
-            )?
+            let before = before.as_ref().map(|side| self::graph(&side.workspace));
+            let comparison = &Comparison::new(&changes, before.as_ref(), graph);
+            let deps = &deps;
+            Seeder { comparison, deps }.seeds(extras)?
         }
         Err(error) => vec![Seed::new(Node::Everything, error.message())],
     };
-    let unread = match source {
-        Source::Revisions(span) => span.checkout.fault().err(),
-        Source::Files(_) => None,
-    };
-    let unread = unread.map(|fault| Seed::new(Node::Everything, fault.message()));
-    let Dependencies {
-        reverse, failures, ..
-    } = deps;
+    // The earlier revision is read on demand, so git may have failed during the comparison.
+    if let Err(fault) = check_git() {
+        seeds.push(Seed::new(Node::Everything, fault.message()));
+    }
+    let changed_files: BTreeSet<_> = changes.iter().map(|(_, it)| &it.shown).collect();
     Ok(Impact {
         graph,
-        spread: reverse.spread(seeds.into_iter().chain(unread).collect()),
-        changed_files: changes
-            .iter()
-            .map(|(_, it)| &it.shown)
-            .collect::<BTreeSet<_>>()
-            .len(),
-        failures,
+        spread: deps.reverse.spread(seeds),
+        changed_files: changed_files.len(),
+        failures: deps.failures,
     })
 }
 
@@ -159,7 +150,7 @@ fn changes(source: Source, workspace: &Workspace) -> Result<Changes> {
     Ok(changes)
 }
 
-/// Whether anything that loading reads may differ.
+/// Whether the earlier revision must be opened, because something that loading reads may differ.
 fn needs_before(workspace: &Workspace, changes: &Changes) -> bool {
     let is_read = |path: &Utf8Path| {
         is_build_file(path)
@@ -172,43 +163,27 @@ fn needs_before(workspace: &Workspace, changes: &Changes) -> bool {
         || change_to_repositories(workspace, changes).is_some()
 }
 
-fn seeds(comparison: Comparison, extras: &Extras) -> Result<Vec<Seed>> {
-    let Comparison {
-        changes,
-        before,
-        after,
-        deps,
-        ..
-    } = comparison;
-    let earlier = before.map(|view| view.graph.workspace);
-    if let Some(cause) = setup::everything(after.graph.workspace, earlier, changes, &extras.files) {
-        return Ok(vec![Seed::new(Node::Everything, cause)]);
+impl Seeder<'_> {
+    fn seeds(self, extras: &Extras) -> Result<Vec<Seed>> {
+        if let Some(cause) = setup::everything(self.comparison, &extras.files) {
+            return Ok(vec![Seed::new(Node::Everything, cause)]);
+        }
+        let mut differences = self.packages()?;
+        let mut seeds = self.visibility(&mut differences);
+        seeds.extend(differences.seeds);
+        for label in self.deps.required.iter().filter(|it| self.deps.lacks(it)) {
+            let node = Node::Target(label.clone());
+            if let Some(removal) = seeds.iter().find(|seed| seed.node == node) {
+                let cause = format!("{label} is needed by every build: {}", removal.cause);
+                seeds.push(Seed::new(Node::Everything, cause));
+            }
+        }
+        seeds.extend(self.files());
+        seeds.extend(self.lock_file());
+        seeds.extend(self.repositories()?);
+        for id in self.deps.failures.keys() {
+            seeds.push(Seed::new(Node::package(id), format!("{id} fails to load")));
+        }
+        Ok(seeds)
     }
-    let mut differences = comparison.packages()?;
-    let mut seeds = comparison.visibility(&mut differences);
-    seeds.extend(differences.seeds);
-    let is_missing = |label: &&Label| {
-        let id = label.package_id();
-        !deps.failures.contains_key(&id)
-            && deps
-                .packages
-                .get(&id)
-                .is_none_or(|it| it.package.target(label).is_none())
-    };
-    for label in deps.required.iter().filter(is_missing) {
-        let is_removal = |seed: &&Seed| seed.node == Node::Target(label.clone());
-        let cause = seeds
-            .iter()
-            .find(is_removal)
-            .map(|seed| format!("{label} is needed by every build: {}", seed.cause));
-        seeds.extend(cause.map(|cause| Seed::new(Node::Everything, cause)));
-    }
-    seeds.extend(comparison.files());
-    seeds.extend(setup::redeclared(after, before, deps, changes)?);
-    seeds.extend(
-        deps.failures
-            .keys()
-            .map(|id| Seed::new(Node::package(id), format!("{id} fails to load"))),
-    );
-    Ok(seeds)
 }

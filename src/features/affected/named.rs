@@ -2,6 +2,7 @@
 
 use super::mentions::Place;
 use super::reverse_deps::Node;
+use crate::base::files::text_of;
 use crate::base::label::{Label, check_name, join};
 use crate::base::tree::Kind;
 use crate::graph::code::CodeIndex;
@@ -10,13 +11,13 @@ use crate::workspace::{BUILD_FILES, ROOT_MARKERS};
 
 #[derive(Clone, Copy)]
 pub(super) struct Finder<'a> {
-    /// Of the module that declares the repository, where paths start.
+    /// The root of the module that declares the repository. Relative paths start there.
     pub(super) root: Place<'a>,
     pub(super) code: &'a CodeIndex<'a>,
 }
 
 impl Finder<'_> {
-    /// A repository rule or an extension, with what its code names and loads.
+    /// The nodes for a repository rule or an extension, and for all that its code names and loads.
     pub(super) fn by_code(self, file: &Label, name: &str) -> Vec<Node> {
         let workspace = self.root.workspace;
         let closure = self.code.behind(file, name);
@@ -26,33 +27,26 @@ impl Finder<'_> {
             let place = Place::of_file(workspace, index);
             for strings in statement.steps.iter().map(|step| &step.strings) {
                 for text in strings.iter().filter(|text| !is_written(text)) {
-                    let named = self.by_string(text, place).into_iter();
-                    used.extend(
-                        named.filter(|node| {
-                            !matches!(node, Node::Path(..)) || self.may_be_read(text)
-                        }),
-                    );
+                    let counts =
+                        |it: &Node| !matches!(it, Node::Path(..)) || self.may_be_read(text);
+                    used.extend(self.by_string(text, place).into_iter().filter(counts));
                 }
-                // As in `get_child("folder", "file")`.
-                let joined = (2..=3)
-                    .flat_map(|count| strings.windows(count))
-                    .map(|names| names.join("/"));
-                used.extend(
-                    joined
-                        .filter_map(|path| file_at(self.root, &path))
-                        .map(Node::Target),
-                );
+                // A path may be given in parts, as in `get_child("folder", "file")`.
+                for names in (2..=3).flat_map(|count| strings.windows(count)) {
+                    used.extend(file_at(self.root, &names.join("/")).map(Node::Target));
+                }
             }
         }
         used
     }
 
-    /// In code, a word such as `include` is far more often the repository's own folder than the checkout's.
+    /// Whether code is likely to read this path from the checkout. A bare word such as `include` is
+    /// far more often a folder of the repository that the code makes.
     fn may_be_read(self, path: &str) -> bool {
         path.trim_matches('/').contains(['.', '/']) || self.root.repo.holds_repo_at(path)
     }
 
-    /// `call` is Starlark, as `Call::text` writes it.
+    /// The nodes that the strings in a call name. `call` is Starlark, as `Call::text` writes it.
     pub(super) fn in_call(self, call: &str, place: Place) -> Vec<Node> {
         let is_given_as = |key: &str, text: &str| call.contains(&format!("{key} = \"{text}\""));
         // A repository's name is often that of a folder too.
@@ -76,19 +70,18 @@ impl Finder<'_> {
                 .chain(self.labels_within(text))
                 .collect();
         };
-        let contents = if let Node::Target(file) = &node {
-            self.contents(file)
-        } else {
-            None
-        };
-        contents
-            .iter()
-            .flat_map(|text| self.labels_within(text))
-            .chain([node])
-            .collect()
+        let mut nodes = Vec::new();
+        if let Node::Target(file) = &node
+            && self.root.is_local(file.repo())
+            && let Some(bytes) = self.root.workspace.read(file)
+        {
+            nodes.extend(self.labels_within(&text_of(&bytes)));
+        }
+        nodes.push(node);
+        nodes
     }
 
-    /// Its targets are traced one by one.
+    /// Whether a node is the folder of a local repository, whose targets are followed one by one.
     fn is_local_repo(self, node: &Node) -> bool {
         let Node::Path(path, _) = node else {
             return false;
@@ -99,12 +92,7 @@ impl Finder<'_> {
             .any(|repo| repo.full_path("").as_deref() == Some(path))
     }
 
-    fn contents(self, file: &Label) -> Option<String> {
-        let repo = self.root.workspace.local(file.repo())?;
-        Some(String::from_utf8_lossy(&repo.tree.read(&file.path()).ok()?).into_owned())
-    }
-
-    /// A .bzl file among them is loaded there, so all its code counts.
+    /// The labels in a text. A .bzl file among them is loaded there, so all of its code counts.
     fn labels_within(self, text: &str) -> impl Iterator<Item = Node> {
         self.root
             .labels_within(text)

@@ -1,15 +1,15 @@
 //! Finds the targets that differ in the packages that read a changed file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
+use super::Seeder;
 use super::containers::is_unexplained;
-use super::dependencies::Loaded;
-use super::edited::{Comparison, is_build_file};
-use super::guesses::Guess;
+use super::dependencies::has_local_package;
+use super::edited::is_build_file;
+use super::guesses::{Guess, Guesses};
 use super::reverse_deps::{Node, Seed};
-use super::view::View;
-use super::visibility::Regranted;
+use super::uses::toolchain_types;
+use super::visibility::VisibilityChange;
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
@@ -22,54 +22,56 @@ use crate::model::{Assumption, Package, Rule, Symbol, Target};
 #[derive(Default)]
 pub(super) struct Differences {
     pub(super) seeds: Vec<Seed>,
-    pub(super) regranted: Vec<Regranted>,
+    pub(super) visibilities: Vec<VisibilityChange>,
     /// Package groups that differ, each with the cause.
     pub(super) groups: Vec<(Label, String)>,
 }
 
-impl Comparison<'_> {
+impl Seeder<'_> {
     pub(super) fn packages(self) -> Result<Differences> {
-        let stale = |Loaded { package, .. }: &Loaded| {
-            Some((package.id.clone(), self.graphs.change_read_by(package)?))
-        };
-        let mut stale: BTreeMap<_, _> = self.deps.packages.values().filter_map(stale).collect();
-        stale.extend(self.lost_packages());
-        let threads = self.after.graph.workspace.threads;
+        let mut stale = BTreeMap::new();
+        for (id, loaded) in &self.deps.packages {
+            let change = self.comparison.change_read_by(&loaded.package);
+            stale.extend(change.map(|change| (id.clone(), change)));
+        }
+        stale.extend(self.removed_or_broken_packages());
+        let old_guesses = Guesses::default();
+        let compare = |(id, change): &(PackageId, Change)| self.package(id, change, &old_guesses);
+        let threads = self.comparison.after.workspace.threads;
         let mut all = Differences::default();
-        for found in threads.map(&Vec::from_iter(stale), |(id, change)| {
-            self.package(id, change)
-        })? {
+        for found in threads.map(&Vec::from_iter(stale), compare)? {
             all.seeds.extend(found.seeds);
-            all.regranted.extend(found.regranted);
+            all.visibilities.extend(found.visibilities);
             all.groups.extend(found.groups);
         }
         Ok(all)
     }
 
-    /// The packages whose BUILD file is changed, and that are gone or fail now.
-    fn lost_packages(self) -> Vec<(PackageId, Change)> {
-        let mut lost = Vec::new();
-        for repo in self.after.graph.workspace.local_repos() {
+    /// The packages whose BUILD file is changed, and that are gone or fail to load now.
+    fn removed_or_broken_packages(self) -> Vec<(PackageId, Change)> {
+        let workspace = self.comparison.after.workspace;
+        let mut found = Vec::new();
+        for repo in workspace.local_repos() {
             let Some(root) = &repo.folder else { continue };
-            for (path, change) in self.changes.iter().filter(|(path, _)| is_build_file(path)) {
-                let Some(folder) = path.parent().and_then(|it| it.strip_prefix(root).ok()) else {
-                    continue;
-                };
-                let id = PackageId::new(repo.name, folder.as_str());
-                if !self.after.has_package(&id) || self.deps.failures.contains_key(&id) {
-                    lost.push((id, change.clone()));
+            for (path, change) in self.comparison.changes.iter() {
+                if is_build_file(path)
+                    && let Some(folder) = path.parent().and_then(|it| it.strip_prefix(root).ok())
+                    && let id = PackageId::new(repo.name, folder.as_str())
+                    && (!has_local_package(workspace, &id) || self.deps.failures.contains_key(&id))
+                {
+                    found.push((id, change.clone()));
                 }
             }
         }
-        lost
+        found
     }
 
-    fn package(self, id: &PackageId, change: &Change) -> Differences {
+    fn package(self, id: &PackageId, change: &Change, old_guesses: &Guesses) -> Differences {
         let whole = |cause: String| Differences {
             seeds: vec![Seed::new(Node::package(id), cause)],
             ..Differences::default()
         };
-        let Some(before) = self.before else {
+        let Some(before) = self.comparison.before else {
             let mut found = whole(change.to_string());
             if self.deps.registered.iter().any(|it| it.reaches(id)) {
                 let cause =
@@ -78,39 +80,38 @@ impl Comparison<'_> {
             }
             return found;
         };
-        let Ok(old) = self.graphs.load_before(before.graph, id) else {
+        let Ok(old) = self.comparison.load_before(before, id) else {
             return whole(format!("{change}, and {id} did not load before"));
         };
-        let gone = Loaded {
-            package: Arc::new(Package::empty(id)),
-            guesses: Vec::new(),
+        let (new, guesses) = match self.deps.packages.get(id) {
+            Some(loaded) => (&*loaded.package, &loaded.guesses[..]),
+            None => (&Package::empty(id), &[][..]),
         };
-        let loaded = self.deps.packages.get(id).unwrap_or(&gone);
         let mut pair = Pair {
-            comparison: self,
+            seeder: self,
             before,
             old: &old,
-            new: &loaded.package,
+            new,
             change,
             found: Differences::default(),
         };
-        for (label, difference) in differences(&old, &loaded.package) {
+        for (label, difference) in differences(&old, new) {
             pair.seed_target(label, &difference);
         }
         pair.seed_environment_groups();
         pair.seed_names_from_other_files();
-        let earlier = before.guesses(&old);
-        pair.seed_edited_guesses(&earlier, &loaded.guesses);
-        pair.seed_targets_no_longer_guessed(&earlier, &loaded.guesses);
-        pair.seed_labels_of_removed_statements(&earlier, &loaded.guesses);
+        let earlier = old_guesses.of(&old, &before.code);
+        pair.seed_edited_guesses(&earlier, guesses);
+        pair.seed_targets_no_longer_guessed(&earlier, guesses);
+        pair.seed_labels_of_removed_statements(&earlier, guesses);
         pair.found
     }
 }
 
-/// One package on both sides.
+/// One package before and after the change.
 struct Pair<'a> {
-    comparison: Comparison<'a>,
-    before: &'a View<'a>,
+    seeder: Seeder<'a>,
+    before: &'a Graph<'a>,
     old: &'a Package,
     new: &'a Package,
     change: &'a Change,
@@ -119,17 +120,16 @@ struct Pair<'a> {
 
 impl Pair<'_> {
     fn seed(&mut self, node: Node, what: &str) {
-        self.found
-            .seeds
-            .push(Seed::new(node, format!("{}, and {what}", self.change)));
+        let cause = format!("{}, and {what}", self.change);
+        self.found.seeds.push(Seed::new(node, cause));
     }
 
     fn seed_target(&mut self, label: Label, difference: &Difference) {
         let targets = [self.old, self.new].map(|package| package.target(&label));
         let what = match (difference, targets) {
             (Difference::Visibility, [Some(was), Some(is)]) => {
-                return self.found.regranted.push(Regranted {
-                    visibilities: [self.old.full_visibility(was), self.new.full_visibility(is)],
+                return self.found.visibilities.push(VisibilityChange {
+                    sides: [self.old.full_visibility(was), self.new.full_visibility(is)],
                     cause: self.change.to_string(),
                     label,
                 });
@@ -144,13 +144,9 @@ impl Pair<'_> {
             (Difference::Members, _) => "it has other members",
         };
         self.seed(Node::Target(label.clone()), what);
-        if targets
-            .iter()
-            .any(|it| matches!(it, Some(Target::Group(_))))
-        {
-            self.found
-                .groups
-                .push((label.clone(), self.change.to_string()));
+        if let [Some(Target::Group(_)), _] | [_, Some(Target::Group(_))] = targets {
+            let cause = self.change.to_string();
+            self.found.groups.push((label.clone(), cause));
         }
         let [old, new] = [self.old, self.new].map(|package| package.rule(label.name()));
         if let Some(old) = old {
@@ -163,52 +159,41 @@ impl Pair<'_> {
 
     /// Seeds what used a rule without naming it, since nothing may link the two any more.
     fn seed_former_users(&mut self, old: &Rule, new: Option<&Rule>) {
-        let deps = self.comparison.deps;
+        let deps = self.seeder.deps;
         if old.kind() == "toolchain" {
-            for node in self
-                .before
-                .read(self.old, |reader| reader.toolchain_types(old))
-            {
+            for node in toolchain_types(self.before, old) {
                 self.seed(node, &format!("{} was its toolchain", old.label));
             }
         }
         if old.kind() == "platform" && deps.registered.iter().any(|it| it.matches(&old.label)) {
-            self.seed(
-                Node::Everything,
-                &format!("{} was an execution platform", old.label),
-            );
+            let what = format!("{} was an execution platform", old.label);
+            self.seed(Node::Everything, &what);
         }
         // This unexpanded macro call is gone. Targets named after it may be gone too.
         if old.is_unexpanded() && !new.is_some_and(Rule::is_unexpanded) {
             let is_named_after = |label: &&Label| {
                 label.is_in(&self.new.id) && label.name().contains(old.label.name())
             };
+            let what = format!("{} may have declared it", old.label);
             for label in deps.files.iter().filter(is_named_after) {
-                self.seed(
-                    Node::Target(label.clone()),
-                    &format!("{} may have declared it", old.label),
-                );
+                self.seed(Node::Target(label.clone()), &what);
             }
         }
     }
 
-    /// A test that a suite gains has not run through it before.
+    /// Seeds the tests that a suite gains, unless a wildcard has run them anyway.
     fn seed_new_members(&mut self, old: Option<&Rule>, new: &Rule) {
-        let graph = self.comparison.after.graph;
+        let Seeder { comparison, deps } = self.seeder;
         let members = |graph: &Graph, suite: &Rule| {
             Some(graph.tests(&[Pattern::of(&suite.label)]).ok()?.selected)
         };
-        let earlier = old
-            .and_then(|old| members(self.before.graph, old))
-            .unwrap_or_default();
-        for (label, test) in members(graph, new).unwrap_or_default() {
-            let has_run = earlier.contains_key(&label)
-                || (!test.target().is_manual()
-                    && self
-                        .comparison
-                        .deps
-                        .is_under_wildcard(&test.package, label.name()));
-            if !has_run {
+        let earlier = old.and_then(|old| members(self.before, old));
+        let earlier = earlier.unwrap_or_default();
+        for (label, test) in members(comparison.after, new).unwrap_or_default() {
+            if !earlier.contains_key(&label)
+                && (test.target().is_manual()
+                    || !deps.is_under_wildcard(&test.package, label.name()))
+            {
                 self.seed(Node::Target(label), &format!("{} gains it", new.label));
             }
         }
@@ -216,11 +201,9 @@ impl Pair<'_> {
 
     fn seed_environment_groups(&mut self) {
         let environments = |package: &Package| {
-            let groups = package
-                .declarations
-                .iter()
-                .filter(|(function, _)| function == "environment_group");
-            groups.cloned().collect::<Vec<_>>()
+            let mut calls = package.declarations.clone();
+            calls.retain(|(function, _)| function == "environment_group");
+            calls
         };
         let groups = environments(self.new);
         if !groups.is_empty() && environments(self.old) != groups {
@@ -228,62 +211,53 @@ impl Pair<'_> {
         }
     }
 
-    /// A name that stands in for something looks the same whichever file it is loaded from.
+    /// An unknown or an equivalent gives the same targets whichever file it is loaded from, so a
+    /// change of that file shows only in the package's assumptions.
     fn seed_names_from_other_files(&mut self) {
-        fn symbols(package: &Package) -> BTreeSet<&Symbol> {
-            package
-                .assumptions
-                .iter()
-                .filter_map(Assumption::symbol)
-                .collect()
-        }
-        let (old, new) = (symbols(self.old), symbols(self.new));
+        let [old, new] = [self.old, self.new].map(|package| {
+            let symbols = package.assumptions.iter().filter_map(Assumption::symbol);
+            symbols.collect::<BTreeSet<_>>()
+        });
         for symbol in old.symmetric_difference(&new) {
             let what = format!("`{}` comes from another file", symbol.name);
-            let made: Vec<_> = self
-                .new
-                .rules
-                .iter()
-                .filter(|rule| rule.kind() == &*symbol.name)
-                .collect();
-            let is_on_both = [&old, &new]
-                .iter()
-                .all(|side| side.iter().any(|it| it.name == symbol.name));
-            if made.is_empty() && is_on_both {
+            let is_made = |rule: &&Rule| rule.kind() == &*symbol.name;
+            let made: Vec<_> = self.new.rules.iter().filter(is_made).collect();
+            let has_name = |side: &BTreeSet<&Symbol>| side.iter().any(|it| it.name == symbol.name);
+            if made.is_empty() && has_name(&old) && has_name(&new) {
                 self.seed(Node::package(&self.new.id), &what);
             }
             for rule in made {
-                self.seed(Node::Target(rule.label.clone()), &what);
+                self.seed(Node::rule(rule), &what);
             }
         }
     }
 
-    /// An edit may lie in the branch that was not taken.
+    /// Seeds each edited statement that rests on a guess. Its targets may look the same only because
+    /// the edit lies in a branch that bzlgen did not take.
     fn seed_edited_guesses(&mut self, earlier: &[Guess], guesses: &[Guess]) {
         if guesses.is_empty() {
             return;
         }
         let build_file = self.new.build_label();
-        let is_edited = self.comparison.graphs.change_of(&build_file).is_some();
+        let is_edited = self.seeder.comparison.change_of(&build_file).is_some();
         let earlier: BTreeSet<_> = earlier.iter().map(Guess::identity).collect();
         for guess in guesses {
             let is_new = is_edited && !earlier.contains(&guess.identity());
-            let edit = is_new.then(|| self.change.to_string());
-            let cause = edit.or_else(|| {
-                guess
-                    .loaded
-                    .iter()
-                    .find_map(|(file, name)| self.comparison.code_change(file, name))
-            });
-            let node = Node::Guess(self.new.build_label(), *guess.lines.start());
-            self.found
-                .seeds
-                .extend(cause.map(|cause| Seed::new(node, cause)));
+            let mut loaded = guess.loaded.iter();
+            let cause = if is_new {
+                Some(self.change.to_string())
+            } else {
+                loaded.find_map(|(file, name)| self.seeder.code_change(file, name))
+            };
+            if let Some(cause) = cause {
+                let node = Node::Guess(build_file.clone(), *guess.lines.start());
+                self.found.seeds.push(Seed::new(node, cause));
+            }
         }
     }
 
-    /// A target looks the same once the branch that was not taken is gone, though Bazel may have
-    /// taken it.
+    /// If an edit removes the branch that bzlgen did not take, its targets look the same. But Bazel
+    /// may have taken that branch.
     fn seed_targets_no_longer_guessed(&mut self, earlier: &[Guess], guesses: &[Guess]) {
         let is_guessed = |rule: &Rule, all: &[Guess]| all.iter().any(|it| it.may_have_made(rule));
         for old in &self.old.rules {
@@ -291,22 +265,22 @@ impl Pair<'_> {
                 && let Some(new) = self.new.rule(old.label.name())
                 && !is_guessed(new, guesses)
             {
-                self.seed(Node::Target(new.label.clone()), "it rested on a guess");
+                self.seed(Node::rule(new), "it rested on a guess");
             }
         }
     }
 
     /// A statement that may have declared unseen targets is gone, so those may be gone too.
     fn seed_labels_of_removed_statements(&mut self, earlier: &[Guess], guesses: &[Guess]) {
-        let hides = |guess: &&Guess| guess.effect.hides;
+        let hides = |guess: &&Guess| guess.effect.hides_targets;
         let kept: BTreeSet<_> = guesses.iter().filter(hides).map(Guess::identity).collect();
         let mut hiding = earlier.iter().filter(hides);
         if hiding.all(|guess| kept.contains(&guess.identity())) {
             return;
         }
-        let Comparison { after, deps, .. } = self.comparison;
+        let Seeder { comparison, deps } = self.seeder;
         for label in deps.files.iter().filter(|it| it.is_in(&self.new.id)) {
-            if is_unexplained(after, self.new, label) {
+            if is_unexplained(comparison.after.workspace, self.new, label) {
                 let what = "a statement that may have declared it is gone";
                 self.seed(Node::Target(label.clone()), what);
             }

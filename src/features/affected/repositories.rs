@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::mentions::Place;
 use super::named::Finder;
-use super::reverse_deps::Node;
-use super::uses::Links;
+use super::reverse_deps::{Node, ReverseDeps};
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
 use crate::graph::code::CodeIndex;
@@ -15,7 +14,7 @@ use crate::workspace::{ExtensionUse, ModuleFile, RepoRuleCall, Workspace};
 /// Extensions whose repositories no other module shares, and that register no toolchain.
 const SELF_CONTAINED: [&str; 3] = ["crate", "npm", "pip"];
 
-/// Extensions that follow a workspace of their own tool to its members' files.
+/// Extensions that read these files in any folder, as `crate` does for a Cargo workspace's members.
 const MANIFESTS: [(&str, &[&str]); 3] = [
     ("crate", &["Cargo.toml"]),
     ("go_deps", &["go.mod", "go.sum"]),
@@ -24,16 +23,18 @@ const MANIFESTS: [(&str, &[&str]); 3] = [
 
 #[derive(Default)]
 pub(super) struct Declarations {
-    /// What declares each repository or extension, for telling whether it has changed.
+    /// The text that declares each repository or extension, for telling whether it has changed.
     pub(super) texts: BTreeMap<Node, Vec<String>>,
-    pub(super) links: Links,
-    /// Patterns, in the order in which they are registered.
+    pub(super) links: ReverseDeps,
+    /// The patterns of `register_toolchains`, in their order.
     pub(super) toolchains: Vec<String>,
     pub(super) platforms: Vec<String>,
-    /// Repositories of which all targets count, since one that is not traced may use any.
+    /// Local repositories that external ones may depend on, each with the node that all of its
+    /// targets therefore reach.
     pub(super) shared: Vec<(RepoName, Node)>,
-    /// The repositories whose BUILD files the checkout writes, and those that bring their own.
+    /// The repositories whose BUILD files come from the checkout, as with `build_file`.
     described: BTreeSet<Node>,
+    /// The repositories that bring their own BUILD files.
     archives: BTreeSet<Node>,
 }
 
@@ -45,7 +46,8 @@ struct Reader<'a> {
 
 impl Declarations {
     pub(super) fn read(code: &CodeIndex) -> Self {
-        let (workspace, mut found) = (code.workspace, Self::default());
+        let workspace = code.workspace;
+        let mut found = Self::default();
         for repo in workspace.local_repos() {
             let place = Place::root(workspace, &repo);
             let mut reader = Reader {
@@ -64,43 +66,38 @@ impl Declarations {
                 reader.unseen_calls(&Label::main("", file));
             }
         }
-        found.links.push((vec![Node::Toolchains], Node::Outside));
-        found.links.push((vec![Node::Outside], Node::Modules));
+        found.links.link([Node::Toolchains], Node::External);
+        found.links.link([Node::External], Node::Modules);
         found
     }
 
-    /// What reaches a repository that is not traced, beyond what its declaration names.
+    /// The groups of external repositories that `repo` belongs to. A change to a group reaches it.
     pub(super) fn groups_of(&self, repo: RepoName, workspace: &Workspace) -> Vec<Node> {
         let node = Node::Repo(repo);
         if self.described.contains(&node) {
-            return vec![Node::Outside];
+            return vec![Node::External];
         }
         // Nothing here declares it, so a macro of WORKSPACE does, or its name is computed.
         let is_undeclared = !self.texts.contains_key(&node)
             && !["bazel_tools", "platforms"].contains(&repo.canonical());
         let may_see_all = is_undeclared
             && (workspace.legacy_file.is_some() || mentions_unknown(repo.canonical()));
-        let is_archive = self.archives.contains(&node) || may_see_all;
-        [Node::Modules]
-            .into_iter()
-            .chain(is_archive.then_some(Node::Archives))
-            .collect()
+        if self.archives.contains(&node) || may_see_all {
+            vec![Node::Modules, Node::Archives]
+        } else {
+            vec![Node::Modules]
+        }
     }
 }
 
 impl Reader<'_> {
     fn declare(&mut self, node: &Node, texts: impl IntoIterator<Item = String>) {
-        self.found
-            .texts
-            .entry(node.clone())
-            .or_default()
-            .extend(texts);
+        let known = self.found.texts.entry(node.clone()).or_default();
+        known.extend(texts);
     }
 
     fn link(&mut self, used: impl IntoIterator<Item = Node>, user: &Node) {
-        self.found
-            .links
-            .push((used.into_iter().collect(), user.clone()));
+        self.found.links.link(used, user.clone());
     }
 
     fn repo(&self, apparent: &str) -> RepoName {
@@ -114,15 +111,6 @@ impl Reader<'_> {
         }
     }
 
-    /// The repository that holds the file of an extension or a rule. An empty name is this one.
-    fn host(&self, apparent: &str) -> RepoName {
-        if apparent.is_empty() {
-            self.place.repo.name
-        } else {
-            self.repo(apparent)
-        }
-    }
-
     fn module(&mut self, module: &ModuleFile) {
         // The order of these calls decides which module's toolchain wins.
         self.declare(&Node::Modules, module.resolution.iter().cloned());
@@ -132,20 +120,18 @@ impl Reader<'_> {
         for dependency in &module.deps {
             let repo = self.repo(&dependency.apparent);
             self.declare(&Node::Repo(repo), [dependency.module.clone()]);
-            // It overrides a module that has releases, which others may depend on.
+            // A local module with a version overrides a released one, which others may depend on.
             let is_released = dependency.version.contains(|it| ('1'..='9').contains(&it));
             if is_released && !repo.is_main() && self.place.is_local(repo) {
                 self.found.shared.push((repo, Node::Modules));
             }
         }
-        module
-            .extensions
-            .iter()
-            .for_each(|used| self.extension(used));
-        module
-            .repo_rule_calls
-            .iter()
-            .for_each(|call| self.call(call));
+        for used in &module.extensions {
+            self.extension(used);
+        }
+        for call in &module.repo_rule_calls {
+            self.call(call);
+        }
         let from_main = |text: &String| match text.strip_prefix("//") {
             Some(rest) if !self.place.repo.name.is_main() => {
                 format!("@{}//{rest}", self.place.repo.name.canonical())
@@ -159,39 +145,37 @@ impl Reader<'_> {
     }
 
     fn extension(&mut self, used: &ExtensionUse) {
-        let host = self.host(&used.host);
+        let host = match used.host.as_str() {
+            "" => self.place.repo.name,
+            apparent => self.repo(apparent),
+        };
         let home = self.place.workspace.local(host);
-        let file = home.as_ref().map_or_else(
-            || Label::new(host, "", &used.file),
-            |it| it.label_of(&used.file),
-        );
+        let file = match &home {
+            Some(home) => home.label_of(&used.file),
+            None => Label::new(host, "", &used.file),
+        };
         let node = Node::Extension(file.clone(), used.name.as_str().into());
-        let replaced = used
-            .replaced
-            .iter()
-            .map(|(ours, theirs)| format!("{theirs} = {}", &**ours));
-        self.declare(&node, used.tags.iter().cloned().chain(replaced));
+        self.declare(&node, used.tags.iter().cloned());
+        for (ours, theirs) in &used.replaced {
+            self.declare(&node, [format!("{theirs} = {}", &**ours)]);
+        }
         for tag in &used.tags {
             let named = self.finder().in_call(tag, self.place);
-            // A manifest brings its lock file.
-            let companions: Vec<_> = named
-                .iter()
-                .filter(|_| home.is_none())
-                .filter_map(with_any_extension)
-                .collect();
-            self.link(named.into_iter().chain(companions), &node);
+            self.link(named.iter().cloned(), &node);
+            // An extension that is given `Cargo.toml` may read `Cargo.lock` too.
+            if home.is_none() {
+                self.link(named.iter().filter_map(with_any_extension), &node);
+            }
         }
-        let manifests = MANIFESTS
-            .iter()
-            .filter(|(name, _)| *name == used.name)
-            .flat_map(|(_, files)| *files);
-        self.link(manifests.map(|name| Node::AnyFile(name)), &node);
+        let manifests = MANIFESTS.iter().filter(|(name, _)| *name == used.name);
+        let files = manifests.flat_map(|(_, files)| *files);
+        self.link(files.copied().map(Node::AnyFile), &node);
         for (apparent, _) in &used.replaced {
             let repo = self.repo(apparent);
             self.link([Node::Repo(repo)], &node);
-            self.found
-                .shared
-                .extend(self.place.is_local(repo).then(|| (repo, node.clone())));
+            if self.place.is_local(repo) {
+                self.found.shared.push((repo, node.clone()));
+            }
         }
         for (apparent, name) in &used.imported {
             let repo = Node::Repo(self.repo(apparent));
@@ -203,17 +187,16 @@ impl Reader<'_> {
         if home.is_some() {
             let used = self.finder().by_code(&file, &used.name);
             let fetches = used.contains(&Node::Repo(RepoName::new("bazel_tools")));
-            self.link(
-                used.into_iter().chain(fetches.then_some(Node::Archives)),
-                &node,
-            );
+            self.link(used, &node);
+            self.link(fetches.then_some(Node::Archives), &node);
         } else if !SELF_CONTAINED.contains(&used.name.as_str()) {
             self.link([node], &Node::Modules);
         }
     }
 
     fn call(&mut self, call: &RepoRuleCall) {
-        let (workspace, name) = (self.place.workspace, self.repo(&call.name));
+        let workspace = self.place.workspace;
+        let name = self.repo(&call.name);
         let node = Node::Repo(name);
         self.declare(&node, [format!("{:?} {}", call.file, call.text)]);
         self.link([node.clone()], &Node::Archives);
@@ -221,9 +204,7 @@ impl Reader<'_> {
             return;
         }
         self.link(self.finder().in_call(&call.text, self.place), &node);
-        let is_fetched = ["url", "remote"]
-            .iter()
-            .any(|word| call.text.contains(word));
+        let is_fetched = call.text.contains("url") || call.text.contains("remote");
         let is_bare = ["_file", "_jar"].iter().any(|end| call.rule.ends_with(end))
             || call.text.contains("build_file");
         let kind = if is_fetched && !is_bare {
@@ -237,63 +218,49 @@ impl Reader<'_> {
         };
         let host = file.repo();
         if let Some(home) = workspace.local(host) {
-            // Its code may make labels of the strings.
+            // The rule's code may turn the strings into labels of its own repository.
             let place = Place::root(workspace, &home);
             self.link(self.finder().in_call(&call.text, place), &node);
             self.link(self.finder().by_code(&file, &call.rule), &node);
             return;
         }
         self.link([Node::Repo(host)], &node);
-        // In a WORKSPACE file it may be a macro that declares other repositories and toolchains.
+        // In a WORKSPACE file, the callee may be a macro that declares other repositories and toolchains.
         if !host.is_bazel_tools() && workspace.legacy_file.is_some() {
             self.link([node], &Node::Modules);
         }
     }
 
-    /// The macros of other repositories, and the statements that failed, may declare anything.
+    /// Links the parts of a WORKSPACE file that may declare anything: the macros of external
+    /// repositories, and the statements that failed.
     fn unseen_calls(&mut self, file: &Label) {
         let loaded = self.code.with_loads(file);
-        let hosts = loaded
-            .iter()
-            .map(Label::repo)
-            .filter(|repo| !repo.is_bazel_tools() && !self.place.is_local(*repo));
-        self.link(
-            hosts.map(Node::Repo).collect::<BTreeSet<_>>(),
-            &Node::Modules,
-        );
+        let mut hosts: BTreeSet<_> = loaded.iter().map(Label::repo).collect();
+        hosts.retain(|repo| !repo.is_bazel_tools() && !self.place.is_local(*repo));
+        self.link(hosts.into_iter().map(Node::Repo), &Node::Modules);
         let Some(index) = self.code.of(file) else {
             return;
         };
         let failed = &self.place.workspace.legacy.failed_lines;
-        for statement in index
-            .statements
-            .iter()
-            .filter(|it| failed.contains(it.lines.start()))
-        {
-            self.declare(&Node::Outside, [statement.digest.to_string()]);
-            let mut used: Vec<_> = statement
-                .strings()
-                .flat_map(|text| self.finder().by_string(text, self.place))
-                .collect();
-            for name in statement
-                .uses()
-                .filter(|name| !index.global(name).is_empty())
-            {
-                used.extend(self.finder().by_code(file, name));
+        let statements = index.statements.iter();
+        for statement in statements.filter(|it| failed.contains(it.lines.start())) {
+            self.declare(&Node::External, [statement.digest.to_string()]);
+            for text in statement.strings() {
+                self.link(self.finder().by_string(text, self.place), &Node::External);
             }
-            self.link(used, &Node::Outside);
+            for name in statement.uses().filter(|it| !index.global(it).is_empty()) {
+                self.link(self.finder().by_code(file, name), &Node::External);
+            }
         }
     }
 }
 
+/// The node for every file that differs from a named one only in its extension.
 fn with_any_extension(node: &Node) -> Option<Node> {
     let Node::Target(file) = node else {
         return None;
     };
     let (stem, _) = file.name().rsplit_once('.')?;
-    Some(Node::LabelPrefix(Label::new(
-        file.repo(),
-        file.package(),
-        &format!("{stem}."),
-    )))
+    let start = file.package_id().label(&format!("{stem}."));
+    Some(Node::LabelPrefix(start))
 }

@@ -1,4 +1,4 @@
-//! What can reach what, and how far a change spreads.
+//! The graph of reverse dependencies, and the search for all that a change reaches in it.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -9,12 +9,13 @@ use rustc_hash::FxBuildHasher;
 
 use crate::base::label::{Label, PackageId};
 use crate::base::repo_name::RepoName;
+use crate::model::Rule;
 
 /// Something that a change can reach.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Node {
     Target(Label),
-    /// Any file or target whose path starts as this label's does, for a name that is computed.
+    /// Any file or target whose path starts with this label's path, as for `"//a:lib_%s" % name`.
     LabelPrefix(Label),
     /// A file or folder, by its path on this machine and as messages show it.
     Path(Arc<str>, Arc<str>),
@@ -22,11 +23,11 @@ pub(super) enum Node {
     AnyFile(&'static str),
     /// Every target of a package, by the label `all` in it.
     Package(Label),
-    /// Those targets of a package that a guess may have hidden.
+    /// The targets of a package that a guess may have hidden.
     Unseen(Label),
     /// A statement that rests on a guess, by its BUILD file and line.
     Guess(Label, usize),
-    /// What a .bzl file gets from repositories that are not traced.
+    /// Whatever a .bzl file loads from external repositories, directly or indirectly.
     Loads(Label),
     /// A global of a file, with all the code that it uses. An empty name stands for the whole file.
     Code(Label, Arc<str>),
@@ -35,16 +36,20 @@ pub(super) enum Node {
     Extension(Label, Arc<str>),
     /// The repositories that bring their own BUILD files, which may use any other.
     Archives,
-    /// Every module that is not traced. One new version can raise any other's.
+    /// Every external module. A new version of one can raise the version of any other.
     Modules,
-    /// Every repository that is not traced.
-    Outside,
+    /// Every external repository.
+    External,
     /// Toolchains of any type.
     Toolchains,
     Everything,
 }
 
 impl Node {
+    pub(super) fn rule(rule: &Rule) -> Self {
+        Self::Target(rule.label.clone())
+    }
+
     pub(super) fn package(id: &PackageId) -> Self {
         Self::Package(id.label("all"))
     }
@@ -64,11 +69,10 @@ impl fmt::Display for Node {
             Self::Path(_, shown) => write!(f, "the path {shown}"),
             Self::AnyFile(name) => write!(f, "any file named {name}"),
             Self::Package(all) => write!(f, "every target of {}", all.package_id()),
-            Self::Unseen(all) => write!(
-                f,
-                "the targets of {} that a guess may hide",
-                all.package_id()
-            ),
+            Self::Unseen(all) => {
+                let id = all.package_id();
+                write!(f, "the targets of {id} that a guess may hide")
+            }
             Self::Guess(file, line) => write!(f, "line {line} of {file}, which rests on a guess"),
             Self::Loads(file) => write!(f, "what {file} loads"),
             Self::Code(file, name) if name.is_empty() => write!(f, "the code of {file}"),
@@ -79,17 +83,17 @@ impl fmt::Display for Node {
                 f.write_str("the fetched archives, whose BUILD files may use any repository")
             }
             Self::Modules => f.write_str("the external modules, which may use each other"),
-            Self::Outside => f.write_str("every external repository"),
+            Self::External => f.write_str("every external repository"),
             Self::Toolchains => f.write_str("the registered toolchains"),
             Self::Everything => f.write_str("everything"),
         }
     }
 }
 
-/// Where a change enters the web.
+/// A node that a change touches directly.
 pub(super) struct Seed {
     pub(super) node: Node,
-    /// As a sentence, such as `a/BUILD is changed: its srcs differ`.
+    /// The reason as a sentence, such as `a/BUILD is changed, and it is new`.
     pub(super) cause: String,
     /// Whether what depends on the node is affected too.
     pub(super) spreads: bool,
@@ -108,7 +112,7 @@ impl Seed {
 #[derive(Default)]
 pub(super) struct ReverseDeps {
     nodes: IndexSet<Node, FxBuildHasher>,
-    /// For each node, those that it reaches in one step.
+    /// For each node, the indices of the nodes that use it directly.
     users: Vec<Vec<usize>>,
 }
 
@@ -130,6 +134,7 @@ impl ReverseDeps {
         }
     }
 
+    /// Adds all nodes and links of another graph.
     pub(super) fn absorb(&mut self, part: Self) {
         let numbers: Vec<_> = part.nodes.into_iter().map(|node| self.add(node)).collect();
         for (number, users) in numbers.iter().zip(part.users) {
@@ -142,90 +147,81 @@ impl ReverseDeps {
     }
 
     pub(super) fn users(&self, node: &Node) -> impl Iterator<Item = &Node> + use<'_> {
-        let users = self
-            .nodes
-            .get_index_of(node)
-            .into_iter()
-            .flat_map(|index| &self.users[index]);
+        let index = self.nodes.get_index_of(node);
+        let users = index.into_iter().flat_map(|index| &self.users[index]);
         users.map(|user| &self.nodes[*user])
     }
 
-    /// Goes breadth first, so that each chain is a shortest one.
+    /// Finds all that the seeds reach. The search is breadth first, so each chain is a shortest one.
     pub(super) fn spread(mut self, seeds: Vec<Seed>) -> Spread {
-        let starts: Vec<_> = seeds
-            .iter()
-            .map(|seed| self.add(seed.node.clone()))
-            .collect();
-        let (mut links, mut pending) = (vec![None; self.nodes.len()], VecDeque::new());
+        let starts: Vec<_> = seeds.iter().map(|it| self.add(it.node.clone())).collect();
+        let mut steps = vec![None; self.nodes.len()];
+        let mut pending = VecDeque::new();
+        // Seeds that do not spread come last, so that they do not block the search.
         for spreads in [true, false] {
             for (seed, &start) in starts.iter().enumerate() {
-                if seeds[seed].spreads == spreads && links[start].is_none() {
-                    links[start] = Some(Link { seed, from: None });
-                    pending.extend(spreads.then_some(start));
+                if seeds[seed].spreads == spreads && steps[start].is_none() {
+                    steps[start] = Some(Step { seed, from: None });
+                    pending.extend(spreads.then_some((start, seed)));
                 }
             }
-            while let Some(node) = pending.pop_front() {
+            while let Some((node, seed)) = pending.pop_front() {
+                let from = Some(node);
                 for &user in &self.users[node] {
-                    if links[user].is_none() {
-                        links[user] = links[node].map(|it| Link {
-                            from: Some(node),
-                            ..it
-                        });
-                        pending.push_back(user);
+                    if steps[user].is_none() {
+                        steps[user] = Some(Step { seed, from });
+                        pending.push_back((user, seed));
                     }
                 }
             }
         }
-        let everything = self.nodes.get_index_of(&Node::Everything);
         Spread {
-            everything: everything.filter(|index| links[*index].is_some()),
-            causes: seeds.into_iter().map(|seed| seed.cause).collect(),
-            reverse: self,
-            links,
+            nodes: self.nodes,
+            steps,
+            seeds,
         }
     }
 }
 
+/// How a node was reached: from which seed, and through which node before it.
 #[derive(Clone, Copy)]
-struct Link {
+struct Step {
     seed: usize,
     from: Option<usize>,
 }
 
+/// The nodes that a change reaches, and the way to each.
 pub(super) struct Spread {
-    reverse: ReverseDeps,
-    links: Vec<Option<Link>>,
-    causes: Vec<String>,
-    everything: Option<usize>,
+    nodes: IndexSet<Node, FxBuildHasher>,
+    steps: Vec<Option<Step>>,
+    seeds: Vec<Seed>,
 }
 
 impl Spread {
-    fn last_step(&self, node: &Node) -> Option<usize> {
-        let own = self.reverse.nodes.get_index_of(node);
-        own.filter(|index| self.links[*index].is_some())
-            .or(self.everything)
+    /// The index of `node` if the change reaches it, or else that of `Everything` if it reaches that.
+    fn reached(&self, node: &Node) -> Option<usize> {
+        let nodes = [node, &Node::Everything].into_iter();
+        let mut indices = nodes.filter_map(|node| self.nodes.get_index_of(node));
+        indices.find(|index| self.steps[*index].is_some())
     }
 
     pub(super) fn knows(&self, node: &Node) -> bool {
-        self.reverse.nodes.contains(node)
+        self.nodes.contains(node)
     }
 
     /// The change that reaches a node, if one does.
     pub(super) fn cause(&self, node: &Node) -> Option<&str> {
-        Some(&self.causes[self.links[self.last_step(node)?]?.seed])
+        Some(&self.seeds[self.steps[self.reached(node)?]?.seed].cause)
     }
 
-    /// From the first node that the change reaches to this one. Empty if it is not reached.
+    /// The path from a seed to `node`, which is empty if the change does not reach the node.
     pub(super) fn chain<'a>(&'a self, node: &'a Node) -> Vec<&'a Node> {
-        let steps = std::iter::successors(self.last_step(node), |index| self.links[*index]?.from);
-        let mut chain: Vec<_> = steps.map(|index| &self.reverse.nodes[index]).collect();
+        let indices = std::iter::successors(self.reached(node), |index| self.steps[*index]?.from);
+        let mut chain: Vec<_> = indices.map(|index| &self.nodes[index]).collect();
         chain.reverse();
-        chain.extend(
-            chain
-                .last()
-                .is_some_and(|last| *last != node)
-                .then_some(node),
-        );
+        if chain.last().is_some_and(|last| *last != node) {
+            chain.push(node);
+        }
         chain
     }
 }

@@ -1,18 +1,19 @@
-//! Changes to how the whole workspace is set up.
+//! Finds the seeds of changes to the workspace's set-up: rc files, repositories and the lock file.
 
 use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::dependencies::Dependencies;
+use super::Seeder;
+use super::dependencies::registered;
 use super::repositories::Declarations;
 use super::reverse_deps::{Node, Seed};
-use super::view::View;
+use super::uses::toolchain_types;
 use crate::base::diagnostic::Result;
-use crate::base::label::Label;
-use crate::base::tree::changes::{Change, Changes, Edit};
-use crate::graph::change::change_to_repositories;
+use crate::base::tree::changes::{Changes, Edit};
+use crate::graph::Graph;
+use crate::graph::change::{Comparison, change_to_repositories};
 use crate::workspace::glob::matches_path;
 use crate::workspace::{ROOT_MARKERS, Workspace};
 
@@ -29,10 +30,7 @@ const GLOBAL_FILES: [&str; 8] = [
 ];
 const LOCK_FILE: &str = "MODULE.bazel.lock";
 
-fn change_of<'c>(workspace: &Workspace, changes: &'c Changes, file: &str) -> Option<&'c Change> {
-    changes.of_file(workspace.root.join(file).as_str())
-}
-
+/// Whether one of the globs of `bzlgen.toml` matches `file`, which is an absolute path.
 pub(super) fn matches(globs: &[String], workspace: &Workspace, file: &Utf8Path) -> bool {
     let Ok(inside) = file.strip_prefix(&workspace.root) else {
         return false;
@@ -46,17 +44,14 @@ pub(super) fn matches(globs: &[String], workspace: &Workspace, file: &Utf8Path) 
     globs.iter().any(is_match)
 }
 
-/// Why everything is affected, if a file says so. `files` are further ones that would.
-pub(super) fn everything(
-    after: &Workspace,
-    before: Option<&Workspace>,
-    changes: &Changes,
-    files: &[String],
-) -> Option<String> {
-    let mut global = GLOBAL_FILES
-        .into_iter()
-        .chain(files.iter().map(String::as_str));
-    if let Some(change) = global.find_map(|file| change_of(after, changes, file)) {
+/// Why everything is affected, if a change to one file has that effect. `files` are further files
+/// that affect everything.
+pub(super) fn everything(comparison: &Comparison, files: &[String]) -> Option<String> {
+    let changes = comparison.changes;
+    let after = comparison.after.workspace;
+    let change_of = |file: &str| changes.of_file(after.root.join(file).as_str());
+    let files = files.iter().map(String::as_str);
+    if let Some(change) = GLOBAL_FILES.into_iter().chain(files).find_map(change_of) {
         return Some(change.to_string());
     }
     let globs = &after.settings.affected.everything;
@@ -65,11 +60,8 @@ pub(super) fn everything(
             "{change}, and bzlgen.toml says that it affects everything"
         ));
     }
-    let rc_change = after
-        .rc_files
-        .iter()
-        .find_map(|file| change_of(after, changes, file));
-    let Some(before) = before else {
+    let rc_change = after.rc_files.iter().find_map(|file| change_of(file));
+    let Some(before) = comparison.before.map(|graph| graph.workspace) else {
         return rc_change.map(ToString::to_string);
     };
     let has_same_flags =
@@ -82,164 +74,120 @@ pub(super) fn everything(
     cause.map(ToString::to_string)
 }
 
-/// The repositories, extensions, toolchains and platforms that are declared otherwise.
-pub(super) fn redeclared(
-    after: &View,
-    before: Option<&View>,
-    deps: &Dependencies,
-    changes: &Changes,
-) -> Result<Vec<Seed>> {
-    let workspace = after.graph.workspace;
-    let mut seeds = relocked(workspace, before, deps, changes);
-    for repo in workspace
-        .local_repos()
-        .iter()
-        .filter(|repo| !repo.name.is_main())
-    {
-        let change_to = |file| changes.of_file(&repo.full_path(file)?);
-        // A submodule, or what `REPO.bazel` says of all its packages.
-        let whole = ["", "REPO.bazel", ".bazelignore"]
-            .into_iter()
-            .find_map(change_to);
-        let node = Node::Repo(repo.name);
-        seeds.extend(whole.map(|change| Seed::new(node, change)));
-    }
-    let replaced = || {
-        changes
-            .iter()
-            .map(|(_, change)| change)
-            .find(|it| it.edit == Edit::Replaced)
-    };
-    let Some(before) = before else {
-        // A file of another project that happens to lie in the checkout declares nothing.
-        let mut own = Changes::default();
-        let is_own = |path: &Utf8Path| {
-            let is_root = |folder: &Utf8Path| {
-                workspace
-                    .local_repos()
-                    .iter()
-                    .any(|it| it.folder.as_deref() == Some(folder))
-            };
-            !ROOT_MARKERS.contains(&path.file_name().unwrap_or_default())
-                || path.parent().is_some_and(is_root)
-        };
-        changes
-            .iter()
-            .filter(|(path, _)| is_own(path))
-            .for_each(|(path, it)| own.add(path, it.edit, &it.shown));
-        seeds.extend(
-            change_to_repositories(workspace, &own)
-                .map(|change| Seed::new(Node::Everything, change)),
-        );
-        return Ok(seeds);
-    };
-    let Some(change) = change_to_repositories(workspace, changes).or_else(replaced) else {
-        return Ok(seeds);
-    };
-    let (old, new) = (Declarations::read(&before.graph.code), &deps.declarations);
-    for node in old
-        .texts
-        .keys()
-        .chain(new.texts.keys())
-        .collect::<BTreeSet<_>>()
-    {
-        if old.texts.get(node) != new.texts.get(node) {
-            seeds.push(Seed::new(
-                node.clone(),
-                format!("{change}, and declares it otherwise"),
-            ));
+impl Seeder<'_> {
+    /// Seeds the repositories, extensions, toolchains and platforms whose declarations differ.
+    pub(super) fn repositories(self) -> Result<Vec<Seed>> {
+        let Comparison { changes, after, .. } = *self.comparison;
+        let workspace = after.workspace;
+        let repos = workspace.local_repos();
+        let mut seeds = Vec::new();
+        for repo in repos.iter().filter(|repo| !repo.name.is_main()) {
+            // The empty path is the repository's own folder, which changes with a submodule.
+            let mut paths = ["", "REPO.bazel", ".bazelignore"].iter();
+            let change = paths.find_map(|path| changes.of_file(&repo.full_path(path)?));
+            seeds.extend(change.map(|change| Seed::new(Node::Repo(repo.name), change)));
         }
-    }
-    if old.platforms != new.platforms {
-        seeds.push(Seed::new(
-            Node::Everything,
-            format!("{change}, and registers other platforms"),
-        ));
-    }
-    let cause = format!("{change}, and registers other toolchains");
-    for (view, text) in reregistered([(before, &old.toolchains), (after, &new.toolchains)]) {
-        for node in view.registered(text)? {
-            seeds.extend(
-                types_of(view, &node)
-                    .into_iter()
-                    .map(|it| Seed::new(it, &cause)),
-            );
-        }
-    }
-    Ok(seeds)
-}
-
-/// What only one side registers, or all of it if the rest is in another order.
-fn reregistered<T: Copy>([(before, old), (after, new)]: [(T, &[String]); 2]) -> Vec<(T, &String)> {
-    let is_reordered = !old
-        .iter()
-        .filter(|it| new.contains(it))
-        .eq(new.iter().filter(|it| old.contains(it)));
-    let removed = old
-        .iter()
-        .filter(|it| is_reordered || !new.contains(it))
-        .map(|it| (before, it));
-    removed
-        .chain(
-            new.iter()
-                .filter(|it| !old.contains(it))
-                .map(|it| (after, it)),
-        )
-        .collect()
-}
-
-fn types_of(view: &View, registered: &Node) -> Vec<Node> {
-    let of_label = |label: &Label| {
-        let package = view.graph.package(&label.package_id()).ok()?;
-        match package.rule(label.name()) {
-            Some(rule) if rule.kind() == "toolchain" => {
-                Some(view.read(&package, |it| it.toolchain_types(rule)))
+        let Some(before) = self.comparison.before else {
+            // A file of another project that happens to lie in the checkout declares nothing.
+            let mut own = Changes::default();
+            for (path, change) in changes.iter() {
+                let is_marker = ROOT_MARKERS.contains(&path.file_name().unwrap_or_default());
+                if !is_marker || repos.iter().any(|it| it.folder.as_deref() == path.parent()) {
+                    own.add(path, change.edit, &change.shown);
+                }
             }
-            Some(rule) if rule.kind() == "platform" => Some(Vec::new()),
-            None if matches!(registered, Node::Package(_)) => Some(Vec::new()),
-            _ => None,
+            let change = change_to_repositories(workspace, &own);
+            seeds.extend(change.map(|change| Seed::new(Node::Everything, change)));
+            return Ok(seeds);
+        };
+        let mut all = changes.iter().map(|(_, change)| change);
+        let replaced = || all.find(|it| it.edit == Edit::Replaced);
+        let Some(change) = change_to_repositories(workspace, changes).or_else(replaced) else {
+            return Ok(seeds);
+        };
+        let mut seed = |node, what| seeds.push(Seed::new(node, format!("{change}, and {what}")));
+        let old = Declarations::read(&before.code);
+        let new = &self.deps.declarations;
+        let nodes: BTreeSet<_> = old.texts.keys().chain(new.texts.keys()).collect();
+        for node in nodes {
+            if old.texts.get(node) != new.texts.get(node) {
+                seed(node.clone(), "declares it otherwise");
+            }
         }
-    };
-    let types = match registered {
-        Node::Target(label) | Node::Package(label) => of_label(label),
-        _ => None,
-    };
-    types.unwrap_or(vec![Node::Toolchains])
+        if old.platforms != new.platforms {
+            seed(Node::Everything, "registers other platforms");
+        }
+        let [removed, added] = reregistered(&old.toolchains, &new.toolchains);
+        for (graph, patterns) in [(before, removed), (after, added)] {
+            for pattern in patterns {
+                let nodes = registered(graph, pattern)?;
+                for node in nodes.iter().flat_map(|it| types_of(graph, it)) {
+                    seed(node, "registers other toolchains");
+                }
+            }
+        }
+        Ok(seeds)
+    }
+
+    /// In the lock file, a changed entry of an extension reaches that extension. Any other change
+    /// reaches every module.
+    pub(super) fn lock_file(self) -> Vec<Seed> {
+        let Comparison { changes, after, .. } = *self.comparison;
+        let change = changes.of_file(after.workspace.root.join(LOCK_FILE).as_str());
+        let Some(change) = change.filter(|_| after.workspace.bzlmod) else {
+            return Vec::new();
+        };
+        let read = |side: &Graph| -> Option<Value> {
+            serde_json::from_slice(&side.workspace.main.read(LOCK_FILE).ok()?).ok()
+        };
+        let before = self.comparison.before;
+        let Some(mut both) = before.and_then(|it| Some([read(it)?, read(after)?])) else {
+            return vec![Seed::new(Node::External, change)];
+        };
+        let mut seeds = Vec::new();
+        for node in self.deps.declarations.texts.keys() {
+            let Node::Extension(file, name) = node else {
+                continue;
+            };
+            let is_its_key = |key: &&String| {
+                let repo = key.trim_start_matches('@').split("//").next();
+                repo == Some(file.repo().canonical()) && key.split('%').nth(1) == Some(name)
+            };
+            let [old, new] = both.each_mut().map(|lock| {
+                let entries = lock.get_mut("moduleExtensions")?.as_object_mut()?;
+                let key = entries.keys().find(is_its_key)?.clone();
+                entries.remove(&key)
+            });
+            seeds.extend((old != new).then(|| Seed::new(node.clone(), change)));
+        }
+        seeds.extend((both[0] != both[1]).then(|| Seed::new(Node::Modules, change)));
+        seeds
+    }
 }
 
-/// A changed entry of one extension reaches that. Any other change reaches every module.
-fn relocked(
-    workspace: &Workspace,
-    before: Option<&View>,
-    deps: &Dependencies,
-    changes: &Changes,
-) -> Vec<Seed> {
-    let Some(change) = change_of(workspace, changes, LOCK_FILE).filter(|_| workspace.bzlmod) else {
-        return Vec::new();
-    };
-    let read =
-        |side: &Workspace| serde_json::from_slice::<Value>(&side.main.read(LOCK_FILE).ok()?).ok();
-    let Some(mut both) = before.and_then(|it| Some([read(it.graph.workspace)?, read(workspace)?]))
-    else {
-        return vec![Seed::new(Node::Outside, change)];
-    };
-    let mut seeds = Vec::new();
-    for node in deps.declarations.texts.keys() {
-        let Node::Extension(file, name) = node else {
-            continue;
-        };
-        let host = file.repo().canonical();
-        let is_its = |key: &String| {
-            let repo = key.trim_start_matches('@').split("//").next();
-            repo == Some(host) && key.split('%').nth(1) == Some(name)
-        };
-        let [old, new] = both.each_mut().map(|lock| {
-            let entries = lock.get_mut("moduleExtensions")?.as_object_mut()?;
-            let key = entries.keys().find(|key| is_its(key))?.clone();
-            entries.remove(&key)
-        });
-        seeds.extend((old != new).then(|| Seed::new(node.clone(), change)));
+/// The removed and the added patterns of toolchains. The order decides which toolchain wins, so if
+/// it differs, every old pattern counts as removed.
+fn reregistered<'a>(old: &'a [String], new: &'a [String]) -> [Vec<&'a String>; 2] {
+    let (kept_old, removed): (Vec<_>, _) = old.iter().partition(|it| new.contains(it));
+    let (kept_new, added): (Vec<_>, _) = new.iter().partition(|it| old.contains(it));
+    if kept_old == kept_new {
+        [removed, added]
+    } else {
+        [old.iter().collect(), added]
     }
-    seeds.extend((both[0] != both[1]).then(|| Seed::new(Node::Modules, change)));
-    seeds
+}
+
+/// The toolchain types that a registered node serves, which are all types if that cannot be told.
+fn types_of(graph: &Graph, registered: &Node) -> Vec<Node> {
+    if let Node::Target(label) | Node::Package(label) = registered
+        && let Ok(package) = graph.package(&label.package_id())
+    {
+        match package.rule(label.name()) {
+            Some(rule) if rule.kind() == "toolchain" => return toolchain_types(graph, rule),
+            Some(rule) if rule.kind() == "platform" => return Vec::new(),
+            None if matches!(registered, Node::Package(_)) => return Vec::new(),
+            _ => {}
+        }
+    }
+    vec![Node::Toolchains]
 }

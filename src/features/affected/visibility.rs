@@ -1,10 +1,11 @@
-//! Visibility changes no build, so it counts only for the users that it admits or refuses anew.
+//! Finds the seeds of changes to visibility. Visibility alters no output, so such a change affects
+//! only the dependents that gain or lose access.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::edited::Comparison;
+use super::Seeder;
 use super::packages::Differences;
 use super::reverse_deps::{Node, Seed};
 use crate::base::label::{Label, PackageId};
@@ -12,73 +13,58 @@ use crate::graph::visibility::Audience;
 use crate::model::{Origin, Rule};
 
 /// A target that may be visible to other packages than it was.
-pub(super) struct Regranted {
+pub(super) struct VisibilityChange {
     pub(super) label: Label,
-    /// Before, then after.
-    pub(super) visibilities: [Vec<Label>; 2],
+    /// The target's visibility before and after the change.
+    pub(super) sides: [Vec<Label>; 2],
     pub(super) cause: String,
 }
 
-impl Comparison<'_> {
+impl Seeder<'_> {
     pub(super) fn visibility(self, differences: &mut Differences) -> Vec<Seed> {
-        let Some(before) = self.before else {
+        let Some(before) = self.comparison.before else {
             return Vec::new();
         };
-        let mut regranted = std::mem::take(&mut differences.regranted);
-        regranted.extend(self.granted_through(&differences.groups));
-        let (mut seeds, mut audiences) = (Vec::new(), FxHashMap::default());
-        for Regranted {
-            label,
-            visibilities,
-            cause,
-        } in regranted
-        {
+        let after = self.comparison.after;
+        let mut changes = std::mem::take(&mut differences.visibilities);
+        changes.extend(self.granted_through(&differences.groups));
+        let mut seeds = Vec::new();
+        let mut audiences = FxHashMap::default();
+        for change in changes {
+            let VisibilityChange { label, cause, .. } = change;
             let [old, new] = &*audiences
-                .entry(visibilities)
-                .or_insert_with_key(|[old, new]| {
-                    [before.graph.audience(old), self.after.graph.audience(new)]
-                });
+                .entry(change.sides)
+                .or_insert_with_key(|[old, new]| [before.audience(old), after.audience(new)]);
             if old == new {
                 continue;
             }
             let node = Node::Target(label.clone());
             let is_broken = old.missing != new.missing;
-            if is_broken
-                || self
-                    .rule(&label)
-                    .is_some_and(|rule| !rule.is_test() && !rule.is_suite())
-            {
-                let seed = Seed::new(node.clone(), format!("{cause}, and its visibility differs"));
+            let is_no_test = |rule: &Rule| !rule.is_test() && !rule.is_suite();
+            if is_broken || self.rule(&label).is_some_and(is_no_test) {
                 seeds.push(Seed {
+                    node: node.clone(),
+                    cause: format!("{cause}, and its visibility differs"),
                     spreads: is_broken,
-                    ..seed
                 });
             }
-            for user in self
-                .deps
-                .reverse
-                .users(&node)
-                .filter(|user| self.may_notice(user, &label, [old, new]))
-            {
-                seeds.push(Seed::new(
-                    user.clone(),
-                    format!("{cause}, and alters whether it may use {label}"),
-                ));
+            for user in self.deps.reverse.users(&node) {
+                if self.may_notice(user, &label, [old, new]) {
+                    let cause = format!("{cause}, and alters whether it may use {label}");
+                    seeds.push(Seed::new(user.clone(), cause));
+                }
             }
         }
         seeds
     }
 
     fn rule(&self, label: &Label) -> Option<&Rule> {
-        self.deps
-            .packages
-            .get(&label.package_id())?
-            .package
-            .rule(label.name())
+        let loaded = self.deps.packages.get(&label.package_id())?;
+        loaded.package.rule(label.name())
     }
 
-    /// The targets whose visibility names one of some groups, or a group that includes one.
-    fn granted_through(self, groups: &[(Label, String)]) -> Vec<Regranted> {
+    /// The targets whose visibility names one of the changed `groups`, or a group that includes one.
+    fn granted_through(self, groups: &[(Label, String)]) -> Vec<VisibilityChange> {
         if groups.is_empty() {
             return Vec::new();
         }
@@ -86,47 +72,36 @@ impl Comparison<'_> {
         let mut pending: Vec<_> = groups.iter().map(|(group, cause)| (group, cause)).collect();
         while let Some((group, cause)) = pending.pop() {
             if altered.insert(group, cause).is_none() {
-                let users = self.deps.reverse.users(&Node::Target(group.clone()));
-                let labels = users.filter_map(|user| {
-                    if let Node::Target(label) = user {
-                        Some(label)
-                    } else {
-                        None
+                for user in self.deps.reverse.users(&Node::Target(group.clone())) {
+                    if let Node::Target(label) = user
+                        && self.rule(label).is_none()
+                    {
+                        pending.push((label, cause));
                     }
-                });
-                pending.extend(
-                    labels
-                        .filter(|label| self.rule(label).is_none())
-                        .map(|label| (label, cause)),
-                );
+                }
             }
         }
-        let mut regranted = Vec::new();
+        let mut changes = Vec::new();
         for package in self.deps.packages.values().map(|it| &it.package) {
             let rules = package.rules.iter().map(|rule| rule.label.clone());
             for label in rules.chain(package.labels_beyond_rules()) {
-                let visibility = package
-                    .target(&label)
-                    .map(|it| package.full_visibility(it))
-                    .unwrap_or_default();
-                if let Some(cause) = visibility.iter().find_map(|group| altered.get(group)) {
-                    let (visibilities, cause) =
-                        ([visibility.clone(), visibility], (*cause).clone());
-                    regranted.push(Regranted {
+                let target = package.target(&label);
+                let visibility = target.map_or_else(Vec::new, |it| package.full_visibility(it));
+                if let Some(&cause) = visibility.iter().find_map(|group| altered.get(group)) {
+                    changes.push(VisibilityChange {
                         label,
-                        visibilities,
-                        cause,
+                        sides: [visibility.clone(), visibility],
+                        cause: cause.clone(),
                     });
                 }
             }
         }
-        regranted
+        changes
     }
 
+    /// Whether `user` may have gained or lost access to `used`.
     fn may_notice(self, user: &Node, used: &Label, [old, new]: [&Audience; 2]) -> bool {
-        let is_in_macro = self
-            .rule(used)
-            .is_some_and(|rule| rule.macro_call.is_some());
+        let is_in_macro = self.rule(used).is_some_and(|it| it.macro_call.is_some());
         let differs = |place: &PackageId| {
             let is_unknown = old.unknown != new.unknown && old.admits(place) != Some(true);
             (old.admits(place) != new.admits(place) || is_unknown)
