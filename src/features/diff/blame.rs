@@ -15,7 +15,7 @@ pub(super) struct Blame<'a> {
     comparison: &'a Comparison<'a>,
     /// The .bzl files, by the names that call stacks have for them.
     files: FxHashMap<String, Label>,
-    /// For a definition, the edited ones that it uses, and through how many others.
+    /// For each definition, the edited definitions that it uses, and the number of steps to each.
     edits_behind: FxHashMap<Definition, Vec<(Definition, usize)>>,
 }
 
@@ -30,9 +30,10 @@ impl<'a> Blame<'a> {
         }
     }
 
-    /// The edited definition that most of `targets` use, and of those the nearest to their macros.
+    /// Names the edited definition that most of `targets` use. In a tie, the one nearest to their
+    /// macros wins.
     pub(super) fn edited_definition(&mut self, targets: &[&Described]) -> Option<String> {
-        // Their own BUILD files may be the cause.
+        // If every target's BUILD file is edited, those edits may be the cause.
         if targets.iter().all(|target| target.context.is_edited) {
             return None;
         }
@@ -44,16 +45,13 @@ impl<'a> Blame<'a> {
             });
             *routes.entry(macros.collect()).or_default() += 1;
         }
-        let (file, name) = self
-            .best(routes)
-            .or_else(|| self.in_build_file(targets[0]))?;
-        Some(format!(
-            "{name} in {}",
-            self.comparison.after.workspace.display(&file)?
-        ))
+        let best = self.best(routes);
+        let (file, name) = best.or_else(|| self.in_build_file(targets[0]))?;
+        let path = self.comparison.after.workspace.display(&file)?;
+        Some(format!("{name} in {path}"))
     }
 
-    /// A BUILD file may call a helper itself, as in `copts = my_copts()`.
+    /// Looks among the names that the target's BUILD file uses itself, as in `copts = my_copts()`.
     fn in_build_file(&mut self, target: &Described) -> Option<Definition> {
         let workspace = self.comparison.after.workspace;
         let file = workspace.build_file(&target.label.package_id())?;
@@ -63,7 +61,8 @@ impl<'a> Blame<'a> {
         self.best(BTreeMap::from([(loaded.collect(), 1)]))
     }
 
-    /// `routes` has the definitions to start from, and how many targets start from those.
+    /// Picks the edited definition that most targets reach. `routes` has each stack of macros, with
+    /// the number of targets that it made.
     fn best(&mut self, routes: BTreeMap<Vec<Definition>, usize>) -> Option<Definition> {
         let mut scores = BTreeMap::<Definition, (usize, Reverse<usize>)>::new();
         for (starts, targets) in routes {
@@ -95,22 +94,16 @@ impl<'a> Blame<'a> {
         while let Some((definition, steps)) = pending.pop_front() {
             let (file, name) = &definition;
             // Parsing a file is worth it only if it leads to an edit.
-            let leads_to_edit = self.comparison.change_behind(file).is_some();
-            let Some(index) = leads_to_edit
-                .then(|| self.comparison.after.code.of(file))
-                .flatten()
-            else {
-                continue;
-            };
-            let used = index.definitions(name).flat_map(|it| index.used_by(it));
-            pending.extend(
-                used.filter(|it| seen.insert(it.clone()))
-                    .map(|it| (it, steps + 1)),
-            );
-            edits.extend(
-                self.is_edited(&definition)
-                    .then(|| (definition.clone(), steps)),
-            );
+            if self.comparison.change_behind(file).is_some()
+                && let Some(index) = self.comparison.after.code.of(file)
+            {
+                let used = index.definitions(name).flat_map(|it| index.used_by(it));
+                let new = used.filter(|it| seen.insert(it.clone()));
+                pending.extend(new.map(|it| (it, steps + 1)));
+                if self.is_edited(&definition) {
+                    edits.push((definition.clone(), steps));
+                }
+            }
         }
         self.edits_behind.insert(start.clone(), edits.clone());
         edits

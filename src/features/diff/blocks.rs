@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Report;
 use super::blame::Blame;
 use super::groups::{Described, Fate, Group, group};
+use super::{Failure, Report};
 use crate::base::diagnostic::{count, some_of};
 use crate::base::label::Label;
 use crate::graph::change::Comparison;
@@ -16,7 +16,7 @@ pub(super) struct Block {
     pub(super) fate: Fate,
     pub(super) heading: String,
     pub(super) lines: Vec<Line>,
-    /// Empty if the heading names the only one.
+    /// The targets that share the change. This is empty if the heading names the only one.
     pub(super) labels: Vec<Label>,
 }
 
@@ -25,7 +25,7 @@ pub(super) enum Line {
     Place(String),
     Removed(String),
     Added(String),
-    /// Of a new target.
+    /// An attribute of an added target.
     Attribute(String),
 }
 
@@ -34,20 +34,13 @@ pub(super) fn of(targets: &[Described], comparison: &Comparison) -> Vec<Block> {
     let block = |group: Group| {
         let edited = blame.edited_definition(&group.targets);
         let edited = edited.map(|definition| format!("through the edited {definition}"));
-        let causes = edited
-            .into_iter()
-            .chain(makers(&group.targets))
-            .map(Line::Cause);
-        let listed = if group.targets.len() > 1 {
-            &group.targets[..]
-        } else {
-            &[]
-        };
+        let causes = edited.into_iter().chain(makers(&group.targets));
+        let listed = group.targets.iter().filter(|_| group.targets.len() > 1);
         Block {
             fate: group.targets[0].fate,
             heading: heading(&group.targets),
-            lines: causes.chain(body(&group)).collect(),
-            labels: listed.iter().map(|target| target.label.clone()).collect(),
+            lines: causes.map(Line::Cause).chain(body(&group)).collect(),
+            labels: listed.map(|target| target.label.clone()).collect(),
         }
     };
     group(targets).into_iter().map(block).collect()
@@ -56,13 +49,10 @@ pub(super) fn of(targets: &[Described], comparison: &Comparison) -> Vec<Block> {
 pub(super) fn summary(targets: &[Described], report: &Report) -> String {
     let total = |fate| targets.iter().filter(|target| target.fate == fate).count();
     let [changed, added, removed] = [Fate::Changed, Fate::Added, Fate::Removed].map(total);
-    let (compared, failed) = (count(report.compared, "package"), report.failures.len());
+    let compared = count(report.compared, "package");
+    let failed = report.failures.len();
     let counts = match packages(targets.iter()) {
-        0 if report
-            .failures
-            .iter()
-            .any(|failure| !failure.is_unrelated()) =>
-        {
+        0 if !report.failures.iter().all(Failure::is_unrelated) => {
             let failed = count(failed, "package");
             return format!(
                 "Not known: {failed} failed to load, and the edit may show only there. The other {compared} did not change."
@@ -108,11 +98,8 @@ fn heading(targets: &[&Described]) -> String {
     } else {
         String::new()
     };
-    let mark = match targets
-        .iter()
-        .filter(|target| target.context.is_approximate)
-        .count()
-    {
+    let approximate = targets.iter().filter(|it| it.context.is_approximate);
+    let mark = match approximate.count() {
         0 => String::new(),
         all if all == targets.len() => " [approximate]".to_owned(),
         some => format!(" [{some} approximate]"),
@@ -120,6 +107,7 @@ fn heading(targets: &[&Described]) -> String {
     format!("{sign} {subject}{kind}{mark}")
 }
 
+/// Names the macros that made the targets, and the place of the call if there is only one target.
 fn makers(targets: &[&Described]) -> Option<String> {
     let mut makers = BTreeMap::<&str, usize>::new();
     for maker in targets.iter().filter_map(|target| target.maker()) {
@@ -132,14 +120,13 @@ fn makers(targets: &[&Described]) -> Option<String> {
         some => format!("{maker} ({some})"),
     }));
     let call = targets[0].stack.first().filter(|_| targets.len() == 1);
-    let call = call
-        .map(|call| format!(" at {}:{}", call.file, call.line))
-        .unwrap_or_default();
+    let call = call.map_or_else(String::new, |it| format!(" at {}:{}", it.file, it.line));
     (!makers.is_empty()).then(|| format!("made by {makers}{call}"))
 }
 
 fn body(Group { targets, edits }: &Group) -> Vec<Line> {
-    let (mut lines, mut last_place) = (Vec::new(), None);
+    let mut lines = Vec::new();
+    let mut last_place = None;
     for (edit, is_example) in edits {
         if last_place.replace((&edit.place, is_example)) != Some((&edit.place, is_example)) {
             let example = if *is_example {

@@ -11,20 +11,20 @@ use crate::base::label::{Label, PackageId};
 use crate::model::render::{quote, value_text};
 use crate::model::{AttrValue, Part, Rule};
 
-/// Of a longer string, only the words that differ are shown.
+/// A string up to this length is shown whole. A longer one shows only the words that differ.
 const LONGEST_WHOLE: usize = 80;
 pub(super) const WITHIN_A_STRING: &str = ", within a string";
 
 /// One difference, as it is shown.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Edit {
-    /// An attribute, with the key of a dict and the condition of a select.
+    /// The attribute, with any key of a dict and condition of a select, as in `env["A"] if //:linux`.
     pub(super) place: String,
     pub(super) removed: Option<String>,
     pub(super) added: Option<String>,
 }
 
-/// A list's item, a dict's value or a single value, with the way to it.
+/// A list's item, a dict's value or a single value, with the condition and key that it lies under.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Item<'a> {
     pub(super) condition: Option<&'a Label>,
@@ -37,12 +37,8 @@ pub(super) fn changed_attrs<'a>(
     before: &'a Rule,
     after: &'a Rule,
 ) -> impl Iterator<Item = (&'a str, [Option<&'a AttrValue>; 2])> {
-    let names: BTreeSet<_> = before
-        .attrs
-        .iter()
-        .chain(&after.attrs)
-        .map(|(name, _)| &**name)
-        .collect();
+    let attrs = before.attrs.iter().chain(&after.attrs);
+    let names: BTreeSet<_> = attrs.map(|(name, _)| &**name).collect();
     names
         .into_iter()
         .map(|name| (name, [before.attr(name), after.attr(name)]))
@@ -50,58 +46,38 @@ pub(super) fn changed_attrs<'a>(
 }
 
 pub(super) fn kind(target: &Rule) -> String {
-    format!(
-        "{}{}",
-        target.kind(),
-        if target.is_unexpanded() {
-            ", not expanded"
-        } else {
-            ""
-        }
-    )
+    if target.is_unexpanded() {
+        format!("{}, not expanded", target.kind())
+    } else {
+        target.kind().to_owned()
+    }
 }
 
 pub(super) fn edits(before: &Rule, after: &Rule) -> Vec<Edit> {
     let mut edits = Vec::new();
-    if (&before.kind(), before.is_unexpanded()) != (&after.kind(), after.is_unexpanded()) {
-        edits.push(Edit {
-            place: "(kind)".to_owned(),
-            removed: Some(kind(before)),
-            added: Some(kind(after)),
-        });
+    if (before.kind(), before.is_unexpanded()) != (after.kind(), after.is_unexpanded()) {
+        edits.push(Edit::new("(kind)", [before, after].map(kind).map(Some)));
     }
     for (name, values) in changed_attrs(before, after) {
-        let (earlier, difference) = (edits.len(), Difference::of_values(values));
+        let earlier = edits.len();
+        let difference = Difference::of_values(values);
         let mut places = IndexMap::<_, [Vec<_>; 2]>::new();
-        for (side, items) in [&difference.removed, &difference.added]
-            .into_iter()
-            .enumerate()
-        {
+        for (side, items) in [(0, difference.removed), (1, difference.added)] {
             for item in items {
                 places.entry((item.condition, item.key)).or_default()[side].push(item.value);
             }
         }
         for ((condition, key), [removed, added]) in places {
-            let key = key
-                .map(|key| format!("[{}]", text(key)))
-                .unwrap_or_default();
-            let condition = condition
-                .map(|condition| format!(" if {condition}"))
-                .unwrap_or_default();
-            edit_values(
-                &mut edits,
-                &format!("{name}{key}{condition}"),
-                &removed,
-                &added,
-            );
+            let mut place = name.to_owned();
+            place.extend(key.map(|key| format!("[{}]", text(key))));
+            place.extend(condition.map(|condition| format!(" if {condition}")));
+            edit_values(&mut edits, &place, &removed, &added);
         }
         if difference.is_reordered {
             edits.push(Edit::remark(name, "reordered"));
         } else if edits.len() == earlier {
-            edits.push(Edit::remark(
-                name,
-                "has the same items, grouped differently",
-            ));
+            let remark = "has the same items, grouped differently";
+            edits.push(Edit::remark(name, remark));
         }
     }
     edits
@@ -127,15 +103,14 @@ fn edit_value(edits: &mut Vec<Edit>, place: &str, pair: [Option<&AttrValue>; 2])
             if old.contains('\n') && new.contains('\n') =>
         {
             let [old, new] = [old, new].map(|text| text.split('\n').collect::<Vec<_>>());
-            let (lines, place) = (Difference::of(&old, &new), format!("{place}, by line"));
+            let lines = Difference::of(&old, &new);
+            let place = format!("{place}, by line");
             for pair in paired(&lines.removed, &lines.added) {
                 edit_string(edits, &place, pair);
             }
-            edits.extend(
-                lines
-                    .is_reordered
-                    .then(|| Edit::remark(&place, "reordered")),
-            );
+            if lines.is_reordered {
+                edits.push(Edit::remark(&place, "reordered"));
+            }
         }
         [Some(AttrValue::String(old)), Some(AttrValue::String(new))] => {
             edit_string(edits, place, [Some(old), Some(new)]);
@@ -155,12 +130,8 @@ fn edit_value(edits: &mut Vec<Edit>, place: &str, pair: [Option<&AttrValue>; 2])
 fn edit_string(edits: &mut Vec<Edit>, place: &str, pair: [Option<&str>; 2]) {
     match pair {
         [Some(old), Some(new)] if old.len().min(new.len()) > LONGEST_WHOLE => {
-            edit_words(
-                edits,
-                &format!("{place}{WITHIN_A_STRING}"),
-                [old, new],
-                quote,
-            );
+            let place = format!("{place}{WITHIN_A_STRING}");
+            edit_words(edits, &place, [old, new], quote);
         }
         _ => edits.push(Edit::new(place, pair.map(|text| text.map(quote)))),
     }
@@ -169,26 +140,20 @@ fn edit_string(edits: &mut Vec<Edit>, place: &str, pair: [Option<&str>; 2]) {
 fn edit_words(edits: &mut Vec<Edit>, place: &str, [old, new]: [&str; 2], show: fn(&str) -> String) {
     // One word may be replaced all through a text.
     for replacement in IndexSet::<_>::from_iter(words::replacements(old, new)) {
-        edits.push(Edit::new(
-            place,
-            replacement.map(|words| (!words.is_empty()).then(|| show(&words))),
-        ));
+        let sides = replacement.map(|words| (!words.is_empty()).then(|| show(&words)));
+        edits.push(Edit::new(place, sides));
     }
 }
 
-/// As many added as removed are taken to replace each other.
+/// Pairs each removed item with an added one if their numbers are equal. Otherwise each stands alone.
 fn paired<T: Copy>(removed: &[T], added: &[T]) -> Vec<[Option<T>; 2]> {
     if removed.len() == added.len() {
-        return removed
-            .iter()
-            .zip(added)
-            .map(|(old, new)| [Some(*old), Some(*new)])
-            .collect();
+        let pairs = removed.iter().zip(added);
+        return pairs.map(|(old, new)| [Some(*old), Some(*new)]).collect();
     }
     let removed = removed.iter().map(|old| [Some(*old), None]);
-    removed
-        .chain(added.iter().map(|new| [None, Some(*new)]))
-        .collect()
+    let added = added.iter().map(|new| [None, Some(*new)]);
+    removed.chain(added).collect()
 }
 
 /// A value on one line. Labels are in full, so that they read the same in every package.
@@ -205,7 +170,7 @@ fn text(value: &AttrValue) -> String {
 }
 
 impl Edit {
-    fn new(place: &str, [removed, added]: [Option<String>; 2]) -> Self {
+    pub(super) fn new(place: &str, [removed, added]: [Option<String>; 2]) -> Self {
         Self {
             place: place.to_owned(),
             removed,
@@ -214,26 +179,23 @@ impl Edit {
     }
 
     fn remark(place: &str, remark: &str) -> Self {
-        Self {
-            place: format!("{place} {remark}"),
-            removed: None,
-            added: None,
-        }
+        Self::new(&format!("{place} {remark}"), [None, None])
     }
 }
 
-/// What one sequence has more or less of than another. It takes linear time, however long they are.
+/// The difference between two sequences as multisets, which takes linear time to find.
 pub(super) struct Difference<T> {
     pub(super) removed: Vec<T>,
     pub(super) added: Vec<T>,
-    /// Whether what both have is in another order.
+    /// Whether the items that both sequences have are in another order.
     pub(super) is_reordered: bool,
 }
 
 impl<T: Copy + Eq + Hash> Difference<T> {
     fn of(old: &[T], new: &[T]) -> Self {
         let [old, new] = words::without_shared_ends(old, new);
-        let ((kept_old, removed), (kept_new, added)) = (split_by(old, new), split_by(new, old));
+        let (kept_old, removed) = split_by(old, new);
+        let (kept_new, added) = split_by(new, old);
         Self {
             removed,
             added,
@@ -242,18 +204,15 @@ impl<T: Copy + Eq + Hash> Difference<T> {
     }
 }
 
-/// The items that `other` has too, and the rest.
+/// Splits `items` into those that `other` has too, and the rest. Repeated items count separately.
 fn split_by<T: Copy + Eq + Hash>(items: &[T], other: &[T]) -> (Vec<T>, Vec<T>) {
     let mut counts = FxHashMap::<T, usize>::default();
     for item in other {
         *counts.entry(*item).or_default() += 1;
     }
     items.iter().partition(|item| {
-        counts
-            .get_mut(item)
-            .filter(|left| **left > 0)
-            .map(|left| *left -= 1)
-            .is_some()
+        let left = counts.get_mut(item).filter(|left| **left > 0);
+        left.map(|left| *left -= 1).is_some()
     })
 }
 
@@ -262,17 +221,12 @@ impl<'a> Difference<Item<'a>> {
         let [old, new] = values.map(|value| {
             let mut items = Vec::new();
             if let Some(value) = value {
-                Item {
-                    condition: None,
-                    key: None,
-                    value,
-                }
-                .flatten(&mut items);
+                flatten(None, None, value, &mut items);
             }
             items
         });
         let mut difference = Self::of(&old, &new);
-        // A list that gains its first item has not also lost its emptiness.
+        // When a list gains its first item, the empty list does not also count as removed.
         for (items, other) in [
             (&mut difference.removed, &new),
             (&mut difference.added, &old),
@@ -285,53 +239,51 @@ impl<'a> Difference<Item<'a>> {
     }
 }
 
-impl Item<'_> {
-    fn flatten(self, items: &mut Vec<Self>) {
-        match self.value {
-            _ if self.is_empty() => items.push(self),
-            AttrValue::List(values) => {
-                items.extend(values.iter().map(|value| Self { value, ..self }));
+/// Adds the items of `value`, which lies under `condition` and `key`. A dict within a dict, or a
+/// select within a select, stays one item.
+fn flatten<'a>(
+    condition: Option<&'a Label>,
+    key: Option<&'a AttrValue>,
+    value: &'a AttrValue,
+    items: &mut Vec<Item<'a>>,
+) {
+    let item = Item {
+        condition,
+        key,
+        value,
+    };
+    match value {
+        _ if item.is_empty() => items.push(item),
+        AttrValue::List(values) => items.extend(values.iter().map(|value| Item { value, ..item })),
+        AttrValue::Dict(entries) if key.is_none() => {
+            for (key, value) in entries {
+                flatten(condition, Some(key), value, items);
             }
-            AttrValue::Dict(entries) if self.key.is_none() => {
-                for (key, value) in entries {
-                    Self {
-                        key: Some(key),
-                        value,
-                        ..self
-                    }
-                    .flatten(items);
-                }
-            }
-            AttrValue::Concatenation(parts) if self.condition.is_none() => {
-                for part in parts {
-                    match part {
-                        Part::Value(value) => Self { value, ..self }.flatten(items),
-                        Part::Select(cases) => {
-                            for (condition, value) in cases.iter() {
-                                Self {
-                                    condition: Some(condition),
-                                    value,
-                                    ..self
-                                }
-                                .flatten(items);
-                            }
+        }
+        AttrValue::Concatenation(parts) if condition.is_none() => {
+            for part in parts {
+                match part {
+                    Part::Value(value) => flatten(None, key, value, items),
+                    Part::Select(cases) => {
+                        for (condition, value) in cases.iter() {
+                            flatten(Some(condition), key, value, items);
                         }
                     }
                 }
             }
-            _ => items.push(self),
         }
+        _ => items.push(item),
     }
+}
 
+impl Item<'_> {
     fn is_empty(&self) -> bool {
         matches!(self.value, AttrValue::List(items) if items.is_empty())
             || matches!(self.value, AttrValue::Dict(entries) if entries.is_empty())
     }
 
     fn is_within(&self, other: &Self) -> bool {
-        other
-            .condition
-            .is_none_or(|_| other.condition == self.condition)
-            && other.key.is_none_or(|_| other.key == self.key)
+        (other.condition.is_none() || other.condition == self.condition)
+            && (other.key.is_none() || other.key == self.key)
     }
 }

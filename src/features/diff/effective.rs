@@ -7,25 +7,28 @@ use crate::model::{AttrValue, Grant, Package, PackageGroup, PackageSpec, Rule, R
 
 type Attrs = Vec<(Arc<str>, AttrValue)>;
 
-/// A target before and after. A group or an exported file becomes a rule too, and a rule shows
-/// what differs although it does not set it: its visibility, and what `package()` says.
+/// A target before and after the change. A package group or an exported file is turned into a rule.
+/// A rule gains the attributes that differ although it does not set them, such as a default visibility.
 pub(super) fn both_sides(packages: [&Package; 2], label: &Label) -> [Option<Rule>; 2] {
     let mut rules = packages.map(|package| as_rule(package, label));
     let unwritten = packages.map(|it| Some(unwritten(it, it.rule(label.name())?)));
     if let ([Some(old), Some(new)], [Some(was), Some(is)]) = (&mut rules, &unwritten) {
-        set(
-            old,
-            was.iter().filter(|it| !is.contains(it)).cloned().collect(),
-        );
-        set(
-            new,
-            is.iter().filter(|it| !was.contains(it)).cloned().collect(),
-        );
+        for (rule, own, other) in [(old, was, is), (new, is, was)] {
+            let differing: Attrs = own
+                .iter()
+                .filter(|it| !other.contains(it))
+                .cloned()
+                .collect();
+            let is_replaced = |name: &Arc<str>| differing.iter().any(|(new, _)| new == name);
+            rule.attrs.retain(|(name, _)| !is_replaced(name));
+            rule.attrs.extend(differing);
+            rule.attrs.sort_by(|a, b| a.0.cmp(&b.0));
+        }
     }
     rules
 }
 
-/// What takes effect in attributes that a rule need not set.
+/// The effective values of a rule's visibility, and of the attributes that `package()` gives it.
 fn unwritten(package: &Package, rule: &Rule) -> Attrs {
     let mut attrs = package.inherited(rule);
     // An unknown visibility stays as it was written.
@@ -39,36 +42,25 @@ fn unwritten(package: &Package, rule: &Rule) -> Attrs {
 fn as_rule(package: &Package, label: &Label) -> Option<Rule> {
     let (kind, attrs) = match package.target(label)? {
         Target::Rule(rule) => return Some(rule.clone()),
-        Target::Source(Some(visibility)) => (
-            "source file",
-            vec![("visibility".into(), grants(visibility))],
-        ),
+        Target::Source(Some(own)) => ("source file", vec![("visibility".into(), grants(own))]),
         Target::Group(group) => ("package_group", group_attrs(group)),
         Target::Source(None) | Target::Generated(_) | Target::EnvironmentGroup => return None,
     };
-    Some(Rule::new(
-        label.clone(),
-        Arc::new(RuleClass::named(kind)),
-        attrs,
-    ))
+    let class = Arc::new(RuleClass::named(kind));
+    Some(Rule::new(label.clone(), class, attrs))
 }
 
 fn group_attrs(group: &PackageGroup) -> Attrs {
     let included = group.packages.iter().map(ToString::to_string);
     let excluded = group.excluded.iter().map(|spec| format!("-{spec}"));
     let packages = included.chain(excluded).map(AttrValue::String).collect();
-    let includes = group
-        .includes
-        .iter()
-        .cloned()
-        .map(AttrValue::Label)
-        .collect();
+    let includes = group.includes.iter().cloned().map(AttrValue::Label);
     let sorted = |mut items: Vec<AttrValue>| {
         items.sort();
         AttrValue::List(items)
     };
     vec![
-        ("includes".into(), sorted(includes)),
+        ("includes".into(), sorted(includes.collect())),
         ("packages".into(), sorted(packages)),
     ]
 }
@@ -84,11 +76,4 @@ fn grants(visibility: &[Label]) -> AttrValue {
     labels.sort();
     labels.dedup();
     AttrValue::List(labels.into_iter().map(AttrValue::Label).collect())
-}
-
-fn set(rule: &mut Rule, attrs: Attrs) {
-    rule.attrs
-        .retain(|(name, _)| !attrs.iter().any(|(new, _)| new == name));
-    rule.attrs.extend(attrs);
-    rule.attrs.sort_by(|a, b| a.0.cmp(&b.0));
 }

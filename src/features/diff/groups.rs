@@ -14,9 +14,10 @@ use crate::base::diagnostic::Frame;
 use crate::base::label::Label;
 use crate::model::AttrValue;
 
-/// Fewer targets than this that come or go together are each shown on their own.
+/// Added or removed targets of one kind are shown as a group only if there are at least this many.
 const FEWEST_ALIKE: usize = 4;
-/// Where macros give one attribute more rare values than this, one example stands for them.
+/// An edit that fewer targets than this share is rare. If more targets than this have rare edits at
+/// one place, a single example is shown for all of them.
 const MOST_VARIETY: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,22 +34,23 @@ pub(super) struct Described {
     pub(super) fate: Fate,
     pub(super) context: Context,
     pub(super) stack: Vec<Frame>,
-    /// Of an added target.
+    /// The attributes, if the target is added.
     pub(super) attrs: Vec<(Arc<str>, AttrValue)>,
-    /// The wordings of each edit.
+    /// For each edit, the ways to word it, with the literal one first.
     edits: Vec<Vec<Edit>>,
 }
 
 pub(super) struct Group<'a> {
     pub(super) targets: Vec<&'a Described>,
-    /// Each with whether it is only the first target's, and stands for others at the same place.
+    /// Each edit, and whether it is only the first target's, as an example of edits that vary.
     pub(super) edits: Vec<(&'a Edit, bool)>,
 }
 
+/// What the targets of a group have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key<'a> {
     Same(&'a Edit),
-    /// A place, and whether something is removed and added there.
+    /// Edits that vary, by their place and by whether they remove and add something.
     Various(&'a str, bool, bool),
 }
 
@@ -62,42 +64,33 @@ impl Described {
                 (Fate::Changed, Vec::new(), edits::edits(before, after))
             }
         };
-        let edits = edits
-            .into_iter()
-            .map(|edit| wordings(edit, &target.label))
-            .collect();
-        let (label, stack) = (target.label.clone(), target.stack.clone());
+        let edits = edits.into_iter().map(|edit| wordings(edit, &target.label));
         Self {
-            label,
+            label: target.label.clone(),
             kind: edits::kind(target),
             fate,
             context,
-            stack,
+            stack: target.stack.clone(),
             attrs,
-            edits,
+            edits: edits.collect(),
         }
     }
 
     /// The macro that the BUILD file called.
     pub(super) fn maker(&self) -> Option<&str> {
-        self.stack
-            .first()
-            .filter(|_| self.stack.len() > 1)
-            .map(|frame| &*frame.function)
+        (self.stack.len() > 1).then(|| &*self.stack[0].function)
     }
 }
 
-/// The largest first. A target is in as many groups as its edits need.
+/// Groups the targets, with the largest group first. A target with several edits may be in several.
 pub(super) fn group(targets: &[Described]) -> Vec<Group<'_>> {
     let mut groups = group_edits(targets);
     let mut alike = IndexMap::<_, Vec<_>>::new();
     for target in targets.iter().filter(|target| target.fate != Fate::Changed) {
         // What is written in a BUILD file has a cause of its own in each package.
         let package = target.context.is_edited.then(|| target.label.package_id());
-        alike
-            .entry((target.fate, &target.kind, package))
-            .or_default()
-            .push(target);
+        let key = (target.fate, &target.kind, package);
+        alike.entry(key).or_default().push(target);
     }
     for targets in alike.into_values() {
         let size = if targets.len() < FEWEST_ALIKE {
@@ -114,32 +107,27 @@ pub(super) fn group(targets: &[Described]) -> Vec<Group<'_>> {
     groups
 }
 
+fn various(edit: &Edit) -> Key<'_> {
+    Key::Various(&edit.place, edit.removed.is_some(), edit.added.is_some())
+}
+
 fn group_edits(targets: &[Described]) -> Vec<Group<'_>> {
     let chosen = choose_wordings(targets);
-    let various = |edit| {
-        let Edit {
-            place,
-            removed,
-            added,
-        }: &Edit = edit;
-        Key::Various(place, removed.is_some(), added.is_some())
-    };
     let mut uses = FxHashMap::<&Edit, usize>::default();
     for (_, _, wording) in &chosen {
         *uses.entry(wording).or_default() += 1;
     }
-    let is_stray =
+    let is_rare =
         |index: usize, wording| uses[wording] < MOST_VARIETY && !targets[index].context.is_edited;
     let mut variety = FxHashMap::<Key, FxHashSet<usize>>::default();
-    for (index, literal, _) in chosen
-        .iter()
-        .filter(|(index, _, wording)| is_stray(*index, *wording))
-    {
-        variety.entry(various(*literal)).or_default().insert(*index);
+    for &(index, literal, wording) in &chosen {
+        if is_rare(index, wording) {
+            variety.entry(various(literal)).or_default().insert(index);
+        }
     }
     let mut sharers = IndexMap::<Key, (&Edit, Vec<usize>), FxBuildHasher>::default();
     for &(index, literal, wording) in &chosen {
-        let is_folded = is_stray(index, wording) && variety[&various(literal)].len() > MOST_VARIETY;
+        let is_folded = is_rare(index, wording) && variety[&various(literal)].len() > MOST_VARIETY;
         let key = if is_folded {
             various(literal)
         } else {
@@ -159,36 +147,30 @@ fn group_edits(targets: &[Described]) -> Vec<Group<'_>> {
         };
         groups.entry(indices).or_default().extend(edits);
     }
-    let members = |indices: Vec<usize>| indices.into_iter().map(|index| &targets[index]).collect();
-    groups
-        .into_iter()
-        .map(|(indices, edits)| Group {
-            targets: members(indices),
-            edits,
-        })
-        .collect()
+    let group = |(indices, edits): (Vec<usize>, _)| Group {
+        targets: indices.into_iter().map(|index| &targets[index]).collect(),
+        edits,
+    };
+    groups.into_iter().map(group).collect()
 }
 
-/// Each edit: its target, its literal wording, and the most literal of the wordings that most
-/// targets share.
+/// For each edit, returns the index of its target, its literal wording, and the wording that most
+/// targets share. In a tie, the more literal wording wins.
 fn choose_wordings(targets: &[Described]) -> Vec<(usize, &Edit, &Edit)> {
-    let edits = || {
-        targets
-            .iter()
-            .enumerate()
-            .flat_map(|(index, target)| target.edits.iter().map(move |edit| (index, edit)))
-    };
+    // A wording keeps the last target that voted for it, so that no target votes twice.
     let mut votes = FxHashMap::<&Edit, (usize, Option<usize>)>::default();
-    for (index, wordings) in edits() {
-        for wording in wordings {
+    for (index, target) in targets.iter().enumerate() {
+        for wording in target.edits.iter().flatten() {
             let (count, last) = votes.entry(wording).or_default();
             *count += usize::from(last.replace(index) != Some(index));
         }
     }
-    let best = |wordings: &'_ [Edit]| {
-        (0..wordings.len()).min_by_key(|at| Reverse(votes[&wordings[*at]].0))
-    };
-    edits()
-        .map(|(index, wordings)| (index, &wordings[0], &wordings[best(wordings).unwrap_or(0)]))
-        .collect()
+    let mut chosen = Vec::new();
+    for (index, target) in targets.iter().enumerate() {
+        for wordings in &target.edits {
+            let best = wordings.iter().min_by_key(|it| Reverse(votes[it].0));
+            chosen.extend(best.map(|best| (index, &wordings[0], best)));
+        }
+    }
+    chosen
 }

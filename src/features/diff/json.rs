@@ -21,15 +21,13 @@ pub(super) fn line(change: Change, is_approximate: bool) -> String {
         Change::Changed(before, after) => {
             let attrs = changed_attrs(before, after)
                 .map(|(name, values)| (name.to_owned(), attribute(values)));
-            (
-                "changed",
-                Some(before.kind()).filter(|kind| *kind != after.kind()),
-                attrs.collect(),
-            )
+            let old_kind = Some(before.kind()).filter(|kind| *kind != after.kind());
+            ("changed", old_kind, attrs.collect())
         }
     };
     // The last call is that of the rule.
     let macros = &target.stack[..target.stack.len().saturating_sub(1)];
+    let macros = macros.iter().map(|frame| &*frame.function);
     let line = present([
         ("label", Some(target.label.as_str().into())),
         ("change", Some(word.into())),
@@ -38,10 +36,7 @@ pub(super) fn line(change: Change, is_approximate: bool) -> String {
         ("attrs", Some(attrs.into())),
         ("status", Some(status(!is_approximate).into())),
         ("unexpanded", target.is_unexpanded().then_some(true.into())),
-        (
-            "macros",
-            Some(macros.iter().map(|frame| &*frame.function).collect()),
-        ),
+        ("macros", Some(macros.collect())),
     ]);
     format!("{line}\n")
 }

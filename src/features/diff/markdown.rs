@@ -4,34 +4,23 @@ use super::Report;
 use super::blocks::{Block, Line};
 use crate::base::diagnostic::{Diagnostic, count, shorten};
 
-/// How many labels, and how many other lines, a block may have. The first that fits is taken.
+/// Limits on the lines in one code fence. The first limit under which the whole text fits is used.
 const ALLOWANCES: [usize; 4] = [usize::MAX, 200, 50, 10];
 const LONGEST_LINE: usize = 400;
-/// Kept free for the line that says what was left out.
+/// The bytes that are kept free for the line that says what was left out.
 const RESERVE: usize = 120;
 
-/// At most `most_bytes` long. `problems` are what went to standard error, which a pull request's
-/// reader does not see.
+/// Renders a report in at most `most_bytes`. `problems` are the diagnostics that went to standard
+/// error, which the reader of a pull request does not see.
 pub(crate) fn render(report: &Report, problems: &[Diagnostic], most_bytes: usize) -> String {
     let mut parts = Vec::new();
     for allowance in ALLOWANCES {
         parts = vec![format!("**{}**\n", report.summary)];
         if !problems.is_empty() {
-            let problem = |it: &Diagnostic| {
-                it.render(false)
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .to_owned()
-            };
-            parts.push(fenced(
-                "",
-                problems.iter().map(problem).collect(),
-                allowance,
-            ));
+            parts.push(fenced("", problems.iter().map(first_line), allowance));
         }
         if !report.remarks.is_empty() {
-            let remarks = fenced("", report.remarks.clone(), allowance);
+            let remarks = fenced("", &report.remarks, allowance);
             parts.push(format!("Changes that no attribute shows:\n\n{remarks}"));
         }
         parts.extend(report.blocks.iter().map(|it| block(it, allowance)));
@@ -41,17 +30,20 @@ pub(crate) fn render(report: &Report, problems: &[Diagnostic], most_bytes: usize
         }
     }
     let mut room = most_bytes.saturating_sub(RESERVE);
-    let fits = |part: &&String| {
-        room.checked_sub(part.len() + 1)
-            .inspect(|rest| room = *rest)
-            .is_some()
-    };
-    let kept: Vec<_> = parts.iter().filter(fits).map(String::as_str).collect();
+    let mut kept = Vec::new();
+    for part in &parts {
+        if let Some(rest) = room.checked_sub(part.len() + 1) {
+            room = rest;
+            kept.push(part.as_str());
+        }
+    }
     let dropped = count(parts.len() - kept.len(), "block");
-    format!(
-        "{}\n{dropped} did not fit. `bzlgen diff` shows them all.\n",
-        kept.join("\n")
-    )
+    let text = kept.join("\n");
+    format!("{text}\n{dropped} did not fit. `bzlgen diff` shows them all.\n")
+}
+
+fn first_line(problem: &Diagnostic) -> String {
+    problem.render(false).lines().take(1).collect()
 }
 
 fn block(block: &Block, allowance: usize) -> String {
@@ -63,20 +55,17 @@ fn block(block: &Block, allowance: usize) -> String {
         Line::Attribute(text) => format!("+ {text}"),
     };
     let lines = std::iter::once(block.heading.clone()).chain(block.lines.iter().map(line));
-    let change = fenced("diff", lines.collect(), allowance);
+    let change = fenced("diff", lines, allowance);
     if block.labels.is_empty() {
         return change;
     }
-    let labels = fenced(
-        "",
-        block.labels.iter().map(ToString::to_string).collect(),
-        allowance,
-    );
+    let labels = fenced("", &block.labels, allowance);
     let total = count(block.labels.len(), "target");
     format!("{change}\n<details><summary>{total}</summary>\n\n{labels}\n</details>\n")
 }
 
-fn fenced(language: &str, mut lines: Vec<String>, allowance: usize) -> String {
+fn fenced(language: &str, lines: impl IntoIterator<Item: ToString>, allowance: usize) -> String {
+    let mut lines: Vec<_> = lines.into_iter().map(|it| it.to_string()).collect();
     if lines.len() > allowance {
         let more = format!("... and {} more", lines.len() - allowance);
         lines.splice(allowance.., [more]);
@@ -85,11 +74,8 @@ fn fenced(language: &str, mut lines: Vec<String>, allowance: usize) -> String {
         .iter()
         .map(|line| shorten(line, LONGEST_LINE) + "\n")
         .collect();
-    let longest_run = text
-        .split(|character| character != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
+    // The fence must be longer than any run of backticks in the text.
+    let runs = text.split(|character| character != '`').map(str::len);
+    let fence = "`".repeat(runs.fold(2, usize::max) + 1);
     format!("{fence}{language}\n{text}{fence}\n")
 }

@@ -50,7 +50,7 @@ enum Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    /// The target as it last was.
+    /// The target after the change, or before it if it is removed.
     fn target(self) -> &'a Rule {
         let (Self::Added(target) | Self::Removed(target) | Self::Changed(_, target)) = self;
         target
@@ -61,30 +61,30 @@ impl<'a> Change<'a> {
 struct Compared<T> {
     id: PackageId,
     changes: Vec<T>,
-    /// What either side took on trust.
+    /// The assumptions of both sides.
     assumptions: Vec<Assumption>,
     /// Whether the package reads a changed file. Otherwise it is the same, whatever was assumed.
     reads_change: bool,
-    /// Says which of `package()` and its like differ.
+    /// A line that says which calls such as `package()` or `exports_files()` differ.
     remark: Option<String>,
-    /// The kinds of its targets that .bzl files define, and those files.
+    /// The file and name of each Starlark rule class that the package's targets use.
     rules: BTreeSet<(Label, Arc<str>)>,
 }
 
 /// A package that could not be compared.
 pub(crate) struct Failure {
     pub(crate) package: PackageId,
-    /// Before, then after.
+    /// The package's error before and after the change.
     pub(crate) errors: [Option<Diagnostic>; 2],
-    /// Whether anything that it reads differs.
+    /// Whether anything that the package reads differs.
     is_edited: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Report {
-    /// For the formats that have a line for each target.
+    /// The output, in the formats that have a line for each target.
     pub(crate) lines: String,
-    /// For those that show a shared change once.
+    /// The changes, for the formats that show a shared change once.
     blocks: Vec<Block>,
     summary: String,
     /// How many targets differ.
@@ -92,8 +92,7 @@ pub(crate) struct Report {
     pub(crate) compared: usize,
     pub(crate) approximation: Approximation,
     pub(crate) failures: Vec<Failure>,
-    /// What differs and is in no attribute: declarations such as `package()`, and files that define
-    /// rules.
+    /// The differences that no attribute shows: calls such as `package()`, and files that define rules.
     pub(crate) remarks: Vec<String>,
 }
 
@@ -146,11 +145,9 @@ impl Report {
                 Ok(package) => {
                     self.compared += 1;
                     // An edit may show only in a branch that was not taken, or in an unknown.
-                    let bears = package.reads_change
-                        && package
-                            .assumptions
-                            .iter()
-                            .any(Assumption::is_unknown_or_guess);
+                    let mut assumptions = package.assumptions.iter();
+                    let bears =
+                        package.reads_change && assumptions.any(Assumption::is_unknown_or_guess);
                     (self.approximation).add(&package.id, &package.assumptions, bears);
                     changes.extend(package.changes);
                     self.remarks.extend(package.remark);
@@ -169,26 +166,21 @@ impl Report {
 fn changed_rule_files(rules: &BTreeSet<(Label, Arc<str>)>, comparison: &Comparison) -> Vec<String> {
     let graph = comparison.after;
     let mut uses = BTreeMap::<String, BTreeMap<&str, BTreeSet<&str>>>::new();
-    for (home, kind) in rules
-        .iter()
-        .filter(|(home, _)| comparison.change_behind(home).is_some())
-    {
+    for (home, kind) in rules {
+        if comparison.change_behind(home).is_none() {
+            continue;
+        }
         for file in graph.code.with_loads(home) {
-            if comparison
-                .change_of(&file)
-                .is_some_and(|it| it.edit != Edit::Added)
-            {
+            let change = comparison.change_of(&file);
+            if change.is_some_and(|it| it.edit != Edit::Added) {
                 let verb = if file == *home {
                     "defines"
                 } else {
                     "is loaded to define"
                 };
                 let name = graph.workspace.display(&file).unwrap_or_default();
-                uses.entry(name)
-                    .or_default()
-                    .entry(verb)
-                    .or_default()
-                    .insert(kind);
+                let verbs = uses.entry(name).or_default();
+                verbs.entry(verb).or_default().insert(kind);
             }
         }
     }
@@ -208,7 +200,7 @@ impl Failure {
         matches!(&self.errors, [Some(before), Some(after)] if before.message() == after.message())
     }
 
-    /// Whether the edit neither causes it nor is hidden by it.
+    /// Whether the change neither causes the failure nor can be hidden by it.
     pub(crate) fn is_unrelated(&self) -> bool {
         self.is_alike() && !self.is_edited
     }

@@ -22,7 +22,8 @@ pub(super) struct Context {
     pub(super) is_edited: bool,
 }
 
-/// Hands each change to `digest` while both packages are at hand, so that only digests pile up.
+/// Compares the packages that `patterns` reach on either side. Each change is handed to `digest`
+/// at once, so that the packages need not stay in memory.
 pub(super) fn compare<T: Send>(
     comparison: &Comparison,
     graphs: &[Graph; 2],
@@ -43,17 +44,14 @@ pub(super) fn compare<T: Send>(
     }
     let outcomes = threads.map(&Vec::from_iter(found), |(id, faults)| {
         let listed = |side: usize| {
-            let is_around = |folder: &PackageId| {
-                folder.repo == id.repo && below(&id.path, &folder.path).is_some()
-            };
-            let fault = unreadable[side]
-                .iter()
-                .find(|(folder, _)| is_around(folder));
-            fault.map_or(Ok(()), |(_, error)| Err((*error).clone()))
+            for (folder, error) in &unreadable[side] {
+                if folder.repo == id.repo && below(&id.path, &folder.path).is_some() {
+                    return Err((*error).clone());
+                }
+            }
+            Ok(())
         };
-        let exists = graphs
-            .each_ref()
-            .map(|it| it.workspace.build_file(id).is_some());
+        let exists = [before, after].map(|it| it.workspace.build_file(id).is_some());
         let new = listed(1).and_then(|()| {
             if exists[1] {
                 after.load(id)
@@ -68,28 +66,24 @@ pub(super) fn compare<T: Send>(
             check_names(&selector, [new, new])?;
             return Ok(Some(Ok(Compared::unchanged(new))));
         }
-        Ok(
-            match (
-                listed(0).and_then(|()| comparison.load_before(before, id)),
-                new,
-            ) {
-                (Ok(_), Ok(_)) if exists == [false; 2] => match faults[..] {
-                    // The pattern has packages further down, on the other side.
-                    [_] => None,
-                    [_, error, ..] => return Err(error.clone()),
-                    [] => after.load(id).map(|_| None)?,
-                },
-                (Ok(old), Ok(new)) => {
-                    check_names(&selector, [&old, &new])?;
-                    Some(Ok(compared(comparison, &selector, [&old, &new], &digest)))
-                }
-                (old, new) => Some(Err(Failure {
-                    package: id.clone(),
-                    errors: [old.err(), new.err()],
-                    is_edited: is_edited(comparison, id),
-                })),
+        let old = listed(0).and_then(|()| comparison.load_before(before, id));
+        Ok(match (old, new) {
+            (Ok(_), Ok(_)) if exists == [false; 2] => match faults[..] {
+                // The pattern has packages further down, on the other side.
+                [_] => None,
+                [_, error, ..] => return Err(error.clone()),
+                [] => after.load(id).map(|_| None)?,
             },
-        )
+            (Ok(old), Ok(new)) => {
+                check_names(&selector, [&old, &new])?;
+                Some(Ok(compared(comparison, &selector, [&old, &new], &digest)))
+            }
+            (old, new) => Some(Err(Failure {
+                package: id.clone(),
+                errors: [old.err(), new.err()],
+                is_edited: is_edited(comparison, id),
+            })),
+        })
     })?;
     outcomes.into_iter().filter_map(Result::transpose).collect()
 }
@@ -107,7 +101,7 @@ fn is_edited(comparison: &Comparison, id: &PackageId) -> bool {
     has_other_files || read.iter().any(|it| comparison.change_of(it).is_some())
 }
 
-/// `a/b` means `//a/b:b` if that is a package on either side.
+/// Parses the patterns for one side. `a/b` means `//a/b:b` if that is a package on either side.
 fn read_patterns(side: &Workspace, both: &[Graph; 2], texts: &[String]) -> Result<Vec<Pattern>> {
     let is_package = |path: &str| both.iter().any(|it| it.workspace.main.is_package(path));
     let read = |text: &String| {
@@ -118,7 +112,7 @@ fn read_patterns(side: &Workspace, both: &[Graph; 2], texts: &[String]) -> Resul
     texts.iter().map(read).collect()
 }
 
-/// The packages in these folders are not known to be gone.
+/// The folders that exist but cannot be listed. The packages in them must not count as removed.
 fn unreadable_folders<'r>(
     workspace: &Workspace,
     reach: &'r Reach,
@@ -135,7 +129,7 @@ fn unreadable_folders<'r>(
     faults.filter(|(id, _)| is_unreadable(id)).collect()
 }
 
-/// A target that a pattern names need exist on only one side.
+/// Fails if a pattern names a target that exists on neither side.
 fn check_names(selector: &Selector, [old, new]: [&Package; 2]) -> Result<()> {
     let chosen = selector.in_package(new);
     let missing = chosen.missing(new).find(|name| !old.has_name(name));
@@ -150,17 +144,13 @@ fn compared<T>(
 ) -> Compared<T> {
     let chosen = [old, new].map(|package| selector.in_package(package));
     let is_chosen = |label: &Label| chosen.iter().any(|it| it.has(label.name()));
-    let labels: BTreeSet<_> = differences(old, new)
-        .into_iter()
-        .map(|(label, _)| label)
-        .filter(is_chosen)
-        .collect();
+    let differing = differences(old, new).into_iter().map(|(label, _)| label);
+    let labels: BTreeSet<_> = differing.filter(is_chosen).collect();
     let assumptions: BTreeSet<_> = old.assumptions.iter().chain(&new.assumptions).collect();
+    let is_edited = |it: &Package| comparison.change_of(&it.build_label()).is_some();
     let context = Context {
         is_approximate: !assumptions.is_empty(),
-        is_edited: [old, new]
-            .iter()
-            .any(|it| comparison.change_of(&it.build_label()).is_some()),
+        is_edited: is_edited(old) || is_edited(new),
     };
     let digest_of = |label: &Label| match effective::both_sides([old, new], label) {
         [Some(old), Some(new)] => {
@@ -176,7 +166,7 @@ fn compared<T>(
         }
         _ => None,
     };
-    // The other functions are seen in the targets, if any differs.
+    // If a target differs, it shows the effect of any of these calls but `environment_group`.
     let is_unseen = |function: &&String| changes.is_empty() || *function == "environment_group";
     let redeclared = old.declarations.symmetric_difference(&new.declarations);
     let functions = redeclared.map(|(function, _)| function).filter(is_unseen);

@@ -1,4 +1,4 @@
-//! What the reader of a diff should know of how its two sides were set up.
+//! Warns of differences in how the two sides are set up, which no target shows.
 
 use std::collections::BTreeSet;
 
@@ -13,47 +13,41 @@ const DECLARE_REPOSITORIES: [&str; 4] = [
 ];
 
 pub(crate) fn warnings(span: &Span, [before, after]: &[Side; 2]) -> Vec<Diagnostic> {
-    let (old, new) = (&before.workspace, &after.workspace);
-    let only_old = old
-        .warnings
-        .iter()
-        .filter(|warning| !new.warnings.contains(warning));
-    let mut warnings: Vec<_> = only_old
-        .map(|warning| warning.clone().context(&before.place))
-        .collect();
+    let old = &before.workspace;
+    let new = &after.workspace;
+    let mut warnings = Vec::new();
+    for warning in old.warnings.iter().filter(|it| !new.warnings.contains(it)) {
+        warnings.push(warning.clone().context(&before.place));
+    }
     warnings.extend(new.warnings.iter().cloned());
+    let mut warn = |message: String| warnings.push(Diagnostic::warning(message));
     if old.version != new.version {
-        warnings.push(Diagnostic::warning(format!(
+        warn(format!(
             "behaving as Bazel {} {}, and as Bazel {} {}",
             old.version, before.place, new.version, after.place
-        )));
+        ));
     }
     for file in DECLARE_REPOSITORIES {
         if matches!((old.main.read(file), new.main.read(file)), (Ok(old), Ok(new)) if old != new) {
-            warnings.push(Diagnostic::warning(format!(
+            warn(format!(
                 "{file} differs, but a repository that Bazel fetches is the same on both sides"
-            )));
+            ));
         }
     }
-    for file in old
-        .rc_files
-        .iter()
-        .chain(&new.rc_files)
-        .collect::<BTreeSet<_>>()
-    {
+    let rc_files: BTreeSet<_> = old.rc_files.iter().chain(&new.rc_files).collect();
+    for file in rc_files {
         if old.main.read(file).ok() != new.main.read(file).ok() {
-            warnings.push(Diagnostic::warning(format!(
+            warn(format!(
                 "{file} differs, and its flags may change any build without changing a target"
-            )));
+            ));
         }
     }
     let empty = span.checkout.empty_submodules();
     if !empty.is_empty() {
-        let warning = format!(
+        warn(format!(
             "submodules that are not checked out are not compared: {}",
             some_of(empty)
-        );
-        warnings.push(Diagnostic::warning(warning));
+        ));
     }
     warnings
 }

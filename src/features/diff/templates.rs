@@ -1,4 +1,5 @@
-//! The more general ways to word an edit, under which other targets may have it too.
+//! Words an edit more generally, so that several targets can share it. For example, `"a_test.py"`
+//! in the target `a_test` may also read `"{name}.py"`.
 
 use super::edits::{Edit, WITHIN_A_STRING};
 use super::words::outer_replacement;
@@ -11,7 +12,8 @@ const MOST_OCCURRENCES: usize = 3;
 pub(super) fn wordings(edit: Edit, label: &Label) -> Vec<Edit> {
     let mut wordings = vec![edit];
     wordings.extend(changed_words(&wordings[0]));
-    let (package, name) = (label.package(), label.name());
+    let package = label.package();
+    let name = label.name();
     let mut generalise = |spellings: &[(&str, &str)]| {
         for index in 0..wordings.len() {
             for (word, marker) in spellings.iter().filter(|(word, _)| !word.is_empty()) {
@@ -30,14 +32,9 @@ pub(super) fn wordings(edit: Edit, label: &Label) -> Vec<Edit> {
     ]);
     generalise(&[(name, "{name}")]);
     // A macro's `name` is most often what is left of its target's without a suffix or a prefix.
-    let cuts = || {
-        name.match_indices(|character: char| character.is_ascii_punctuation())
-            .map(|(at, _)| at)
-    };
-    let mut parts: Vec<_> = cuts()
-        .flat_map(|at| [&name[..at], &name[at + 1..]])
-        .chain([name])
-        .collect();
+    let cuts = name.match_indices(|character: char| character.is_ascii_punctuation());
+    let parts = cuts.flat_map(|(at, _)| [&name[..at], &name[at + 1..]]);
+    let mut parts: Vec<_> = parts.chain([name]).collect();
     parts.sort_by_key(|part| std::cmp::Reverse(part.len()));
     for index in 0..wordings.len() {
         let wording = &wordings[index];
@@ -53,18 +50,19 @@ fn texts(edit: &Edit) -> impl Iterator<Item = &String> {
     edit.removed.iter().chain(&edit.added)
 }
 
-/// `edit` with `marker` for every `word`, for each that stands alone, and for each one in turn.
+/// The variants of `edit` in which `marker` replaces `word`: everywhere, wherever it is a whole word,
+/// and at each single place.
 fn with_marker(edit: &Edit, word: &str, marker: &str) -> Vec<Edit> {
-    let occurrences = texts(edit)
-        .map(|text| text.matches(word).count())
-        .max()
-        .unwrap_or(0);
+    let counts = texts(edit).map(|text| text.matches(word).count());
+    let occurrences = counts.max().unwrap_or(0);
     if occurrences == 0 {
         return Vec::new();
     }
     let replace = |is_chosen: &dyn Fn(&str, usize, usize) -> bool| {
-        let [removed, added] = [&edit.removed, &edit.added].map(|text| {
-            let (text, mut out, mut end) = (text.as_ref()?, String::new(), 0);
+        let sides = [&edit.removed, &edit.added].map(|text| {
+            let text = text.as_ref()?;
+            let mut out = String::new();
+            let mut end = 0;
             for (number, (at, _)) in text.match_indices(word).enumerate() {
                 if is_chosen(text, number, at) {
                     out.extend([&text[end..at], marker]);
@@ -73,11 +71,7 @@ fn with_marker(edit: &Edit, word: &str, marker: &str) -> Vec<Edit> {
             }
             Some(out + &text[end..])
         });
-        Edit {
-            place: edit.place.clone(),
-            removed,
-            added,
-        }
+        Edit::new(&edit.place, sides)
     };
     let mut edits = vec![replace(&|_, _, _| true)];
     if occurrences > 1 {
@@ -92,22 +86,15 @@ fn with_marker(edit: &Edit, word: &str, marker: &str) -> Vec<Edit> {
     edits
 }
 
-/// A replacement of one string by another, without the words at each end that they share.
+/// Shortens an edit of a string to the words that differ, by dropping the shared start and end.
 fn changed_words(edit: &Edit) -> Option<Edit> {
     fn inside(text: Option<&str>) -> Option<&str> {
         text?.strip_prefix('"')?.strip_suffix('"')
     }
-    let (old, new) = (
-        inside(edit.removed.as_deref())?,
-        inside(edit.added.as_deref())?,
-    );
+    let old = inside(edit.removed.as_deref())?;
+    let new = inside(edit.added.as_deref())?;
     let replacement = outer_replacement(old, new);
     let is_shorter = replacement[0].len() < old.len() && !edit.place.ends_with(WITHIN_A_STRING);
-    let [removed, added] =
-        replacement.map(|rest| (!rest.is_empty()).then(|| format!("\"{rest}\"")));
-    is_shorter.then(|| Edit {
-        place: format!("{}{WITHIN_A_STRING}", edit.place),
-        removed,
-        added,
-    })
+    let sides = replacement.map(|rest| (!rest.is_empty()).then(|| format!("\"{rest}\"")));
+    is_shorter.then(|| Edit::new(&format!("{}{WITHIN_A_STRING}", edit.place), sides))
 }

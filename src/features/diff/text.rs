@@ -13,70 +13,50 @@ const RED: Style = AnsiColor::Red.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
 
-struct Page {
-    text: String,
-    colour: bool,
-    lists_in_full: bool,
-}
-
 pub(crate) fn render(report: &Report, colour: bool, lists_in_full: bool) -> String {
-    let mut page = Page {
-        text: String::new(),
-        colour,
-        lists_in_full,
+    let mut page = String::new();
+    let mut write = |style: Style, text: &str| {
+        let style = if colour { style } else { PLAIN };
+        page += &format!("{style}{text}{style:#}\n");
     };
     for block in &report.blocks {
-        page.block(block);
-        page.line(PLAIN, "");
+        write_block(block, lists_in_full, &mut write);
+        write(PLAIN, "");
     }
     if !report.remarks.is_empty() {
-        page.line(PLAIN.bold(), "Changes that no attribute shows:");
+        write(PLAIN.bold(), "Changes that no attribute shows:");
         for line in &report.remarks {
-            page.line(PLAIN, &format!("  {line}"));
+            write(PLAIN, &format!("  {line}"));
         }
-        page.line(PLAIN, "");
+        write(PLAIN, "");
     }
-    page.line(PLAIN, &report.summary);
-    page.text
+    write(PLAIN, &report.summary);
+    page
 }
 
-impl Page {
-    fn line(&mut self, style: Style, text: &str) {
-        let style = if self.colour { style } else { PLAIN };
-        self.text.push_str(&format!("{style}{text}{style:#}\n"));
+fn write_block(block: &Block, lists_in_full: bool, mut write: impl FnMut(Style, &str)) {
+    let style = match block.fate {
+        Fate::Changed => YELLOW,
+        Fate::Added => GREEN,
+        Fate::Removed => RED,
+    };
+    write(style.bold(), &block.heading);
+    for line in &block.lines {
+        match line {
+            Line::Cause(text) => write(QUIET, &format!("  {text}")),
+            Line::Place(text) => write(PLAIN, &format!("  {text}")),
+            Line::Removed(text) => write(RED, &format!("    - {text}")),
+            Line::Added(text) => write(GREEN, &format!("    + {text}")),
+            Line::Attribute(text) => write(GREEN, &format!("  {text}")),
+        }
     }
-
-    fn block(
-        &mut self,
-        Block {
-            fate,
-            heading,
-            lines,
-            labels,
-        }: &Block,
-    ) {
-        let style = match fate {
-            Fate::Changed => YELLOW,
-            Fate::Added => GREEN,
-            Fate::Removed => RED,
-        };
-        self.line(style.bold(), heading);
-        for line in lines {
-            match line {
-                Line::Cause(text) => self.line(QUIET, &format!("  {text}")),
-                Line::Place(text) => self.line(PLAIN, &format!("  {text}")),
-                Line::Removed(text) => self.line(RED, &format!("    - {text}")),
-                Line::Added(text) => self.line(GREEN, &format!("    + {text}")),
-                Line::Attribute(text) => self.line(GREEN, &format!("  {text}")),
-            }
-        }
-        let is_cut = !self.lists_in_full && labels.len() > MOST_LABELS + 1;
-        let shown = if is_cut { MOST_LABELS } else { labels.len() };
-        for label in &labels[..shown] {
-            self.line(PLAIN, &format!("  {label}"));
-        }
-        if is_cut {
-            self.line(PLAIN, &format!("  and {} more", labels.len() - shown));
-        }
+    let total = block.labels.len();
+    let is_cut = !lists_in_full && total > MOST_LABELS + 1;
+    let listed = if is_cut { MOST_LABELS } else { total };
+    for label in &block.labels[..listed] {
+        write(PLAIN, &format!("  {label}"));
+    }
+    if is_cut {
+        write(PLAIN, &format!("  and {} more", total - listed));
     }
 }

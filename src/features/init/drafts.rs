@@ -1,12 +1,14 @@
-//! The text of `bzlgen.toml` and of the stubs. Only a real value in them takes effect.
+//! Drafts `bzlgen.toml` and the stubs. An entry is commented out unless its real value is known.
 
 use indexmap::IndexMap;
 
 use super::Unknown;
 use super::skeleton::{gap, skeleton};
 use crate::base::diagnostic::some_of;
+use crate::base::files::text_of;
 use crate::base::label::{Label, join};
 use crate::model::Builtins;
+use crate::model::render::quote;
 use crate::workspace::{SETTINGS_FILE, Workspace};
 
 const SETTINGS_HEADING: &str = "\
@@ -15,49 +17,40 @@ const SETTINGS_HEADING: &str = "\
 ";
 
 pub(crate) struct Draft {
-    /// From the workspace's root.
+    /// The file's path from the workspace's root.
     pub(crate) path: String,
     pub(crate) text: String,
-    /// Otherwise the file exists, and `text` is what it lacks.
+    /// Whether the file is new. If it exists, `text` is only what it lacks.
     pub(crate) is_new: bool,
 }
 
-/// The settings come last, so that they never name a stub that could not be written.
+/// Drafts the files. The settings come last, so that they never name a stub that could not be written.
 pub(crate) fn drafts(workspace: &Workspace, unknowns: &[Unknown]) -> Vec<Draft> {
     let (pins, stubbed): (Vec<_>, Vec<_>) = unknowns.iter().partition(|it| it.is_pinned());
     let mut by_file = IndexMap::<&Label, Vec<&Unknown>>::new();
     for unknown in stubbed {
-        by_file
-            .entry(&unknown.symbol.file)
-            .or_default()
-            .push(unknown);
+        let file = &unknown.symbol.file;
+        by_file.entry(file).or_default().push(unknown);
     }
-    let (mut drafts, mut stub_entries) = (Vec::new(), Vec::new());
+    let mut drafts = Vec::new();
+    let mut stub_entries = Vec::new();
     for (file, unknowns) in by_file {
         let named = workspace.settings.stub(file).map(str::to_owned);
         let path = named.clone().unwrap_or_else(|| {
             // `//a:b/c.bzl` is another file than `//a/b:c.bzl`.
             let name = file.name().replace('/', "_");
-            format!(
-                "stubs/{}/{}",
-                file.repo().in_settings(),
-                join(file.package(), &name)
-            )
+            let repo = file.repo().in_settings();
+            format!("stubs/{repo}/{}", join(file.package(), &name))
         });
-        let existing = text_of(workspace, &path);
+        let existing = read(workspace, &path);
         if named.is_none() {
             let names = some_of(unknowns.iter().map(|it| &it.symbol.name));
-            let line = format!(
-                "{} = {}\n",
-                toml_text(&file.text_in_settings()),
-                toml_text(&path)
-            );
-            // A file that is already there may be anything, so it takes no effect unasked.
-            let line = if existing.is_some() {
-                comment([line.trim_end()])
-            } else {
-                line
-            };
+            let key = toml_text(&file.text_in_settings());
+            let mut line = format!("{key} = {}\n", toml_text(&path));
+            // A file that is already there may hold anything, so the user must enable it.
+            if existing.is_some() {
+                line = comment([line.trim_end()]);
+            }
             stub_entries.push(comment([names]) + &line);
         }
         drafts.extend(stub(workspace, file, path, existing.as_deref(), &unknowns));
@@ -67,9 +60,8 @@ pub(crate) fn drafts(workspace: &Workspace, unknowns: &[Unknown]) -> Vec<Draft> 
     drafts
 }
 
-fn text_of(workspace: &Workspace, path: &str) -> Option<String> {
-    let bytes = workspace.main.tree.read(path).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+fn read(workspace: &Workspace, path: &str) -> Option<String> {
+    Some(text_of(&workspace.main.tree.read(path).ok()?))
 }
 
 fn stub(
@@ -82,13 +74,9 @@ fn stub(
     let is_drafted = |unknown: &Unknown| {
         let name = &unknown.symbol.name;
         let starts = [format!("def {name}("), format!("{name} = ")];
-        let mut lines = existing.unwrap_or_default().lines();
-        unknown.real.is_none()
-            && lines.any(|line| {
-                starts
-                    .iter()
-                    .any(|it| line.trim_start_matches("# ").starts_with(it))
-            })
+        let lines = existing.unwrap_or_default().lines();
+        let mut lines = lines.map(|line| line.trim_start_matches("# "));
+        unknown.real.is_none() && lines.any(|line| starts.iter().any(|it| line.starts_with(it)))
     };
     let section = |unknown: &&Unknown| {
         let definition = match &unknown.real {
@@ -99,7 +87,7 @@ fn stub(
     };
     let heading = existing.is_none().then(|| {
         let purpose = format!("Stands in for {file} wherever bzlgen does not have that file.");
-        format!("\"\"{}\"\"\n", crate::model::render::quote(&purpose))
+        format!("\"\"{}\"\"\n", quote(&purpose))
     });
     let sections = unknowns.iter().filter(|it| !is_drafted(it)).map(section);
     let parts: Vec<_> = heading.into_iter().chain(sections).collect();
@@ -111,7 +99,7 @@ fn stub(
 }
 
 fn settings(workspace: &Workspace, pins: &[&Unknown], stub_entries: &[String]) -> Option<Draft> {
-    let existing = text_of(workspace, SETTINGS_FILE);
+    let existing = read(workspace, SETTINGS_FILE);
     let pin = |unknown: &&Unknown| {
         let key = toml_text(&unknown.symbol.to_string());
         let line = match unknown.real.as_ref().and_then(|real| real.toml.as_ref()) {
@@ -126,20 +114,14 @@ fn settings(workspace: &Workspace, pins: &[&Unknown], stub_entries: &[String]) -
         let heading = format!("[{name}]");
         let has_it = |text: &String| text.lines().any(|line| line.trim() == heading);
         // TOML allows each heading once.
-        let lead = if existing.as_ref().is_some_and(has_it) {
-            "# Under your "
-        } else {
-            ""
-        };
+        let is_repeated = existing.as_ref().is_some_and(has_it);
+        let lead = if is_repeated { "# Under your " } else { "" };
         (!entries.is_empty()).then(|| format!("{lead}{heading}\n{}", entries.join("\n")))
     };
     let heading = existing.is_none().then(|| SETTINGS_HEADING.to_owned());
-    let parts = [
-        heading,
-        table("values", &pins),
-        table("stubs", stub_entries),
-    ];
-    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    let mut parts = Vec::from_iter(heading);
+    parts.extend(table("values", &pins));
+    parts.extend(table("stubs", stub_entries));
     (!parts.is_empty()).then(|| Draft {
         path: SETTINGS_FILE.to_owned(),
         text: parts.join("\n"),
@@ -151,7 +133,7 @@ fn toml_text(text: &str) -> String {
     toml::Value::from(text).to_string()
 }
 
-/// For TOML and Starlark alike. A control character could end the comment.
+/// Makes comment lines for TOML or Starlark. Control characters go, since they could end a comment.
 fn comment(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let commented = |line: &str| format!("# {}\n", line.replace(char::is_control, " "));
     lines.into_iter().map(|it| commented(it.as_ref())).collect()

@@ -19,11 +19,11 @@ use crate::model::{Assumption, Symbol, Usage, Use, gravest};
 use crate::workspace::Workspace;
 
 pub(crate) struct Needs {
-    /// The most useful to settle first.
+    /// The unknowns, with the most useful to settle first.
     pub(crate) unknowns: Vec<Unknown>,
-    /// Of the packages that fail whatever the unknowns are.
+    /// The errors of the packages that fail whatever the unknowns are.
     pub(crate) other_failures: Vec<Diagnostic>,
-    /// Those of the settings that no file which was read loads.
+    /// The pins in `bzlgen.toml` for names that none of the evaluated files loads.
     pub(crate) unused_pins: Vec<String>,
 }
 
@@ -31,7 +31,8 @@ pub(crate) struct Needs {
 #[derive(Default)]
 struct Unknowns(BTreeMap<Symbol, Unknown>);
 
-/// `plain` is the workspace as a plain clone has it, and `fetched` as this machine does.
+/// Finds the unknowns of the packages that `patterns` reach. `plain` is the workspace as a fresh clone
+/// has it, and `fetched` also has the repositories that Bazel has fetched on this machine.
 pub(crate) fn needs(plain: &Workspace, fetched: &Workspace, patterns: &[Pattern]) -> Result<Needs> {
     let survey = Survey::default();
     let options = LoadOptions {
@@ -42,7 +43,8 @@ pub(crate) fn needs(plain: &Workspace, fetched: &Workspace, patterns: &[Pattern]
     let outcomes = graph.load_each(&graph.packages(patterns), true, |package| {
         Ok((Sightings::in_package(&package), package.assumptions))
     })?;
-    let (mut found, mut other_failures) = (Unknowns::default(), Vec::new());
+    let mut found = Unknowns::default();
+    let mut other_failures = Vec::new();
     for (_, outcome) in outcomes {
         match outcome {
             Ok((sightings, assumptions)) => {
@@ -81,7 +83,7 @@ impl Unknowns {
         (self.0.entry(symbol.clone())).or_insert_with(|| Unknown::new(symbol.clone()))
     }
 
-    /// Counts one package or one case.
+    /// Records the unknowns of one package or test case, and calls `count` on each.
     fn add(&mut self, assumptions: &[Assumption], count: fn(&mut Unknown)) {
         for assumption in gravest(assumptions) {
             if let Assumption::Unknown(how, symbol) = assumption {
@@ -96,16 +98,16 @@ impl Unknowns {
         for symbol in &blamed {
             self.entry(symbol).breaks_loading = true;
         }
-        // Once a branch is settled, the code behind it runs, and would need a second round.
+        // Once a branch is settled, the code behind it runs. So the unknowns in the same statement
+        // are drafted too, which saves the user a second round.
         let statement = |usage: &Usage| (usage.place.file.clone(), usage.statement_line);
         let decides = |it: &Unknown| it.breaks_loading || it.gravest == Some(Use::Branch);
-        let known = usages
-            .iter()
-            .filter(|(symbol, _)| self.0.get(symbol).is_some_and(decides));
-        let branching: BTreeSet<_> = known
-            .flat_map(|(_, all)| all.values())
-            .map(statement)
-            .collect();
+        let mut branching = BTreeSet::new();
+        for (symbol, all) in &usages {
+            if self.0.get(symbol).is_some_and(decides) {
+                branching.extend(all.values().map(statement));
+            }
+        }
         for (symbol, all) in usages {
             let is_near = all.values().any(|it| branching.contains(&statement(it)));
             if is_near || self.0.contains_key(&symbol) {

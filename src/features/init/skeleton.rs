@@ -20,7 +20,8 @@ fn starlark_gap(kind: Option<AttrType>) -> String {
 }
 
 pub(super) fn skeleton(unknown: &Unknown, builtins: Builtins) -> Vec<String> {
-    let (name, fields) = (&*unknown.symbol.name, unknown.fields());
+    let name = &*unknown.symbol.name;
+    let fields = unknown.fields();
     if unknown.sightings.is_declaring && !has_positional_arguments(unknown) {
         return rule(unknown, builtins);
     }
@@ -28,12 +29,11 @@ pub(super) fn skeleton(unknown: &Unknown, builtins: Builtins) -> Vec<String> {
         return function(name, unknown, None);
     }
     if fields.is_empty() {
-        return vec![format!(
-            "{name} = {}",
-            starlark_gap(unknown.value_type(None))
-        )];
+        let value = starlark_gap(unknown.value_type(None));
+        return vec![format!("{name} = {value}")];
     }
-    let (mut lines, mut members) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut members = Vec::new();
     for field in fields {
         let value = if unknown.is_called(Some(field)) {
             let private = format!("_{name}_{field}");
@@ -48,7 +48,7 @@ pub(super) fn skeleton(unknown: &Unknown, builtins: Builtins) -> Vec<String> {
     lines
 }
 
-/// The positional arguments and the keywords of each call.
+/// The number of positional arguments and the keywords in each call of the unknown, or of its `field`.
 fn calls<'a>(
     unknown: &'a Unknown,
     field: Option<&'a str>,
@@ -66,20 +66,19 @@ fn has_positional_arguments(unknown: &Unknown) -> bool {
     calls(unknown, None).any(|(positional, _)| positional > 0)
 }
 
-/// It accepts every call that was seen.
+/// A function whose parameters accept every call that was seen.
 fn function(name: &str, unknown: &Unknown, field: Option<&str>) -> Vec<String> {
     let counts = || calls(unknown, field).map(|(positional, _)| positional);
-    let (least, most) = (counts().min().unwrap_or(0), counts().max().unwrap_or(0));
+    let least = counts().min().unwrap_or(0);
+    let most = counts().max().unwrap_or(0);
     let positional = (1..=most).map(|number| {
         let default = if number > least { " = None" } else { "" };
         format!("argument_{number}{default}")
     });
     let keywords: BTreeSet<_> = calls(unknown, field).flat_map(|(_, all)| all).collect();
     let named = keywords.into_iter().map(|name| format!("{name} = None"));
-    let parameters: Vec<_> = positional
-        .chain(named)
-        .chain(["**_kwargs".to_owned()])
-        .collect();
+    let mut parameters: Vec<_> = positional.chain(named).collect();
+    parameters.push("**_kwargs".to_owned());
     let result = unknown.sightings.fills.filter(|_| field.is_none());
     vec![
         format!("def {name}({}):", parameters.join(", ")),

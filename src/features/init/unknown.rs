@@ -15,21 +15,22 @@ const ANY_LIST: AttrType = AttrType::List(&AttrType::Any);
 
 pub(crate) struct Unknown {
     pub(crate) symbol: Symbol,
-    /// `None` if no code that ran has used it.
+    /// The gravest use of the unknown, or `None` if no code that ran has used it.
     pub(super) gravest: Option<Use>,
     pub(super) breaks_loading: bool,
     pub(super) packages: usize,
-    /// Of tests of macros.
+    /// The number of test cases of macros that rest on the unknown.
     pub(super) cases: usize,
     pub(super) usages: Vec<Usage>,
     pub(super) sightings: Sightings,
+    /// The value in the repository that Bazel has fetched, if it is there and is a constant.
     pub(crate) real: Option<Constant>,
 }
 
 /// What targets show of an unknown.
 #[derive(Default)]
 pub(super) struct Sightings {
-    /// The type of a place in an attribute that it fills, or its result does.
+    /// The type that an attribute expects where the unknown, or the result of calling it, stands.
     pub(super) fills: Option<AttrType>,
     /// The arguments of its unexpanded calls, each with its type if a value tells.
     pub(super) arguments: BTreeMap<Arc<str>, Option<AttrType>>,
@@ -41,10 +42,9 @@ impl Sightings {
         let symbols = gravest(&package.assumptions).filter_map(Assumption::unknown);
         let of_symbol = |symbol: &Symbol| {
             let mut seen = Self::default();
-            package
-                .rules
-                .iter()
-                .for_each(|rule| seen.look_at(rule, symbol));
+            for rule in &package.rules {
+                seen.look_at(rule, symbol);
+            }
             (symbol.clone(), seen)
         };
         symbols.map(of_symbol).collect()
@@ -74,14 +74,12 @@ impl Sightings {
     }
 }
 
-/// A file's name looks like any string, 0 and 1 like any number, and an empty list like any list.
+/// The more telling of two types that were inferred from values. A label may have passed for a
+/// string, a Boolean for a number, and an empty list says nothing of its items.
 fn better(one: Option<AttrType>, other: Option<AttrType>) -> Option<AttrType> {
     let certainty = |kind: &AttrType| {
-        (
-            kind.holds_labels(),
-            *kind == AttrType::Bool,
-            *kind != ANY_LIST,
-        )
+        let is_bool = *kind == AttrType::Bool;
+        (kind.holds_labels(), is_bool, *kind != ANY_LIST)
     };
     other.into_iter().chain(one).max_by_key(certainty)
 }
@@ -114,10 +112,8 @@ fn branches(value: &AttrValue) -> impl Iterator<Item = &AttrValue> {
 fn type_of(call: &Rule, value: &AttrValue) -> Option<AttrType> {
     const STRINGS: AttrType = AttrType::List(&AttrType::String);
     let is_label = |item: &AttrValue| {
-        item.as_label().is_some()
-            || item
-                .as_text()
-                .is_some_and(|text| call.absolute_label(text).is_some())
+        let written = item.as_text().and_then(|text| call.absolute_label(text));
+        item.as_label().is_some() || written.is_some()
     };
     Some(match value {
         AttrValue::Bool(_) => AttrType::Bool,
@@ -136,9 +132,8 @@ fn type_of(call: &Rule, value: &AttrValue) -> Option<AttrType> {
             _ => AttrType::Dict(&AttrType::String, &AttrType::String),
         },
         _ => {
-            return branches(value)
-                .map(|it| type_of(call, it))
-                .fold(None, better);
+            let types = branches(value).map(|it| type_of(call, it));
+            return types.fold(None, better);
         }
     })
 }
@@ -157,20 +152,20 @@ impl Unknown {
         }
     }
 
-    /// The most useful to settle is the least. A guess counts double, as it may change any target.
+    /// A key that sorts the most useful unknown first. A guess counts double, as it may change any target.
     pub(super) fn rank(&self) -> impl Ord + use<> {
         let is_guess = self.gravest.is_some_and(|how| how < Use::Call);
         let reach = self.packages * (1 + usize::from(is_guess));
         Reverse((self.breaks_loading, self.cases, reach))
     }
 
-    /// The fields that code reads of it.
+    /// The fields of the unknown that code reads.
     pub(super) fn fields(&self) -> BTreeSet<&str> {
         let fields = self.usages.iter().filter_map(|it| it.field.as_deref());
         fields.collect()
     }
 
-    /// What the code takes it for, or one of its fields.
+    /// How the code uses the unknown, or its `field`.
     pub(super) fn shapes<'a>(&'a self, field: Option<&'a str>) -> impl Iterator<Item = &'a Shape> {
         let usages = (self.usages.iter()).filter(move |it| it.field.as_deref() == field);
         usages.map(|usage| &usage.shape)
@@ -194,7 +189,7 @@ impl Unknown {
             .or(is_tested.then_some(AttrType::Bool))
     }
 
-    /// Whether TOML can hold it, as far as can be told.
+    /// Whether the unknown seems to be a plain value, which `bzlgen.toml` can pin. Others need a stub.
     pub(super) fn is_pinned(&self) -> bool {
         if let Some(real) = &self.real {
             return real.toml.is_some();
@@ -205,7 +200,7 @@ impl Unknown {
         is_plain && !self.is_called(None) && self.fields().is_empty()
     }
 
-    /// What it seems to be, why it matters, and where it is used.
+    /// Lines that say what the unknown seems to be, why it matters, and where it is used.
     pub(super) fn description(&self) -> Vec<String> {
         let what = match self.value_type(None) {
             _ if self.real.is_some() => "has the value that Bazel has fetched".to_owned(),
@@ -222,12 +217,8 @@ impl Unknown {
         let mut places: Vec<_> = self.usages.iter().collect();
         places.sort_by_key(|usage| usage.shape == Shape::Other);
         for Usage { place, .. } in places.iter().take(MOST_PLACES) {
-            lines.push(format!(
-                "  {}:{}: {}",
-                place.file,
-                place.line,
-                place.line_text()
-            ));
+            let text = place.line_text();
+            lines.push(format!("  {}:{}: {text}", place.file, place.line));
         }
         if let more @ 1.. = places.len().saturating_sub(MOST_PLACES) {
             lines.push(format!("  and {}", count(more, "more place")));
