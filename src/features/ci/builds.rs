@@ -31,7 +31,7 @@ pub(crate) struct Build {
     pub(super) container: Option<String>,
     pub(super) groups: Vec<String>,
     pub(super) aliases: Vec<String>,
-    /// Its patterns are the affected ones, among which Bazel may find no test that it can run.
+    /// Whether the patterns are only the affected targets, among which Bazel may find no test to run.
     #[serde(skip)]
     pub(super) may_find_no_test: bool,
     #[serde(skip)]
@@ -41,16 +41,17 @@ pub(crate) struct Build {
 /// A build that is given as a command line.
 #[derive(Clone, Default)]
 pub(super) struct Plain {
-    /// What follows the subcommand.
+    /// The words after the subcommand.
     pub(super) arguments: Vec<String>,
-    /// Where relative patterns start.
+    /// The folder in which relative patterns start.
     pub(super) folder: String,
     place: Option<Location>,
-    /// Some words that may select tests are not known.
+    /// Whether some words that may select tests are known only when the command runs.
     is_partial: bool,
 }
 
-/// `BUILDS`, with no name used twice.
+/// The builds in the `BUILDS` of a ci.bzl. No name is used twice.
+#[derive(Default)]
 pub(crate) struct Builds {
     all: Vec<Build>,
     by_name: BTreeMap<String, usize>,
@@ -86,6 +87,7 @@ impl Build {
         }
     }
 
+    /// Records where a plain build's command line stands, and the folder in which it runs.
     pub(crate) fn written_at(
         mut self,
         place: impl Into<Option<Location>>,
@@ -115,16 +117,11 @@ impl Build {
 
     /// Whether both give Bazel the same command.
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        let command = |it: &Self| {
-            (
-                it.startup_flags.clone(),
-                it.subcommand.clone(),
-                it.arguments(),
-                it.folder().to_owned(),
-                it.is_partial(),
-            )
-        };
-        command(self) == command(other)
+        self.startup_flags == other.startup_flags
+            && self.subcommand == other.subcommand
+            && self.arguments() == other.arguments()
+            && self.folder() == other.folder()
+            && self.is_partial() == other.is_partial()
     }
 
     pub(crate) fn runs_tests(&self) -> bool {
@@ -145,14 +142,12 @@ impl Build {
 }
 
 impl Builds {
-    /// `text` is that of `file`, for diagnostics.
+    /// Checks and indexes the builds that `file` declares. `text` is its source, for diagnostics.
     pub(super) fn new(all: Vec<Build>, file: &str, text: String) -> Result<Self> {
         let mut builds = Self {
             all,
-            by_name: BTreeMap::new(),
-            file: file.to_owned(),
             text,
-            is_elsewhere: false,
+            ..Self::none(file)
         };
         if builds.all.is_empty() {
             return Err(Diagnostic::error("`BUILDS` is empty").at(builds.place("BUILDS")));
@@ -165,20 +160,14 @@ impl Builds {
             }
             for name in std::iter::once(&build.name).chain(&build.aliases) {
                 if name.contains(char::is_control) {
-                    return Err(Diagnostic::error(format!(
-                        "the build name {name:?} holds a control character"
-                    )));
+                    let message = format!("the build name {name:?} holds a control character");
+                    return Err(Diagnostic::error(message));
                 }
-                let clash = builds
-                    .by_name
-                    .insert(canonical(name), index)
-                    .filter(|other| *other != index);
-                if let Some(other) = clash {
+                let other = builds.by_name.insert(canonical(name), index);
+                if let Some(other) = other.filter(|other| *other != index) {
                     let other = &builds.all[other].name;
-                    let message = format!(
-                        "builds `{other}` and `{}` both answer to `{name}`",
-                        build.name
-                    );
+                    let own = &build.name;
+                    let message = format!("builds `{other}` and `{own}` both answer to `{name}`");
                     let note = "names match whatever their case, and a space matches `_`";
                     return Err(Diagnostic::error(message).at(builds.place(name)).note(note));
                 }
@@ -187,23 +176,17 @@ impl Builds {
         Ok(builds)
     }
 
-    /// For a workspace that has no such file.
+    /// The empty set of builds, for a workspace that lacks `file`.
     pub(crate) fn none(file: &str) -> Self {
         Self {
-            all: Vec::new(),
-            by_name: BTreeMap::new(),
             file: file.to_owned(),
-            text: String::new(),
-            is_elsewhere: false,
+            ..Self::default()
         }
     }
 
     pub(crate) fn place_of(&self, build: &Build) -> Location {
-        build
-            .plain
-            .as_ref()
-            .and_then(|it| it.place.clone())
-            .unwrap_or_else(|| self.place(&build.name))
+        let written = build.plain.as_ref().and_then(|it| it.place.clone());
+        written.unwrap_or_else(|| self.place(&build.name))
     }
 
     pub(crate) fn all(&self) -> &[Build] {
@@ -212,56 +195,36 @@ impl Builds {
 
     /// Whether the file declares builds for more than one repository.
     pub(super) fn has_several_repos(&self) -> bool {
-        let mut repos = self.all.iter().filter_map(|build| build.repo.as_ref());
-        repos
-            .next()
-            .is_some_and(|first| repos.any(|other| other != first))
+        let repos: BTreeSet<_> = self.all.iter().flat_map(|build| &build.repo).collect();
+        repos.len() > 1
     }
 
     /// The build with this name or alias, with or without `_github_actions`.
     pub(crate) fn find(&self, name: &str) -> Result<&Build> {
         let exact = canonical(name);
         let bare = exact.strip_suffix(GITHUB_SUFFIX).unwrap_or(&exact);
-        let spellings = [
-            exact.clone(),
-            bare.to_owned(),
-            format!("{bare}{GITHUB_SUFFIX}"),
-        ];
-        if let Some(&index) = spellings
-            .iter()
-            .find_map(|spelling| self.by_name.get(spelling))
-        {
+        let spellings = [&exact, bare, &format!("{bare}{GITHUB_SUFFIX}")];
+        if let Some(&index) = spellings.iter().find_map(|it| self.by_name.get(*it)) {
             return Ok(&self.all[index]);
         }
-        let known: BTreeMap<_, _> = self
-            .by_name
-            .iter()
-            .map(|(key, &index)| (key.strip_suffix(GITHUB_SUFFIX).unwrap_or(key), index))
-            .collect();
-        let longer = || {
-            known
-                .keys()
-                .find(|key| bare.len() > 2 && key.contains(bare))
-                .map(|key| (*key).to_owned())
-        };
+        let mut known = BTreeMap::new();
+        for (key, &index) in &self.by_name {
+            let key = key.strip_suffix(GITHUB_SUFFIX).unwrap_or(key);
+            known.insert(key, &self.all[index].name);
+        }
+        let near = nearest(bare, known.keys());
+        let longer = known.keys().find(|it| bare.len() > 2 && it.contains(bare));
         let error = Diagnostic::error(format!("{} declares no build `{name}`", self.file));
-        Err(match nearest(bare, known.keys()).or_else(longer) {
-            Some(near) => error.help(format!(
-                "did you mean `{}`?",
-                self.all[known[near.as_str()]].name
-            )),
+        Err(match near.as_deref().or(longer.copied()) {
+            Some(key) => error.help(format!("did you mean `{}`?", known[key])),
             None => error.help("`bzlgen ci list` shows the builds"),
         })
     }
 
     /// The builds in any of `groups`, or all if none is given.
     pub(crate) fn in_groups(&self, groups: &[String]) -> Result<Vec<&Build>> {
-        let known: BTreeSet<_> = self
-            .all
-            .iter()
-            .flat_map(|build| &build.groups)
-            .map(String::as_str)
-            .collect();
+        let all_groups = self.all.iter().flat_map(|build| &build.groups);
+        let known: BTreeSet<_> = all_groups.map(String::as_str).collect();
         if let Some(unknown) = groups.iter().find(|group| !known.contains(group.as_str())) {
             let note = match known.iter().copied().collect::<Vec<_>>().join(", ") {
                 list if list.is_empty() => "no build has `groups`".to_owned(),

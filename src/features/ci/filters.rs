@@ -20,25 +20,18 @@ impl Filters {
         let levels = |name, known: [&str; 4]| {
             let text = value(name)?.to_lowercase();
             let filter = Filter::new(words(&text));
-            let unknown = filter
-                .wanted
-                .iter()
-                .chain(&filter.unwanted)
-                .find(|word| !known.contains(&word.as_str()));
-            let error = match unknown {
-                Some(word) => Diagnostic::error(format!(
-                    "`--{name}` takes {}, not `{word}`",
-                    known.join(", ")
-                )),
+            let mut given = filter.wanted.iter().chain(&filter.unwanted);
+            let message = match given.find(|word| !known.contains(&word.as_str())) {
+                Some(word) => format!("`--{name}` takes {}, not `{word}`", known.join(", ")),
                 None if known.iter().any(|level| filter.rejects(&[level]).is_none()) => {
                     return Ok(filter);
                 }
-                None => Diagnostic::error(format!("`--{name}={text}` can match no test")),
+                None => format!("`--{name}={text}` can match no test"),
             };
-            Err(invocation
-                .last(name)
-                .into_iter()
-                .fold(error, |error, flag| flag.blame(error)))
+            Err(match invocation.last(name) {
+                Some(flag) => flag.blame(Diagnostic::error(message)),
+                None => Diagnostic::error(message),
+            })
         };
         Ok(Self {
             tag: Filter::of_tags(words(&value("test_tag_filters")?)),
@@ -50,18 +43,13 @@ impl Filters {
 
     /// Which filter keeps the test from running, if any.
     pub(super) fn reject(&self, test: &Rule) -> Option<String> {
-        let (size, timeout) = (test.size(), test.timeout());
-        let language = test
-            .kind()
-            .rsplit_once('_')
-            .map_or(test.kind(), |(language, _)| language);
+        let size = test.size();
+        let timeout = test.timeout();
+        let kind = test.kind();
+        let language = kind.rsplit_once('_').map_or(kind, |(start, _)| start);
         // Bazel lets these attributes pass for tags too.
-        let is_set = |name| {
-            matches!(
-                test.attr(name),
-                Some(AttrValue::Bool(true) | AttrValue::Int(1))
-            )
-        };
+        let truths = [AttrValue::Bool(true), AttrValue::Int(1)];
+        let is_set = |name| test.attr(name).is_some_and(|it| truths.contains(it));
         let flaky = if is_set("flaky") { "flaky" } else { "noflaky" };
         let local = if is_set("local") { "local" } else { "nolocal" };
         let tags: Vec<_> = test.tags().chain([size, timeout, flaky, local]).collect();

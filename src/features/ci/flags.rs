@@ -18,36 +18,31 @@ const FILTERS: [&str; 5] = [
     "test_lang_filters",
 ];
 
-/// The rc files that a build's startup options leave in force. Those of the machine and the user
-/// are not read.
+/// Reads the rc files of a build. Its startup options may add files or turn .bazelrc off, so these
+/// are not always `Workspace::rc`. The rc files of the machine and the user are not read.
 pub(super) fn rc_files(build: &Build, workspace: &Workspace) -> Result<Bazelrc> {
     let startup = Bazelrc::default().resolve("startup", &build.startup_flags, "")?;
     let mut files = Vec::new();
     if startup.switch("ignore_all_rc_files") != Some(true) {
-        files
-            .extend((startup.switch("workspace_rc") != Some(false)).then(|| ".bazelrc".to_owned()));
-        let named = startup
-            .all("bazelrc")
-            .filter_map(|flag| flag.value.as_deref());
+        if startup.switch("workspace_rc") != Some(false) {
+            files.push(".bazelrc".to_owned());
+        }
+        let named = startup.all("bazelrc").filter_map(|it| it.value.as_deref());
         for file in named.take_while(|file| *file != "/dev/null") {
             let file = fill(file)?;
             if !workspace.root.join(&file).is_file() {
-                return Err(Diagnostic::error(format!(
-                    "the rc file `{file}` of build `{}` does not exist",
-                    build.name
-                )));
+                let name = &build.name;
+                let message = format!("the rc file `{file}` of build `{name}` does not exist");
+                return Err(Diagnostic::error(message));
             }
             files.push(file);
         }
     }
     let read = |path: &str| {
-        Some(String::from_utf8_lossy(&std::fs::read(workspace.root.join(path)).ok()?).into_owned())
+        Some(String::from_utf8_lossy(&workspace.main.tree.read(path).ok()?).into_owned())
     };
-    Bazelrc::read(
-        &files.iter().map(String::as_str).collect::<Vec<_>>(),
-        &workspace.version.to_string(),
-        &read,
-    )
+    let files: Vec<_> = files.iter().map(String::as_str).collect();
+    Bazelrc::read(&files, &workspace.version.to_string(), &read)
 }
 
 /// What Bazel would make of the build's main command on this machine.
@@ -61,20 +56,17 @@ pub(crate) fn check(survey: &Survey, workspace: &Workspace) -> Vec<Diagnostic> {
     let has_several_repos = builds.has_several_repos();
     let mut findings = Vec::new();
     for build in survey.all() {
-        let found = match rc_files(build, workspace)
-            .and_then(|rc| surprises(build, &rc, has_several_repos))
-        {
+        let rc = rc_files(build, workspace);
+        let found = match rc.and_then(|rc| surprises(build, &rc, has_several_repos)) {
             Ok(found) => found,
             // A plain step may use an rc file that an earlier one writes.
             Err(_) if build.is_plain() => continue,
             Err(error) => vec![error],
         };
-        for finding in found {
-            let finding = if finding.location().is_some() {
-                finding
-            } else {
-                finding.at(builds.place_of(build))
-            };
+        for mut finding in found {
+            if finding.location().is_none() {
+                finding = finding.at(builds.place_of(build));
+            }
             let is_known = |known: &Diagnostic| {
                 *known == finding
                     || (build.is_plain()
@@ -89,30 +81,25 @@ pub(crate) fn check(survey: &Survey, workspace: &Workspace) -> Vec<Diagnostic> {
     findings
 }
 
-/// Filters do not add up: Bazel keeps only the last of each kind.
+/// The items of a flag whose value is a comma-separated list.
+fn items(flag: &Flag) -> impl Iterator<Item = &str> {
+    flag.value.iter().flat_map(|value| value.split(','))
+}
+
+/// Warns of filters that a later one cancels. Bazel keeps only the last filter of each kind.
 fn cancelled_filters(build: &Build, invocation: &Invocation) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
     for name in FILTERS {
         let Some(winner) = invocation.last(name).filter(|_| !build.is_partial()) else {
             continue;
         };
-        let words = |flag: &Flag| {
-            flag.value
-                .iter()
-                .flat_map(|it| it.split(','))
-                .filter(|it| !it.is_empty())
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
+        let kept: Vec<_> = items(winner).filter(|it| !it.is_empty()).collect();
+        // An empty filter, or the opposite of a word, is meant to undo the earlier word.
+        let is_cancelled = |word: &&str| {
+            let is_same = |it: &&str| it.trim_start_matches('-') == word.trim_start_matches('-');
+            !word.is_empty() && !kept.is_empty() && !kept.iter().any(is_same)
         };
-        let kept = words(winner);
-        // An empty filter, or the opposite of a word, is meant to undo it.
-        let is_lost = |word: &String| {
-            !kept.is_empty()
-                && !kept
-                    .iter()
-                    .any(|it| it.trim_start_matches('-') == word.trim_start_matches('-'))
-        };
-        // `surprises` speaks of the lists that a build declares.
+        // A config that overrides a build's own list is reported by `surprises`.
         let is_declared = |flag: &Flag| {
             !build.is_plain()
                 && flag.config.is_none()
@@ -120,15 +107,16 @@ fn cancelled_filters(build: &Build, invocation: &Invocation) -> Vec<Diagnostic> 
                 && winner.config.is_some()
         };
         for earlier in invocation.all(name).filter(|flag| !is_declared(flag)) {
-            let lost: Vec<_> = words(earlier).into_iter().filter(is_lost).collect();
-            if !lost.is_empty() {
-                let (lost, kept) = (lost.join(","), kept.join(","));
+            let cancelled: Vec<_> = items(earlier).filter(is_cancelled).collect();
+            if !cancelled.is_empty() {
+                let cancelled = cancelled.join(",");
+                let kept = kept.join(",");
                 let warning = Diagnostic::warning(format!(
-                    "in build `{}`, `--{name}={kept}` cancels the earlier `{lost}`",
+                    "in build `{}`, `--{name}={kept}` cancels the earlier `{cancelled}`",
                     build.name
                 ))
                 .help(format!(
-                    "Bazel keeps only the last; if both are meant, write `--{name}={lost},{kept}`"
+                    "Bazel keeps only the last; if both are meant, write `--{name}={cancelled},{kept}`"
                 ));
                 findings.push(winner.blame(warning.found_by("filters-overridden")));
             }
@@ -151,15 +139,8 @@ fn surprises(build: &Build, rc: &Bazelrc, has_several_repos: bool) -> Result<Vec
         let Some(winner) = main.last(flag) else {
             continue;
         };
-        let tags: BTreeSet<_> = winner
-            .value
-            .iter()
-            .flat_map(|value| value.split(','))
-            .collect();
-        let standing = main
-            .all(flag)
-            .take_while(|flag| flag.is_from_a_file())
-            .last();
+        let tags: BTreeSet<_> = items(winner).collect();
+        let standing = main.all(flag).take_while(|it| it.is_from_a_file()).last();
         if let Some(config) = &winner.config {
             if !declared.is_empty() && tags != declared.iter().map(String::as_str).collect() {
                 let warning = Diagnostic::warning(format!(
@@ -189,18 +170,14 @@ fn surprises(build: &Build, rc: &Bazelrc, has_several_repos: bool) -> Result<Vec
     } else if main.undefined_configs.is_empty() && build.prefetch {
         let prefetch = rc.resolve("build", &build.arguments(), std::env::consts::OS)?;
         let help = "the prefetch is a `bazel build`: define the config for `build` too, or set `prefetch = False`";
-        prefetch
-            .undefined_configs
-            .into_iter()
-            .map(|warning| warning.into_error().help(help))
-            .collect()
+        let warnings = prefetch.undefined_configs.into_iter();
+        warnings.map(|it| it.into_error().help(help)).collect()
     } else {
         main.undefined_configs
     };
-    findings.extend(undefined.into_iter().map(|error| {
-        error
-            .context(format_args!("build `{name}`"))
-            .found_by("undefined-config")
-    }));
+    for error in undefined {
+        let error = error.context(format_args!("build `{name}`"));
+        findings.push(error.found_by("undefined-config"));
+    }
     Ok(findings)
 }

@@ -30,11 +30,8 @@ pub(crate) const FILE: &str = "ci.bzl";
 pub(crate) fn load(graph: &Graph, file: &str) -> Result<Builds> {
     let repo = &graph.workspace.main;
     if repo.tree.kind(file) != Some(Kind::File) {
-        return Err(
-            Diagnostic::error(format!("the workspace has no `{file}`")).help(
-                "write one that sets `BUILDS = [ci_build(...)]`, or name another with `--file`",
-            ),
-        );
+        let help = "write one that sets `BUILDS = [ci_build(...)]`, or name another with `--file`";
+        return Err(Diagnostic::error(format!("the workspace has no `{file}`")).help(help));
     }
     let text = String::from_utf8_lossy(&repo.read(file)?).into_owned();
     Builds::new(graph.interpreter.global(file, "BUILDS")?, file, text)

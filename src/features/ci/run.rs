@@ -14,9 +14,9 @@ use crate::base::diagnostic::{Diagnostic, Result};
 
 /// Bazel's status for a command line that it does not understand.
 const BAD_COMMAND_LINE: u8 = 2;
-/// Its status for a build that passed, and had no test.
+/// Bazel's status for a `bazel test` that built everything, but found no test.
 const NO_TEST: u8 = 4;
-/// Folders of CI services that hold the other checkouts, which a container needs too.
+/// Variables that name the folder of a CI service's checkouts, which a container needs too.
 const MOUNTED_VARIABLES: [&str; 2] = ["GITHUB_WORKSPACE", "KOKORO_ARTIFACTS_DIR"];
 
 /// The program that runs containers, and the user's own arguments for its `run`.
@@ -40,7 +40,7 @@ pub(crate) enum Event {
 pub(crate) struct Plan<'a> {
     root: &'a Utf8Path,
     steps: Vec<Step>,
-    /// Runs last, however the steps end.
+    /// The command that runs last, however the steps end.
     cleanup: Option<Vec<String>>,
     may_find_no_test: bool,
 }
@@ -54,45 +54,27 @@ impl<'a> Plan<'a> {
         engine: Option<&Engine>,
     ) -> Result<Self> {
         let written = build.steps(bazel);
-        let filled = |step: &Step| {
-            Ok(Step {
-                stage: step.stage,
-                argv: step
-                    .argv
-                    .iter()
-                    .map(|word| fill(word))
-                    .collect::<Result<_>>()?,
-            })
-        };
+        let mut steps = written.clone();
+        for word in steps.iter_mut().flat_map(|step| &mut step.argv) {
+            *word = fill(word)?;
+        }
         let mut plan = Self {
             root,
-            steps: written.iter().map(filled).collect::<Result<_>>()?,
+            steps,
             cleanup: None,
             may_find_no_test: build.may_find_no_test,
         };
         if let Some(engine) = engine {
-            let missing = || {
-                Diagnostic::error(format!(
-                    "build `{}` declares no `container` to run in",
-                    build.name
-                ))
+            let Some(image) = &build.container else {
+                let message = format!("build `{}` declares no `container` to run in", build.name);
+                return Err(Diagnostic::error(message));
             };
-            let used = written
-                .iter()
-                .flat_map(|step| &step.argv)
-                .flat_map(|word| pieces(word));
-            let names = used.filter_map(|piece| {
-                if let Piece::Variable(name) = piece {
-                    Some(name)
-                } else {
-                    None
-                }
+            let words = written.iter().flat_map(|step| &step.argv);
+            let names = words.flat_map(|it| pieces(it)).filter_map(|it| match it {
+                Piece::Variable(name) => Some(name),
+                Piece::Text(_) => None,
             });
-            plan.contain(
-                engine,
-                build.container.as_deref().ok_or_else(missing)?,
-                &names.collect(),
-            )?;
+            plan.contain(engine, image, &names.collect())?;
         }
         Ok(plan)
     }
@@ -101,53 +83,34 @@ impl<'a> Plan<'a> {
     /// fetches.
     fn contain(&mut self, engine: &Engine, image: &str, variables: &BTreeSet<&str>) -> Result<()> {
         let name = format!("bzlgen-ci-{}", std::process::id());
-        let command = |words: &[&str]| {
-            [engine.program]
-                .iter()
-                .chain(words)
-                .map(|&word| word.to_owned())
-                .collect()
+        let command = |words: &[&str]| -> Vec<String> {
+            let words = [engine.program].into_iter().chain(words.iter().copied());
+            words.map(str::to_owned).collect()
         };
         for step in &mut self.steps {
             step.argv = [command(&["exec", &name]), std::mem::take(&mut step.argv)].concat();
         }
         let mut folders = BTreeSet::from([self.root.to_string()]);
-        for variable in MOUNTED_VARIABLES
-            .iter()
-            .filter(|variable| variables.contains(*variable))
-        {
-            folders.insert(fill(&format!("${variable}"))?);
+        for variable in MOUNTED_VARIABLES {
+            if variables.contains(variable) {
+                folders.insert(fill(&format!("${variable}"))?);
+            }
         }
-        let mut start: Vec<String> =
-            command(&["run", "--detach", "--rm", "--init", "--name", &name]);
-        start.extend(
-            folders
-                .iter()
-                .map(|folder| format!("--volume={folder}:{folder}")),
-        );
+        let mut start = command(&["run", "--detach", "--rm", "--init", "--name", &name]);
+        start.extend(folders.iter().map(|it| format!("--volume={it}:{it}")));
         start.push(format!("--workdir={}", self.root));
         start.extend(variables.iter().map(|variable| format!("--env={variable}")));
         start.extend(engine.arguments.iter().cloned());
         start.extend(["--entrypoint=tail", image, "-f", "/dev/null"].map(str::to_owned));
-        self.steps.insert(
-            0,
-            Step {
-                stage: Stage::Setup,
-                argv: start,
-            },
-        );
+        self.steps.insert(0, Step::setup(start));
         self.cleanup = Some(command(&["rm", "--force", &name]));
         Ok(())
     }
 
     /// The commands as shell lines.
     pub(crate) fn script(&self) -> Result<String> {
-        self.steps
-            .iter()
-            .map(|step| &step.argv)
-            .chain(&self.cleanup)
-            .map(|argv| Ok(line(argv)? + "\n"))
-            .collect()
+        let commands = self.steps.iter().map(|it| &it.argv).chain(&self.cleanup);
+        commands.map(|argv| Ok(line(argv)? + "\n")).collect()
     }
 
     /// Runs the steps until one fails, and returns its exit status.
@@ -184,9 +147,8 @@ impl Runner<'_> {
             let problem = match ending {
                 Ending::Exited(0) => continue,
                 Ending::Exited(NO_TEST) if step.stage == Stage::Build && plan.may_find_no_test => {
-                    (self.notify)(Event::Problem(Diagnostic::warning(
-                        "Bazel found no test to run among the affected targets",
-                    )));
+                    let message = "Bazel found no test to run among the affected targets";
+                    (self.notify)(Event::Problem(Diagnostic::warning(message)));
                     continue;
                 }
                 Ending::Exited(BAD_COMMAND_LINE) if step.stage == Stage::Profile => {
@@ -229,9 +191,8 @@ impl Runner<'_> {
     fn command(&mut self, argv: &[String]) -> Result<Ending> {
         (self.notify)(Event::Started(line(argv)?));
         let mut command = Command::new(&argv[0]);
-        let ending = self
-            .supervisor
-            .run(command.args(&argv[1..]).current_dir(self.root));
+        command.args(&argv[1..]).current_dir(self.root);
+        let ending = self.supervisor.run(&mut command);
         ending.map_err(|error| Diagnostic::error(format!("cannot run `{}`: {error}", argv[0])))
     }
 }

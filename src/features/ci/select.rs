@@ -22,9 +22,8 @@ pub(crate) struct Request {
     filters: Filters,
     /// How to open the workspace, if the build's flags change what is loaded.
     pub(super) options: Option<Options>,
-    undefined_configs: Vec<Diagnostic>,
     depends_on_host: bool,
-    /// An rc file adds patterns, which no command line can take away.
+    /// Whether an rc file adds patterns, which no command line can take away.
     pub(super) has_rc_patterns: bool,
     pub(super) invocation: Invocation,
     pub(super) rc_files: Vec<String>,
@@ -46,12 +45,6 @@ impl Request {
             patterns: patterns(&invocation, workspace, build.folder())?,
             depends_on_host: !HOSTS.into_iter().all(agrees),
             options: workspace.options_for(&invocation),
-            undefined_configs: invocation
-                .undefined_configs
-                .iter()
-                .cloned()
-                .map(Diagnostic::into_error)
-                .collect(),
             filters,
             has_rc_patterns: invocation.patterns != build.target_patterns,
             rc_files: rc.files.clone(),
@@ -68,9 +61,9 @@ impl Request {
 
     pub(super) fn select_in(&self, graph: &Graph) -> Result<Selection> {
         let mut selection = graph.tests(&self.patterns)?;
-        selection
-            .failures
-            .splice(..0, self.undefined_configs.iter().cloned());
+        let undefined = self.invocation.undefined_configs.iter().cloned();
+        let errors = undefined.map(Diagnostic::into_error);
+        selection.failures.splice(..0, errors);
         if self.depends_on_host {
             let host = std::env::consts::OS;
             let message =
@@ -91,29 +84,20 @@ impl Request {
 }
 
 fn patterns(invocation: &Invocation, workspace: &Workspace, folder: &str) -> Result<Vec<Pattern>> {
-    let mut texts = invocation
-        .patterns
-        .iter()
-        .map(|text| fill(text))
-        .collect::<Result<Vec<_>>>()?;
-    let pattern_file = invocation
-        .value("target_pattern_file")
-        .filter(|file| !file.is_empty());
-    if let Some(file) = pattern_file {
+    let filled = invocation.patterns.iter().map(|text| fill(text));
+    let mut texts = filled.collect::<Result<Vec<_>>>()?;
+    let pattern_file = invocation.value("target_pattern_file");
+    if let Some(file) = pattern_file.filter(|file| !file.is_empty()) {
         if !texts.is_empty() {
             return Err(Diagnostic::error(
                 "Bazel takes either target patterns or `--target_pattern_file`, not both",
             ));
         }
         let text = files::read_text(&workspace.root.join(fill(file)?))?;
-        let lines = text
-            .lines()
-            .filter_map(|line| line.split('#').next())
-            .map(str::trim);
-        texts.extend(lines.filter(|line| !line.is_empty()).map(str::to_owned));
+        let lines = text.lines().filter_map(|line| line.split('#').next());
+        let lines = lines.map(str::trim).filter(|line| !line.is_empty());
+        texts.extend(lines.map(str::to_owned));
     }
-    texts
-        .iter()
-        .map(|text| workspace.pattern(text, folder))
-        .collect()
+    let parse = |text: &String| workspace.pattern(text, folder);
+    texts.iter().map(parse).collect()
 }

@@ -20,10 +20,19 @@ pub(super) enum Stage {
     Profile,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Step {
     pub(super) stage: Stage,
     pub(super) argv: Vec<String>,
+}
+
+impl Step {
+    pub(super) fn setup(argv: Vec<String>) -> Self {
+        Self {
+            stage: Stage::Setup,
+            argv,
+        }
+    }
 }
 
 /// The Bazel that commands are written for.
@@ -65,7 +74,7 @@ impl Format {
 }
 
 impl Build {
-    /// What follows the subcommand. The order is XLA's, so its configs win over its tag filters.
+    /// The words after the subcommand. The order is XLA's, so a build's configs win over its tag filters.
     pub(super) fn arguments(&self) -> Vec<String> {
         match &self.plain {
             Some(plain) => plain.arguments.clone(),
@@ -75,11 +84,10 @@ impl Build {
 
     /// The prefetch is a `bazel build`, which refuses the flags that only `test` has.
     fn prefetch_arguments(&self) -> Vec<String> {
-        let (mut flags, mut given) = (Vec::new(), self.flags.iter());
+        let mut flags = Vec::new();
+        let mut given = self.flags.iter();
         while let Some(word) = given.next() {
-            let name = word
-                .strip_prefix("--")
-                .map(|flag| flag.split('=').next().unwrap_or(flag));
+            let name = word.strip_prefix("--").and_then(|it| it.split('=').next());
             let has_next_word = !word.contains('=') && name.and_then(takes_a_value) == Some(true);
             let value = has_next_word.then(|| given.next()).flatten();
             if !name.is_some_and(is_only_for_tests) {
@@ -95,11 +103,7 @@ impl Build {
             format!("--build_tag_filters={}", self.build_tag_filters.join(",")),
             format!("--test_tag_filters={}", self.test_tag_filters.join(",")),
         ];
-        words.extend(
-            self.configs
-                .iter()
-                .map(|config| format!("--config={config}")),
-        );
+        words.extend(self.configs.iter().map(|it| format!("--config={it}")));
         words.extend(flags);
         words.push("--".to_owned());
         words.extend(self.target_patterns.iter().cloned());
@@ -108,41 +112,22 @@ impl Build {
 
     pub(super) fn steps(&self, bazel: &Bazel) -> Vec<Step> {
         let step = |stage, subcommand: &str, arguments: Vec<String>| {
-            let argv = [
-                vec![bazel.program.to_owned()],
-                self.startup_flags.clone(),
-                vec![subcommand.into()],
-                arguments,
-            ];
-            Step {
-                stage,
-                argv: argv.concat(),
-            }
+            let mut argv = vec![bazel.program.to_owned()];
+            argv.extend_from_slice(&self.startup_flags);
+            argv.push(subcommand.to_owned());
+            argv.extend(arguments);
+            Step { stage, argv }
         };
-        let mut steps: Vec<_> = self
-            .setup_commands
-            .iter()
-            .map(|argv| Step {
-                stage: Stage::Setup,
-                argv: argv.clone(),
-            })
-            .collect();
+        let setup = self.setup_commands.iter().cloned();
+        let mut steps: Vec<_> = setup.map(Step::setup).collect();
         if self.prefetch {
             steps.push(step(Stage::Prefetch, "build", self.prefetch_arguments()));
         }
         steps.push(step(Stage::Build, &self.subcommand, self.arguments()));
-        let profile = self
-            .flags
-            .iter()
-            .rev()
-            .find_map(|flag| flag.strip_prefix("--profile="));
-        if let Some(profile) = profile.filter(|path| bazel.has_analyze_profile && !path.is_empty())
-        {
-            steps.push(step(
-                Stage::Profile,
-                "analyze-profile",
-                vec![profile.to_owned()],
-            ));
+        let mut flags = self.flags.iter().rev();
+        let profile = flags.find_map(|flag| flag.strip_prefix("--profile="));
+        if let Some(path) = profile.filter(|path| bazel.has_analyze_profile && !path.is_empty()) {
+            steps.push(step(Stage::Profile, "analyze-profile", vec![path.into()]));
         }
         steps
     }
@@ -151,19 +136,14 @@ impl Build {
 /// The builds' commands. Variables stay as written, so the text is the same on every machine.
 pub(crate) fn render(builds: &[&Build], bazel: &Bazel, format: Format) -> Result<String> {
     let entry = |build: &&Build| json!({"name": build.name, "commands": build.steps(bazel)});
+    let entries = builds.iter().map(entry);
     match format {
         Format::Shell => {
             let scripts: Result<Vec<_>> = builds.iter().map(|build| script(build, bazel)).collect();
             Ok(scripts?.join("\n"))
         }
-        Format::Json => Ok(format!(
-            "{:#}\n",
-            builds.iter().map(entry).collect::<serde_json::Value>()
-        )),
-        Format::Jsonl => Ok(builds
-            .iter()
-            .map(|build| entry(build).to_string() + "\n")
-            .collect()),
+        Format::Json => Ok(format!("{:#}\n", entries.collect::<serde_json::Value>())),
+        Format::Jsonl => Ok(entries.map(|entry| entry.to_string() + "\n").collect()),
         Format::Golden => {
             let mut sorted = builds.to_vec();
             sorted.sort_by_key(|build| canonical(&build.name));
@@ -189,10 +169,8 @@ fn golden(build: &Build, bazel: &Bazel) -> String {
 fn script(build: &Build, bazel: &Bazel) -> Result<String> {
     let mut text = format!("# {}\n", build.name);
     for step in build.steps(bazel) {
-        text += &format!(
-            "{}\n",
-            shell_line(step.argv.iter().map(|word| pieces(word)))?
-        );
+        text += &shell_line(step.argv.iter().map(|word| pieces(word)))?;
+        text.push('\n');
     }
     Ok(text)
 }
@@ -211,9 +189,8 @@ pub(super) fn shell_line<'a>(words: impl Iterator<Item = Vec<Piece<'a>>>) -> Res
                 Ok(text.to_owned())
             }
             Piece::Text(text) => shlex::try_quote(text).map(String::from).map_err(|_| {
-                Diagnostic::error(format!(
-                    "{text:?} holds a NUL, which no command can be given"
-                ))
+                let message = format!("{text:?} holds a NUL, which no command can be given");
+                Diagnostic::error(message)
             }),
         };
         line.push(word.iter().map(quote).collect::<Result<String>>()?);

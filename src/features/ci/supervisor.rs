@@ -14,15 +14,13 @@ pub(super) enum Ending {
 }
 
 impl Ending {
-    /// As a shell reports it. An interrupted build never counts as passed.
+    /// The exit status as a shell reports it. An interrupted build never counts as passed.
     pub(super) fn status(self) -> u8 {
         match self {
-            Self::Exited(status)
-            | Self::Signalled {
-                status: Some(status @ 1..),
-                ..
-            } => status,
-            Self::Signalled { signal, .. } => 128 | signal,
+            Self::Exited(status) => status,
+            Self::Signalled { signal, status } => {
+                status.filter(|it| *it != 0).unwrap_or(128 | signal)
+            }
         }
     }
 }
@@ -48,17 +46,17 @@ mod platform {
     /// Linux's `si_code` for a signal that no process sent.
     const SENT_BY_KERNEL: i32 = 0x80;
 
-    pub(in crate::features::ci) struct Supervisor(SignalsInfo<WithRawSiginfo>);
+    pub(crate) struct Supervisor(SignalsInfo<WithRawSiginfo>);
 
     impl Supervisor {
-        pub(in crate::features::ci) fn new() -> Result<Self> {
+        pub(crate) fn new() -> Result<Self> {
             let signals = SignalsInfo::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGCHLD]);
             signals
                 .map(Self)
                 .map_err(|error| Diagnostic::error(format!("cannot watch for signals: {error}")))
         }
 
-        pub(in crate::features::ci) fn run(&mut self, command: &mut Command) -> io::Result<Ending> {
+        pub(crate) fn run(&mut self, command: &mut Command) -> io::Result<Ending> {
             let mut child = command.spawn()?;
             let mut received = None;
             loop {
@@ -80,21 +78,17 @@ mod platform {
                 }
                 if let Some(exit) = child.try_wait()? {
                     let status = exit.code().map(byte);
-                    return Ok(
-                        match received.or(exit.signal()).or_else(|| self.pending()) {
-                            Some(signal) => Ending::Signalled {
-                                signal: byte(signal),
-                                status,
-                            },
-                            None => Ending::Exited(status.unwrap_or(1)),
-                        },
-                    );
+                    let signal = received.or(exit.signal()).or_else(|| self.pending());
+                    return Ok(match signal.map(byte) {
+                        Some(signal) => Ending::Signalled { signal, status },
+                        None => Ending::Exited(status.unwrap_or(1)),
+                    });
                 }
             }
         }
 
         /// Sleeps, unless a signal cuts it short.
-        pub(in crate::features::ci) fn pause(&mut self, delay: Duration) -> Option<Ending> {
+        pub(crate) fn pause(&mut self, delay: Duration) -> Option<Ending> {
             let start = Instant::now();
             while start.elapsed() < delay {
                 thread::sleep(Duration::from_millis(50));
@@ -109,10 +103,8 @@ mod platform {
         }
 
         fn pending(&mut self) -> Option<i32> {
-            self.0
-                .pending()
-                .map(|signal| signal.si_signo)
-                .find(|signal| *signal != SIGCHLD)
+            let mut signals = self.0.pending().map(|signal| signal.si_signo);
+            signals.find(|signal| *signal != SIGCHLD)
         }
     }
 }
@@ -126,21 +118,18 @@ mod platform {
     use super::{Ending, byte};
     use crate::base::diagnostic::Result;
 
-    pub(in crate::features::ci) struct Supervisor;
+    pub(crate) struct Supervisor;
 
     impl Supervisor {
-        pub(in crate::features::ci) fn new() -> Result<Self> {
+        pub(crate) fn new() -> Result<Self> {
             Ok(Self)
         }
 
-        pub(in crate::features::ci) fn run(
-            &mut self,
-            command: &mut Command,
-        ) -> std::io::Result<Ending> {
+        pub(crate) fn run(&mut self, command: &mut Command) -> std::io::Result<Ending> {
             Ok(Ending::Exited(command.status()?.code().map_or(1, byte)))
         }
 
-        pub(in crate::features::ci) fn pause(&mut self, delay: Duration) -> Option<Ending> {
+        pub(crate) fn pause(&mut self, delay: Duration) -> Option<Ending> {
             std::thread::sleep(delay);
             None
         }

@@ -3,13 +3,14 @@
 use super::builds::{Build, Builds};
 use super::workflow::{self, BazelCall, UNKNOWN};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::files::text_of;
 use crate::base::label::join;
 use crate::base::tree::Kind;
 use crate::model::takes_a_value;
 use crate::workspace::Workspace;
 
 pub(crate) const WORKFLOWS: &str = ".github/workflows";
-/// What other CI services read.
+/// The files and folders that set up other CI services.
 const OTHER_SERVICES: [&str; 12] = [
     ".aspect/workflows",
     ".bazelci",
@@ -26,12 +27,13 @@ const OTHER_SERVICES: [&str; 12] = [
 ];
 
 pub(crate) struct Survey {
-    /// The declared ones. There are none without a ci.bzl.
+    /// The builds that ci.bzl declares. There are none without that file.
     pub(crate) builds: Builds,
+    /// The builds that workflows run as plain `bazel` commands.
     pub(crate) plain: Vec<Build>,
-    /// Faults of the workflows.
+    /// The faults that were found in the workflows.
     pub(crate) findings: Vec<Diagnostic>,
-    /// Why CI may run tests beyond these builds.
+    /// The reasons why CI may run tests beyond these builds.
     pub(crate) gaps: Vec<String>,
 }
 
@@ -40,7 +42,7 @@ pub(crate) fn workflow_files(workspace: &Workspace) -> Result<Vec<(String, Strin
     let entries = workspace.main.tree.list(WORKFLOWS).unwrap_or_default();
     let paths = entries.iter().map(|entry| join(WORKFLOWS, &entry.name));
     let read = |path: String| {
-        let text = crate::base::files::text_of(&workspace.main.read(&path)?);
+        let text = text_of(&workspace.main.read(&path)?);
         Ok((path, text))
     };
     paths
@@ -50,56 +52,43 @@ pub(crate) fn workflow_files(workspace: &Workspace) -> Result<Vec<(String, Strin
 }
 
 impl Survey {
-    /// The builds of `groups` must each have a job.
+    /// Reads the workflows. If `groups` is given, each build in them must have a job.
     pub(crate) fn new(
         builds: Builds,
         groups: Option<&[String]>,
         workflows: &[(String, String)],
         workspace: &Workspace,
     ) -> Result<Self> {
-        let expected = groups
-            .map(|groups| builds.in_groups(groups))
-            .transpose()?
-            .unwrap_or_default();
-        let reading = workflow::check(&builds, &expected, workflows);
-        let (tree, mut gaps) = (&workspace.main.tree, reading.gaps);
-        let runs_bazel = |path: &String| {
-            let files = [
-                path.clone(),
-                join(path, "action.yml"),
-                join(path, "action.yaml"),
-            ];
-            files.iter().any(|file| {
-                !file.contains("bazelrc")
-                    && tree
-                        .read(file)
-                        .is_ok_and(|text| mentions_tests(&String::from_utf8_lossy(&text)))
-            })
+        let expected = match groups {
+            Some(groups) => builds.in_groups(groups)?,
+            None => Vec::new(),
         };
-        gaps.extend(
-            reading
-                .programs
-                .into_iter()
-                .filter(runs_bazel)
-                .map(|path| format!("a step runs `{path}`")),
-        );
+        let reading = workflow::check(&builds, &expected, workflows);
+        let tree = &workspace.main.tree;
+        let mut gaps = reading.gaps;
+        let runs_tests = |file: &String| {
+            !file.contains("bazelrc")
+                && tree
+                    .read(file)
+                    .is_ok_and(|it| mentions_tests(&text_of(&it)))
+        };
+        for path in &reading.programs {
+            let files = ["", "action.yml", "action.yaml"].map(|name| join(path, name));
+            if files.iter().any(runs_tests) {
+                gaps.push(format!("a step runs `{path}`"));
+            }
+        }
         let mut plain = Vec::<Build>::new();
         for call in reading.calls {
-            let mut around = call
-                .folder
-                .match_indices('/')
-                .map(|(end, _)| &call.folder[..end])
-                .chain([&*call.folder]);
+            // A command that runs within another repository builds nothing of this one.
+            let ends = call.folder.match_indices('/').map(|(end, _)| end);
+            let mut around = ends.map(|end| &call.folder[..end]).chain([&*call.folder]);
             if around.any(|folder| workspace.main.holds_repo_at(folder)) {
                 continue;
             }
-            // A checkout's own path is no folder of it.
-            let folder = if tree.kind(&call.folder) == Some(Kind::Folder) {
-                call.folder.clone()
-            } else {
-                String::new()
-            };
-            let build = plain_build(&call, folder);
+            // A working directory that does not exist here is taken for the path of the checkout.
+            let exists = tree.kind(&call.folder) == Some(Kind::Folder);
+            let build = plain_build(&call, if exists { &call.folder } else { "" });
             if !plain.iter().any(|known| known.is_like(&build)) {
                 plain.push(build);
             }
@@ -125,14 +114,15 @@ fn mentions_tests(text: &str) -> bool {
     text.to_lowercase().contains("bazel") && (text.contains("test") || text.contains("coverage"))
 }
 
-/// Leaves out the words that are known only when the step runs.
-fn plain_build(call: &BazelCall, folder: String) -> Build {
+/// The build for a `bazel` command, without the words that are known only when its step runs.
+fn plain_build(call: &BazelCall, folder: &str) -> Build {
     let selects = |flag: &str| {
         ["filter", "config", "target_pattern_file"]
             .iter()
             .any(|part| flag.contains(part))
     };
-    let (mut words, mut is_partial) = (Vec::<String>::new(), false);
+    let mut words = Vec::<String>::new();
+    let mut is_partial = false;
     for word in &call.arguments {
         if !word.contains(UNKNOWN) {
             words.push(word.clone());
@@ -146,20 +136,10 @@ fn plain_build(call: &BazelCall, folder: String) -> Build {
                 .is_none_or(|(flag, _)| flag.contains(UNKNOWN) || selects(flag));
         }
     }
-    let startup = call
-        .startup
-        .iter()
-        .filter(|word| !word.contains(UNKNOWN))
-        .cloned()
-        .collect();
-    let name = format!(
-        "{}:{}",
-        call.place.file.rsplit('/').next().unwrap_or_default(),
-        call.place.line
-    );
-    Build::plain(name, startup, &call.subcommand, words).written_at(
-        call.place.clone(),
-        folder,
-        is_partial,
-    )
+    let mut startup = call.startup.clone();
+    startup.retain(|word| !word.contains(UNKNOWN));
+    let file = call.place.file.rsplit('/').next().unwrap_or_default();
+    let name = format!("{file}:{}", call.place.line);
+    let build = Build::plain(name, startup, &call.subcommand, words);
+    build.written_at(call.place.clone(), folder.to_owned(), is_partial)
 }

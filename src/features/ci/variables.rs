@@ -11,7 +11,8 @@ pub(super) enum Piece<'a> {
 /// Splits a word at each `$NAME` and `${name}`; a second `$` before one keeps it as text. Any other
 /// `$` is text too, so that `$x`, `$1` and `$(location)` reach the program that they are meant for.
 pub(super) fn pieces(word: &str) -> Vec<Piece<'_>> {
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
     for (at, _) in word.match_indices('$') {
         let Some((name, length)) = variable(&word[at + 1..]) else {
             continue;
@@ -36,10 +37,8 @@ pub(super) fn pieces(word: &str) -> Vec<Piece<'_>> {
 fn variable(text: &str) -> Option<(&str, usize)> {
     let braced = text.strip_prefix('{');
     let rest = braced.unwrap_or(text);
-    let (name, after) = rest.split_at(
-        rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .unwrap_or(rest.len()),
-    );
+    let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let (name, after) = rest.split_at(end.unwrap_or(rest.len()));
     if !name.starts_with(|c: char| !c.is_ascii_digit()) {
         None
     } else if braced.is_some() {
@@ -54,10 +53,8 @@ pub(super) fn escaped(text: &str) -> String {
     let double = |piece: &str| if variable(piece).is_some() { "$$" } else { "$" };
     let mut pieces = text.split('$');
     let first = pieces.next().unwrap_or_default();
-    [first]
-        .into_iter()
-        .chain(pieces.flat_map(|piece| [double(piece), piece]))
-        .collect()
+    let rest = pieces.flat_map(|piece| [double(piece), piece]);
+    [first].into_iter().chain(rest).collect()
 }
 
 /// The word with this process's variables filled in. An unset one is an error, never an empty
@@ -66,9 +63,8 @@ pub(super) fn fill(word: &str) -> Result<String> {
     let text = |piece| match piece {
         Piece::Text(text) => Ok(text.to_owned()),
         Piece::Variable(name) => std::env::var(name).map_err(|error| {
-            Diagnostic::error(format!("`{word}` needs `{name}`: {error}")).help(format!(
-                "set it, or write `$${name}` to pass on the text `${name}`"
-            ))
+            let help = format!("set it, or write `$${name}` to pass on the text `${name}`");
+            Diagnostic::error(format!("`{word}` needs `{name}`: {error}")).help(help)
         }),
     };
     pieces(word).into_iter().map(text).collect()

@@ -6,8 +6,9 @@ use super::yaml::{Node, Value};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::features::ci::builds::Builds;
 
+/// GitHub's limit on the jobs of one matrix.
 const MOST_JOBS: usize = 256;
-/// `exclude` may bring a larger product down to that.
+/// The largest product that is expanded. It is above `MOST_JOBS` because `exclude` may shrink it.
 const MOST_COMBINATIONS: usize = 10_000;
 
 type Combination = Vec<(String, Node)>;
@@ -20,101 +21,83 @@ pub(super) fn combinations(
     builds: &Builds,
 ) -> Result<Vec<Node>> {
     let empty = |place: &Node| {
-        Diagnostic::error(format!(
-            "the matrix of job `{name}` is empty, so GitHub refuses the workflow"
-        ))
-        .found_by("empty-matrix")
-        .at(place.location())
+        let message =
+            format!("the matrix of job `{name}` is empty, so GitHub refuses the workflow");
+        let error = Diagnostic::error(message).found_by("empty-matrix");
+        error.at(place.location())
+    };
+    let too_large = |place: &Node, what: String| {
+        let error = Diagnostic::error(format!("the matrix of job `{name}` {what}"));
+        error.found_by("large-matrix").at(place.location())
     };
     if matrix.text().is_some() {
         return Ok(vec![matrix.with(Value::Unknown)]);
     }
-    let (mut product, mut include, mut exclude) = (vec![Combination::new()], None, None);
+    let mut product = vec![Combination::new()];
+    let mut include = matrix.with(Value::Null);
+    let mut exclude = matrix.with(Value::Null);
     for (key, written) in matrix.entries() {
         let values = computed(written, workflow, builds)?;
         match key.as_str() {
-            "include" => include = Some(values),
-            "exclude" => exclude = Some(values),
+            "include" => include = values,
+            "exclude" => exclude = values,
             _ if values.is_unknown() => product = extend(&product, key, &[values]),
             _ if values.items().is_empty() => return Err(empty(written)),
             _ => product = extend(&product, key, values.items()),
         }
         if product.len() > MOST_COMBINATIONS {
-            let message = format!(
-                "the matrix of job `{name}` has more than {MOST_COMBINATIONS} combinations"
-            );
-            return Err(Diagnostic::error(message)
-                .found_by("large-matrix")
-                .at(written.location()));
+            let what = format!("has more than {MOST_COMBINATIONS} combinations");
+            return Err(too_large(written, what));
         }
     }
     let as_node =
         |combination: &Combination| matrix.with(Value::Map(combination.as_slice().into()));
-    let excluded = exclude.as_ref().map(Node::items).unwrap_or_default();
+    let excluded = exclude.items();
     product
         .retain(|one| !one.is_empty() && !excluded.iter().any(|entry| as_node(one).covers(entry)));
-    if let Some(include) = include.as_ref().filter(|include| include.is_unknown()) {
-        return Ok(product
-            .iter()
-            .map(as_node)
-            .chain([include.clone()])
-            .collect());
+    if include.is_unknown() {
+        return Ok(product.iter().map(as_node).chain([include]).collect());
     }
-    let added = merge(
-        &mut product,
-        include.as_ref().map(Node::items).unwrap_or_default(),
-        matrix,
-    );
+    let added = merge(&mut product, include.items(), matrix);
     let all: Vec<_> = product.iter().map(as_node).chain(added).collect();
     if all.is_empty() {
-        Err(empty(include.as_ref().unwrap_or(matrix)))
+        Err(empty(&include))
     } else if all.len() > MOST_JOBS {
-        let message = format!(
-            "the matrix of job `{name}` makes {} jobs, and GitHub allows {MOST_JOBS}",
-            all.len()
-        );
-        Err(Diagnostic::error(message)
-            .found_by("large-matrix")
-            .at(matrix.location()))
+        let what = format!("makes {} jobs, and GitHub allows {MOST_JOBS}", all.len());
+        Err(too_large(matrix, what))
     } else {
         Ok(all)
     }
 }
 
-/// A matrix that another job computes fails the run when it is empty, unless a condition skips its job.
+/// Warns of a matrix that another job computes, unless a condition skips its job when it is empty.
+/// An empty matrix fails the run.
 pub(super) fn unguarded(
     name: &str,
     job: &Node,
     matrix: &Node,
     workflow: &Node,
 ) -> Option<Diagnostic> {
-    let has_axes = matrix
-        .entries()
+    let entries = matrix.entries();
+    let has_axes = entries
         .iter()
         .any(|(key, _)| key != "include" && key != "exclude");
-    let axes = matrix
-        .entries()
+    let axes = entries
         .iter()
         .filter(|(key, _)| key != "exclude" && (key != "include" || !has_axes));
-    let condition = job.get("if").and_then(Node::text).unwrap_or_default();
-    let (written, reference) = [matrix]
-        .into_iter()
-        .chain(axes.map(|(_, node)| node))
-        .find_map(|written| {
-            let reference = from_json(written.text()?).filter(|it| it.starts_with("needs."))?;
-            let outputs = reference.split_inclusive(".outputs").next()?;
-            let may_be_empty = printed(reference, workflow).is_none_or(|it| it.may_be_empty);
-            (may_be_empty && !condition.contains(outputs)).then_some((written, reference))
-        })?;
-    let warning = Diagnostic::warning(format!(
-        "the matrix of job `{name}` is computed, and the run fails if it is empty"
-    ));
-    Some(
-        warning
-            .found_by("empty-matrix")
-            .at(written.location())
-            .help(format!("guard the job, as with `if: {reference} != '[]'`")),
-    )
+    let mut parts = [matrix].into_iter().chain(axes.map(|(_, node)| node));
+    let condition = job.text_at("if").unwrap_or_default();
+    let (written, reference) = parts.find_map(|written| {
+        let reference = from_json(written.text()?).filter(|it| it.starts_with("needs."))?;
+        let outputs = reference.split_inclusive(".outputs").next()?;
+        let may_be_empty = printed(reference, workflow).is_none_or(|it| it.may_be_empty);
+        (may_be_empty && !condition.contains(outputs)).then_some((written, reference))
+    })?;
+    let message =
+        format!("the matrix of job `{name}` is computed, and the run fails if it is empty");
+    let help = format!("guard the job, as with `if: {reference} != '[]'`");
+    let warning = Diagnostic::warning(message).found_by("empty-matrix");
+    Some(warning.at(written.location()).help(help))
 }
 
 /// What is inside `${{ fromJSON(...) }}`.
@@ -125,7 +108,7 @@ fn from_json(text: &str) -> Option<&str> {
         .then(|| inner.trim())
 }
 
-/// What `bzlgen ci matrix` gives an output.
+/// The matrix that `bzlgen ci matrix` prints into an output of a job.
 struct Printed<'a> {
     groups: Vec<String>,
     script: &'a Node,
@@ -147,16 +130,15 @@ fn extend(product: &[Combination], key: &str, values: &[Node]) -> Vec<Combinatio
 fn merge(product: &mut [Combination], include: &[Node], matrix: &Node) -> Vec<Node> {
     let mut added = Vec::new();
     for entry in include {
-        let (axes, extras): (Vec<_>, Vec<_>) = entry
-            .entries()
-            .iter()
-            .partition(|(key, _)| matrix.get(key).is_some());
+        let entries = entry.entries().iter();
+        let (axes, extras): (Vec<_>, Vec<_>) = entries.partition(|it| matrix.get(&it.0).is_some());
         let mut fits_none = true;
         for one in product.iter_mut() {
-            if axes.iter().all(|(key, value)| {
+            let has = |key, value| {
                 one.iter()
                     .any(|(name, own)| name == key && own.covers(value))
-            }) {
+            };
+            if axes.iter().all(|(key, value)| has(key, value)) {
                 one.retain(|(name, _)| extras.iter().all(|(key, _)| key != name));
                 one.extend(extras.iter().copied().cloned());
                 fits_none = false;
@@ -176,36 +158,28 @@ fn computed(written: &Node, workflow: &Node, builds: &Builds) -> Result<Node> {
         return Ok(Context::default().evaluate(written));
     };
     let argument = from_json(text);
-    let json = match argument.and_then(|argument| printed(argument, workflow)) {
-        Some(Printed { groups, script, .. }) => Some(
-            builds
-                .in_groups(&groups)
-                .map(|chosen| Builds::matrix(&chosen))
-                .map_err(|error| {
-                    error
-                        .found_by("empty-matrix")
-                        .at(script.narrowed("--group", 0).location())
-                })?,
-        ),
-        None => {
-            argument.and_then(|argument| serde_json::from_str(argument.trim_matches('\'')).ok())
-        }
-    };
-    Ok(json.map_or_else(
-        || written.with(Value::Unknown),
-        |json| written.with_json(&json),
-    ))
+    if let Some(Printed { groups, script, .. }) = argument.and_then(|it| printed(it, workflow)) {
+        let chosen = builds.in_groups(&groups).map_err(|error| {
+            let place = script.narrowed("--group", 0).location();
+            error.found_by("empty-matrix").at(place)
+        })?;
+        return Ok(written.with_json(&Builds::matrix(&chosen)));
+    }
+    Ok(
+        match argument.map(|it| serde_json::from_str(it.trim_matches('\''))) {
+            Some(Ok(json)) => written.with_json(&json),
+            _ => written.with(Value::Unknown),
+        },
+    )
 }
 
 /// Traces `needs.JOB.outputs.NAME` to the `bzlgen ci matrix` behind it.
 fn printed<'a>(reference: &str, workflow: &'a Node) -> Option<Printed<'a>> {
     let (job, output) = reference.strip_prefix("needs.")?.split_once(".outputs.")?;
     let job = workflow.get("jobs")?.get(job)?;
-    let source = whole(job.get("outputs")?.get(output)?.text()?)?;
+    let source = whole(job.get("outputs")?.text_at(output)?)?;
     let (id, key) = source.strip_prefix("steps.")?.split_once(".outputs.")?;
-    let step = steps(job)
-        .into_iter()
-        .find(|step| step.get("id").and_then(Node::text) == Some(id))?;
+    let step = steps(job).find(|step| step.text_at("id") == Some(id))?;
     let script = step.get("run")?;
     let context = Context::default().within(workflow).within(job).within(step);
     let mut found = Vec::new();
@@ -214,7 +188,7 @@ fn printed<'a>(reference: &str, workflow: &'a Node) -> Option<Printed<'a>> {
             found.push(call);
         }
     }
-    // Of several, those on a line that sets this output; or else all, as the branches of an `if`.
+    // Prefer the calls on a line that sets this output. Otherwise all count, as branches of an `if`.
     let assignment = format!("{key}=");
     let sets_output = |call: &MatrixCall| {
         let mut words = call.line.split([' ', '"', '\'']);

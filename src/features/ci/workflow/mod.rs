@@ -29,36 +29,31 @@ const DEEPEST_CALL: usize = 10;
 pub(super) struct Reading {
     pub(super) findings: Vec<Diagnostic>,
     pub(super) calls: Vec<BazelCall>,
-    /// Paths that steps may run.
+    /// The paths of the scripts and local actions that steps may run.
     pub(super) programs: BTreeSet<String>,
-    /// What could not be followed.
+    /// Descriptions of the steps and jobs that could not be followed.
     pub(super) gaps: Vec<String>,
 }
 
 /// Checks `files`, each a name and its text. Every build of `expected` must have a job.
 pub(super) fn check(builds: &Builds, expected: &[&Build], files: &[(String, String)]) -> Reading {
-    let (mut workflows, mut findings) = (Vec::new(), Vec::new());
+    let mut workflows = Vec::new();
+    let mut reading = Reading::default();
     for (name, text) in files {
         match read(name, text) {
             Ok(workflow) => workflows.push(workflow),
-            Err(error) => findings.push(error),
+            Err(error) => {
+                reading.gaps.push(error.message().to_owned());
+                reading.findings.push(error);
+            }
         }
     }
-    let is_complete = findings.is_empty();
-    let gaps = findings
-        .iter()
-        .map(|error| error.message().to_owned())
-        .collect();
     let mut checker = Checker {
         builds,
         workflows: &workflows,
-        reading: Reading {
-            findings,
-            gaps,
-            ..Reading::default()
-        },
+        is_complete: reading.findings.is_empty(),
+        reading,
         run: BTreeSet::new(),
-        is_complete,
         calls: Vec::new(),
     };
     for workflow in &workflows {
@@ -68,14 +63,14 @@ pub(super) fn check(builds: &Builds, expected: &[&Build], files: &[(String, Stri
             checker.workflow(workflow, None);
         }
     }
-    checker.reading.findings.sort_by_key(|finding| {
-        finding
-            .location()
+    let findings = &mut checker.reading.findings;
+    findings.sort_by_key(|it| {
+        it.location()
             .map(|at| (at.file.clone(), at.line, at.column))
     });
     for build in expected
         .iter()
-        .filter(|build| !checker.run.contains(build.name.as_str()))
+        .filter(|it| !checker.run.contains(&*it.name))
     {
         let message = format!("no job runs build `{}`", build.name);
         let finding = if checker.is_complete {
@@ -84,11 +79,8 @@ pub(super) fn check(builds: &Builds, expected: &[&Build], files: &[(String, Stri
         } else {
             Diagnostic::warning(message).note("a job that could not be followed may run it")
         };
-        checker.reading.findings.push(
-            finding
-                .found_by("build-not-run")
-                .at(builds.place(&build.name)),
-        );
+        let place = builds.place(&build.name);
+        findings.push(finding.found_by("build-not-run").at(place));
     }
     checker.reading
 }
@@ -96,16 +88,14 @@ pub(super) fn check(builds: &Builds, expected: &[&Build], files: &[(String, Stri
 fn read(name: &str, text: &str) -> Result<Node> {
     let workflow = Node::parse(name, text)?;
     if jobs(&workflow).is_empty() {
-        return Err(
-            Diagnostic::error(format!("`{name}` is not a workflow: it has no `jobs`"))
-                .at(workflow.location()),
-        );
+        let message = format!("`{name}` is not a workflow: it has no `jobs`");
+        return Err(Diagnostic::error(message).at(workflow.location()));
     }
     Ok(workflow)
 }
 
 fn jobs(workflow: &Node) -> &[(String, Node)] {
-    workflow.get("jobs").map(Node::entries).unwrap_or_default()
+    workflow.entries_at("jobs")
 }
 
 /// The path in a `uses` that names a file of this repository.
@@ -113,12 +103,11 @@ fn own_path(uses: &str) -> Option<&str> {
     uses.strip_prefix("./").or(uses.strip_prefix("$/"))
 }
 
-/// Whether `job` hands its work to `workflow`. Those of one repository all lie in one folder.
+/// Whether `job` calls `workflow`. A repository's workflows lie in one folder, so names suffice.
 fn calls(job: &Node, workflow: &Node) -> bool {
-    let path = job.get("uses").and_then(Node::text).and_then(own_path);
-    path.is_some_and(|path| {
-        path.rsplit('/').next() == workflow.source.name.rsplit(['/', '\\']).next()
-    })
+    let name = workflow.source.name.rsplit(['/', '\\']).next();
+    let path = job.text_at("uses").and_then(own_path);
+    path.is_some_and(|path| path.rsplit('/').next() == name)
 }
 
 struct Checker<'a> {
@@ -134,7 +123,7 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    /// A fault outside the matrix is met once for each combination.
+    /// Adds a finding once, although each combination of a matrix may meet it again.
     fn report(&mut self, finding: Diagnostic) {
         if !self.reading.findings.contains(&finding) {
             self.reading.findings.push(finding);
@@ -142,17 +131,15 @@ impl<'a> Checker<'a> {
     }
 
     fn workflow(&mut self, workflow: &Node, inputs: Option<Node>) {
-        let outer = Context {
+        let mut context = Context {
             inputs,
             ..Context::default()
         }
         .within(workflow);
         for (name, job) in jobs(workflow) {
-            let Some(matrix) = job
-                .get("strategy")
-                .and_then(|strategy| strategy.get("matrix"))
-            else {
-                self.job(name, job, workflow, &outer);
+            let Some(matrix) = job.get("strategy").and_then(|it| it.get("matrix")) else {
+                context.matrix = None;
+                self.job(name, job, workflow, &context);
                 continue;
             };
             if let Some(warning) = matrix::unguarded(name, job, matrix, workflow) {
@@ -161,15 +148,8 @@ impl<'a> Checker<'a> {
             match matrix::combinations(name, matrix, workflow, self.builds) {
                 Ok(all) => {
                     for one in all {
-                        self.job(
-                            name,
-                            job,
-                            workflow,
-                            &Context {
-                                matrix: Some(one),
-                                ..outer.clone()
-                            },
-                        );
+                        context.matrix = Some(one);
+                        self.job(name, job, workflow, &context);
                     }
                 }
                 Err(finding) => {
@@ -190,23 +170,20 @@ impl<'a> Checker<'a> {
             }
             return;
         }
-        let used = job
-            .get("uses")
-            .and_then(Node::text)
-            .filter(|it| it.contains("bazel") || it.contains("test"));
-        self.reading
-            .gaps
-            .extend(used.map(|it| format!("job `{name}` calls `{it}`")));
+        if let Some(used) = job.text_at("uses")
+            && (used.contains("bazel") || used.contains("test"))
+        {
+            self.reading
+                .gaps
+                .push(format!("job `{name}` calls `{used}`"));
+        }
         let context = context.within(job);
         let mut runs = Vec::new();
         for step in script::steps(job) {
-            let depends_on_matrix = |key| {
-                step.get(key)
-                    .and_then(Node::text)
-                    .is_some_and(|text| text.contains("matrix."))
-            };
-            // Which combinations such a step runs in is not worked out, so its surroundings are not
-            // known.
+            let depends_on_matrix =
+                |key| step.text_at(key).is_some_and(|it| it.contains("matrix."));
+            // A step's `if` is not evaluated. If it depends on the matrix, the pool and container
+            // that the step runs in are not known.
             let is_placed = !depends_on_matrix("if") || depends_on_matrix("run");
             self.action(name, step);
             let Some(script) = step.get("run") else {
@@ -233,10 +210,8 @@ impl<'a> Checker<'a> {
         // A script of the project's own may make the call; the matrix entry still says which build
         // it is.
         if runs.is_empty() {
-            let named = context
-                .matrix
-                .as_ref()
-                .and_then(|matrix| matrix.get("job_info")?.get("name"));
+            let matrix = context.matrix.as_ref();
+            let named = matrix.and_then(|it| it.get("job_info")?.get("name"));
             runs.extend(named.map(|name| (name.clone(), true, true)));
         }
         for (build_name, starts_container, is_placed) in runs {
@@ -250,11 +225,10 @@ impl<'a> Checker<'a> {
 
     /// Notes how the action that a step uses may run tests.
     fn action(&mut self, job: &str, step: &Node) {
-        let action = step.get("uses").and_then(Node::text).unwrap_or_default();
-        self.reading
-            .programs
-            .extend(own_path(action).map(str::to_owned));
-        let given = step.get("with").map(Node::entries).unwrap_or_default();
+        let action = step.text_at("uses").unwrap_or_default();
+        let own_action = own_path(action).map(str::to_owned);
+        self.reading.programs.extend(own_action);
+        let given = step.entries_at("with");
         let mut texts = given.iter().filter_map(|(_, value)| value.text());
         if texts.any(|text| text.contains("bazel test") || text.starts_with("test ")) {
             let gap = format!("job `{job}` gives a command to `{action}`");
@@ -266,9 +240,8 @@ impl<'a> Checker<'a> {
     fn find(&mut self, job: &str, name: &Node) -> Option<&'a Build> {
         let finding = if name.is_unknown() {
             self.is_complete = false;
-            Diagnostic::warning(format!(
-                "which build job `{job}` runs is known only when it runs"
-            ))
+            let message = format!("which build job `{job}` runs is known only when it runs");
+            Diagnostic::warning(message)
         } else {
             match self.builds.find(name.text().unwrap_or_default()) {
                 Ok(build) => {
@@ -283,34 +256,25 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// That of a step, or else the default of its job or workflow.
+/// The working directory of a step, or else the default of its job or workflow.
 fn working_directory([step, job, workflow]: [&Node; 3], context: &Context) -> String {
-    let defaults = [job, workflow]
-        .into_iter()
-        .filter_map(|node| node.get("defaults")?.get("run"));
-    let written = [step]
-        .into_iter()
-        .chain(defaults)
-        .find_map(|node| node.get("working-directory"));
+    let defaults = [job, workflow].map(|node| node.get("defaults")?.get("run"));
+    let mut scopes = [step].into_iter().chain(defaults.into_iter().flatten());
+    let written = scopes.find_map(|node| node.get("working-directory"));
     written
         .and_then(|node| context.evaluate(node).text().map(str::to_owned))
         .unwrap_or_default()
 }
 
-/// The `inputs` that a called workflow sees.
+/// The `inputs` that a called workflow sees: those that the job gives, and then the defaults.
 fn inputs(job: &Node, called: &Node, context: &Context) -> Node {
-    let given = job.get("with").map(Node::entries).unwrap_or_default();
-    let declared = called
-        .get("on")
-        .and_then(|on| on.get("workflow_call")?.get("inputs"));
-    let defaults = declared.map(Node::entries).unwrap_or_default().iter();
-    let defaults =
-        defaults.filter_map(|(key, input)| Some((key.clone(), input.get("default")?.clone())));
-    job.with(Value::Map(
-        given
-            .iter()
-            .map(|(key, value)| (key.clone(), context.evaluate(value)))
-            .chain(defaults)
-            .collect(),
-    ))
+    let mut inputs = Vec::new();
+    for (key, value) in job.entries_at("with") {
+        inputs.push((key.clone(), context.evaluate(value)));
+    }
+    let trigger = called.get("on").and_then(|on| on.get("workflow_call"));
+    for (key, input) in trigger.iter().flat_map(|it| it.entries_at("inputs")) {
+        inputs.extend(input.get("default").map(|it| (key.clone(), it.clone())));
+    }
+    job.with(Value::Map(inputs.into()))
 }

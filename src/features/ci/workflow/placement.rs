@@ -15,21 +15,13 @@ pub(super) fn disagreements(
 ) -> Vec<Diagnostic> {
     let entry = |key: &str| {
         let matrix = context.matrix.as_ref()?;
-        matrix
-            .get("job_info")
-            .and_then(|info| info.get(key))
-            .or_else(|| matrix.get(key))
-            .cloned()
+        let in_job_info = matrix.get("job_info").and_then(|info| info.get(key));
+        in_job_info.or_else(|| matrix.get(key)).cloned()
     };
     let setting = |key: &str, inner: &str| {
         let value = context.evaluate(job.get(key)?);
-        Some(
-            value
-                .get(inner)
-                .or_else(|| value.get("group"))
-                .unwrap_or(&value)
-                .clone(),
-        )
+        let nested = value.get(inner).or_else(|| value.get("group"));
+        Some(nested.unwrap_or(&value).clone())
     };
     let no_container = || Some(job.with(Value::Null));
     let container = if starts_container {
@@ -38,31 +30,17 @@ pub(super) fn disagreements(
         setting("container", "image").or_else(no_container)
     };
     let fields = [
-        ("repo", &build.repo, [entry("repo"), None]),
-        (
-            "pool",
-            &build.pool,
-            [entry("pool"), setting("runs-on", "labels")],
-        ),
-        (
-            "container",
-            &build.container,
-            [entry("container"), container],
-        ),
+        ("repo", &build.repo, None),
+        ("pool", &build.pool, setting("runs-on", "labels")),
+        ("container", &build.container, container),
     ];
-    let compare = |(field, declared, actual): (&str, &Option<String>, [Option<Node>; 2])| {
+    let compare = |(field, declared, of_job): (&str, &Option<String>, Option<Node>)| {
         let declared = declared.as_deref()?;
         let may_agree = |node: &Node| node.is_unknown() || node.text() == Some(declared);
-        let other = actual
-            .into_iter()
-            .flatten()
-            .find(|node| !may_agree(node) && !node.items().iter().any(may_agree))?;
-        let texts = other
-            .items()
-            .iter()
-            .chain([&other])
-            .filter_map(Node::text)
-            .collect::<Vec<_>>();
+        let mut actual = entry(field).into_iter().chain(of_job);
+        let other = actual.find(|node| !may_agree(node) && !node.items().iter().any(may_agree))?;
+        let parts = other.items().iter().chain([&other]);
+        let texts: Vec<_> = parts.filter_map(Node::text).collect();
         let found = match texts.join(", ") {
             text if text.is_empty() => format!("no {field}"),
             text => format!("{field} `{text}`"),
@@ -71,11 +49,8 @@ pub(super) fn disagreements(
             "job `{name}` has {found}, but build `{}` declares `{declared}`",
             build.name
         );
-        Some(
-            Diagnostic::error(message)
-                .found_by("job-disagrees")
-                .at(other.location()),
-        )
+        let error = Diagnostic::error(message).found_by("job-disagrees");
+        Some(error.at(other.location()))
     };
     fields.into_iter().filter_map(compare).collect()
 }

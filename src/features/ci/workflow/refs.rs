@@ -3,14 +3,14 @@
 use super::yaml::Node;
 use crate::base::diagnostic::Diagnostic;
 
-/// As expressions and shells spell them. These hold `refs/heads/main`.
+/// The expressions and shell variables that hold a full ref, such as `refs/heads/main`.
 const FULL: [&str; 4] = [
     "github.ref",
     "github.event.merge_group.base_ref",
     "$GITHUB_REF",
     "${GITHUB_REF}",
 ];
-/// These hold `main`.
+/// The expressions and shell variables that hold a short name, such as `main`.
 const SHORT: [&str; 13] = [
     "github.ref_name",
     "github.base_ref",
@@ -28,32 +28,22 @@ const SHORT: [&str; 13] = [
 ];
 
 pub(super) fn check(node: &Node, findings: &mut Vec<Diagnostic>) {
-    for inner in node
-        .items()
-        .iter()
-        .chain(node.entries().iter().map(|(_, value)| value))
-    {
+    let values = node.entries().iter().map(|(_, value)| value);
+    for inner in node.items().iter().chain(values) {
         check(inner, findings);
     }
     let text = node.text().unwrap_or_default();
-    for (name, is_full) in FULL
-        .map(|it| (it, true))
-        .into_iter()
-        .chain(SHORT.map(|it| (it, false)))
-    {
+    for name in FULL.into_iter().chain(SHORT) {
+        let is_full = FULL.contains(&name);
         for (count, (at, _)) in text.match_indices(name).enumerate() {
-            let (before, after) = (&text[..at], &text[at + name.len()..]);
+            let before = &text[..at];
+            let after = &text[at + name.len()..];
             let is_whole = !after.starts_with(|it: char| it.is_alphanumeric() || it == '_');
             if let Some((other, help)) = mismatch(before, after, is_full).filter(|_| is_whole) {
-                let error = Diagnostic::error(format!(
-                    "`{name}` is compared with `{other}`, which it never matches"
-                ));
-                findings.push(
-                    error
-                        .found_by("bare-branch")
-                        .at(node.narrowed(name, count).location())
-                        .help(help),
-                );
+                let message =
+                    format!("`{name}` is compared with `{other}`, which it never matches");
+                let error = Diagnostic::error(message).found_by("bare-branch");
+                findings.push(error.at(node.narrowed(name, count).location()).help(help));
             }
         }
     }
@@ -69,37 +59,31 @@ fn mismatch<'a>(before: &'a str, after: &'a str, is_full: bool) -> Option<(&'a s
         let is_bare = !literal.starts_with("refs/")
             && !"refs/".starts_with(literal)
             && !literal.contains(['$', '*']);
-        return is_bare.then(|| {
-            (
-                literal,
-                format!("compare with `refs/heads/{literal}`, or use `github.ref_name`"),
-            )
-        });
+        let help = format!("compare with `refs/heads/{literal}`, or use `github.ref_name`");
+        return is_bare.then_some((literal, help));
     }
-    let short = ["refs/heads/", "refs/tags/"]
-        .iter()
-        .find_map(|start| literal.strip_prefix(start))?;
-    Some((
-        literal,
-        format!("it holds a short name; compare with `{short}`, or use `github.ref`"),
-    ))
+    let branch = literal.strip_prefix("refs/heads/");
+    let short = branch.or(literal.strip_prefix("refs/tags/"))?;
+    let help = format!("it holds a short name; compare with `{short}`, or use `github.ref`");
+    Some((literal, help))
 }
 
 /// The other side of `github.ref == github.base_ref`, in either order.
 fn short_ref(before: &str, after: &str) -> Option<&'static str> {
-    let right = ["==", "!="]
-        .iter()
-        .find_map(|it| after.trim_start().strip_prefix(it))
-        .unwrap_or_default()
-        .trim_start();
-    let left = ["==", "!="]
-        .iter()
-        .find_map(|it| before.trim_end().strip_suffix(it))
-        .unwrap_or_default()
-        .trim_end();
+    let after = after.trim_start();
+    let right = after.strip_prefix("==").or(after.strip_prefix("!="));
+    let right = right.unwrap_or_default().trim_start();
+    let left = left_operand(before).unwrap_or_default();
     SHORT
         .into_iter()
         .find(|name| right.starts_with(name) || left.ends_with(name))
+}
+
+/// The text in front of the `==` or `!=` that `before` ends with.
+fn left_operand(before: &str) -> Option<&str> {
+    let before = before.trim_end();
+    let operand = before.strip_suffix("==").or(before.strip_suffix("!="))?;
+    Some(operand.trim_end())
 }
 
 /// The literal of `github.ref == 'x'`, `startsWith(github.ref, 'x')` or a shell's
@@ -118,25 +102,17 @@ fn on_the_right<'a>(before: &str, after: &'a str) -> Option<&'a str> {
     } else {
         &["==", "!=", "= "]
     };
-    let operand = operators
-        .iter()
-        .find_map(|operator| rest.strip_prefix(operator))?
-        .trim_start();
-    ['\'', '"']
-        .into_iter()
-        .find_map(|quote| Some(operand.strip_prefix(quote)?.split_once(quote)?.0))
-        .or_else(|| {
-            operand
-                .split([' ', ';', '\n'])
-                .next()
-                .filter(|_| is_in_shell)
-        })
+    let operand = operators.iter().find_map(|it| rest.strip_prefix(it))?;
+    let operand = operand.trim_start();
+    let quoted = |quote: char| Some(operand.strip_prefix(quote)?.split_once(quote)?.0);
+    let bare = operand.split([' ', ';', '\n']).next();
+    quoted('\'')
+        .or(quoted('"'))
+        .or(bare.filter(|_| is_in_shell))
 }
 
 /// The literal of `'x' == github.ref`.
 fn on_the_left(before: &str) -> Option<&str> {
-    let operand = ["==", "!="]
-        .into_iter()
-        .find_map(|operator| before.trim_end().strip_suffix(operator))?;
-    Some(operand.trim_end().strip_suffix('\'')?.rsplit_once('\'')?.1)
+    let operand = left_operand(before)?;
+    Some(operand.strip_suffix('\'')?.rsplit_once('\'')?.1)
 }

@@ -2,9 +2,9 @@
 
 use camino::Utf8Path;
 
-use super::expression::{Context, UNKNOWN};
+use super::expression::{Context, UNKNOWN, filled_value};
 use super::shell::{commands, with_variables};
-use super::yaml::{Node, Value};
+use super::yaml::Node;
 use crate::base::diagnostic::Location;
 use crate::base::files::normalised;
 use crate::features::ci::builds::{GITHUB_SUFFIX, canonical};
@@ -13,7 +13,7 @@ use crate::features::ci::builds::{GITHUB_SUFFIX, canonical};
 const SWITCHES: [&str; 4] = ["--container", "--dry-run", "--help", "-h"];
 
 pub(super) enum Call {
-    /// `name` is placed where it was written.
+    /// A command that runs a declared build. The location of `name` is where the name was written.
     Run {
         name: Node,
         starts_container: bool,
@@ -26,7 +26,7 @@ pub(super) enum Call {
     Program(String),
 }
 
-/// `bzlgen ci matrix`.
+/// A call of `bzlgen ci matrix`.
 pub(super) struct MatrixCall {
     pub(super) groups: Vec<String>,
     /// The whole line of the script.
@@ -34,26 +34,23 @@ pub(super) struct MatrixCall {
     pub(super) may_be_empty: bool,
 }
 
-/// `bazel test`, `bazel coverage` or `bazel build`.
+/// A call of `bazel test`, `bazel coverage` or `bazel build`.
 pub(in crate::features::ci) struct BazelCall {
     pub(in crate::features::ci) startup: Vec<String>,
     pub(in crate::features::ci) subcommand: String,
     pub(in crate::features::ci) arguments: Vec<String>,
-    /// From the checkout's root.
+    /// The working directory, relative to the checkout's root.
     pub(in crate::features::ci) folder: String,
     pub(in crate::features::ci) place: Location,
 }
 
 /// The steps of a job, with those that `parallel` groups.
-pub(super) fn steps(job: &Node) -> Vec<&Node> {
+pub(super) fn steps(job: &Node) -> impl Iterator<Item = &Node> {
     let listed = job.get("steps").map(Node::items).unwrap_or_default();
-    listed
-        .iter()
-        .flat_map(|step| {
-            step.get("parallel")
-                .map_or(std::slice::from_ref(step), Node::items)
-        })
-        .collect()
+    listed.iter().flat_map(|step| {
+        let grouped = step.get("parallel");
+        grouped.map_or(std::slice::from_ref(step), Node::items)
+    })
 }
 
 fn bazel_call(
@@ -66,39 +63,32 @@ fn bazel_call(
         matches!(name.trim_end_matches(".exe"), "bazel" | "bazelisk")
     };
     let rest = &words[words.iter().position(is_bazel)? + 1..];
-    let at = rest
-        .iter()
-        .position(|word| !word.starts_with('-') && !word.contains(UNKNOWN))?;
-    ["test", "coverage", "build"]
-        .contains(&rest[at].as_str())
-        .then(|| {
-            Call::Bazel(BazelCall {
-                startup: rest[..at].to_vec(),
-                subcommand: rest[at].clone(),
-                arguments: rest[at + 1..].to_vec(),
-                folder: folder.to_owned(),
-                place: place(&rest[at]),
-            })
+    let is_subcommand = |word: &String| !word.starts_with('-') && !word.contains(UNKNOWN);
+    let at = rest.iter().position(is_subcommand)?;
+    matches!(&*rest[at], "test" | "coverage" | "build").then(|| {
+        Call::Bazel(BazelCall {
+            startup: rest[..at].to_vec(),
+            subcommand: rest[at].clone(),
+            arguments: rest[at + 1..].to_vec(),
+            folder: folder.to_owned(),
+            place: place(&rest[at]),
         })
+    })
 }
 
 /// The files that a command may run.
 fn programs(words: &[String]) -> impl Iterator<Item = Call> {
-    let path = |word: &String| match word.as_str() {
-        "make" => Some("Makefile".to_owned()),
-        "just" => Some("justfile".to_owned()),
-        "npm" | "pnpm" | "yarn" => Some("package.json".to_owned()),
-        _ => Some(
-            word.trim_start_matches([UNKNOWN, '/'])
-                .trim_start_matches("./")
-                .to_owned(),
-        )
-        .filter(|_| word.contains(['.', '/'])),
-    };
-    words.iter().filter_map(path).map(Call::Program)
+    let paths = words.iter().filter_map(|word| match word.as_str() {
+        "make" => Some("Makefile"),
+        "just" => Some("justfile"),
+        "npm" | "pnpm" | "yarn" => Some("package.json"),
+        _ if word.contains(['.', '/']) => Some(word.trim_start_matches([UNKNOWN, '/'])),
+        _ => None,
+    });
+    paths.map(|path| Call::Program(path.trim_start_matches("./").to_owned()))
 }
 
-/// `start` is the step's working directory.
+/// Finds the calls in a step's script. `start` is the step's working directory.
 pub(super) fn calls(script: &Node, context: &Context, start: &str) -> Vec<Call> {
     let mut folder = normalised(start.trim_start_matches('/')).into_string();
     let first_folder = folder.clone();
@@ -125,12 +115,9 @@ pub(super) fn calls(script: &Node, context: &Context, start: &str) -> Vec<Call> 
                 continue;
             }
             calls.extend(programs(&words));
-            let program = command
-                .iter()
-                .position(|word| word.to_lowercase().contains("bzlgen"));
-            let operands = program
-                .map(|at| ci_operands(&words[at..]))
-                .unwrap_or_default();
+            let is_bzlgen = |word: &String| word.to_lowercase().contains("bzlgen");
+            let program = command.iter().position(is_bzlgen);
+            let operands = program.map_or_else(Vec::new, |at| ci_operands(&words[at..]));
             let placed = |name: &str| placed_name(name, script, line, &used);
             if operands.first() == Some(&"matrix") {
                 calls.push(Call::Matrix(MatrixCall {
@@ -146,7 +133,7 @@ pub(super) fn calls(script: &Node, context: &Context, start: &str) -> Vec<Call> 
                 });
             }
         }
-        // A subshell takes its folder with it.
+        // A `cd` in a subshell does not outlast its line.
         if line.contains("(cd ") || line.contains("( cd ") {
             folder = before;
         }
@@ -182,20 +169,13 @@ fn build_name(
 /// A build's name, placed at the longest of the `used` values that is part of it, or else in the
 /// script.
 fn placed_name(name: &str, script: &Node, line: &str, used: &[Node]) -> Node {
-    let parts = used
-        .iter()
-        .filter(|node| node.text().is_some_and(|part| name.contains(part)));
+    let is_part = |node: &&Node| node.text().is_some_and(|part| name.contains(part));
+    let parts = used.iter().filter(is_part);
     let origin = parts.max_by_key(|node| node.text().map(str::len)).cloned();
     let is_spelled = script.text().is_some_and(|text| text.contains(name));
     let spelled = if is_spelled { name } else { line.trim() };
-    let value = if name.contains(UNKNOWN) {
-        Value::Unknown
-    } else {
-        Value::Text(name.into())
-    };
-    origin
-        .unwrap_or_else(|| script.narrowed(spelled, 0))
-        .with(value)
+    let origin = origin.unwrap_or_else(|| script.narrowed(spelled, 0));
+    origin.with(filled_value(name))
 }
 
 /// Where the script has the first words of `line`, or else `word`.
@@ -207,7 +187,7 @@ fn place_of_line(script: &Node, line: &str, word: &str) -> Location {
     script.narrowed(piece, 0).location()
 }
 
-/// Where the shell is after a command. `first` is where the step began.
+/// The shell's working directory after a command. `first` is the one in which the step began.
 fn folder_after(words: &[String], folder: &str, first: &str) -> String {
     match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["popd", ..] | ["cd", "-"] => first.to_owned(),
@@ -216,25 +196,20 @@ fn folder_after(words: &[String], folder: &str, first: &str) -> String {
     }
 }
 
-/// `xargs bazel test`, `$BAZEL test` or `sh -c "bazel test"`.
+/// Whether a command may run tests in a way that is not followed, as `xargs bazel test`,
+/// `$BAZEL test` and `sh -c "bazel test"` do.
 fn hides_a_call(words: &[String]) -> bool {
     let is_fed =
         words.iter().any(|it| it == "xargs") && words.iter().any(|it| it.contains("bazel"));
     let is_unnamed = words[0].contains(UNKNOWN) && words.iter().any(|it| it == "test");
-    is_fed
-        || is_unnamed
-        || words
-            .iter()
-            .any(|it| it.contains("bazel") && it.contains(" test"))
+    let is_quoted = |it: &String| it.contains("bazel") && it.contains(" test");
+    is_fed || is_unnamed || words.iter().any(is_quoted)
 }
 
 /// The words after `ci` that are neither flags nor their values.
 fn ci_operands(words: &[String]) -> Vec<&str> {
-    let mut rest = words
-        .iter()
-        .map(String::as_str)
-        .skip_while(|word| *word != "ci")
-        .skip(1);
+    let words = words.iter().map(String::as_str);
+    let mut rest = words.skip_while(|word| *word != "ci").skip(1);
     let mut operands = Vec::new();
     while let Some(word) = rest.next() {
         if !word.starts_with('-') {

@@ -1,7 +1,7 @@
 //! Splits a line of a step's script into commands and words, roughly as a shell does.
 
-use super::expression::{Context, UNKNOWN};
-use super::yaml::{Node, Value};
+use super::expression::{Context, UNKNOWN, filling};
+use super::yaml::Node;
 
 /// Fills in `$NAME`, `${NAME}` and PowerShell's `$env:NAME`, and adds their values to `used`.
 pub(super) fn with_variables(word: &str, context: &Context, used: &mut Vec<Node>) -> String {
@@ -10,22 +10,13 @@ pub(super) fn with_variables(word: &str, context: &Context, used: &mut Vec<Node>
     for piece in pieces {
         let plain = || {
             let piece = piece.strip_prefix("env:").unwrap_or(piece);
-            piece.split_at(
-                piece
-                    .find(|c: char| !c.is_alphanumeric() && c != '_')
-                    .unwrap_or(piece.len()),
-            )
+            let end = piece.find(|c: char| !c.is_alphanumeric() && c != '_');
+            piece.split_at(end.unwrap_or(piece.len()))
         };
-        let (name, rest) = piece
-            .strip_prefix('{')
-            .and_then(|braced| braced.split_once('}'))
-            .unwrap_or_else(plain);
+        let braced = piece.strip_prefix('{').and_then(|it| it.split_once('}'));
+        let (name, rest) = braced.unwrap_or_else(plain);
         let node = context.variable(name);
-        match node.map(|node| &node.value) {
-            Some(Value::Text(value)) => filled += value,
-            Some(Value::Null) => {}
-            _ => filled.push(UNKNOWN),
-        }
+        filled += &filling(node);
         used.extend(node.cloned());
         filled += rest;
     }
@@ -40,7 +31,9 @@ pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
         text: String,
         quote: Option<char>,
     }
-    let (mut finished, mut outer, mut open) = (Vec::new(), Vec::new(), Open::default());
+    let mut finished = Vec::new();
+    let mut outer = Vec::new();
+    let mut open = Open::default();
     let mut characters = line.chars().peekable();
     while let Some(character) = characters.next() {
         match (character, open.quote) {
@@ -55,16 +48,14 @@ pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
                 finished.push(std::mem::replace(&mut open, outer.pop().unwrap_or_default()).text);
             }
             ('<' | '>', None) => {
-                // Neither its descriptor nor its target is an argument.
+                // In a redirection such as `2> log`, neither the descriptor nor the file is an argument.
                 let kept = open.text.trim_end_matches(|it: char| it.is_ascii_digit());
                 if kept.ends_with(char::is_whitespace) {
                     open.text.truncate(kept.len());
                 }
                 while characters.next_if(|it| "<>&| ".contains(*it)).is_some() {}
-                while characters
-                    .next_if(|it| !it.is_whitespace() && !";&|()".contains(*it))
-                    .is_some()
-                {}
+                let is_in_name = |it: &char| !it.is_whitespace() && !";&|()".contains(*it);
+                while characters.next_if(is_in_name).is_some() {}
                 open.text.push(' ');
             }
             (';' | '&' | '|' | '(' | '`', None) => {

@@ -24,11 +24,11 @@ pub(super) struct Node {
 #[derive(Clone)]
 pub(super) enum Value {
     Null,
-    /// Any other scalar.
+    /// Any scalar but null, as text.
     Text(Rc<str>),
     List(Rc<[Node]>),
     Map(Rc<[(String, Node)]>),
-    /// Known only when the workflow runs.
+    /// A value that is known only when the workflow runs.
     Unknown,
 }
 
@@ -40,44 +40,29 @@ impl Node {
             // The other limits still bound what aliases can expand to.
             budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
         };
-        let parsed = serde_saphyr::from_str_with_options::<Spanned<Raw>>(text, options).map_err(
-            |error| {
-                let message = error.without_snippet().to_string();
-                let message = message
-                    .rsplit_once(" at line ")
-                    .map_or(message.as_str(), |(cause, _)| cause);
-                let span = error
-                    .location()
-                    .map_or(0..0, |location| span_of(location, text));
-                Diagnostic::error(format!("invalid YAML: {message}"))
-                    .at(Location::new(name, text, span))
-            },
-        )?;
-        Ok(Self::new(
-            parsed,
-            &Rc::new(Source {
-                name: name.to_owned(),
-                text: text.to_owned(),
-            }),
-        ))
+        let invalid = |error: serde_saphyr::Error| {
+            let message = error.without_snippet().to_string();
+            let cause = message
+                .rsplit_once(" at line ")
+                .map_or(&*message, |it| it.0);
+            let span = error.location().map_or(0..0, |it| span_of(it, text));
+            Diagnostic::error(format!("invalid YAML: {cause}")).at(Location::new(name, text, span))
+        };
+        let raw = serde_saphyr::from_str_with_options(text, options).map_err(invalid)?;
+        let source = Source {
+            name: name.to_owned(),
+            text: text.to_owned(),
+        };
+        Ok(Self::new(raw, &Rc::new(source)))
     }
 
     fn new(raw: Spanned<Raw>, source: &Rc<Source>) -> Self {
+        let node = |raw| Self::new(raw, source);
         let value = match raw.value {
             Raw::Null => Value::Null,
             Raw::Text(text) => Value::Text(text.into()),
-            Raw::List(items) => Value::List(
-                items
-                    .into_iter()
-                    .map(|item| Self::new(item, source))
-                    .collect(),
-            ),
-            Raw::Map(entries) => Value::Map(
-                entries
-                    .into_iter()
-                    .map(|(k, v)| (k, Self::new(v, source)))
-                    .collect(),
-            ),
+            Raw::List(items) => Value::List(items.into_iter().map(node).collect()),
+            Raw::Map(map) => Value::Map(map.into_iter().map(|(k, v)| (k, node(v))).collect()),
         };
         Self {
             value,
@@ -97,51 +82,50 @@ impl Node {
     /// JSON as if it were written at this node's place.
     pub(super) fn with_json(&self, json: &serde_json::Value) -> Self {
         use serde_json::Value as Json;
+        let node = |json| self.with_json(json);
         self.with(match json {
             Json::Null => Value::Null,
             Json::String(text) => Value::Text(text.as_str().into()),
-            Json::Array(items) => {
-                Value::List(items.iter().map(|item| self.with_json(item)).collect())
+            Json::Array(items) => Value::List(items.iter().map(node).collect()),
+            Json::Object(map) => {
+                Value::Map(map.iter().map(|(k, v)| (k.clone(), node(v))).collect())
             }
-            Json::Object(entries) => Value::Map(
-                entries
-                    .iter()
-                    .map(|(k, v)| (k.clone(), self.with_json(v)))
-                    .collect(),
-            ),
             other => Value::Text(other.to_string().into()),
         })
     }
 
-    /// GitHub's expressions ignore the case of keys.
+    /// The value of a key in a map. The key's case is ignored, as in GitHub's expressions.
     pub(super) fn get(&self, key: &str) -> Option<&Self> {
-        self.entries()
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(key))
-            .map(|(_, node)| node)
+        let mut entries = self.entries().iter();
+        Some(&entries.find(|(name, _)| name.eq_ignore_ascii_case(key))?.1)
+    }
+
+    pub(super) fn text_at(&self, key: &str) -> Option<&str> {
+        self.get(key)?.text()
+    }
+
+    pub(super) fn entries_at(&self, key: &str) -> &[(String, Self)] {
+        self.get(key).map_or(&[], Self::entries)
     }
 
     pub(super) fn entries(&self) -> &[(String, Self)] {
-        if let Value::Map(entries) = &self.value {
-            entries
-        } else {
-            &[]
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
         }
     }
 
     pub(super) fn items(&self) -> &[Self] {
-        if let Value::List(items) = &self.value {
-            items
-        } else {
-            &[]
+        match &self.value {
+            Value::List(items) => items,
+            _ => &[],
         }
     }
 
     pub(super) fn text(&self) -> Option<&str> {
-        if let Value::Text(text) = &self.value {
-            Some(text)
-        } else {
-            None
+        match &self.value {
+            Value::Text(text) => Some(text),
+            _ => None,
         }
     }
 
@@ -149,7 +133,7 @@ impl Node {
         matches!(self.value, Value::Unknown)
     }
 
-    /// Whether this has all that `part` has, as `exclude` and `include` compare.
+    /// Whether this node has all that `part` has, which is how a matrix's `exclude` and `include` match.
     pub(super) fn covers(&self, part: &Self) -> bool {
         match (&self.value, &part.value) {
             (Value::Null, Value::Null) => true,
@@ -167,18 +151,14 @@ impl Node {
     /// This node, placed where its file next spells out `piece`, having passed over it `skip`
     /// times.
     pub(super) fn narrowed(&self, piece: &str, skip: usize) -> Self {
-        let found = self
-            .source
-            .text
-            .get(self.span.start..)
-            .and_then(|rest| rest.match_indices(piece).nth(skip));
-        let span = found
-            .map(|(at, _)| self.span.start + at)
-            .map(|start| start..start + piece.len());
-        Self {
-            span: span.unwrap_or_else(|| self.span.clone()),
-            ..self.clone()
+        let mut node = self.clone();
+        if let Some(rest) = self.source.text.get(self.span.start..)
+            && let Some((at, _)) = rest.match_indices(piece).nth(skip)
+        {
+            let start = self.span.start + at;
+            node.span = start..start + piece.len();
         }
+        node
     }
 
     pub(super) fn location(&self) -> Location {
@@ -187,19 +167,18 @@ impl Node {
 }
 
 fn span_of(location: serde_saphyr::Location, text: &str) -> Range<usize> {
-    let (span, size) = (location.span(), |number: u64| {
-        usize::try_from(number).unwrap_or(0)
-    });
+    let span = location.span();
+    let size = |number: u64| usize::try_from(number).unwrap_or(0);
+    // For a syntax error, the parser gives only an offset in characters.
     let by_characters = || {
-        text.char_indices()
-            .nth(size(span.offset()))
-            .map_or(text.len(), |(at, _)| at)
+        let found = text.char_indices().nth(size(span.offset()));
+        found.map_or(text.len(), |(at, _)| at)
     };
     let start = span.byte_offset().map_or_else(by_characters, size);
     start..start + span.byte_len().map_or(0, size)
 }
 
-/// Written by hand because an untagged enum would lose the places.
+/// A parsed YAML value. `Deserialize` is written by hand because an untagged enum would lose the spans.
 enum Raw {
     Null,
     Text(String),
