@@ -1,5 +1,5 @@
-//! What a `load` from an absent repository gives: a stub, a pinned value, a built-in equivalent or
-//! a placeholder.
+//! What a `load` from an absent repository gives: a stub, a pinned value, an equivalent or an
+//! unknown.
 
 use std::sync::{Arc, LazyLock};
 
@@ -33,7 +33,7 @@ static EQUIVALENTS_REPO: LazyLock<Arc<Repo>> = LazyLock::new(|| {
     Arc::new(Repo::outside(RepoName::new(EQUIVALENTS), Arc::new(tree)).embedded())
 });
 
-/// The file in `src/interp/equivalents` that stands in for `file`.
+/// The file in `src/interp/equivalents` that holds the equivalents of what `file` defines.
 fn equivalent_of(file: &Label) -> Option<&'static str> {
     Some(match (file.repo().given(), file.package(), file.name()) {
         ("rules_cc" | "bazel_tools", _, "find_cc_toolchain.bzl" | "toolchain_utils.bzl") => {
@@ -43,7 +43,7 @@ fn equivalent_of(file: &Label) -> Option<&'static str> {
         // generate.
         ("rules_cc" | "cc_compatibility_proxy", ..) => "rules_cc.bzl",
         ("rules_java" | "compatibility_proxy", ..) => "rules_java.bzl",
-        // Its older macros share their names with the rules, but not their arguments.
+        // The older macros of protobuf share their names with the rules, but not their arguments.
         (_, "", "protobuf.bzl") => return None,
         ("protobuf" | "com_google_protobuf" | "rules_proto", ..)
         | ("rules_python", _, "proto.bzl") => "protobuf.bzl",
@@ -64,16 +64,12 @@ fn equivalent_of(file: &Label) -> Option<&'static str> {
     })
 }
 
-/// Whether a file of a rule set has the thing that its equivalent has under this name. Some files
-/// have another thing of the same name, as `@rules_cc//cc/toolchains:toolchain.bzl` does.
+/// Whether `symbol` in a rule set's `file` is what the equivalent of that name imitates. Some files
+/// define something else under the name, as `@rules_cc//cc/toolchains:toolchain.bzl` does.
 fn exports(file: &Label, symbol: &str) -> bool {
     let squeezed = |name: &str| name.replace('_', "").to_lowercase();
-    let stem = file
-        .name()
-        .rsplit('/')
-        .next()
-        .unwrap_or("")
-        .trim_end_matches(".bzl");
+    let base_name = file.name().rsplit('/').next().unwrap_or("");
+    let stem = base_name.trim_end_matches(".bzl");
     let is_collection = ["defs", "rules", "symbols", "proxy", "proto"].contains(&stem);
     let is_helper = matches!(equivalent_of(file), Some("cc_toolchains.bzl"))
         || matches!(file.repo().given(), "bazel_skylib" | "bazel_tools");
@@ -96,7 +92,7 @@ impl Interpreter<'_> {
             && self.workspace.settings.settles(file)
     }
 
-    /// Whether nothing stands in for a file of a repository that is present.
+    /// Whether a file of a present repository is really read, with no equivalent, pin or stub.
     pub(super) fn reads_itself(&self, repo: &Repo, file: &Label) -> bool {
         !self.passes_over(repo) && !self.prefers_settings(repo, file)
     }
@@ -111,7 +107,7 @@ impl Interpreter<'_> {
         chain: &mut Chain,
     ) -> Result<Arc<Loaded>> {
         let stub = self.stub(file, chain)?;
-        let mut names = Names::default();
+        let mut names = Replacement::default();
         for &name in symbols {
             if let Some(json) = self.workspace.settings.pinned(file, name) {
                 self.survey_pin(file, name);
@@ -122,7 +118,7 @@ impl Interpreter<'_> {
                 continue;
             }
             if let Some(repo) = real {
-                // A name that it lacks is reported by the `load`.
+                // If the real file lacks the name, the `load` reports that.
                 names.take(name, &*self.module(repo, file, chain)?);
                 continue;
             }
@@ -151,10 +147,8 @@ impl Interpreter<'_> {
     fn stub(&self, file: &Label, chain: &mut Chain) -> Result<Option<Arc<Loaded>>> {
         let Workspace { settings, main, .. } = self.workspace;
         let load = |path| {
-            let note = format!(
-                "bzlgen.toml names `{path}` as the stub for `{}`",
-                file.text_in_settings()
-            );
+            let file = file.text_in_settings();
+            let note = format!("bzlgen.toml names `{path}` as the stub for `{file}`");
             let stub = self.module(main, &main.label_of(path), chain);
             stub.map_err(|error| error.note(note))
         };
@@ -170,11 +164,8 @@ impl Interpreter<'_> {
         let Some(path) = equivalent_of(file).filter(|_| exports(file, name)) else {
             return Ok(None);
         };
-        let loaded = self.module(
-            &EQUIVALENTS_REPO,
-            &Label::new(EQUIVALENTS_REPO.name, "", path),
-            chain,
-        )?;
+        let label = Label::new(EQUIVALENTS_REPO.name, "", path);
+        let loaded = self.module(&EQUIVALENTS_REPO, &label, chain)?;
         Ok(loaded.module.get(name).ok())
     }
 }
@@ -185,9 +176,9 @@ enum Given {
     Unknown(Symbol),
 }
 
-/// The globals of a stand-in, with what they rest on, as in `Loaded`.
+/// The globals of a module that replaces an absent file. The other fields are as in `Loaded`.
 #[derive(Default)]
-struct Names<'a> {
+struct Replacement<'a> {
     values: Vec<(&'a str, Given)>,
     assumptions: Assumptions,
     rests_on: FxHashMap<String, Assumptions>,
@@ -195,8 +186,8 @@ struct Names<'a> {
     sees_assumed_names: bool,
 }
 
-impl<'a> Names<'a> {
-    /// Returns whether the file has the name.
+impl<'a> Replacement<'a> {
+    /// Copies a global and its assumptions from a loaded file. Returns whether the file has it.
     fn take(&mut self, name: &'a str, from: &Loaded) -> bool {
         let Ok(value) = from.module.get(name) else {
             return false;

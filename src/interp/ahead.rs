@@ -12,10 +12,10 @@ use crate::base::label::{Label, PackageId};
 use crate::base::watch::Watch;
 use crate::workspace::Repo;
 
-/// Who has begun which file, so that the two threads do not both evaluate it.
+/// Records which files have been begun, so that the two threads do not both evaluate one.
 #[derive(Default)]
 pub(super) struct Claims {
-    /// With the thread that is evaluating it ahead, while one is.
+    /// Each file that has been begun, with the thread that is now evaluating it ahead, if any.
     begun: Mutex<FxHashMap<Label, Option<ThreadId>>>,
     released: Condvar,
 }
@@ -24,7 +24,8 @@ impl Claims {
     /// Notes that a file is needed now, and waits if it is being evaluated ahead. A thread that
     /// works ahead never waits, so no two can wait for each other.
     pub(super) fn begin(&self, file: &Label) {
-        let (mut begun, me) = (self.begun.lock().unwrap(), Some(thread::current().id()));
+        let mut begun = self.begun.lock().unwrap();
+        let me = Some(thread::current().id());
         begun.entry(file.clone()).or_default();
         let must_wait = |begun: &mut FxHashMap<_, Option<_>>| {
             begun[file].is_some() && !begun.values().any(|holder| *holder == me)
@@ -47,7 +48,7 @@ impl Claims {
     }
 }
 
-/// Goes through the loads last first, to work from the other end than the thread that needs them.
+/// A walk over a file's loads in reverse, so as to start far from the thread that needs them.
 struct Walk<'a> {
     interpreter: &'a Interpreter<'a>,
     /// Whether each file that was met has been evaluated.
@@ -55,7 +56,8 @@ struct Walk<'a> {
 }
 
 impl Interpreter<'_> {
-    /// For a thread that has nothing else to do. A fault is left for the other thread to report.
+    /// Evaluates a package's .bzl files on an idle thread. Errors are left for the thread that
+    /// loads the package to report.
     pub(crate) fn load_ahead(&self, id: &PackageId) -> Option<()> {
         let repo = self.workspace.repo(id.repo)?;
         let file = Label::new(repo.name, &id.path, repo.build_file(&id.path)?);
@@ -87,7 +89,7 @@ impl Walk<'_> {
         let interpreter = self.interpreter;
         let repo = interpreter.workspace.repo(file.repo());
         let Some(repo) = repo.filter(|repo| interpreter.reads_itself(repo, file)) else {
-            // What stands in for it is made by the file that loads it.
+            // The file that loads it makes its replacement.
             return true;
         };
         if interpreter.evaluated(file).is_some() {
@@ -96,7 +98,7 @@ impl Walk<'_> {
         if let Some(is_ready) = self.is_ready.get(file) {
             return *is_ready;
         }
-        // A cycle comes back to this.
+        // A cycle of loads finds this entry, and ends.
         self.is_ready.insert(file.clone(), false);
         let is_ready = depth < LONGEST_CHAIN
             && self.loads_of(&repo, file, depth)

@@ -9,11 +9,12 @@ pub(super) type Assumptions = BTreeSet<Assumption>;
 
 #[derive(Default)]
 pub(super) struct Assumed {
-    /// With what the evaluation inherited.
+    /// Every assumption so far, including those that the evaluation inherited.
     pub(super) all: Assumptions,
-    /// In order, once for each statement that made it.
+    /// Each assumption with the offset of the statement that made it, in order.
     pub(super) log: Vec<(Option<usize>, Assumption)>,
-    /// The offset of the running statement, unless the file has no marks or a finalizer is running.
+    /// The offset of the running statement. It is `None` in a finalizer, and in a file that is
+    /// parsed without `hooks::STATEMENT`.
     statement: Option<usize>,
     /// Where the log's entries for that statement start.
     start: usize,
@@ -29,7 +30,7 @@ pub(super) struct Moment {
 }
 
 thread_local! {
-    // Not in `Context`, because the crate tests a value's truth without passing an evaluator.
+    // Not in `Context`, because starlark-rust tests a value's truth without passing an evaluator.
     static ASSUMED: RefCell<Assumed> = RefCell::default();
 }
 
@@ -41,7 +42,7 @@ impl Assumed {
         }
     }
 
-    /// Returns whether it is new to the statement.
+    /// Logs an assumption once for each statement. Returns whether this was the first time.
     fn log(&mut self, assumption: &Assumption) -> bool {
         let is_new = !self.of_statement.contains(assumption);
         if is_new {
@@ -68,7 +69,7 @@ pub(super) fn begin_statement(offset: Option<usize>) {
     });
 }
 
-/// The running statement looks at the targets so far, and so rests on all that they do.
+/// Records that the running statement reads the targets so far, and so shares their assumptions.
 pub(super) fn assume_earlier_targets() {
     ASSUMED.with_borrow_mut(|assumed| {
         let earlier = assumed.statement.map(|_| assumed.all.clone());
@@ -83,7 +84,7 @@ pub(super) fn assume_earlier_targets() {
     });
 }
 
-/// Whether the running statement has called a placeholder and dropped the result.
+/// Whether the running statement has called an unknown and dropped the result.
 pub(super) fn is_called_for_effect(symbol: &Symbol) -> bool {
     let declaring = Assumption::Unknown(Use::Declare, symbol.clone());
     ASSUMED.with_borrow(|assumed| assumed.of_statement.contains(&declaring))

@@ -2,12 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
+use memchr::memmem;
+
 use super::Interpreter;
 use super::assumed::assume;
 use super::dialect::FileKind;
 use super::index;
 use super::interpreter::Loaded;
 use super::loads::{Chain, Prepared};
+use super::values::Call;
 use super::values::prelude::*;
 use crate::base::diagnostic::Result;
 use crate::model::{Assumption, Autoload};
@@ -33,12 +36,11 @@ impl AutoloadedRule {
 
     /// Records that code has looked at the value without loading it.
     pub(super) fn note_guess(&self) {
-        assume(&Assumption::AnalysisValue(
-            format!("native.{}", self.autoload.name).into(),
-        ));
+        let expression = format!("native.{}", self.autoload.name);
+        assume(&Assumption::AnalysisValue(expression.into()));
     }
 
-    /// What the rule set defines. Any other value stays as it is.
+    /// Loads the rule behind an `AutoloadedRule`. Any other value is returned as it is.
     pub(super) fn resolve<'v>(
         value: Value<'v>,
         eval: &Evaluator<'v, '_, '_>,
@@ -52,16 +54,12 @@ impl AutoloadedRule {
             let _ = file.set(interpreter.autoload(autoload, &mut Chain::default()));
         }
         let loaded = file.wait().as_ref().map_err(Clone::clone)?;
-        interpreter
-            .assumptions_behind(loaded, autoload.exported)
-            .iter()
-            .for_each(assume);
-        let rule = loaded.module.get(autoload.exported).map_err(|_| {
-            failure!(
-                "Bazel loads `{}` from `{}`, which lacks it",
-                autoload.name,
-                interpreter.workspace.autoloaded_file(autoload)
-            )
+        let Autoload { name, exported, .. } = autoload;
+        let behind = interpreter.assumptions_behind(loaded, exported);
+        behind.iter().for_each(assume);
+        let rule = loaded.module.get(exported).map_err(|_| {
+            let file = interpreter.workspace.autoloaded_file(autoload);
+            failure!("Bazel loads `{name}` from `{file}`, which lacks it")
         })?;
         Ok(eval.heap().access_owned_frozen_value(&rule))
     }
@@ -75,13 +73,8 @@ impl<'v> StarlarkValue<'v> for AutoloadedRule {
         arguments: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Outcome<Value<'v>> {
-        let positional: Vec<_> = arguments.positions(eval.heap())?.collect();
-        let named = arguments.names_map()?;
-        let named: Vec<_> = named
-            .iter()
-            .map(|(name, value)| (name.as_str(), *value))
-            .collect();
-        eval.eval_function(Self::resolve(me, eval)?, &positional, &named)
+        let call = Call::new(self.autoload.name, me, arguments, eval);
+        call.forward_to(Self::resolve(me, eval)?, eval)
     }
 
     fn name_for_call_stack(&self, _: Value<'v>) -> String {
@@ -101,20 +94,13 @@ impl<'v> StarlarkValue<'v> for AutoloadedRule {
 impl Interpreter<'_> {
     fn autoload(&self, autoload: &Autoload, chain: &mut Chain) -> Result<Arc<Loaded>> {
         let file = self.workspace.autoloaded_file(autoload);
-        let loaded = match self
-            .workspace
-            .repo(file.repo())
-            .filter(|repo| !self.passes_over(repo))
-        {
+        let repo = self.workspace.repo(file.repo());
+        let loaded = match repo.filter(|repo| !self.passes_over(repo)) {
             Some(repo) => self.module(&repo, &file, chain),
             None => self.absent_file(&file, &[autoload.exported], None, chain),
         };
-        loaded.map_err(|error| {
-            error.note(format!(
-                "Bazel loads `{}` from `{file}` by itself",
-                autoload.name
-            ))
-        })
+        let name = autoload.name;
+        loaded.map_err(|error| error.note(format!("Bazel loads `{name}` from `{file}` by itself")))
     }
 
     pub(super) fn bind_unloaded_names(
@@ -144,24 +130,20 @@ impl Interpreter<'_> {
     }
 
     fn bind_autoloaded_globals(&self, prepared: &mut Prepared, chain: &mut Chain) -> Result<()> {
-        let source = prepared.source.clone();
-        let mentioned: Vec<_> = (self
-            .workspace
-            .autoloaded(self.workspace.environment(&source.repo)))
-        .filter(|it| {
-            !it.is_rule && memchr::memmem::find(&source.text, it.name.as_bytes()).is_some()
-        })
-        .collect();
+        let source = &prepared.source;
+        let environment = self.workspace.environment(&source.repo);
+        let mut mentioned: Vec<_> = self.workspace.autoloaded(environment).collect();
+
+        mentioned
+            .retain(|it| !it.is_rule && memmem::find(&source.text, it.name.as_bytes()).is_some());
         if mentioned.is_empty() {
             return Ok(());
         }
         let mut unbound = read_globals(prepared);
         let bound = index::bound_globals(&prepared.ast);
         unbound.retain(|name| !bound.contains(name.as_str()));
-        for autoload in mentioned
-            .into_iter()
-            .filter(|it| unbound.iter().any(|name| name == it.name))
-        {
+        mentioned.retain(|it| unbound.iter().any(|name| name == it.name));
+        for autoload in mentioned {
             let loaded = self.autoload(autoload, chain)?;
             prepared.bind(autoload.name, &loaded, autoload.exported);
         }

@@ -1,4 +1,4 @@
-//! Says of an error that something which bzlgen assumed may be its cause, where that can be so.
+//! Adds a note to an error when one of bzlgen's assumptions may have caused it.
 
 use indexmap::IndexSet;
 
@@ -7,7 +7,8 @@ use crate::base::diagnostic::{Diagnostic, Kind, some_of};
 use crate::model::approximation::remedy;
 use crate::model::{Assumption, Symbol, Use};
 
-/// `reaching` are the assumptions that can have reached the failing code, the latest last.
+/// Notes the likely cause of `error` among `reaching`: the assumptions that can have reached the
+/// failing code, the latest last.
 pub(super) fn blame(error: Diagnostic, reaching: &[&Assumption]) -> Diagnostic {
     if !matches!(error.kind(), Kind::Input | Kind::Deliberate) {
         return error;
@@ -36,13 +37,13 @@ fn with_other_suspects(error: Diagnostic, first: &Symbol, reaching: &[&Assumptio
     error.note(format!("the cause may also be {}", some_of(others)))
 }
 
-/// The placeholders that decided something without a trace, the latest first.
+/// The unknowns that were branched on or put into a string, the latest first.
 pub(super) fn suspects<'a>(reaching: &[&'a Assumption]) -> impl Iterator<Item = &'a Symbol> {
     let decisive = reaching.iter().rev().filter(|it| leaves_no_trace(it));
     decisive.filter_map(|it| it.unknown())
 }
 
-/// Whether a value can go wrong for it and yet not be a placeholder itself.
+/// Whether an assumption can make a value wrong without making that value an unknown.
 fn leaves_no_trace(assumption: &Assumption) -> bool {
     match assumption {
         Assumption::Unknown(how, _) => matches!(how, Use::Branch | Use::Text),
@@ -55,24 +56,17 @@ pub(super) fn assumed_cause<'a>(
     reaching: &[&'a Assumption],
 ) -> Option<&'a Assumption> {
     let latest = |is_wanted: &dyn Fn(&Assumption) -> bool| {
-        let mut suspects = reaching
-            .iter()
-            .copied()
-            .filter(|it| it.is_unknown_or_guess());
-        suspects.rfind(|it| is_wanted(it))
+        let mut suspects = reaching.iter().copied();
+        suspects.rfind(|it| it.is_unknown_or_guess() && is_wanted(it))
     };
-    let named_in = |text: &str| {
-        latest(&|it| {
-            it.unknown()
-                .is_some_and(|symbol| has_word(text, &symbol.name))
-        })
-    };
+    let named_in =
+        |text: &str| latest(&|it| it.unknown().is_some_and(|it| has_word(text, &it.name)));
     let on_its_line = || named_in(&error.location()?.line_text());
     let any_unknown = || latest(&|it| it.unknown().is_some());
     if let Some(named) = named_in(error.message()) {
         return Some(named);
     }
-    // The type of a placeholder is `unknown`.
+    // A type error names the type of an unknown, which is `unknown`.
     if has_word(error.message(), "unknown") {
         return on_its_line().or_else(any_unknown);
     }

@@ -26,10 +26,15 @@ use crate::model::Package;
 use crate::model::approximation::remedy;
 use crate::workspace::{Options, Repo};
 
+/// The types of the globals that `Interpreter::call` reads instead of calling.
+const PLAIN_TYPES: [&str; 9] = [
+    "string", "int", "bool", "list", "dict", "tuple", "struct", "select", "NoneType",
+];
+
 /// What one call did.
 pub(crate) struct Called {
     pub(crate) package: Package,
-    /// Absent if it returned `None`.
+    /// The return value, unless that is `None`.
     pub(crate) result: Option<Returned>,
 }
 
@@ -39,27 +44,16 @@ pub(crate) struct Returned {
     pub(crate) json: String,
 }
 
-/// Has the crate build the tables that it otherwise builds during the first evaluation.
+/// Makes starlark-rust build the tables that it would otherwise build during the first evaluation.
 pub(crate) fn warm_up() -> Result<()> {
     let workspace = open_detached(&Options::default())?;
     let interpreter = Interpreter::new(&workspace, LoadOptions::default());
     let label = Label::main("", "<warm-up>");
-    let file = SourceFile::new(
-        &workspace.main,
-        label,
-        FileKind::Module,
-        b"[].append(len({}.keys()))",
-    );
+    let text = b"[].append(len({}.keys()))";
+    let file = SourceFile::new(&workspace.main, label, FileKind::Module, text);
     let prepared = interpreter.prepare(&file, &mut Chain::default())?;
     let context = Context::new(&interpreter, prepared.source, Running::Nothing);
-    let globals = interpreter.globals(&file);
-    Module::with_temp_heap(|module| {
-        drop(
-            context
-                .evaluator(&module, &prepared.loads)
-                .eval_module(prepared.ast, globals),
-        );
-    });
+    Module::with_temp_heap(|module| drop(context.run(prepared.ast, &module, &prepared.loads)));
     Ok(())
 }
 
@@ -71,22 +65,16 @@ impl Interpreter<'_> {
         function: &str,
         arguments: &serde_json::Value,
     ) -> Result<T> {
-        let repo = self
-            .workspace
-            .repo(RepoName::new("bzlgen"))
-            .expect("the binary carries it");
-        let outcome = self.read(
-            &repo,
-            &Label::new(repo.name, "", file),
-            function,
-            |function, eval| {
-                let entries = arguments.as_object().into_iter().flatten();
-                let named: Vec<_> = entries
-                    .map(|(name, value)| (name.as_str(), from_json(value, eval.heap())))
-                    .collect();
-                eval.eval_function(function, &[], &named)
-            },
-        );
+        let repo = self.workspace.repo(RepoName::new("bzlgen"));
+        let repo = repo.expect("the binary carries it");
+        let label = Label::new(repo.name, "", file);
+        let outcome = self.read(&repo, &label, function, |function, eval| {
+            let entries = arguments.as_object().into_iter().flatten();
+            let named: Vec<_> = entries
+                .map(|(name, value)| (name.as_str(), from_json(value, eval.heap())))
+                .collect();
+            eval.eval_function(function, &[], &named)
+        });
         // The user gave arguments, not Starlark, so the place of a `fail()` would tell them
         // nothing.
         outcome.map_err(|error| Diagnostic::error(error.message()))
@@ -112,27 +100,20 @@ impl Interpreter<'_> {
         name: &str,
         then: impl for<'v> FnOnce(Value<'v>, &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>>,
     ) -> Result<T> {
-        let (loaded, file) = (
-            self.module(repo, label, &mut Chain::default())?,
-            repo.display(&label.path()),
-        );
+        let loaded = self.module(repo, label, &mut Chain::default())?;
+        let file = repo.display(&label.path());
         let behind = self.assumptions_behind(&loaded, name);
         if let Some((guess, symbol)) = behind.iter().find_map(|it| Some((it, it.unknown()?))) {
             return Err(Diagnostic::error(format!("{file} {guess}")).help(remedy(symbol)));
         }
         let global = global(&loaded, &file, name)?;
-        let context = Context::new(
-            self,
-            Arc::new(Source::empty(repo, label.clone())),
-            Running::Nothing,
-        );
+        let source = Arc::new(Source::empty(repo, label.clone()));
+        let context = Context::new(self, source, Running::Nothing);
         let json = Module::with_temp_heap(|module| {
             let loads = Loads::default();
             let mut eval = context.evaluator(&module, &loads);
-            to_json(
-                then(module.heap().access_owned_frozen_value(&global), &mut eval)?,
-                &eval,
-            )
+            let global = module.heap().access_owned_frozen_value(&global);
+            to_json(then(global, &mut eval)?, &eval)
         });
         let json = json.map_err(|error| self.explain(&error))?;
         let value: serde_json::Result<serde_json::Value> = serde_json::from_str(&json);
@@ -144,32 +125,21 @@ impl Interpreter<'_> {
     /// The repository and label of a file that is named by its path.
     pub(super) fn locate(&self, path: &Utf8Path) -> (Arc<Repo>, Label) {
         let full = self.workspace.root.join(path);
-        let (folder, name) = (
-            full.parent().unwrap_or(&full),
-            full.file_name().unwrap_or(""),
-        );
-        let folder = folder
-            .canonicalize_utf8()
-            .unwrap_or_else(|_| folder.to_owned());
-        match folder.strip_prefix(&self.workspace.root) {
-            Ok(inside) => (
-                self.workspace.main.clone(),
-                self.workspace.main.label_of(inside.join(name).as_str()),
-            ),
-            Err(_) => (
-                Arc::new(
-                    Repo::outside(RepoName::new("outside"), Arc::new(DiskTree::new(&folder)))
-                        .embedded(),
-                ),
-                Label::new(RepoName::new("outside"), "", name),
-            ),
+        let name = full.file_name().unwrap_or("");
+        let folder = full.parent().unwrap_or(&full);
+        let folder = folder.canonicalize_utf8().unwrap_or_else(|_| folder.into());
+        if let Ok(inside) = folder.strip_prefix(&self.workspace.root) {
+            let main = &self.workspace.main;
+            return (main.clone(), main.label_of(inside.join(name).as_str()));
         }
+        let outside = RepoName::new("outside");
+        let repo = Repo::outside(outside, Arc::new(DiskTree::new(&folder))).embedded();
+        (Arc::new(repo), Label::new(outside, "", name))
     }
 
     /// Evaluates `function(arguments)` in `package` of the main repository, as if its BUILD file
-    /// held nothing else.
-    /// `file` is a label, or a path as for `global`. Without `arguments`, a value that is no
-    /// function is read.
+    /// held nothing else. `file` is a label, or a path as for `global`. Without `arguments`, a
+    /// global that is plain data is read instead of called.
     pub(crate) fn call(
         &self,
         file: &str,
@@ -177,18 +147,12 @@ impl Interpreter<'_> {
         arguments: Option<&str>,
         package: &str,
     ) -> Result<Called> {
-        let (main, name) = (
-            &self.workspace.main,
-            function.split('.').next().unwrap_or(function),
-        );
-        let line = |text: &str| SourceFile {
-            name: "<call>".into(),
-            ..SourceFile::new(
-                main,
-                Label::main(package, "BUILD"),
-                FileKind::Call,
-                text.as_bytes(),
-            )
+        let main = &self.workspace.main;
+        let name = function.split('.').next().unwrap_or(function);
+        let build_file = Label::main(package, "BUILD");
+        let line = |text: &str| {
+            SourceFile::new(main, build_file.clone(), FileKind::Call, text.as_bytes())
+                .named("<call>")
         };
         self.workspace.threads.run(|| {
             let chain = &mut Chain::default();
@@ -199,18 +163,7 @@ impl Interpreter<'_> {
                 self.module(&repo, &label, chain)?
             };
             let value = global(&loaded, file, name)?;
-            let is_plain = matches!(
-                value.value().get_type(),
-                "string"
-                    | "int"
-                    | "bool"
-                    | "list"
-                    | "dict"
-                    | "tuple"
-                    | "struct"
-                    | "select"
-                    | "NoneType"
-            );
+            let is_plain = PLAIN_TYPES.contains(&value.value().get_type());
             let text = match arguments {
                 None if is_plain && name == function => name.to_owned(),
                 // The line break keeps a comment in the arguments from hiding the bracket.
@@ -219,12 +172,7 @@ impl Interpreter<'_> {
             let mut prepared = self.prepare(&line(&text), chain)?;
             prepared.bind(name, &loaded, name);
             (prepared.reliance.pervasive).extend(self.assumptions_behind(&loaded, name));
-            let builder = PackageBuilder::new(
-                main.clone(),
-                package,
-                prepared.source.clone(),
-                self.workspace,
-            );
+            let builder = PackageBuilder::new(prepared.source.clone(), self.workspace);
             let (package, result) = self.run_in_package(prepared, builder, |result, eval| {
                 let starlark = decode(&Printer::readable(result, self.workspace)?).into_owned();
                 let json = to_json(result, eval)?;
@@ -235,16 +183,11 @@ impl Interpreter<'_> {
     }
 }
 
-/// A global, even a private one.
+/// Reads a global of a loaded file, even a private one.
 fn global(loaded: &Loaded, file: &str, name: &str) -> Result<OwnedFrozenValue> {
-    loaded
-        .module
-        .get_any_visibility(name)
-        .map(|(value, _)| value)
-        .map_err(|_| {
-            Diagnostic::error(format!("{file} does not define `{name}`")).suggest(
-                name,
-                loaded.module.names().map(|name| name.to_value().to_str()),
-            )
-        })
+    let (value, _) = loaded.module.get_any_visibility(name).map_err(|_| {
+        let names = loaded.module.names().map(|name| name.to_value().to_str());
+        Diagnostic::error(format!("{file} does not define `{name}`")).suggest(name, names)
+    })?;
+    Ok(value)
 }

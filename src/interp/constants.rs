@@ -1,7 +1,8 @@
-//! What `Label()` and `str()` have made of constants in one evaluation.
+//! Caches the results of `Label()` and `str()` on constants, for one evaluation.
 //!
-//! Macros call these on the same few constants for every target, and the crate collects no garbage
-//! inside a function. A constant outlives the evaluation, so its address tells it from all others.
+//! Macros call these on the same few constants for every target, and starlark-rust collects no
+//! garbage inside a function. A constant outlives the evaluation, so its address tells it from all
+//! others.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -15,12 +16,12 @@ use super::values::prelude::*;
 
 #[derive(Default)]
 pub(super) struct Constants {
-    /// Each with the file that it was read in.
+    /// The label for the string at each address, with the file that it was resolved in.
     labels: RefCell<FxHashMap<usize, (Arc<Source>, FrozenValue)>>,
     texts: RefCell<FxHashMap<usize, FrozenValue>>,
 }
 
-/// Where a frozen string or `Label` is.
+/// The address of a frozen string or `Label`, which identifies it.
 pub(super) fn address_of(value: Value) -> Option<usize> {
     value.unpack_frozen()?;
     match value.unpack_str() {
@@ -30,7 +31,7 @@ pub(super) fn address_of(value: Value) -> Option<usize> {
 }
 
 impl Constants {
-    /// `Label(input)`, called in `file`.
+    /// Evaluates `Label(input)` as written in `file`.
     pub(super) fn label<'v>(
         &self,
         input: Value<'v>,
@@ -52,7 +53,7 @@ impl Constants {
         Ok(label.to_value())
     }
 
-    /// `str(value)`, if it is a frozen `Label`.
+    /// Evaluates `str(value)`, if `value` is a frozen `Label`.
     pub(super) fn text<'v>(
         &self,
         value: Value<'v>,

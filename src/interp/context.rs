@@ -31,7 +31,7 @@ pub(super) struct Context<'a> {
     /// The lines of `print()`.
     pub(super) printed: RefCell<Vec<String>>,
     pub(super) calls: RefCell<Vec<ActiveCall>>,
-    /// The last value that the BUILD file passed as `name =`, and where. Kept only on request.
+    /// The last value that the BUILD file passed as `name =`, and where, if `keeps_names` is set.
     pub(super) given_name: RefCell<Option<(Span, String)>>,
     pub(super) watch: Watch,
     pub(super) constants: Constants,
@@ -42,11 +42,11 @@ pub(super) struct Context<'a> {
 #[derive(Default)]
 pub(super) enum Running {
     Package(Box<PackageBuilder>),
-    /// With what `visibility()` said.
+    /// A .bzl file is loading. The field holds what it has passed to `visibility()`.
     Bzl {
         visibility: Option<Vec<PackageSpec>>,
     },
-    /// Those that MODULE.bazel, REPO.bazel or WORKSPACE declares.
+    /// MODULE.bazel, REPO.bazel or WORKSPACE is declaring repositories.
     Repositories(Box<Declarations>),
     #[default]
     Nothing,
@@ -124,8 +124,7 @@ impl<'a> Context<'a> {
     /// The package being built, for a function that needs one.
     pub(super) fn package_for(&self, function: &str) -> Outcome<RefMut<'_, PackageBuilder>> {
         self.package().ok_or_else(|| {
-            let error = failure!("`{function}` can be called only while a BUILD file is loading");
-            error
+            failure!("`{function}` can be called only while a BUILD file is loading")
                 .help("move the call into a macro, and call that from a BUILD file")
                 .into()
         })
@@ -152,40 +151,27 @@ impl<'a> Context<'a> {
 
     /// Notes that a function has started, and refuses recursion as Bazel does.
     pub(super) fn enter(&self, function: Value, eval: &Evaluator) -> Outcome<()> {
-        let (Some(function), depth) = (function.unpack_frozen(), eval.call_stack_count()) else {
+        let Some(function) = function.unpack_frozen() else {
             return Ok(());
         };
+        let depth = eval.call_stack_count();
         let mut calls = self.calls.borrow_mut();
         while calls.last().is_some_and(|call| call.depth >= depth) {
             calls.pop();
         }
-        for earlier in calls
-            .iter()
-            .filter(|call| call.function.to_value().ptr_eq(function.to_value()))
-        {
+        let is_same = |call: &&ActiveCall| call.function.to_value().ptr_eq(function.to_value());
+        for earlier in calls.iter().filter(is_same) {
             // A builtin such as `sorted` may have taken the place of a call that returned.
-            let (name, frames) = (function_name(function), eval.call_stack().frames);
-            // One that the crate inlined into the top level never had a frame.
-            let frame = earlier
-                .depth
-                .checked_sub(3)
-                .and_then(|index| frames.get(index));
+            let name = function_name(function);
+            let frames = eval.call_stack().frames;
+            // A function that starlark-rust inlined into the top level never had a frame.
+            let frame = earlier.depth.checked_sub(3).and_then(|at| frames.get(at));
             if frame.is_some_and(|frame| frame.name == name || frame.name == "None") {
                 let error = failure!(
                     "the function `{name}` is called recursively, which Bazel does not allow"
                 );
-                let call = frames
-                    .iter()
-                    .rev()
-                    .nth(1)
-                    .and_then(|frame| frame.location.as_ref());
-                let place = call.and_then(|call| {
-                    Some(
-                        self.interpreter
-                            .source(call.filename())?
-                            .location(call.span),
-                    )
-                });
+                let caller = frames.iter().rev().nth(1);
+                let place = caller.and_then(|it| self.interpreter.location(it.location.as_ref()?));
                 return Err(place.into_iter().fold(error, Diagnostic::at).into());
             }
         }
@@ -195,19 +181,13 @@ impl<'a> Context<'a> {
 
     /// The function that the top level called on the way to the running builtin.
     pub(super) fn outermost_macro(&self, eval: &Evaluator) -> Option<FrozenValue> {
-        let calls = self.calls.borrow();
-        calls
-            .first()
-            .filter(|call| call.depth <= eval.call_stack_count())
-            .map(|call| call.function)
+        let ActiveCall { function, depth } = *self.calls.borrow().first()?;
+        (depth <= eval.call_stack_count()).then_some(function)
     }
 }
 
-/// The name in a prologue's constant.
+/// The name in the constant `"name offset"` that identifies a function. See `hooks::ENTER`.
 pub(super) fn function_name<'v>(function: FrozenValue) -> &'v str {
-    function
-        .to_value()
-        .unpack_str()
-        .and_then(|text| text.split(' ').next())
-        .unwrap_or("")
+    let text = function.to_value().unpack_str().unwrap_or("");
+    text.split(' ').next().unwrap_or("")
 }

@@ -10,12 +10,12 @@ use super::dialect::{FileKind, SourceFile};
 /// A statement: its file, and the line and offset where it starts.
 type Counter = (Arc<str>, usize, usize);
 
-/// Shared by the loaders of one run.
+/// How often each statement has run. The interpreters of one run share the counts.
 #[derive(Clone, Default)]
 pub(crate) struct Coverage(Arc<Mutex<IndexMap<Counter, u64>>>);
 
 impl Coverage {
-    /// Gives the counter of the statement at each offset, if `file` is one to measure.
+    /// Returns a function from a statement's offset to its counter, if `file` is one to measure.
     pub(super) fn counter_for<'a>(
         &'a self,
         file: &'a SourceFile,
@@ -26,11 +26,8 @@ impl Coverage {
         let line_ends: Vec<_> = memchr::memchr_iter(b'\n', &file.text).collect();
         is_measured.then_some(move |offset: usize| {
             let mut counters = self.0.lock().unwrap();
-            let entry = counters.entry((
-                file.name.clone(),
-                line_ends.partition_point(|end| *end < offset) + 1,
-                offset,
-            ));
+            let line = line_ends.partition_point(|end| *end < offset) + 1;
+            let entry = counters.entry((file.name.clone(), line, offset));
             let index = entry.index();
             entry.or_default();
             index
@@ -43,15 +40,12 @@ impl Coverage {
         }
     }
 
-    /// For each file, the runs of each line's most-run statement.
+    /// How often each line of each file has run. A line counts as its most-run statement does.
     pub(crate) fn lines(&self) -> BTreeMap<Arc<str>, BTreeMap<usize, u64>> {
         let mut files = BTreeMap::<_, BTreeMap<_, u64>>::new();
         for ((file, line, _), hits) in &*self.0.lock().unwrap() {
-            let most = files
-                .entry(file.clone())
-                .or_default()
-                .entry(*line)
-                .or_default();
+            let lines = files.entry(file.clone()).or_default();
+            let most = lines.entry(*line).or_default();
             *most = (*most).max(*hits);
         }
         files

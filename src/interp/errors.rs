@@ -1,18 +1,19 @@
-//! Errors on their way into the crate and out of it.
+//! Converts between bzlgen's diagnostics and starlark-rust's errors.
 
 use starlark::ErrorKind;
+use starlark::codemap::FileSpan;
 use starlark::eval::CallStack;
 
 use super::Interpreter;
 use super::dialect::hooks;
 use super::text::decode;
-use crate::base::diagnostic::{Diagnostic, Frame};
+use crate::base::diagnostic::{Diagnostic, Frame, Location};
 use crate::base::limits::exceeded;
 
 /// The result of Starlark code or of a builtin.
 pub(crate) type Outcome<T> = starlark::Result<T>;
 
-/// An error for Starlark code, whose message may quote Starlark strings.
+/// Formats a `Diagnostic` whose message may quote Starlark strings, which it decodes.
 macro_rules! failure {
     ($($format:tt)*) => {
         $crate::base::diagnostic::Diagnostic::error($crate::interp::text::decode(&format!($($format)*)))
@@ -33,6 +34,7 @@ impl From<Diagnostic> for starlark::Error {
     }
 }
 
+/// The message of an error, without the names that only the rewritten code has.
 pub(super) fn message_of(error: &starlark::Error) -> String {
     let message = error.without_diagnostic().to_string();
     let message = message
@@ -42,16 +44,15 @@ pub(super) fn message_of(error: &starlark::Error) -> String {
 }
 
 impl Interpreter<'_> {
-    /// An error of the crate's, in the terms of the files that people wrote.
+    /// Turns an error of starlark-rust into a diagnostic that points into the files as they were
+    /// written.
     pub(super) fn explain(&self, error: &starlark::Error) -> Diagnostic {
         let ours = match error.kind() {
             ErrorKind::Native(inner) => inner.downcast_ref::<Diagnostic>().cloned(),
             _ => None,
         };
         let mut diagnostic = ours.unwrap_or_else(|| self.reword(error));
-        let place = error
-            .span()
-            .and_then(|place| Some(self.source(place.filename())?.location(place.span)));
+        let place = error.span().and_then(|span| self.location(span));
         let mut stack = self.frames(error.call_stack());
         diagnostic = diagnostic.in_call_of(stack.last().map(|call| call.function.clone()));
         if let Some(place) = place {
@@ -67,6 +68,12 @@ impl Interpreter<'_> {
         diagnostic.called_from(stack)
     }
 
+    /// The place in the original file for a span of rewritten code.
+    pub(super) fn location(&self, place: &FileSpan) -> Option<Location> {
+        Some(self.source(place.filename())?.location(place.span))
+    }
+
+    /// Says some of starlark-rust's errors in bzlgen's words. Only their text tells them apart.
     fn reword(&self, error: &starlark::Error) -> Diagnostic {
         let limits = &self.workspace.settings.limits;
         match message_of(error) {
@@ -91,16 +98,15 @@ impl Interpreter<'_> {
         }
     }
 
-    /// The calls that people wrote, outermost first.
+    /// The frames of a call stack, outermost first, without the hooks that the rewrite added.
     pub(super) fn frames(&self, stack: &CallStack) -> Vec<Frame> {
-        let written = stack.frames.iter().filter(|frame| {
-            !frame.name.starts_with(hooks::PREFIX) || frame.name.ends_with(hooks::RESERVED_SUFFIX)
-        });
-        written
-            .filter_map(|frame| {
-                let call = frame.location.as_ref()?;
-                Some(self.source(call.filename())?.frame(&frame.name, call.span))
-            })
-            .collect()
+        let written = |frame: &starlark::errors::Frame| {
+            let name = &frame.name;
+            let is_hook =
+                name.starts_with(hooks::PREFIX) && !name.ends_with(hooks::RESERVED_SUFFIX);
+            let call = frame.location.as_ref().filter(|_| !is_hook)?;
+            Some(self.source(call.filename())?.frame(name, call.span))
+        };
+        stack.frames.iter().filter_map(written).collect()
     }
 }

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use starlark::environment::{FrozenModule, Globals, Module};
 use starlark::eval::{Evaluator, FileLoader};
+use starlark::syntax::AstModule;
 use starlark::values::{OwnedFrozenValue, Value};
 
 use super::ahead::Claims;
@@ -16,6 +17,7 @@ use super::builtins;
 use super::context::{Context, Running};
 use super::coverage::Coverage;
 use super::dialect::{FileKind, Source, SourceFile};
+use super::errors::Outcome;
 use super::loads::{Chain, Prepared};
 use super::reliance::Reliance;
 use super::rules::{self, PackageBuilder};
@@ -24,8 +26,7 @@ use crate::base::diagnostic::{Diagnostic, Kind, Result};
 use crate::base::label::{Label, PackageId, join};
 use crate::base::repo_name::RepoName;
 use crate::base::watch::Watch;
-use crate::model::{Assumption, Package, PackageSpec};
-use crate::model::{Base, Builtins, RuleClass};
+use crate::model::{Assumption, Base, Builtins, Package, PackageSpec, RuleClass};
 use crate::workspace::{Repo, Workspace};
 
 /// Recursion is refused, so only a long chain of distinct functions can get this deep.
@@ -36,35 +37,35 @@ const DEEPEST_CALL: usize = 500;
 #[expect(clippy::struct_excessive_bools, reason = "each is recorded by itself")]
 pub(crate) struct LoadOptions {
     pub(crate) purpose: Purpose,
-    /// The calls that made each target.
+    /// Whether to record the call stack that made each target.
     pub(crate) keeps_stacks: bool,
-    /// The call in the BUILD file behind each target.
+    /// Whether to record the call in the BUILD file behind each target.
     pub(crate) keeps_sites: bool,
-    /// With `keeps_sites`: the `name` that each such call was given.
+    /// Whether to record the `name` that each of those calls was given. This needs `keeps_sites`.
     pub(crate) keeps_names: bool,
-    /// The assumptions that reach each target.
+    /// Whether to record the assumptions that reach each target.
     pub(crate) keeps_reach: bool,
-    /// What each call of `glob()` found.
+    /// Whether to record what each call of `glob()` found.
     pub(crate) keeps_globs: bool,
     pub(crate) coverage: Option<Coverage>,
     pub(crate) survey: Option<Survey>,
 }
 
-/// All but the first use the built-in equivalent of a rule set even where Bazel has fetched the
-/// real one, so that results do not depend on the machine.
+/// What an interpreter evaluates. Except for `Packages`, it uses the equivalent of a rule set even
+/// where Bazel has fetched the real one, so that results do not depend on the machine.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Purpose {
     #[default]
     Packages,
     MacroTests,
-    /// Its .bzl files may declare repositories.
+    /// The WORKSPACE file, whose .bzl files may declare repositories.
     WorkspaceFile,
 }
 
 pub(crate) struct Interpreter<'w> {
     pub(super) workspace: &'w Workspace,
     pub(super) options: LoadOptions,
-    /// Numbered, for rewritten code to refer to.
+    /// The assumptions about absent names. Rewritten code refers to each by its index here.
     pub(super) assumptions: RwLock<IndexSet<Assumption>>,
     // Not a once-cell per file, which would deadlock on a cycle entered from both ends. Two threads
     // may evaluate one file; the first result stays, and both go on with that.
@@ -74,7 +75,7 @@ pub(crate) struct Interpreter<'w> {
     load_graph: Mutex<BTreeMap<Label, BTreeSet<Label>>>,
     sources: RwLock<FxHashMap<String, Arc<Source>>>,
     printed: Mutex<BTreeMap<Label, Vec<String>>>,
-    /// For each `Environment`.
+    /// The predeclared names, for each `FileKind` and `Environment`.
     globals: [[OnceLock<Globals>; 2]; FileKind::COUNT],
     base_rules: [OnceLock<RuleClass>; Base::COUNT],
 }
@@ -82,15 +83,15 @@ pub(crate) struct Interpreter<'w> {
 /// A .bzl file that has been evaluated.
 pub(super) struct Loaded {
     pub(super) module: FrozenModule,
-    /// The files that it loads itself.
+    /// The files that this one loads directly.
     pub(super) loads: Vec<Label>,
-    /// What all of it rests on.
+    /// The assumptions that every global of the file rests on.
     pub(super) assumptions: Assumptions,
-    /// What some of its globals rest on beyond that.
+    /// The further assumptions of single globals.
     pub(super) rests_on: FxHashMap<String, Assumptions>,
-    /// It loads from an absent repository, or loads a file that does.
+    /// Whether the file loads from an absent repository, directly or not.
     pub(super) sees_assumed_names: bool,
-    /// Globals that only rename something absent, and the numbers of their assumptions.
+    /// The globals that are aliases of absent names, each with the index of its assumption.
     pub(super) assumed_names: FxHashMap<String, usize>,
     pub(super) visibility: Option<Vec<PackageSpec>>,
 }
@@ -115,13 +116,13 @@ impl<'w> Interpreter<'w> {
     /// enough.
     pub(crate) fn package(&self, id: &PackageId) -> Result<Package> {
         let repo = self.workspace.repo(id.repo).ok_or_else(|| {
-            let error = Diagnostic::error(format!(
-                "cannot load `{id}`: the repository @{} is absent",
-                id.repo
-            ));
-            error.of_kind(Kind::AbsentRepository).help(format!(
-                "say where it is with `--repo {}=DIR`, or let Bazel fetch it",
-                id.repo
+            let name = id.repo;
+            Diagnostic::error(format!(
+                "cannot load `{id}`: the repository @{name} is absent"
+            ))
+            .of_kind(Kind::AbsentRepository)
+            .help(format!(
+                "say where it is with `--repo {name}=DIR`, or let Bazel fetch it"
             ))
         })?;
         let build_file = repo
@@ -132,19 +133,14 @@ impl<'w> Interpreter<'w> {
             let text = repo.read(&join(&id.path, build_file))?;
             let file = SourceFile::new(&repo, id.label(build_file), FileKind::Build, &text);
             let prepared = self.prepare_marked(&file, &mut Chain::default(), wants_marks)?;
-            let builder = PackageBuilder::new(
-                repo.clone(),
-                &id.path,
-                prepared.source.clone(),
-                self.workspace,
-            );
+            let builder = PackageBuilder::new(prepared.source.clone(), self.workspace);
             let key = prepared.source.key.clone();
             let outcome = self.run_in_package(prepared, builder, |_, _| Ok(()));
             self.sources.write().unwrap().remove(&*key);
             outcome
         };
         let outcome = match load(self.options.keeps_reach) {
-            // Only marks tell whether the guess reached the statement that failed.
+            // Only a run that tracks statements can tell whether the guess reached the failing one.
             Err(error) if error.kind() == Kind::Guessed && !self.options.keeps_reach => load(true),
             outcome => outcome,
         };
@@ -204,7 +200,7 @@ impl<'w> Interpreter<'w> {
         blame(error, &reaching)
     }
 
-    /// The .bzl file `label` of `repo`, which `chain` leads to.
+    /// Evaluates the .bzl file `label` of `repo`, once. `chain` holds the loads that led to it.
     pub(super) fn module(
         &self,
         repo: &Arc<Repo>,
@@ -212,12 +208,9 @@ impl<'w> Interpreter<'w> {
         chain: &mut Chain,
     ) -> Result<Arc<Loaded>> {
         if let Some(parent) = chain.innermost() {
-            self.load_graph
-                .lock()
-                .unwrap()
-                .entry(parent.clone())
-                .or_default()
-                .insert(label.clone());
+            let mut graph = self.load_graph.lock().unwrap();
+            let loads = graph.entry(parent.clone()).or_default();
+            loads.insert(label.clone());
         }
         let known = self.evaluated(label).or_else(|| {
             self.claims.begin(label);
@@ -227,22 +220,16 @@ impl<'w> Interpreter<'w> {
             return known;
         }
         chain.enter(label, repo)?;
-        self.load_graph
-            .lock()
-            .unwrap()
-            .entry(label.clone())
-            .or_default();
+        let mut graph = self.load_graph.lock().unwrap();
+        graph.entry(label.clone()).or_default();
+        drop(graph);
         let outcome = self.evaluate_module(repo, label, chain).map(Arc::new);
-        // How a cycle reads depends on where it was entered.
+        // The error for a cycle depends on where it was entered, so it is not cached.
         if !chain.leave() || (chain.is_ahead && outcome.is_err()) {
             return outcome;
         }
-        self.modules
-            .write()
-            .unwrap()
-            .entry(label.clone())
-            .or_insert(outcome)
-            .clone()
+        let mut modules = self.modules.write().unwrap();
+        modules.entry(label.clone()).or_insert(outcome).clone()
     }
 
     pub(super) fn evaluated(&self, file: &Label) -> Option<Result<Arc<Loaded>>> {
@@ -269,9 +256,7 @@ impl<'w> Interpreter<'w> {
         let (outcome, assumed) = tracking_assumptions(reliance.inherited(), || {
             Module::with_temp_heap(|module| {
                 bind(&module, &prepared.bound);
-                context
-                    .evaluator(&module, &prepared.loads)
-                    .eval_module(prepared.ast, self.globals(&context.source))?;
+                context.run(prepared.ast, &module, &prepared.loads)?;
                 Ok(module.freeze()?)
             })
         });
@@ -283,10 +268,9 @@ impl<'w> Interpreter<'w> {
         let module =
             outcome.map_err(|error| self.blamed(self.explain(&error), &reliance, &assumed))?;
         let spread = reliance.spread(&assumed);
-        let visibility = if let Running::Bzl { visibility } = context.running.take() {
-            visibility
-        } else {
-            None
+        let visibility = match context.running.take() {
+            Running::Bzl { visibility } => visibility,
+            _ => None,
         };
         Ok(Loaded {
             loads: prepared.loaded_files,
@@ -311,30 +295,25 @@ impl<'w> Interpreter<'w> {
             .get_or_init(|| Builtins::of(self.workspace.version).starlark_rule(base))
     }
 
-    /// A file by the name that the crate knows it by.
+    /// Finds a parsed file by its `SourceFile::key`.
     pub(super) fn source(&self, label: &str) -> Option<Arc<Source>> {
         self.sources.read().unwrap().get(label).cloned()
     }
 
     pub(super) fn keep_source(&self, source: &Arc<Source>) {
-        self.sources
-            .write()
-            .unwrap()
-            .insert(source.key.to_string(), source.clone());
+        let mut sources = self.sources.write().unwrap();
+        sources.insert(source.key.to_string(), source.clone());
     }
 
     fn keep_printed(&self, context: &Context) {
         let lines = context.printed.take();
         if !lines.is_empty() {
-            self.printed
-                .lock()
-                .unwrap()
-                .insert(context.source.label.clone(), lines);
+            let mut printed = self.printed.lock().unwrap();
+            printed.insert(context.source.label.clone(), lines);
         }
     }
 
-    /// The .bzl files read so far, each with those that it loads. Repositories have their canonical
-    /// names.
+    /// The .bzl files read so far, each with the files that it loads directly.
     pub(crate) fn load_graph(&self) -> BTreeMap<Label, BTreeSet<Label>> {
         self.load_graph.lock().unwrap().clone()
     }
@@ -354,29 +333,37 @@ impl<'w> Interpreter<'w> {
 
     /// What `print()` has been given, in an order that does not depend on threads.
     pub(crate) fn printed(&self) -> Vec<String> {
-        self.printed
-            .lock()
-            .unwrap()
-            .values()
-            .flatten()
-            .cloned()
-            .collect()
+        let printed = self.printed.lock().unwrap();
+        printed.values().flatten().cloned().collect()
     }
 }
 
 impl<'e> Context<'e> {
+    /// Runs the statements of `ast`, which define their globals in `module`.
+    pub(super) fn run(
+        &self,
+        ast: AstModule,
+        module: &Module,
+        loads: &dyn FileLoader,
+    ) -> Outcome<()> {
+        let globals = self.interpreter.globals(&self.source);
+        let mut eval = self.evaluator(module, loads);
+        eval.eval_module(ast, globals).map(drop)
+    }
+
     pub(super) fn evaluator<'v, 'a>(
         &'a self,
         module: &'a Module<'v>,
         loads: &'a dyn FileLoader,
     ) -> Evaluator<'v, 'a, 'e> {
-        let (mut eval, limits) = (Evaluator::new(module), self.limits());
+        let mut eval = Evaluator::new(module);
+        let limits = self.limits();
         eval.extra = Some(self);
         eval.set_loader(loads);
         eval.set_check_cancelled(Box::new(|| self.watch.is_overdue()));
         // A heap lives for one file, so collecting its garbage would cost more than it saves.
         eval.disable_gc();
-        // These fail only when set twice, or to 0.
+        // These setters fail only when called twice, or with 0.
         let _ = eval.set_max_callstack_size(DEEPEST_CALL);
         let _ = eval.set_max_tick_count(limits.steps.max(1));
         let _ = eval.set_max_heap_size(limits.memory_mib.saturating_mul(1 << 20).max(1));
@@ -396,8 +383,6 @@ pub(super) fn no_such_package(repo: &Repo, id: &PackageId) -> Diagnostic {
         Some(_) => "its folder has no BUILD file",
         None => "there is no such folder",
     };
-    repo.suggest_path(
-        Diagnostic::error(format!("no such package `{id}`: {why}")),
-        &id.path,
-    )
+    let error = Diagnostic::error(format!("no such package `{id}`: {why}"));
+    repo.suggest_path(error, &id.path)
 }

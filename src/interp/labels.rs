@@ -17,7 +17,8 @@ use crate::workspace::{Repo, Workspace};
 const RECENT_LABELS: usize = 1 << 13;
 
 thread_local! {
-    /// Macros repeat most labels many times. One that is found here needs no check and no memory.
+    /// A cache of parsed labels, since macros repeat most of them. A hit needs no check or
+    /// allocation.
     static RECENT: RefCell<Vec<Option<Label>>> = RefCell::new(vec![None; RECENT_LABELS]);
 }
 
@@ -51,7 +52,7 @@ impl Labels<'_> {
         Ok(label)
     }
 
-    /// The canonical name of the repository that a label is in, and the rest of it from `//`.
+    /// Splits an absolute label into its repository's canonical name and the rest, from `//` on.
     fn split_absolute<'t>(&'t self, text: &'t str) -> Option<(Cow<'t, str>, &'t str)> {
         let (repo, is_canonical, rest) = label::split_repo(text).ok()?;
         let path = rest.strip_prefix("//")?;
@@ -67,14 +68,11 @@ impl Labels<'_> {
 
     fn parse_anew(&self, text: &str) -> Result<Label> {
         let text = decode(text);
-        if let Some((repo, rest)) = text
-            .strip_prefix('@')
-            .and_then(|text| text.split_once("//"))
+        if let Some((repo, rest)) = text.strip_prefix('@').and_then(|it| it.split_once("//"))
             && has_unknown_marker(repo)
         {
-            return self
-                .parse(&format!("//{rest}"))
-                .map(|label| label.with_repo(RepoName::new(repo)));
+            let label = self.parse(&format!("//{rest}"))?;
+            return Ok(label.with_repo(RepoName::new(repo)));
         }
         let parts = LabelParts::parse(&text)
             .map_err(|error| Diagnostic::error(format!("invalid label `{text}`: {error}")))?;

@@ -12,7 +12,7 @@ use starlark::values::OwnedFrozenValue;
 
 use super::assumed::Assumptions;
 use super::dialect::{self, FileKind, Instrumentation, Source, SourceFile};
-use super::errors::{Outcome, failure};
+use super::errors::{Outcome, bail, failure};
 use super::index::{self, Read, Role};
 use super::interpreter::{Loaded, no_such_package};
 use super::labels::Labels;
@@ -23,7 +23,7 @@ use crate::base::label::Label;
 use crate::model::{Assumption, Use};
 use crate::workspace::Repo;
 
-/// Far past any real project, and well inside a thread's stack.
+/// The longest chain of loads. It is far past any real project, and well inside a thread's stack.
 pub(super) const LONGEST_CHAIN: usize = 1000;
 
 /// A file that is ready to run.
@@ -31,19 +31,20 @@ pub(super) struct Prepared {
     pub(super) source: Arc<Source>,
     pub(super) ast: AstModule,
     pub(super) loads: Loads,
-    /// By canonical name.
+    /// The files that this one loads directly, with canonical repository names.
     pub(super) loaded_files: Vec<Label>,
     pub(super) reliance: Reliance,
-    /// It loads from an absent repository, or loads a file that does.
+    /// Whether the file loads from an absent repository, directly or not.
     pub(super) sees_assumed_names: bool,
-    /// Its names for what is absent, and the numbers of their assumptions.
+    /// The file's names for absent things, each with the index of its assumption.
     pub(super) assumed_names: FxHashMap<String, usize>,
-    /// Globals that it starts with.
+    /// The globals that the file gets without a `load`, as from the prelude.
     pub(super) bound: Vec<(String, OwnedFrozenValue)>,
 }
 
 impl Prepared {
-    /// Gives the file a global of another, if that has it, with all that this rests on.
+    /// Binds `name` to the global `exported` of `from`, if there is one, and inherits its
+    /// assumptions.
     pub(super) fn bind(&mut self, name: &str, from: &Loaded, exported: &str) {
         if let Ok((value, _)) = from.module.get_any_visibility(exported) {
             self.bound.push((name.to_owned(), value));
@@ -51,7 +52,8 @@ impl Prepared {
         }
     }
 
-    /// Takes over what some globals of a file rest on, each under a local name.
+    /// Inherits the assumptions of `from`, and of its globals in `names`: pairs of a local name and
+    /// an exported one.
     pub(super) fn rest_on(&mut self, from: &Loaded, names: &[(&str, &str)]) {
         self.sees_assumed_names |= from.sees_assumed_names;
         (self.reliance.pervasive).extend(from.assumptions.iter().cloned());
@@ -67,17 +69,14 @@ impl Prepared {
     }
 }
 
-/// Modules by the string that names them in `load`.
+/// The modules that a file loads, by the label as its `load` spells it.
 #[derive(Default)]
 pub(super) struct Loads(FxHashMap<String, FrozenModule>);
 
 impl FileLoader for Loads {
     fn load(&self, path: &str) -> Outcome<FrozenModule> {
-        Ok(self
-            .0
-            .get(path)
-            .cloned()
-            .ok_or_else(|| failure!("`load` must be at the top level of a file"))?)
+        let module = self.0.get(path).cloned();
+        Ok(module.ok_or_else(|| failure!("`load` must be at the top level of a file"))?)
     }
 }
 
@@ -86,7 +85,7 @@ impl FileLoader for Loads {
 pub(super) struct Chain {
     files: Vec<(Label, String)>,
     has_cycle: bool,
-    /// No package may turn out to need the files.
+    /// Whether the files are evaluated speculatively, so that perhaps no package needs them.
     pub(super) is_ahead: bool,
 }
 
@@ -101,32 +100,26 @@ impl Chain {
     pub(super) fn enter(&mut self, label: &Label, repo: &Repo) -> Result<()> {
         let start = self.files.iter().position(|(open, _)| open == label);
         self.has_cycle = start.is_some() || self.files.len() >= LONGEST_CHAIN;
-        match start {
-            Some(start) => {
-                let names: Vec<_> = self.files[start..]
-                    .iter()
-                    .chain([&self.files[start]])
-                    .map(|(_, name)| name.as_str())
-                    .collect();
-                Err(Diagnostic::error("these files load each other in a cycle")
-                    .note(names.join("\nloads ")))
-            }
-            None if self.has_cycle => Err(Diagnostic::error(format!(
-                "the chain of loads is over {LONGEST_CHAIN} files long"
-            ))),
-            None => {
-                self.files
-                    .push((label.clone(), repo.display(&label.path())));
-                Ok(())
-            }
+        if let Some(start) = start {
+            let cycle = self.files[start..].iter().chain([&self.files[start]]);
+            let names: Vec<_> = cycle.map(|(_, name)| name.as_str()).collect();
+            let error = Diagnostic::error("these files load each other in a cycle");
+            return Err(error.note(names.join("\nloads ")));
         }
+        if self.has_cycle {
+            bail!("the chain of loads is over {LONGEST_CHAIN} files long");
+        }
+        let name = repo.display(&label.path());
+        self.files.push((label.clone(), name));
+        Ok(())
     }
 
     pub(super) fn innermost(&self) -> Option<&Label> {
         self.files.last().map(|(label, _)| label)
     }
 
-    /// Returns whether the file's result is the same however it is reached.
+    /// Leaves the innermost file. Returns whether its result may be cached, which it may not in a
+    /// cycle.
     pub(super) fn leave(&mut self) -> bool {
         self.files.pop();
         !self.has_cycle
@@ -138,7 +131,8 @@ impl Interpreter<'_> {
         self.prepare_marked(file, chain, file.kind.is_bzl())
     }
 
-    /// With `wants_marks`, what the file assumes is known for each of its top-level statements.
+    /// Parses a file and evaluates its loads. With `wants_marks`, each top-level statement calls
+    /// `hooks::STATEMENT`, so that an assumption can be traced to the statement that made it.
     pub(super) fn prepare_marked(
         &self,
         file: &SourceFile,
@@ -146,18 +140,15 @@ impl Interpreter<'_> {
         wants_marks: bool,
     ) -> Result<Prepared> {
         let limits = &self.workspace.settings.limits;
-        let counter = self
-            .options
-            .coverage
-            .as_ref()
-            .and_then(|coverage| coverage.counter_for(file));
+        let coverage = self.options.coverage.as_ref();
+        let counter = coverage.and_then(|coverage| coverage.counter_for(file));
         let mut extra = Instrumentation {
             counter: counter.as_ref().map(|counter| counter as _),
             drops_annotations: self.workspace.behaviour.has_type_annotations,
             reports_names: self.options.keeps_names && file.kind == FileKind::Build,
             ..Instrumentation::default()
         };
-        // Once any file has met a stand-in most will, and marks made now can save a second parse.
+        // Once one file has loaded an absent name, most will. Marking now can save a second parse.
         extra.marks_statements = wants_marks && !self.assumptions.read().unwrap().is_empty();
         let (source, ast) = dialect::parse(file.clone(), &extra, limits).or_else(|_| {
             extra.marks_statements = false;
@@ -182,14 +173,10 @@ impl Interpreter<'_> {
         self.bind_unloaded_names(&mut prepared, chain)?;
         extra.marks_statements = wants_marks && prepared.sees_assumed_names;
         if extra.marks_statements || !prepared.assumed_names.is_empty() {
-            let Prepared {
-                source,
-                ast,
-                assumed_names,
-                ..
-            } = &mut prepared;
+            let source = &prepared.source;
+            let ast = &prepared.ast;
             let reads = index::global_reads(ast);
-            extra.assumed = self.assumed_uses(source, &reads, assumed_names);
+            extra.assumed = self.assumed_uses(source, &reads, &mut prepared.assumed_names);
             self.survey_reads(source, ast, &reads, &extra.assumed);
             if extra.marks_statements {
                 prepared.reliance.flows = index::flows(source, ast, &reads);
@@ -202,7 +189,8 @@ impl Interpreter<'_> {
         Ok(prepared)
     }
 
-    /// Those of a text as a BUILD file and as a .bzl file, each with all instruments and with none.
+    /// Parses `text` as BUILD and as .bzl, with and without instrumentation, and returns the
+    /// errors.
     #[cfg(any(test, fuzzing))]
     pub(crate) fn syntax_errors(&self, text: &[u8]) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
@@ -248,9 +236,8 @@ impl Interpreter<'_> {
                     None => error.at(source.location(span)),
                 })?;
             prepared.rest_on(&loaded, &names);
-            prepared
-                .loaded_files
-                .push(self.labels_in(source).parse(&text)?);
+            let label = self.labels_in(source).parse(&text)?;
+            prepared.loaded_files.push(label);
             prepared.loads.0.insert(text, loaded.module.clone());
         }
         Ok(())
@@ -265,7 +252,7 @@ impl Interpreter<'_> {
         }
     }
 
-    /// What `load(text, symbols...)` in `from` refers to.
+    /// Evaluates the file that `load(text, symbols...)` names in `from`, or replaces it if absent.
     pub(super) fn load(
         &self,
         from: &SourceFile,
@@ -276,9 +263,7 @@ impl Interpreter<'_> {
         let label = self.labels_in(from).parse(text)?;
         let is_scl = label.name().ends_with(".scl") && self.workspace.behaviour.has_scl_files;
         if !label.name().ends_with(".bzl") && !is_scl {
-            return Err(failure!(
-                "cannot load `{text}`: the label must name a .bzl file"
-            ));
+            bail!("cannot load `{text}`: the label must name a .bzl file");
         }
         let repo = if label.repo() == from.repo.name {
             Some(from.repo.clone())
@@ -303,26 +288,20 @@ impl Interpreter<'_> {
             }
         }
         let loaded = self.module(&repo, &label, chain)?;
-        let is_visible = loaded.visibility.as_ref().is_none_or(|specs| {
-            specs
-                .iter()
-                .any(|spec| spec.admits(&from.label.package_id()))
-        });
-        if !is_visible
-            && !from.label.is_in(&label.package_id())
+        if let Some(specs) = &loaded.visibility
             && self.workspace.behaviour.checks_load_visibility
+            && let package = from.label.package_id()
+            && !label.is_in(&package)
+            && !specs.iter().any(|spec| spec.admits(&package))
         {
-            let error = Diagnostic::error(format!(
-                "cannot load `{label}`: it is not visible from `{}`",
-                from.label.package_id()
-            ));
-            return Err(error.help("see the `visibility()` call in that file"));
+            let message = format!("cannot load `{label}`: it is not visible from `{package}`");
+            return Err(Diagnostic::error(message).help("see the `visibility()` call in that file"));
         }
         Ok(loaded)
     }
 
-    /// The offset of each read of a name that stands in for something, with the number of its
-    /// assumption. Any read may decide something, unless its place proves that it cannot.
+    /// Maps the offset of each read of an absent name to the index of its assumption. Any read may
+    /// decide something, unless its place proves that it cannot.
     fn assumed_uses(
         &self,
         source: &Source,
@@ -359,12 +338,13 @@ impl Interpreter<'_> {
         self.assumptions.write().unwrap().insert_full(assumption).0
     }
 
-    /// All that a global of `file` rests on, with what it stands in for.
+    /// Every assumption that the global `name` of `file` rests on, including that it is itself
+    /// absent.
     pub(super) fn assumptions_behind(&self, file: &Loaded, name: &str) -> Assumptions {
-        let stands_in = (file.assumed_names.get(name))
+        let absent = (file.assumed_names.get(name))
             .map(|number| self.assumptions.read().unwrap()[*number].clone());
         let own = file.rests_on.get(name).into_iter().flatten();
         let all = file.assumptions.iter().chain(own).cloned();
-        all.chain(stands_in).collect()
+        all.chain(absent).collect()
     }
 }

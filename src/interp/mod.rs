@@ -1,5 +1,5 @@
-//! Runs Starlark as Bazel's loading phase does. The only user of the `starlark` crate; it returns
-//! `model` types.
+//! Runs Starlark as Bazel's loading phase does, and returns `model` types. This is the only user of
+//! starlark-rust (the `starlark` crate).
 
 #![expect(
     unsafe_code,

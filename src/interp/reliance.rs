@@ -3,20 +3,22 @@
 //! An assumption is recorded when a top-level statement makes it. From there it follows the names:
 //! to what the statement binds or may change in place, and to every statement that reads those.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::assumed::{Assumed, Assumptions, Moment};
 use super::index::Flow;
 use crate::model::Assumption;
 
-/// What a file starts from.
+/// The assumptions that a file inherits before it runs, and the paths along which they can spread.
 #[derive(Default)]
 pub(super) struct Reliance {
-    /// What all of it rests on.
+    /// The assumptions that the whole file rests on.
     pub(super) pervasive: Assumptions,
-    /// What the names that it loads rest on beyond that.
-    pub(super) loaded: FxHashMap<String, Assumptions>,
-    /// Empty unless its statements are marked.
+    /// The further assumptions of each name that the file loads.
+    pub(super) loaded: BTreeMap<String, Assumptions>,
+    /// The flow of each top-level statement, or none if the file does not track its statements.
     pub(super) flows: Vec<Flow>,
 }
 
@@ -40,7 +42,7 @@ enum Node<'a> {
 }
 
 impl Reliance {
-    /// All that may reach the file before it runs.
+    /// Every assumption that the file inherits.
     pub(super) fn inherited(&self) -> Assumptions {
         let loaded = self.loaded.values().flatten();
         self.pervasive.iter().chain(loaded).cloned().collect()
@@ -64,12 +66,11 @@ impl Reliance {
                 None => _ = spread.pervasive.insert(assumption.clone()),
             }
         }
-        pending.extend(
-            self.loaded.iter().flat_map(|(name, assumptions)| {
-                assumptions.iter().map(|it| (Node::Global(name), it))
-            }),
-        );
-        let (edges, mut seen) = (self.edges(), rustc_hash::FxHashSet::default());
+        for (name, assumptions) in &self.loaded {
+            pending.extend(assumptions.iter().map(|it| (Node::Global(name), it)));
+        }
+        let edges = self.edges();
+        let mut seen = rustc_hash::FxHashSet::default();
         while let Some((node, assumption)) = pending.pop() {
             if !seen.insert((node, assumption)) {
                 continue;
@@ -105,7 +106,7 @@ impl Reliance {
                 if flow.is_mutable {
                     link(Node::Changed(bound), Node::Global(bound));
                 }
-                // It may share parts with what it was made from, and with what was made beside it.
+                // A value may share parts with its inputs, and with the statement's other results.
                 for related in flow.reads.iter().chain(&flow.binds) {
                     link(Node::Changed(bound), Node::Changed(related));
                 }
@@ -121,7 +122,7 @@ impl Spread {
         Some(self.ends.partition_point(|end| *end <= offset)).filter(|at| *at < self.ends.len())
     }
 
-    /// What may have reached the code at a moment. The latest come last.
+    /// The assumptions that may have reached the code at `moment`, the latest last.
     pub(super) fn at<'a>(&'a self, moment: &Moment, assumed: &'a Assumed) -> Vec<&'a Assumption> {
         let earlier = match self.statement_at(moment.statement) {
             Some(index) => &self.inflows[index],

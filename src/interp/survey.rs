@@ -1,4 +1,4 @@
-//! For `bzlgen init`: where placeholders are read, which ones break a file, and their real values.
+//! For `bzlgen init`: where unknowns are read, which ones break a file, and their real values.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -19,10 +19,11 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::label::Label;
 use crate::model::{Assumption, Shape, Symbol, Usage};
 
-/// Deeper than real constants go; it also ends a value that holds itself.
+/// The deepest nesting of a constant. Real ones stay below it, and it ends a value that holds
+/// itself.
 const DEEPEST_CONSTANT: usize = 16;
 
-/// Shared by the interpreters of one run.
+/// Collects `Findings` from all the interpreters of one run.
 #[derive(Clone, Default)]
 pub(crate) struct Survey(Arc<Mutex<Findings>>);
 
@@ -30,7 +31,7 @@ pub(crate) struct Survey(Arc<Mutex<Findings>>);
 pub(crate) struct Findings {
     /// Every read in the files that were loaded, whether or not it ran, by file and offset.
     pub(crate) usages: BTreeMap<Symbol, BTreeMap<(Arc<str>, usize), Usage>>,
-    /// Those that errors were put down to.
+    /// The unknowns that errors were blamed on.
     pub(crate) blamed: BTreeSet<Symbol>,
     /// The names that a pin has given.
     pub(crate) pinned: BTreeSet<String>,
@@ -39,7 +40,7 @@ pub(crate) struct Findings {
 /// A value of a fetched repository that can be written down.
 pub(crate) struct Constant {
     pub(crate) starlark: String,
-    /// Unless TOML cannot hold it, or holds it only as another type.
+    /// The value as TOML, unless TOML cannot hold it, or holds it only as another type.
     pub(crate) toml: Option<toml::Value>,
 }
 
@@ -50,7 +51,8 @@ impl Survey {
 }
 
 impl Interpreter<'_> {
-    /// `assumed` has the number of the assumption for each offset at which a stand-in is read.
+    /// Records each read of an unknown. `assumed` maps a read's offset to the index of its
+    /// assumption.
     pub(super) fn survey_reads(
         &self,
         source: &Source,
@@ -61,7 +63,8 @@ impl Interpreter<'_> {
         let Some(survey) = &self.options.survey else {
             return;
         };
-        let (mut shapes, statements) = (dialect::shapes(ast), dialect::top_level(ast));
+        let mut shapes = dialect::shapes(ast);
+        let statements = dialect::top_level(ast);
         for read in reads {
             let offset = source.original(read.span).start;
             let assumptions = self.assumptions.read().unwrap();
@@ -86,21 +89,16 @@ impl Interpreter<'_> {
 
     pub(super) fn survey_pin(&self, file: &Label, name: &str) {
         if let Some(survey) = &self.options.survey {
-            survey
-                .0
-                .lock()
-                .unwrap()
-                .pinned
-                .insert(format!("{}%{name}", file.text_in_settings()));
+            let symbol = format!("{}%{name}", file.text_in_settings());
+            survey.0.lock().unwrap().pinned.insert(symbol);
         }
     }
 
     pub(super) fn survey_failure(&self, error: &Diagnostic, reaching: &[&Assumption]) {
-        if let Some(survey) = &self.options.survey {
-            let cause = assumed_cause(error, reaching).and_then(Assumption::unknown);
-            let all = cause
-                .into_iter()
-                .flat_map(|it| suspects(reaching).chain([it]));
+        if let Some(survey) = &self.options.survey
+            && let Some(cause) = assumed_cause(error, reaching).and_then(Assumption::unknown)
+        {
+            let all = suspects(reaching).chain([cause]);
             survey.0.lock().unwrap().blamed.extend(all.cloned());
         }
     }
@@ -121,15 +119,13 @@ impl Interpreter<'_> {
     }
 }
 
-/// Whether its printed form reads back as an equal value in any file.
+/// Whether a value's printed form reads back as an equal value in any file.
 fn is_data(value: Value, depth: usize) -> bool {
     let is_inner = |inner| depth < DEEPEST_CONSTANT && is_data(inner, depth + 1);
     match value.get_type() {
         "NoneType" | "bool" | "int" | "string" => true,
-        "dict" => DictRef::from_value(value).is_some_and(|dict| {
-            dict.iter()
-                .all(|(key, item)| is_inner(key) && is_inner(item))
-        }),
+        "dict" => DictRef::from_value(value)
+            .is_some_and(|dict| dict.keys().chain(dict.values()).all(is_inner)),
         _ => match Record::from_value(value) {
             Some(record) => record.is_struct() && record.fields().all(|(_, field)| is_inner(field)),
             None => sequence(value).is_some_and(|items| items.iter().copied().all(is_inner)),
@@ -137,7 +133,7 @@ fn is_data(value: Value, depth: usize) -> bool {
     }
 }
 
-/// Only what fits on a line and reads well there.
+/// Converts a bool, an int, a string or a list of these. Other values do not read well on one line.
 fn as_toml(value: Value) -> Option<toml::Value> {
     match value.get_type() {
         "bool" => Some(value.to_bool().into()),

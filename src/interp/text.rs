@@ -1,4 +1,4 @@
-//! Bazel's strings are bytes, and the crate's are characters.
+//! Bazel's strings are bytes, and starlark-rust's are characters.
 //!
 //! Each byte over 127 is held as one private-use character. Lengths and indices then count bytes,
 //! and Unicode's rules for case and letters leave them alone, as Bazel does.
@@ -41,7 +41,7 @@ pub(super) fn decode(text: &str) -> Cow<'_, str> {
         .into()
 }
 
-/// The same, but with U+FFFD for such bytes, as later Bazels have.
+/// Decodes as `decode` does, but with U+FFFD for bytes that are not UTF-8, as later Bazels do.
 pub(super) fn decode_lossily(text: &str) -> String {
     if text.is_ascii() {
         return text.to_owned();

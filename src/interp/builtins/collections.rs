@@ -16,18 +16,12 @@ use crate::interp::values::{Argument, Call, Unknown, range, type_name};
 
 pub(super) const FUNCTIONS: Functions = &[
     ("all", |call, eval| {
-        Ok(Value::new_bool(
-            only_argument(call, "/elements", eval)?
-                .iter()
-                .all(|item| item.to_bool()),
-        ))
+        let items = only_argument(call, "/elements", eval)?;
+        Ok(Value::new_bool(items.into_iter().all(Value::to_bool)))
     }),
     ("any", |call, eval| {
-        Ok(Value::new_bool(
-            only_argument(call, "/elements", eval)?
-                .iter()
-                .any(|item| item.to_bool()),
-        ))
+        let items = only_argument(call, "/elements", eval)?;
+        Ok(Value::new_bool(items.into_iter().any(Value::to_bool)))
     }),
     ("dict", dict),
     ("enumerate", enumerate),
@@ -38,9 +32,8 @@ pub(super) const FUNCTIONS: Functions = &[
     ("min", |call, eval| extreme(call, Ordering::Less, eval)),
     ("range", range),
     ("reversed", |call, eval| {
-        Ok(call.heap.alloc(AllocList(
-            only_argument(call, "/sequence", eval)?.into_iter().rev(),
-        )))
+        let items = only_argument(call, "/sequence", eval)?;
+        Ok(call.heap.alloc(AllocList(items.into_iter().rev())))
     }),
     ("sorted", sorted),
     ("tuple", |call, eval| {
@@ -49,23 +42,22 @@ pub(super) const FUNCTIONS: Functions = &[
     ("zip", zip),
 ];
 
-/// Items, each after the value that it is ordered by.
+/// Pairs of a sort key and the item that it belongs to.
 type Keyed<'v> = Vec<(Value<'v>, Value<'v>)>;
 
 fn only_argument<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     name: &'static str,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Vec<Value<'v>>> {
-    call.bind([name])?[0]
-        .given
-        .map_or(Ok(Vec::new()), |iterable| {
-            call.items(iterable, context(eval).limits())
-        })
+    match call.bind([name])?[0].given {
+        Some(iterable) => call.items(iterable, context(eval).limits()),
+        None => Ok(Vec::new()),
+    }
 }
 
 fn copy<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator<'v, '_, '_>,
     make: impl Fn(Vec<Value<'v>>) -> Value<'v>,
 ) -> Outcome<Value<'v>> {
@@ -78,7 +70,7 @@ fn copy<'v>(
     }
 }
 
-fn dict<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn dict<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let (mut entries, unknown) = match call.positional()?[..] {
         [] => (SmallMap::new(), None),
         [pairs] if Unknown::from_value(pairs).is_some() => (SmallMap::new(), Some(pairs)),
@@ -94,9 +86,9 @@ fn dict<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcom
         .unwrap_or(known))
 }
 
-/// The method of dicts.
+/// The method `dict.update`.
 pub(super) fn update<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let mut entries = match call.positional()?[..] {
@@ -115,11 +107,12 @@ pub(super) fn update<'v>(
 }
 
 fn entries_of<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     pairs: Value<'v>,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<SmallMap<Value<'v>, Value<'v>>> {
-    let (mut entries, limits) = (SmallMap::new(), context(eval).limits());
+    let mut entries = SmallMap::new();
+    let limits = context(eval).limits();
     let pairs = match Unknown::from_value(pairs) {
         Some(unknown) => call.heap.alloc(AllocDict(unknown.known_entries())),
         None => RuleView::as_dict(pairs, call.heap),
@@ -143,11 +136,11 @@ fn entries_of<'v>(
     Ok(entries)
 }
 
-fn enumerate<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn enumerate<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [list, start] = call.bind(["list", "start?"])?;
-    Ok(call.heap.alloc(AllocList(
-        (start.int_or(0)?..).zip(call.items(list.value(), context(eval).limits())?),
-    )))
+    let indices = start.int_or(0)?..;
+    let items = call.items(list.value(), context(eval).limits())?;
+    Ok(call.heap.alloc(AllocList(indices.zip(items))))
 }
 
 fn keyed<'v>(
@@ -155,45 +148,35 @@ fn keyed<'v>(
     key: Argument<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Keyed<'v>> {
-    let mut key_of = |item| {
-        key.some().map_or(Ok(item), |key| {
-            eval.eval_function(key.value(), &[item], &[])
-        })
+    let with_key = |item| match key.some() {
+        Some(key) => Ok((eval.eval_function(key.value(), &[item], &[])?, item)),
+        None => Ok((item, item)),
     };
-    items
-        .into_iter()
-        .map(|item| Ok((key_of(item)?, item)))
-        .collect()
+    items.into_iter().map(with_key).collect()
 }
 
-fn sorted<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn sorted<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [iterable, key, reverse] = call.bind(["/iterable", "key?", "=reverse?"])?;
     let out_of_order = if reverse.bool_or(false)? {
         Ordering::Less
     } else {
         Ordering::Greater
     };
-    let pairs = keyed(
-        call.items(iterable.value(), context(eval).limits())?,
-        key,
-        eval,
-    )?;
-    Ok(call.heap.alloc(AllocList(
-        merge_sort(pairs, out_of_order)?
-            .into_iter()
-            .map(|(_, item)| item),
-    )))
+    let items = call.items(iterable.value(), context(eval).limits())?;
+    let pairs = merge_sort(keyed(items, key, eval)?, out_of_order)?;
+    let items = pairs.into_iter().map(|(_, item)| item);
+    Ok(call.heap.alloc(AllocList(items)))
 }
 
-/// The standard sort may panic when a comparison fails halfway; this one stops at the error.
+/// Sorts stably, and stops at an error. The standard sort may panic when a comparison fails
+/// halfway.
 fn merge_sort(mut left: Keyed<'_>, out_of_order: Ordering) -> Outcome<Keyed<'_>> {
     if left.len() < 2 {
         return Ok(left);
     }
     let mut merged = Vec::with_capacity(left.len());
-    let mut right = merge_sort(left.split_off(left.len() / 2), out_of_order)?
-        .into_iter()
-        .peekable();
+    let right = left.split_off(left.len() / 2);
+    let mut right = merge_sort(right, out_of_order)?.into_iter().peekable();
     for item in merge_sort(left, out_of_order)? {
         while let Some(next) = right.peek()
             && compare(item.0, next.0)? == out_of_order
@@ -207,7 +190,7 @@ fn merge_sort(mut left: Keyed<'_>, out_of_order: Ordering) -> Outcome<Keyed<'_>>
 }
 
 fn extreme<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     wanted: Ordering,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
@@ -229,16 +212,13 @@ fn extreme<'v>(
     Ok(best?.1)
 }
 
-fn zip<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn zip<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.arguments.no_named_args()?;
-    let columns = call
-        .positional()?
-        .into_iter()
-        .map(|iterable| call.items(iterable, context(eval).limits()))
-        .collect::<Outcome<Vec<_>>>()?;
-    let rows = 0..columns.iter().map(Vec::len).min().unwrap_or(0);
-    Ok(call.heap.alloc(AllocList(rows.map(|row| {
-        call.heap
-            .alloc(AllocTuple(columns.iter().map(|column| column[row])))
-    }))))
+    let mut columns = Vec::new();
+    for iterable in call.positional()? {
+        columns.push(call.items(iterable, context(eval).limits())?);
+    }
+    let count = columns.iter().map(Vec::len).min().unwrap_or(0);
+    let rows = (0..count).map(|row| AllocTuple(columns.iter().map(move |column| column[row])));
+    Ok(call.heap.alloc(AllocList(rows)))
 }

@@ -1,4 +1,4 @@
-//! Order and equality, where the crate's differ from Bazel's.
+//! Order and equality, where starlark-rust's differ from Bazel's.
 
 use std::cmp::Ordering;
 
@@ -10,7 +10,8 @@ use crate::interp::dialect::hooks;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Call, Unknown, sequence, type_name};
 
-/// Deeper than this, the crate takes over, and it knows what to do with a value that holds itself.
+/// The depth at which starlark-rust takes over a comparison. It copes with a value that holds
+/// itself.
 const DEEPEST: usize = 100;
 
 #[rustfmt::skip]
@@ -26,7 +27,7 @@ pub(super) const HOOKS: Functions = &[
 ];
 
 fn test<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     holds: fn(Value<'v>, Value<'v>) -> Outcome<bool>,
 ) -> Outcome<Value<'v>> {
     let [left, right] = call.arguments.positional(call.heap)?;
@@ -54,12 +55,8 @@ fn compare_at<'v>(left: Value<'v>, right: Value<'v>, depth: usize) -> Outcome<Or
         return right.compare(left).map(Ordering::reverse);
     }
     left.compare(right).map_err(|_| {
-        failure!(
-            "there is no order between {} and {}",
-            type_name(left),
-            type_name(right)
-        )
-        .into()
+        let [left, right] = [left, right].map(type_name);
+        failure!("there is no order between {left} and {right}").into()
     })
 }
 
@@ -72,7 +69,7 @@ fn alike_sequences<'v>(
     (depth < DEEPEST && left.get_type() == right.get_type()).then_some(items)
 }
 
-/// The crate would round the int to a float first.
+/// Compares an int with a float exactly. starlark-rust would round the int to a float first.
 fn compare_int_and_float(left: Value<'_>, right: Value<'_>) -> Option<Ordering> {
     let ordered = |int: Value, float: Value| {
         let fraction = as_float(float)?.fract();
@@ -110,8 +107,8 @@ fn is_in<'v>(item: Value<'v>, whole: Value<'v>) -> Outcome<bool> {
     }
 }
 
-/// The key of a dict that equals `key`, or else `key`. The crate hashes a large int and the equal
-/// float differently.
+/// The key of a dict that equals `key`, or else `key`. starlark-rust hashes a large int and the
+/// equal float differently.
 pub(super) fn key_in<'v>(dict: &DictRef<'v>, key: Value<'v>) -> Value<'v> {
     let is_large_number = matches!(key.get_type(), "int" | "float") && key.unpack_i32().is_none();
     let is_twin = |held: &Value| {

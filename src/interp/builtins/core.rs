@@ -18,10 +18,9 @@ pub(super) const FUNCTIONS: Functions = &[
         Ok(Value::new_bool(call.bind(["/x?"])?[0].value().to_bool()))
     }),
     ("dir", |call, eval| {
-        Ok(call.heap.alloc(methods::names(
-            call.bind(["/x"])?[0].value(),
-            context(eval).behaviour(),
-        )))
+        let [x] = call.bind(["/x"])?;
+        let names = methods::names(x.value(), context(eval).behaviour());
+        Ok(call.heap.alloc(names))
     }),
     ("fail", fail),
     ("float", float),
@@ -34,9 +33,8 @@ pub(super) const FUNCTIONS: Functions = &[
     ("repr", |call, eval| {
         let value = call.bind(["/x"])?[0].value();
         Unknown::from_value(value).inspect(|unknown| unknown.record(Use::Text));
-        Ok(call
-            .heap
-            .alloc(Printer::repr_of(value, context(eval).workspace())?))
+        let text = Printer::repr_of(value, context(eval).workspace())?;
+        Ok(call.heap.alloc(text))
     }),
     ("str", str),
     ("type", type_of),
@@ -76,41 +74,35 @@ pub(super) fn is_beyond_floats(value: Value<'_>) -> bool {
     value.get_type() == "int" && widened(value).is_some_and(f64::is_infinite)
 }
 
-fn abs<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn abs<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x] = call.bind(["/x"])?;
-    let is_negative = widened(x.value())
-        .ok_or_else(|| x.mismatch("a number"))?
-        .is_sign_negative();
-    if is_negative {
-        x.value().minus(call.heap)
-    } else {
-        Ok(x.value())
+    match widened(x.value()) {
+        Some(number) if number.is_sign_negative() => x.value().minus(call.heap),
+        Some(_) => Ok(x.value()),
+        None => Err(x.mismatch("a number")),
     }
 }
 
-fn float<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn float<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x] = call.bind(["/x?"])?;
     let number = match (x.given, x.value().unpack_str()) {
         (None, _) => Some(0.0),
         (_, Some(text)) => {
-            let is_spelled_out = text
-                .trim_start_matches(['+', '-'])
-                .starts_with(char::is_alphabetic);
-            let number = text
-                .parse()
-                .ok()
-                .filter(|number: &f64| number.is_finite() || is_spelled_out);
-            Some(number.ok_or_else(|| failure!("`{text}` is not a float"))?)
+            let unsigned = text.trim_start_matches(['+', '-']);
+            let is_spelled_out = unsigned.starts_with(char::is_alphabetic);
+            match text.parse::<f64>() {
+                Ok(number) if number.is_finite() || is_spelled_out => Some(number),
+                _ => bail!("`{text}` is not a float"),
+            }
         }
         (Some(value), _) if is_beyond_floats(value) => bail!("the int is too large to be a float"),
         (Some(value), _) => widened(value).or(value.unpack_bool().map(f64::from)),
     };
-    Ok(call
-        .heap
-        .alloc(number.ok_or_else(|| x.mismatch("a string, a number or a bool"))?))
+    let number = number.ok_or_else(|| x.mismatch("a string, a number or a bool"))?;
+    Ok(call.heap.alloc(number))
 }
 
-fn int<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn int<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x, base] = call.bind(["/x", "base?"])?;
     let number = match x.value().unpack_str() {
         Some(text) => {
@@ -141,35 +133,27 @@ fn parse_int(text: &str, base: i64) -> Option<BigInt> {
         _ => return None,
     };
     let number = BigInt::parse_bytes(digits.as_bytes(), u32::try_from(base).ok()?)?;
-    digits
-        .bytes()
-        .all(|digit| digit.is_ascii_alphanumeric())
-        .then(|| {
-            if text.starts_with('-') {
-                -number
-            } else {
-                number
-            }
-        })
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    let is_plain = digits.bytes().all(|digit| digit.is_ascii_alphanumeric());
+    is_plain.then(|| number * sign)
 }
 
-fn len<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn len<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x] = call.bind(["/x"])?;
-    Ok(call.heap.alloc(
-        x.value()
-            .length()
-            .map_err(|_| x.mismatch("a string or a collection"))?,
-    ))
+    match x.value().length() {
+        Ok(length) => Ok(call.heap.alloc(length)),
+        Err(_) => Err(x.mismatch("a string or a collection")),
+    }
 }
 
-fn hash<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn hash<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let bytes = call.bind(["/value"])?[0].str()?.chars().map(char_to_byte);
     Ok(call.heap.alloc(bytes.fold(0_i32, |hash, byte| {
         hash.wrapping_mul(31).wrapping_add(byte.into())
     })))
 }
 
-fn str<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn str<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let value = call.bind(["/x"])?[0].value();
     if value.unpack_str().is_some() {
         return Ok(value);
@@ -182,7 +166,7 @@ fn str<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
     Ok(call.heap.alloc(printer.out))
 }
 
-fn type_of<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn type_of<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let value = AutoloadedRule::resolve(call.bind(["/x"])?[0].value(), eval)?;
     if let Some(opaque) = Opaque::from_value(value).filter(|it| it.type_name.is_none()) {
         opaque.note_guess();
@@ -201,7 +185,7 @@ fn type_of<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
     })
 }
 
-fn getattr<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn getattr<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x, name, default] = call.bind(["/x", "/name", "/default?"])?;
     match default.given {
         Some(default) => Ok(methods::probe(x.value(), name.str()?, eval).unwrap_or(default)),
@@ -209,16 +193,15 @@ fn getattr<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
     }
 }
 
-fn hasattr<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn hasattr<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x, name] = call.bind(["/x", "/name"])?;
-    Ok(Value::new_bool(
-        methods::probe(x.value(), name.str()?, eval).is_some(),
-    ))
+    let member = methods::probe(x.value(), name.str()?, eval);
+    Ok(Value::new_bool(member.is_some()))
 }
 
 /// The arguments of `print` or `fail` as one line.
 fn message<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     first: Option<Value<'v>>,
     allowed: &[&str],
     eval: &Evaluator<'v, '_, '_>,
@@ -237,13 +220,9 @@ fn message<'v>(
     Ok(decode(&printer.out).into_owned())
 }
 
-fn fail<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let text = message(
-        call,
-        call.named("msg")?.some().map(Argument::value),
-        &["msg", "attr", "sep"],
-        eval,
-    )?;
+fn fail<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let first = call.named("msg")?.some().map(Argument::value);
+    let text = message(call, first, &["msg", "attr", "sep"], eval)?;
     let error = match call.named("attr")?.some() {
         Some(attr) => failure!("attribute {}: {text}", attr.str()?),
         None if text.is_empty() => failure!("fail() was called"),
@@ -252,13 +231,13 @@ fn fail<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcom
     Err(error.of_kind(Kind::Deliberate).into())
 }
 
-fn print<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn print<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let text = message(call, None, &["sep"], eval)?;
     let context = context(eval);
-    let place = context.interpreter.frames(&eval.call_stack()).pop();
-    let place = place
-        .map(|call| format!("{}:{}:{}: ", call.file, call.line, call.column))
-        .unwrap_or_default();
-    context.printed.borrow_mut().push(place + &text);
+    let line = match context.interpreter.frames(&eval.call_stack()).pop() {
+        Some(call) => format!("{}:{}:{}: {text}", call.file, call.line, call.column),
+        None => text,
+    };
+    context.printed.borrow_mut().push(line);
     Ok(Value::new_none())
 }

@@ -10,10 +10,8 @@ use crate::workspace::Workspace;
 
 pub(super) fn percent(pattern: &str, operand: Value<'_>, workspace: &Workspace) -> Outcome<String> {
     let alone = [operand];
-    let mut values = TupleRef::from_value(operand)
-        .map_or(&alone[..], TupleRef::content)
-        .iter()
-        .copied();
+    let values = TupleRef::from_value(operand).map_or(&alone[..], TupleRef::content);
+    let mut values = values.iter().copied();
     let mut printer = Printer::new(workspace);
     let mut rest = pattern;
     while let Some((text, after)) = rest.split_once('%') {
@@ -31,19 +29,17 @@ pub(super) fn percent(pattern: &str, operand: Value<'_>, workspace: &Workspace) 
             .next()
             .ok_or_else(|| failure!("the format string needs more values than it is given"))?;
         let mismatch = || {
-            failure!(
-                "`%{conversion}` needs a finite number, not {}",
-                type_name(value)
-            )
+            let found = type_name(value);
+            failure!("`%{conversion}` needs a finite number, not {found}")
         };
         match conversion {
             's' => printer.str(value)?,
             'r' => printer.repr(value)?,
             _ if Unknown::from_value(value).is_some() => printer.str(value)?,
-            'd' | 'o' | 'x' | 'X' => printer.push(&integer(
-                &truncated(value).ok_or_else(mismatch)?,
-                conversion,
-            ))?,
+            'd' | 'o' | 'x' | 'X' => {
+                let number = truncated(value).ok_or_else(mismatch)?;
+                printer.push(&integer(&number, conversion))?;
+            }
             'e' | 'f' | 'g' | 'E' | 'F' | 'G' => {
                 printer.push(&real(widened(value).ok_or_else(mismatch)?, conversion))?;
             }
@@ -114,22 +110,20 @@ fn scientific(number: f64) -> String {
     let (digits, exponent) = shortest_digits(number);
     let digits = format!("{:07}", rounded(&digits, 7));
     let exponent = exponent + i32::from(digits.len() > 7);
-    format!(
-        "{}{}.{}e{exponent:+03}",
-        sign(number),
-        &digits[..1],
-        &digits[1..7]
-    )
+    let (whole, fraction) = digits[..7].split_at(1);
+    format!("{}{whole}.{fraction}e{exponent:+03}", sign(number))
 }
 
 pub(super) fn braces<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    let (positional, named) = (call.positional()?, call.keywords()?);
+    let positional = call.positional()?;
+    let named = call.keywords()?;
     let mut printer = Printer::new(context(eval).workspace());
     let mut rest = call.this.unpack_str().unwrap_or("");
-    let (mut automatic, mut is_numbered) = (0, false);
+    let mut automatic = 0;
+    let mut is_numbered = false;
     while let Some(at) = memchr::memchr2(b'{', b'}', rest.as_bytes()) {
         printer.push(&rest[..at])?;
         rest = &rest[at..];
@@ -138,9 +132,7 @@ pub(super) fn braces<'v>(
             rest = &rest[2..];
             continue;
         }
-        let field = rest
-            .strip_prefix('{')
-            .and_then(|field| field.split_once('}'));
+        let field = rest.strip_prefix('{').and_then(|it| it.split_once('}'));
         let (key, after) = field.ok_or_else(|| {
             failure!("the format string has an unmatched brace; write `{{{{` or `}}}}` for one")
         })?;
@@ -154,10 +146,8 @@ pub(super) fn braces<'v>(
             is_numbered = true;
             positional.get(index)
         } else {
-            named
-                .iter()
-                .find(|(name, _)| name.as_str() == key)
-                .map(|(_, value)| value)
+            let found = named.iter().find(|(name, _)| name.as_str() == key);
+            found.map(|(_, value)| value)
         };
         if automatic > 0 && is_numbered {
             bail!("a format string cannot mix `{{}}` with numbered fields");

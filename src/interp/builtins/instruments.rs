@@ -1,7 +1,6 @@
-//! The hooks that rewritten code calls to be watched, and around keyword arguments.
+//! The hooks through which rewritten code reports what it does, and those for keyword arguments.
 
 use starlark::values::dict::{AllocDict, DictMut, DictRef};
-
 use starlark::values::list::AllocList;
 
 use super::Functions;
@@ -24,9 +23,10 @@ pub(super) const HOOKS: Functions = &[
     (hooks::HIT, hit),
 ];
 
-fn enter<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn enter<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let mut arguments = call.arguments.positions(call.heap)?;
-    let (function, keywords) = (arguments.next(), arguments.next());
+    let function = arguments.next();
+    let keywords = arguments.next();
     context(eval).enter(function.unwrap_or_else(Value::new_none), eval)?;
     let written = |name: &str| name.strip_suffix(hooks::RESERVED_SUFFIX).map(str::to_owned);
     if let Some(keywords) = keywords
@@ -54,7 +54,7 @@ fn renamed<'v>(
     Some(dict.iter().map(entry).collect())
 }
 
-fn keywords<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn keywords<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let value = call.arguments.positional1(call.heap)?;
     let reserved = |name: &str| {
         hooks::is_reserved(name.as_bytes()).then(|| [name, hooks::RESERVED_SUFFIX].concat())
@@ -69,7 +69,7 @@ fn keywords<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outco
     })
 }
 
-fn assumed<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn assumed<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [value, number] = call.arguments.positional(call.heap)?;
     let assumptions = context(eval).interpreter.assumptions.read().unwrap();
     // The name may since have been given a value that is known, as a parameter is by its caller.
@@ -80,12 +80,12 @@ fn assumed<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
     Ok(value)
 }
 
-fn statement<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn statement<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     begin_statement(Some(index(call.arguments.positional1(call.heap)?)));
     Ok(Value::new_none())
 }
 
-fn named<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn named<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let value = call.arguments.positional1(call.heap)?;
     let place = eval.call_stack_top_location().map(|it| it.span);
     let name = value.unpack_str().map(|name| decode(name).into_owned());
@@ -93,14 +93,13 @@ fn named<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
     Ok(value)
 }
 
-fn strings<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn strings<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let number = index(call.arguments.positional1(call.heap)?);
-    Ok(call
-        .heap
-        .alloc(AllocList(context(eval).source.string_list(number))))
+    let items = context(eval).source.string_list(number);
+    Ok(call.heap.alloc(AllocList(items)))
 }
 
-fn unpacked<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn unpacked<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [count, value] = call.arguments.positional(call.heap)?;
     if Unknown::from_value(value).is_none() {
         return Ok(value);
@@ -109,7 +108,7 @@ fn unpacked<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outco
     Ok(call.heap.alloc(items.collect::<Outcome<Vec<_>>>()?))
 }
 
-fn hit<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn hit<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let counter = index(call.arguments.positional1(call.heap)?);
     if let Some(coverage) = &context(eval).interpreter.options.coverage {
         coverage.hit(counter);

@@ -19,9 +19,8 @@ use crate::workspace::Workspace;
 pub(super) const JSON: Functions = &[
     ("decode", json_decode),
     ("encode", |call, eval| {
-        Ok(call
-            .heap
-            .alloc(encoded(call.bind(["/x"])?[0].value(), Style::Bazel, eval)?))
+        let [x] = call.bind(["/x"])?;
+        Ok(call.heap.alloc(encoded(x.value(), Style::Bazel, eval)?))
     }),
     ("encode_indent", indent),
     ("indent", indent),
@@ -38,7 +37,7 @@ enum Style {
     Lenient,
 }
 
-/// Any value as JSON, for bzlgen's own use and output.
+/// Encodes any value as JSON, for bzlgen's own use and output.
 pub(crate) fn to_json<'v>(value: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<String> {
     encoded(value, Style::Lenient, eval).map(|text| decode(&text).into_owned())
 }
@@ -68,9 +67,8 @@ impl<'v> Encoder<'v, '_> {
         let value = RuleView::as_dict(value, self.heap);
         match (value.get_type(), members(value)) {
             ("NoneType", _) => self.printer.push("null"),
-            ("bool", _) => self
-                .printer
-                .push(if value.to_bool() { "true" } else { "false" }),
+            ("bool", _) if value.to_bool() => self.printer.push("true"),
+            ("bool", _) => self.printer.push("false"),
             ("int" | "float", _) if as_float(value).is_none_or(f64::is_finite) => {
                 self.printer.repr(value)
             }
@@ -121,10 +119,9 @@ impl<'v> Encoder<'v, '_> {
 fn check_depth(depth: usize, workspace: &Workspace) -> Outcome<()> {
     let limit = workspace.settings.limits.nesting;
     if depth > limit {
-        Err(exceeded("a value is nested too deeply to encode", "nesting", limit).into())
-    } else {
-        Ok(())
+        return Err(exceeded("a value is nested too deeply to encode", "nesting", limit).into());
     }
+    Ok(())
 }
 
 /// The fields of a struct, or the entries of a dict whose keys are strings.
@@ -138,10 +135,7 @@ fn members(value: Value<'_>) -> Option<Vec<(&str, Value<'_>)>> {
     }
 }
 
-fn json_decode<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn json_decode<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [text, default] = call.bind(["/x", "default?"])?;
     let keeps_characters = context(eval).behaviour().text_is_latin_1;
     // The text's own bytes pass through as they are, so any other character came from an escape.
@@ -158,11 +152,10 @@ fn json_decode<'v>(
             text.chars().map(unescaped).collect()
         }
     };
-    match serde_json::from_str(text.str()?) {
-        Ok(json) => Ok(converted(&json, &text_of, call.heap)),
-        Err(error) => Ok(default
-            .given
-            .ok_or_else(|| failure!("the text is not JSON: {error}"))?),
+    match (serde_json::from_str(text.str()?), default.given) {
+        (Ok(json), _) => Ok(converted(&json, &text_of, call.heap)),
+        (Err(_), Some(default)) => Ok(default),
+        (Err(error), None) => bail!("the text is not JSON: {error}"),
     }
 }
 
@@ -181,41 +174,41 @@ fn converted<'v>(json: &Json, text_of: &dyn Fn(&str) -> String, heap: Heap<'v>) 
         },
         Json::String(text) => heap.alloc(text_of(text)),
         Json::Array(items) => heap.alloc(AllocList(items.iter().map(inner))),
-        Json::Object(entries) => heap.alloc(AllocDict(
-            entries
-                .iter()
-                .map(|(key, item)| (text_of(key), inner(item))),
-        )),
+        Json::Object(entries) => {
+            let entries = entries.iter().map(|(key, it)| (text_of(key), inner(it)));
+            heap.alloc(AllocDict(entries))
+        }
     }
 }
 
-fn indent<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn indent<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x, prefix, step] = call.bind(["/x", "=prefix?", "=indent?"])?;
-    let (prefix, step) = (prefix.str_or("")?, step.str_or("\t")?);
+    let prefix = prefix.str_or("")?;
+    let step = step.str_or("\t")?;
     let text = if call.function == "indent" {
         x.str()?.to_owned()
     } else {
         encoded(x.value(), Style::Bazel, eval)?
     };
     let mut printer = Printer::new(context(eval).workspace());
-    let (mut depth, mut previous, mut characters) = (0_usize, ' ', text.chars());
+    let mut depth = 0_usize;
+    let mut previous = ' ';
+    let mut characters = text.chars();
     while let Some(character) = characters.find(|character| !character.is_ascii_whitespace()) {
-        let (follows_opening, is_closing) = (
-            matches!(previous, '[' | '{'),
-            matches!(character, ']' | '}'),
-        );
+        let follows_opening = matches!(previous, '[' | '{');
+        let is_closing = matches!(character, ']' | '}');
         depth = (depth + usize::from(follows_opening))
             .checked_sub(is_closing.into())
             .ok_or_else(|| failure!("the text is not JSON"))?;
         if previous == ',' || follows_opening != is_closing {
             printer.push(&format!("\n{prefix}{}", step.repeat(depth)))?;
         }
-        printer.out.extend(
-            [character]
-                .into_iter()
-                .chain((character == ':').then_some(' ')),
-        );
-        let (mut is_in_string, mut is_escaped) = (character == '"', false);
+        printer.out.push(character);
+        if character == ':' {
+            printer.out.push(' ');
+        }
+        let mut is_in_string = character == '"';
+        let mut is_escaped = false;
         while is_in_string {
             let inside = characters
                 .next()
@@ -234,7 +227,7 @@ fn indent<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outc
 
 /// `to_json` and `to_proto` on a struct.
 pub(super) fn struct_method<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     call.bind([])?;
@@ -247,12 +240,10 @@ pub(super) fn struct_method<'v>(
 
 fn text_proto<'v>(message: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let workspace = context(eval).workspace();
-    let record = Record::from_value(message).ok_or_else(|| {
-        failure!(
-            "a text proto is made from a struct, not {}",
-            type_name(message)
-        )
-    })?;
+    let Some(record) = Record::from_value(message) else {
+        let found = type_name(message);
+        bail!("a text proto is made from a struct, not {found}");
+    };
     let mut printer = Printer::new(workspace);
     proto_fields(&mut printer, record.fields().collect(), 0, workspace)
         .map(|()| eval.heap().alloc(printer.out))
@@ -285,12 +276,8 @@ fn proto_fields<'v>(
                     continue;
                 }
                 (_, Some(text), _) => {
-                    format!(
-                        "\"{}\"",
-                        text.replace('\\', "\\\\")
-                            .replace('"', "\\\"")
-                            .replace('\n', "\\n")
-                    )
+                    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
+                    format!("\"{}\"", escaped.replace('\n', "\\n"))
                 }
                 (.., "bool" | "int") => item.to_str().to_lowercase(),
                 (.., "float") => float_text(as_float(item).unwrap_or(0.0)).replace("+inf", "inf"),

@@ -1,5 +1,5 @@
-//! The methods that Bazel has and the crate lacks, or has differently. The rewrite sends each use
-//! here.
+//! The methods that Bazel has and starlark-rust lacks, or has differently. The rewrite sends each
+//! use here.
 
 use starlark::values::dict::{DictMut, DictRef};
 use starlark::values::list::ListRef;
@@ -12,7 +12,7 @@ use crate::interp::values::prelude::*;
 use crate::interp::values::{
     Argument, Call, Depset, LabelValue, Method, Namespace, Native, Opaque, Printer, type_name,
 };
-use crate::model::{Assumption, Builtins, Global};
+use crate::model::{Assumption, Builtins};
 
 #[rustfmt::skip]
 pub(crate) const OVERRIDDEN_METHODS: [&str; 32] = [
@@ -54,21 +54,19 @@ fn overridden(value: Value<'_>, name: &str) -> Option<Native> {
 }
 
 pub(super) fn hook<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [value, index] = call.arguments.positional(call.heap)?;
-    let name = OVERRIDDEN_METHODS
-        .get(operators::index(index))
-        .copied()
-        .unwrap_or("");
+    let name = OVERRIDDEN_METHODS.get(operators::index(index));
+    let name = name.copied().unwrap_or("");
     match overridden(value, name) {
         Some(run) => Ok(Method::bound(value, name, run, call.heap)),
         None => read(value, name, eval),
     }
 }
 
-/// As `find`, for `hasattr` and `getattr`, by which code tells one Bazel from another.
+/// Looks up a member for `hasattr` and `getattr`, by which code tells one Bazel from another.
 pub(super) fn probe<'v>(
     value: Value<'v>,
     name: &str,
@@ -83,24 +81,22 @@ pub(super) fn probe<'v>(
     find(value, name, eval)
 }
 
-/// Its path, if `value` is one of Bazel's modules and only some versions have `name` there.
+/// The path of a member, such as `native.foo`, if `value` is one of Bazel's modules and only some
+/// versions have `name` there.
 fn versioned_member(value: Value, name: &str) -> Option<String> {
     let module = match Namespace::from_value(value) {
         Some(namespace) => namespace.name,
         None => &Opaque::from_value(value)?.path,
     };
     let has = |builtins: Builtins| {
-        let mut members = builtins
-            .global(module)
-            .into_iter()
-            .flat_map(Global::members);
-        members.any(|(known, _)| known == name)
+        let global = builtins.global(module);
+        global.is_some_and(|global| global.members().any(|(known, _)| known == name))
     };
     let [first, rest @ ..] = Builtins::ALL.map(has);
     rest.contains(&!first).then(|| format!("{module}.{name}"))
 }
 
-/// `value.name`, if it exists.
+/// Evaluates `value.name`, if there is such a member.
 fn find<'v>(value: Value<'v>, name: &str, eval: &Evaluator<'v, '_, '_>) -> Option<Value<'v>> {
     let heap = eval.heap();
     let known = OVERRIDDEN_METHODS.iter().find(|known| **known == name);
@@ -110,11 +106,8 @@ fn find<'v>(value: Value<'v>, name: &str, eval: &Evaluator<'v, '_, '_>) -> Optio
     if let Some(label) = LabelValue::from_value(value).filter(|_| name == "workspace_root") {
         return label.root(context(eval).behaviour(), heap);
     }
-    let member = value
-        .get_attr(name, heap)
-        .ok()
-        .flatten()
-        .filter(|_| (value.get_type(), name) != ("string", "codepoints"));
+    let member = value.get_attr(name, heap).ok().flatten();
+    let member = member.filter(|_| (value.get_type(), name) != ("string", "codepoints"));
     member.or_else(|| {
         let name = known.filter(|name| {
             STRUCT_METHODS.contains(name) && has_struct_methods(value, context(eval).behaviour())
@@ -123,27 +116,22 @@ fn find<'v>(value: Value<'v>, name: &str, eval: &Evaluator<'v, '_, '_>) -> Optio
     })
 }
 
-/// `value.name`
+/// Evaluates `value.name`, with Bazel's methods in place of starlark-rust's.
 pub(super) fn read<'v>(
     value: Value<'v>,
     name: &str,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    find(value, name, eval).ok_or_else(|| {
-        if let Some(repo) = LabelValue::from_value(value).and_then(|it| it.0.repo().undeclared()) {
-            return failure!(
-                "this label has no `{name}`, since the module does not declare @{repo}"
-            )
-            .into();
-        }
-        let error = failure!(
-            "a value of type {} has no field or method `{name}`",
-            type_name(value)
-        );
-        error
-            .suggest(name, names(value, context(eval).behaviour()))
-            .into()
-    })
+    if let Some(member) = find(value, name, eval) {
+        return Ok(member);
+    }
+    if let Some(repo) = LabelValue::from_value(value).and_then(|it| it.0.repo().undeclared()) {
+        bail!("this label has no `{name}`, since the module does not declare @{repo}");
+    }
+    let kind = type_name(value);
+    let error = failure!("a value of type {kind} has no field or method `{name}`");
+    let known = names(value, context(eval).behaviour());
+    Err(error.suggest(name, known).into())
 }
 
 fn has_struct_methods(value: Value<'_>, behaviour: &Behaviour) -> bool {
@@ -169,33 +157,26 @@ pub(super) fn names(value: Value<'_>, behaviour: &Behaviour) -> Vec<String> {
 }
 
 /// `get`, `setdefault` and `pop`.
-fn dict_lookup<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn dict_lookup<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [key, default] = call.bind(["/key", "default?"])?;
     let held = DictRef::from_value(call.this).map(|dict| key_in(&dict, key.value()));
     let hashed = held.unwrap_or(key.value()).get_hashed()?;
     let found = DictRef::from_value(call.this).and_then(|dict| dict.get_hashed(hashed));
+    let result = found.unwrap_or(default.value());
+    let entries = || DictMut::from_value(call.this);
     match call.function {
-        "setdefault" => {
-            _ = DictMut::from_value(call.this)?
-                .aref
-                .insert_hashed(hashed, found.unwrap_or(default.value()));
-        }
+        "setdefault" => _ = entries()?.aref.insert_hashed(hashed, result),
         "pop" if found.or(default.given).is_none() => {
-            bail!(
-                "the dict has no key {}",
-                Printer::repr_of(key.value(), context(eval).workspace())?
-            )
+            let key = Printer::repr_of(key.value(), context(eval).workspace())?;
+            bail!("the dict has no key {key}");
         }
-        "pop" => _ = DictMut::from_value(call.this)?.aref.remove_hashed(hashed),
+        "pop" => _ = entries()?.aref.remove_hashed(hashed),
         _ => {}
     }
-    Ok(found.unwrap_or(default.value()))
+    Ok(result)
 }
 
-fn list_index<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn list_index<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let context = context(eval);
     let parameters = if context.behaviour().list_index_takes_names {
         ["/x", "start?", "end?"]
@@ -209,37 +190,29 @@ fn list_index<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> 
             return Ok(call.heap.alloc(index));
         }
     }
-    bail!(
-        "the list does not hold {}",
-        Printer::repr_of(wanted.value(), context.workspace())?
-    )
+    let wanted = Printer::repr_of(wanted.value(), context.workspace())?;
+    bail!("the list does not hold {wanted}")
 }
 
-fn list_pop<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn list_pop<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [index] = call.bind(["/i?"])?;
-    let (index, length) = (
-        index.some().map_or(Ok(-1), Argument::int)?,
-        i64::from(call.this.length()?),
-    );
+    let index = index.some().map_or(Ok(-1), Argument::int)?;
+    let length = i64::from(call.this.length()?);
     if !(-length..length).contains(&index) {
         bail!("cannot pop item {index} of a list of {length}");
     }
-    eval.eval_function(
-        call.this.get_attr_error("pop", call.heap)?,
-        &[call.heap.alloc(index.rem_euclid(length))],
-        &[],
-    )
+    let pop = call.this.get_attr_error("pop", call.heap)?;
+    eval.eval_function(pop, &[call.heap.alloc(index.rem_euclid(length))], &[])
 }
 
-/// The crate's, under a name that prints with its owner.
-fn clear<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+/// Calls starlark-rust's `clear`. This wrapper only makes the method print with its owner's type.
+fn clear<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.bind([])?;
     eval.eval_function(call.this.get_attr_error("clear", call.heap)?, &[], &[])
 }
 
-fn to_list<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn to_list<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.bind([])?;
-    Ok(call
-        .heap
-        .alloc(Depset::from_value(call.this).map_or(Ok(Vec::new()), Depset::to_list)?))
+    let items = Depset::from_value(call.this).map_or(Ok(Vec::new()), Depset::to_list)?;
+    Ok(call.heap.alloc(items))
 }

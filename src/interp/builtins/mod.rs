@@ -28,11 +28,11 @@ use super::{Interpreter, Purpose, repos, rules};
 use crate::model::{Base, Builtins, Global};
 use crate::workspace::{Environment, Workspace};
 
-/// Names and what they run.
+/// A table of builtin functions by name.
 pub(super) type Functions = &'static [(&'static str, Native)];
 type Members = BTreeMap<&'static str, FrozenValue>;
 
-/// Recorded for their members' names only, since bzlgen has its own.
+/// The modules that bzlgen implements itself. They are recorded only for their members' names.
 const OWN_MODULES: [&str; 2] = ["attr", "native"];
 
 pub(super) fn globals(
@@ -84,10 +84,8 @@ impl Maker<'_> {
         if kind != FileKind::Module {
             members.extend(self.functions(&[("depset", depset), ("select", select)]));
             for (name, table) in [("json", json::JSON), ("proto", json::PROTO)] {
-                members.insert(
-                    name,
-                    self.namespace(name, name, self.methods(table, Some(name))),
-                );
+                let methods = self.methods(table, Some(name));
+                members.extend([self.namespace(name, name, methods)]);
             }
         }
         members.extend(match kind {
@@ -108,10 +106,7 @@ impl Maker<'_> {
             FileKind::Module => self.functions(repos::MODULE_FUNCTIONS),
         });
         if kind == FileKind::Equivalent {
-            members.insert(
-                "builtin",
-                self.namespace("builtin", "struct", self.of_equivalents()),
-            );
+            members.extend([self.namespace("builtin", "struct", self.of_equivalents())]);
         }
         members
     }
@@ -128,17 +123,15 @@ impl Maker<'_> {
         if self.environment == Environment::Exempt || !self.workspace.has_autoloads() {
             let mut legacy = members.clone();
             legacy.retain(|name, _| self.builtins.autoloads().any(|it| it.name == *name));
-            native.insert(
-                "legacy_globals",
-                self.namespace("legacy_globals", "struct", legacy),
-            );
+            native.extend([self.namespace("legacy_globals", "struct", legacy)]);
         }
-        members.insert("native", self.namespace("native", "struct", native));
+        members.extend([self.namespace("native", "struct", native)]);
         members.insert("struct", self.heap.alloc(Provider::of_structs()));
-        members.insert(
+        members.extend([self.namespace(
             "attr",
-            self.namespace("attr", "attr", rules::attr_functions(self.heap, behaviour)),
-        );
+            "attr",
+            rules::attr_functions(self.heap, behaviour),
+        )]);
         members.extend(self.functions(&[
             ("Label", label),
             ("provider", provider),
@@ -154,7 +147,7 @@ impl Maker<'_> {
         members
     }
 
-    /// Each rule and global as it was when Bazel last had it.
+    /// The members of `builtin`, which equivalents use: each rule and global as Bazel last had it.
     fn of_equivalents(&self) -> Members {
         let mut members = Members::new();
         for builtins in self.builtins.and_older() {
@@ -193,35 +186,22 @@ impl Maker<'_> {
     /// What BUILD files have as globals and .bzl files under `native`.
     fn native(&self, is_hidden: impl Fn(&str) -> bool) -> Members {
         let mut members = self.methods(rules::NATIVE_FUNCTIONS, Some("native"));
-        let recorded: Vec<_> = self
-            .builtins
-            .global("native")
-            .into_iter()
-            .flat_map(Global::members)
-            .collect();
+        let recorded = self.builtins.global("native").into_iter();
+        let recorded: Vec<_> = recorded.flat_map(Global::members).collect();
         members.retain(|name, _| recorded.iter().any(|(known, _)| known == name));
         for kind in self.builtins.rule_names().filter(|kind| !is_hidden(kind)) {
-            members.insert(
-                kind,
-                self.heap.alloc(rules::native_rule(kind, self.builtins)),
-            );
+            let rule = rules::native_rule(kind, self.builtins);
+            members.insert(kind, self.heap.alloc(rule));
         }
-        for autoload in self
-            .workspace
-            .autoloaded(self.environment)
-            .filter(|it| it.is_rule)
-        {
-            members.insert(
-                autoload.name,
-                self.heap.alloc(AutoloadedRule::new(autoload)),
-            );
+        let autoloads = self.workspace.autoloaded(self.environment);
+        for autoload in autoloads.filter(|it| it.is_rule) {
+            let rule = AutoloadedRule::new(autoload);
+            members.insert(autoload.name, self.heap.alloc(rule));
         }
         if self.purpose == Purpose::WorkspaceFile {
             members.extend(self.methods(repos::WORKSPACE_FUNCTIONS, Some("native")));
-            members.insert(
-                "bazel_version",
-                self.heap.alloc(self.workspace.version.release()),
-            );
+            let version = self.workspace.version.release();
+            members.insert("bazel_version", self.heap.alloc(version));
         }
         members
     }
@@ -235,16 +215,18 @@ impl Maker<'_> {
         table.iter().map(builtin).collect()
     }
 
+    /// A namespace, as an entry of `Members`.
     fn namespace(
         &self,
         name: &'static str,
         type_name: &'static str,
         members: Members,
-    ) -> FrozenValue {
-        self.heap.alloc(Namespace {
+    ) -> (&'static str, FrozenValue) {
+        let namespace = Namespace {
             name,
             type_name,
             members,
-        })
+        };
+        (name, self.heap.alloc(namespace))
     }
 }

@@ -14,7 +14,7 @@ use crate::interp::values::{
     Argument, Call, Method, Select, Set, SetOperation, Unknown, sequence, type_name,
 };
 
-/// Bazel refuses to shift further.
+/// The widest shift that Bazel allows, in bits.
 const WIDEST_SHIFT: i32 = 511;
 /// An int may have one bit for this many bytes of the `size` limit, since multiplying takes more
 /// than linear time.
@@ -28,21 +28,11 @@ pub(super) const HOOKS: Functions = &[
     (hooks::PERCENT, |call, eval| binary(percent, call, eval)),
     (hooks::SHIFT, |call, eval| binary(shift, call, eval)),
     (hooks::TIMES, |call, eval| binary(times, call, eval)),
-    (hooks::PLUS, |call, eval| {
-        binary(|left, right, eval| left.add(right, eval.heap()), call, eval)
-    }),
-    (hooks::MINUS, |call, eval| {
-        binary(|left, right, eval| left.sub(right, eval.heap()), call, eval)
-    }),
-    (hooks::DIVIDE, |call, eval| {
-        binary(|left, right, eval| left.div(right, eval.heap()), call, eval)
-    }),
-    (hooks::FLOOR_DIVIDE, |call, eval| {
-        binary(
-            |left, right, eval| left.floor_div(right, eval.heap()),
-            call,
-            eval,
-        )
+    (hooks::PLUS, |call, _| arithmetic(Value::add, call)),
+    (hooks::MINUS, |call, _| arithmetic(Value::sub, call)),
+    (hooks::DIVIDE, |call, _| arithmetic(Value::div, call)),
+    (hooks::FLOOR_DIVIDE, |call, _| {
+        arithmetic(Value::floor_div, call)
     }),
     (hooks::AUGMENTED, |call, eval| {
         let [operator, left, right] = call.arguments.positional(call.heap)?;
@@ -55,27 +45,40 @@ type Operator = for<'v> fn(Value<'v>, Value<'v>, &Evaluator<'v, '_, '_>) -> Outc
 
 fn binary<'v>(
     operator: Operator,
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
+    let [left, right] = operands(call)?;
+    operator(left, right, eval)
+}
+
+/// Applies one of starlark-rust's own operators.
+fn arithmetic<'v>(
+    operator: fn(Value<'v>, Value<'v>, Heap<'v>) -> Outcome<Value<'v>>,
+    call: &Call<'v, '_>,
+) -> Outcome<Value<'v>> {
+    let [left, right] = operands(call)?;
+    operator(left, right, call.heap)
+}
+
+/// The two sides of an operator. Like Bazel, this refuses an int that would become an infinite float.
+fn operands<'v>(call: &Call<'v, '_>) -> Outcome<[Value<'v>; 2]> {
     let [left, right] = call.arguments.positional(call.heap)?;
     let makes_float =
         call.function == hooks::DIVIDE || as_float(left).or(as_float(right)).is_some();
     if makes_float && (is_beyond_floats(left) || is_beyond_floats(right)) {
         bail!("the int is too large to be a float");
     }
-    operator(left, right, eval)
+    Ok([left, right])
 }
 
 /// The index that the rewrite wrote into a hook's call.
 pub(super) fn index(value: Value<'_>) -> usize {
-    value
-        .unpack_i32()
-        .and_then(|index| usize::try_from(index).ok())
-        .unwrap_or(usize::MAX)
+    let index = value.unpack_i32().and_then(|it| usize::try_from(it).ok());
+    index.unwrap_or(usize::MAX)
 }
 
-fn slice<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn slice<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [whole, start, stop, step] = call.bind(["/x", "/start", "/stop", "/step?"])?;
     let [start, stop, step] = [start, stop, step].map(|bound| bound.some().map(Argument::value));
     if step.and_then(Value::unpack_i32) == Some(0) {
@@ -85,18 +88,14 @@ fn slice<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<
 }
 
 /// Reads an item now, and returns the function that takes the right side and stores the result.
-fn item<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn item<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [operator, whole, key] = call.arguments.positional(call.heap)?;
-    let read = call.heap.alloc(AllocTuple([
-        operator,
-        whole,
-        key,
-        whole.at(key, call.heap)?,
-    ]));
+    let left = whole.at(key, call.heap)?;
+    let read = call.heap.alloc(AllocTuple([operator, whole, key, left]));
     Ok(Method::bound(read, hooks::ITEM, store, call.heap))
 }
 
-fn store<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn store<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let Some(&[operator, whole, key, left]) = sequence(call.this) else {
         unreachable!("`item` binds these four");
     };
@@ -111,7 +110,8 @@ fn augmented<'v>(
     right: Value<'v>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    let (operator, heap) = (operator.unpack_str().unwrap_or(""), eval.heap());
+    let operator = operator.unpack_str().unwrap_or("");
+    let heap = eval.heap();
     let on_sets = match operator {
         "|=" => Some(SetOperation::Union),
         "&=" => Some(SetOperation::Intersection),
@@ -143,10 +143,7 @@ pub(super) fn add_in_place<'v>(
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let more = addend(left, right, eval)?;
-    if ListRef::from_value(left)
-        .and(ListRef::from_value(more))
-        .is_none()
-    {
+    if ListRef::from_value(left).is_none() || ListRef::from_value(more).is_none() {
         return left.add(more, eval.heap());
     }
     eval.eval_function(left.get_attr_error("extend", eval.heap())?, &[more], &[])?;
@@ -154,10 +151,7 @@ pub(super) fn add_in_place<'v>(
 }
 
 fn merge<'v>(left: Value<'v>, right: Value<'v>) -> Outcome<Value<'v>> {
-    let entries: Vec<_> = DictRef::from_value(right)
-        .iter()
-        .flat_map(|dict| dict.iter_hashed())
-        .collect();
+    let entries = DictRef::from_value(right).map_or(Vec::new(), |it| it.iter_hashed().collect());
     let mut dict = DictMut::from_value(left)?;
     for (key, value) in entries {
         dict.aref.insert_hashed(key, value);
@@ -186,7 +180,7 @@ fn addend<'v>(
     right: Value<'v>,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    // The crate would extend a list with anything iterable.
+    // starlark-rust would extend a list with anything iterable.
     if ListRef::from_value(left).is_some()
         && !matches!(right.get_type(), "list" | "select" | "unknown")
     {
@@ -206,10 +200,7 @@ fn union<'v>(
     let [left, right] = [left, right].map(|side| RuleView::as_dict(side, heap));
     if let Some(unknown) = Unknown::join(left, right, heap) {
         Ok(unknown)
-    } else if Select::from_value(left)
-        .or(Select::from_value(right))
-        .is_some()
-    {
+    } else if Select::from_value(left).is_some() || Select::from_value(right).is_some() {
         Select::join(Select::operands_of(left), '|', right, heap)
     } else {
         left.bit_or(right, heap)
@@ -257,11 +248,8 @@ fn times<'v>(
     let limits = context(eval).limits();
     for (repeated, count) in [(left, right), (right, left)] {
         if let (Some(size), Some(count)) = (size(repeated), count.unpack_i32()) {
-            check_size(
-                size.saturating_mul(count.try_into().unwrap_or(0)),
-                repeated,
-                limits,
-            )?;
+            let total = size.saturating_mul(count.try_into().unwrap_or(0));
+            check_size(total, repeated, limits)?;
         }
     }
     if left.unpack_i32().is_none()

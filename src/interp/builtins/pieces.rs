@@ -18,7 +18,8 @@ pub(super) const HOOKS: Functions = &[
     }),
 ];
 
-/// Only its own variable ever holds it, so it can change in place, and is never frozen.
+/// A string in pieces. Only its own variable holds it, so it can change in place, and is never
+/// frozen.
 #[derive(Debug, Trace, ProvidesStaticType, NoSerialize, Allocative)]
 #[allocative(skip)]
 struct Pieces<'v> {
@@ -35,7 +36,7 @@ impl std::fmt::Display for Pieces<'_> {
 #[starlark_value(type = "pieces of a string")]
 impl<'v> StarlarkValue<'v> for Pieces<'v> {}
 
-fn grown<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn grown<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [mut left, right] = call.arguments.positional(call.heap)?;
     if let Some(text) = left.unpack_str().filter(|text| text.len() >= SHORTEST) {
         left = call.heap.alloc_complex_no_freeze(Pieces {
@@ -52,7 +53,7 @@ fn grown<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
     Ok(left)
 }
 
-/// Any other value stays as it is.
+/// Joins `Pieces` into one string. Any other value is returned as it is.
 fn joined<'v>(value: Value<'v>, heap: Heap<'v>) -> Value<'v> {
     let Some(pieces) = value.downcast_ref::<Pieces>() else {
         return value;

@@ -1,4 +1,4 @@
-//! String methods whose edge cases differ between Bazel and the crate.
+//! String methods whose edge cases differ between Bazel and starlark-rust.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ use crate::interp::values::{Argument, Call, Printer, Unknown, type_name};
 const NEXT_LINE: u8 = 0x85;
 const NO_BREAK_SPACE: u8 = 0xa0;
 
-fn receiver<'v>(call: &Call<'v, '_, '_>) -> &'v str {
+fn receiver<'v>(call: &Call<'v, '_>) -> &'v str {
     call.this.unpack_str().unwrap_or("")
 }
 
@@ -36,48 +36,37 @@ pub(super) fn bounds(length: usize, start: Argument, end: Argument) -> Outcome<R
 }
 
 /// The part of the receiver between two indices, and the first of them.
-fn window<'v>(
-    call: &Call<'v, '_, '_>,
-    start: Argument,
-    end: Argument,
-) -> Outcome<(&'v str, usize)> {
+fn window<'v>(call: &Call<'v, '_>, start: Argument, end: Argument) -> Outcome<(&'v str, usize)> {
     let text = receiver(call);
     if start.given.is_none() && end.given.is_none() {
         return Ok((text, 0));
     }
     let range = bounds(text.chars().count(), start, end)?;
     let offset = |index| {
-        text.char_indices()
-            .nth(index)
-            .map_or(text.len(), |(offset, _)| offset)
+        let found = text.char_indices().nth(index);
+        found.map_or(text.len(), |(offset, _)| offset)
     };
     Ok((&text[offset(range.start)..offset(range.end)], range.start))
 }
 
-pub(super) fn count<'v>(
-    call: &Call<'v, '_, '_>,
-    _: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+pub(super) fn count<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [needle, start, end] = call.bind(["/sub", "/start?", "/end?"])?;
-    Ok(call
-        .heap
-        .alloc(window(call, start, end)?.0.matches(needle.str()?).count()))
+    let (text, _) = window(call, start, end)?;
+    Ok(call.heap.alloc(text.matches(needle.str()?).count()))
 }
 
-pub(super) fn elems<'v>(
-    call: &Call<'v, '_, '_>,
-    _: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+pub(super) fn elems<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.bind([])?;
     Ok(call.heap.alloc(AllocList(receiver(call).chars())))
 }
 
 pub(super) fn has_affix<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     _: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [affixes, start, end] = call.bind(["/sub", "/start?", "/end?"])?;
-    let (text, alone) = (window(call, start, end)?.0, [affixes.value()]);
+    let text = window(call, start, end)?.0;
+    let alone = [affixes.value()];
     let mut is_found = false;
     for affix in TupleRef::from_value(alone[0]).map_or(&alone[..], TupleRef::content) {
         let affix = affix
@@ -92,17 +81,15 @@ pub(super) fn has_affix<'v>(
     Ok(Value::new_bool(is_found))
 }
 
-pub(super) fn find<'v>(
-    call: &Call<'v, '_, '_>,
-    _: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+pub(super) fn find<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [needle, start, end] = call.bind(["/sub", "/start?", "/end?"])?;
-    let ((text, skipped), needle) = (window(call, start, end)?, needle.str()?);
-    match if call.function.starts_with('r') {
-        text.rfind(needle)
-    } else {
-        text.find(needle)
-    } {
+    let (text, skipped) = window(call, start, end)?;
+    let needle = needle.str()?;
+    let found = match call.function {
+        "rfind" | "rindex" => text.rfind(needle),
+        _ => text.find(needle),
+    };
+    match found {
         Some(offset) => Ok(call.heap.alloc(skipped + text[..offset].chars().count())),
         None if call.function.ends_with("find") => Ok(call.heap.alloc(-1)),
         None => bail!("`{needle}` is not in the string"),
@@ -110,22 +97,21 @@ pub(super) fn find<'v>(
 }
 
 pub(super) fn join<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    let (elements, context) = (call.bind(["/elements"])?[0].value(), context(eval));
+    let elements = call.bind(["/elements"])?[0].value();
+    let context = context(eval);
     let unknown = Unknown::from_value(elements);
-    let items = unknown.map_or_else(
-        || call.items(elements, context.limits()),
-        |unknown| Ok(unknown.as_items(elements)),
-    )?;
+    let items = match unknown {
+        Some(unknown) => unknown.as_items(elements),
+        None => call.items(elements, context.limits())?,
+    };
     let mut printer = Printer::new(context.workspace());
     for (index, item) in items.into_iter().enumerate() {
         if item.unpack_str().is_none() && unknown.or(Unknown::from_value(item)).is_none() {
-            bail!(
-                "`join` needs strings, but item {index} is of type {}",
-                type_name(item)
-            );
+            let found = type_name(item);
+            bail!("`join` needs strings, but item {index} is of type {found}");
         }
         printer.push(if index == 0 { "" } else { receiver(call) })?;
         printer.str(item)?;
@@ -134,61 +120,45 @@ pub(super) fn join<'v>(
 }
 
 pub(super) fn strip<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    let chosen = call.bind(["/chars?"])?[0]
-        .some()
-        .map(Argument::str)
-        .transpose()?;
+    let [chosen] = call.bind(["/chars?"])?;
+    let chosen = chosen.some().map(Argument::str).transpose()?;
     let is_latin_1 = context(eval).behaviour().text_is_latin_1;
     let is_stripped = |character: char| match (chosen, char_to_byte(character)) {
         (Some(chosen), _) => chosen.contains(character),
         (None, NEXT_LINE | NO_BREAK_SPACE) => is_latin_1,
         (None, byte) => matches!(byte, b'\t'..=b'\r' | 0x1c..=b' '),
     };
-    let text = receiver(call);
-    let text = if call.function == "rstrip" {
-        text
-    } else {
-        text.trim_start_matches(is_stripped)
-    };
-    Ok(call.heap.alloc(if call.function == "lstrip" {
-        text
-    } else {
-        text.trim_end_matches(is_stripped)
+    Ok(call.heap.alloc(match call.function {
+        "lstrip" => receiver(call).trim_start_matches(is_stripped),
+        "rstrip" => receiver(call).trim_end_matches(is_stripped),
+        _ => receiver(call).trim_matches(is_stripped),
     }))
 }
 
 pub(super) fn replace<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [old, new, count] = call.bind(["/old", "/new", "/count?"])?;
     let marker = Unknown::from_value(new.value()).map(Unknown::marker);
-    let (text, old) = (receiver(call), old.str()?);
-    let new = if let Some(marker) = &marker {
-        marker
-    } else {
-        new.str()?
-    };
+    let text = receiver(call);
+    let old = old.str()?;
+    let new = marker.as_deref().map_or_else(|| new.str(), Ok)?;
     let count = usize::try_from(count.int_or(-1)?).unwrap_or(usize::MAX);
     let limit = context(eval).limits().size;
-    if (text.len() + 1).saturating_mul(new.len()) > limit
-        && text
-            .matches(old)
-            .take(count)
-            .count()
-            .saturating_mul(new.len())
-            > limit
-    {
+    let is_too_long = |copies: usize| copies.saturating_mul(new.len()) > limit;
+    // The first test is cheap, and saves the count for nearly every call.
+    if is_too_long(text.len() + 1) && is_too_long(text.matches(old).take(count).count()) {
         return Err(exceeded("a string grows too long", "size", limit).into());
     }
     Ok(call.heap.alloc(text.replacen(old, new, count)))
 }
 
 pub(super) fn split<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let takes_names = context(eval).behaviour().split_takes_names;
@@ -202,7 +172,8 @@ pub(super) fn split<'v>(
     } else {
         most.some().map_or(Ok(-1), Argument::int)?
     };
-    let (text, separator) = (receiver(call), separator.str()?);
+    let text = receiver(call);
+    let separator = separator.str()?;
     if separator.is_empty() {
         bail!("`{}` needs a separator that is not empty", call.function);
     }
@@ -210,21 +181,18 @@ pub(super) fn split<'v>(
     Ok(if call.function == "split" {
         call.heap.alloc(AllocList(text.splitn(pieces, separator)))
     } else {
-        call.heap.alloc(AllocList(
-            text.rsplitn(pieces, separator)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .rev(),
-        ))
+        let backwards: Vec<_> = text.rsplitn(pieces, separator).collect();
+        call.heap.alloc(AllocList(backwards.into_iter().rev()))
     })
 }
 
 pub(super) fn splitlines<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let keeps_ends = call.bind(["/keepends?"])?[0].bool_or(false)?;
-    let (mut rest, mut lines) = (receiver(call), Vec::new());
+    let mut rest = receiver(call);
+    let mut lines = Vec::new();
     if context(eval).behaviour().splitlines_stops_early
         && let Some((read, _)) = rest.split_once(byte_to_char(NEXT_LINE))
     {
@@ -244,7 +212,7 @@ pub(super) fn splitlines<'v>(
 }
 
 pub(super) fn isspace<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     _: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     call.bind([])?;
@@ -254,7 +222,8 @@ pub(super) fn isspace<'v>(
     Ok(Value::new_bool(is_blank))
 }
 
-/// Bazel's `capitalize` and `title` take a byte for a letter of Latin-1, unlike its `upper`.
+/// Reads a byte as a letter of Latin-1, as Bazel's `capitalize` and `title` do but its `upper` does
+/// not.
 fn as_latin_1(character: char) -> char {
     char::from(char_to_byte(character))
 }
@@ -268,7 +237,7 @@ fn recased(original: char, mut other: impl ExactSizeIterator<Item = char>) -> ch
 }
 
 pub(super) fn capitalize<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     _: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     call.bind([])?;
@@ -280,12 +249,10 @@ pub(super) fn capitalize<'v>(
     Ok(call.heap.alloc(text))
 }
 
-pub(super) fn title<'v>(
-    call: &Call<'v, '_, '_>,
-    _: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+pub(super) fn title<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.bind([])?;
-    let (mut text, mut is_in_word) = (String::new(), false);
+    let mut text = String::new();
+    let mut is_in_word = false;
     for original in receiver(call).chars() {
         let letter = as_latin_1(original);
         text.push(if is_in_word {

@@ -20,7 +20,7 @@ pub(crate) fn top_level(ast: &AstModule) -> Vec<&AstStmt> {
     statements
 }
 
-/// In a .bzl file, loads come first and each global is bound once.
+/// Checks that the loads of a .bzl file come first, and that each global is bound once.
 pub(super) fn check_bzl(source: &Source, ast: &AstModule) -> Result<()> {
     let mut first_statement = None;
     let mut bound = FxHashMap::<&str, Span>::default();
@@ -29,11 +29,12 @@ pub(super) fn check_bzl(source: &Source, ast: &AstModule) -> Result<()> {
         match &statement.node {
             Stmt::Load(load) => {
                 if let Some(earlier) = first_statement {
-                    return Err(Diagnostic::error(
-                        "in a .bzl file, every `load` must come before any other statement",
-                    )
-                    .at(source.location(statement.span))
-                    .labelled(source.location(earlier), "the first other statement"));
+                    let message =
+                        "in a .bzl file, every `load` must come before any other statement";
+                    let error = Diagnostic::error(message).at(source.location(statement.span));
+                    return Err(
+                        error.labelled(source.location(earlier), "the first other statement")
+                    );
                 }
                 names.extend(load.args.iter().map(|argument| &argument.local));
             }
@@ -49,12 +50,10 @@ pub(super) fn check_bzl(source: &Source, ast: &AstModule) -> Result<()> {
         }
         for name in names {
             if let Some(first) = bound.insert(&name.ident, name.span) {
-                let shown = name.ident.trim_end_matches(hooks::RESERVED_SUFFIX);
-                return Err(Diagnostic::error(format!(
-                    "`{shown}` is bound twice at the top level of a .bzl file"
-                ))
-                .at(source.location(name.span))
-                .labelled(source.location(first), "first bound here"));
+                let written = name.ident.trim_end_matches(hooks::RESERVED_SUFFIX);
+                let message = format!("`{written}` is bound twice at the top level of a .bzl file");
+                let error = Diagnostic::error(message).at(source.location(name.span));
+                return Err(error.labelled(source.location(first), "first bound here"));
             }
         }
     }

@@ -7,12 +7,12 @@ use super::plain::string_value;
 
 /// A statement at the top level that is one call and nothing else, as `py_test(...)` and `load(...)` are.
 pub(crate) struct CallStatement {
-    /// Its whole lines, with the last line break.
+    /// The bytes of the statement's whole lines, with the last line break.
     pub(crate) span: Range<usize>,
     pub(crate) lines: RangeInclusive<usize>,
     /// Where the statement before it ends. Only comments and blank lines lie between.
     pub(crate) previous_end: usize,
-    /// The comments in and behind it, each from its `#` to the end of its line.
+    /// The comments in and after the statement, each from its `#` to the end of its line.
     pub(crate) comments: Vec<Range<usize>>,
     pub(crate) load: Option<LoadStatement>,
 }
@@ -26,15 +26,13 @@ pub(crate) struct LoadStatement {
 /// One name that a `load` binds.
 pub(crate) struct LoadedSymbol {
     pub(crate) local: String,
-    /// From its start to the end of its string.
+    /// The bytes from the start of the argument to the end of its string.
     pub(crate) span: Range<usize>,
 }
 
-/// As far as the text lexes.
+/// Finds the top-level calls in a text, up to its first lexical error.
 pub(crate) fn call_statements(text: &[u8]) -> Vec<CallStatement> {
-    let mut lexer = Lexer::new(text);
-    let next = || lexer.next().ok().filter(|token| token.kind != Kind::End);
-    let tokens: Vec<Token> = std::iter::from_fn(next).collect();
+    let tokens: Vec<Token> = Lexer::new(text).tokens().collect();
     let line_breaks: Vec<usize> = memchr::memchr_iter(b'\n', text).collect();
     let line_of = |offset: usize| line_breaks.partition_point(|at| *at < offset) + 1;
     let mut calls = Vec::new();
@@ -48,7 +46,7 @@ pub(crate) fn call_statements(text: &[u8]) -> Vec<CallStatement> {
                 lines: line_of(first.start)..=line_of(last.start),
                 previous_end,
                 comments: comments_between(text, tokens),
-                load: (word(text, &first) == b"load").then(|| load_statement(text, tokens)),
+                load: (first.word(text) == b"load").then(|| load_statement(text, tokens)),
             });
         }
         previous_end = last.end;
@@ -56,25 +54,21 @@ pub(crate) fn call_statements(text: &[u8]) -> Vec<CallStatement> {
     calls
 }
 
-fn word<'a>(text: &'a [u8], token: &Token) -> &'a [u8] {
-    &text[token.start..token.end]
-}
-
 fn is_one_call(text: &[u8], tokens: &[Token]) -> bool {
     let [first, .., close, newline] = tokens else {
         return false;
     };
-    let is_of_callee = |token: &&Token| token.kind == Kind::Name || word(text, token) == b".";
+    let is_of_callee = |token: &&Token| token.kind == Kind::Name || token.word(text) == b".";
     let open = tokens.iter().take_while(is_of_callee).count();
     let mut depth = 0;
     let end = tokens[open..].iter().position(|token| {
-        depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
+        depth += token.depth_change();
         depth == 0
     });
     first.indent == Some(0)
         && first.kind == Kind::Name
         && newline.kind == Kind::Newline
-        && word(text, close) == b")"
+        && close.word(text) == b")"
         && end.is_some_and(|end| open + end == tokens.len() - 2)
 }
 
@@ -94,9 +88,9 @@ fn comments_between(text: &[u8], tokens: &[Token]) -> Vec<Range<usize>> {
 fn load_statement(text: &[u8], tokens: &[Token]) -> LoadStatement {
     let value = |token: &Token| {
         string_value(text, token)
-            .unwrap_or_else(|| String::from_utf8_lossy(word(text, token)).into_owned())
+            .unwrap_or_else(|| String::from_utf8_lossy(token.word(text)).into_owned())
     };
-    let is_comma = |token: &Token| word(text, token) == b",";
+    let is_comma = |token: &Token| token.word(text) == b",";
     let inside = tokens.get(2..tokens.len() - 2).unwrap_or_default();
     let mut arguments = inside.split_inclusive(is_comma);
     let file = arguments.next().map(|argument| value(&argument[0]));

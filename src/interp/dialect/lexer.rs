@@ -10,8 +10,8 @@ const DIRECTIVE: &[u8] = b"@starlark-rust";
 pub(super) enum Kind {
     Name,
     Number,
-    /// `is_plain`: the crate reads it as Bazel does, because it has no escape, CR or non-ASCII
-    /// byte.
+    /// A string literal. It is plain if it has no escape, CR or non-ASCII byte, so that
+    /// starlark-rust reads it as Bazel does.
     String {
         is_plain: bool,
     },
@@ -29,11 +29,27 @@ pub(super) struct Token {
     pub(super) kind: Kind,
     pub(super) start: usize,
     pub(super) end: usize,
-    /// For the first token of a logical line, the spaces before it.
+    /// The number of spaces before the token, if it is the first of a logical line.
     pub(super) indent: Option<usize>,
 }
 
-/// A fault, and the bytes at fault.
+impl Token {
+    pub(super) fn span(&self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// The token's bytes in the text that it came from.
+    pub(super) fn word<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        &text[self.span()]
+    }
+
+    /// 1 for an opening bracket, -1 for a closing one, and 0 for any other token.
+    pub(super) fn depth_change(&self) -> i32 {
+        i32::from(self.kind == Kind::Open) - i32::from(self.kind == Kind::Close)
+    }
+}
+
+/// A syntax error, and the bytes that it points at.
 pub(super) type Fault = (Diagnostic, Range<usize>);
 
 pub(super) fn fault(message: &str, span: Range<usize>) -> Fault {
@@ -56,6 +72,11 @@ impl<'a> Lexer<'a> {
             brackets: 0,
             is_at_line_start: true,
         }
+    }
+
+    /// The remaining tokens, up to the end of the text or the first error.
+    pub(super) fn tokens(mut self) -> impl Iterator<Item = Token> {
+        std::iter::from_fn(move || self.next().ok().filter(|token| token.kind != Kind::End))
     }
 
     pub(super) fn next(&mut self) -> Result<Token, Fault> {
@@ -88,16 +109,12 @@ impl<'a> Lexer<'a> {
             [first, b'=', ..] if b"+-*/%&|^<>=!".contains(&first) => self.take(2, Kind::Symbol),
             [first, ..] if b",=:.+-*/%&|^~<>;".contains(&first) => self.take(1, Kind::Symbol),
             [0xef, 0xbb, 0xbf, ..] => {
-                return Err(fault(
-                    "Bazel does not accept a byte order mark",
-                    start..start + 3,
-                ));
+                let message = "Bazel does not accept a byte order mark";
+                return Err(fault(message, start..start + 3));
             }
             _ => {
-                return Err(fault(
-                    "Starlark has no such character outside strings and comments",
-                    start..start + 1,
-                ));
+                let message = "Starlark has no such character outside strings and comments";
+                return Err(fault(message, start..start + 1));
             }
         };
         self.is_at_line_start = matches!(kind, Kind::Newline | Kind::End);
@@ -113,7 +130,7 @@ impl<'a> Lexer<'a> {
     pub(super) fn skip_annotation(&mut self, mut token: Token) -> Result<Token, Fault> {
         let mut depth = 0;
         loop {
-            match (token.kind, &self.text[token.start..token.end]) {
+            match (token.kind, token.word(self.text)) {
                 (Kind::Newline | Kind::End, _) => return Ok(token),
                 (Kind::Close, _) | (_, b"," | b"=" | b":") if depth == 0 => return Ok(token),
                 (Kind::Open, _) => depth += 1,
@@ -130,10 +147,8 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_while(&mut self, accepts: impl Fn(u8) -> bool) {
-        self.at += self.text[self.at..]
-            .iter()
-            .take_while(|byte| accepts(**byte))
-            .count();
+        let rest = self.text[self.at..].iter();
+        self.at += rest.take_while(|byte| accepts(**byte)).count();
     }
 
     /// Passes over space, comments and empty lines, and measures the indentation of a new line.
@@ -148,10 +163,8 @@ impl<'a> Lexer<'a> {
                     count
                 }
                 [b'\t', ..] if self.is_at_line_start => {
-                    return Err(fault(
-                        "Bazel does not accept a tab in indentation; use spaces",
-                        self.at..self.at + 1,
-                    ));
+                    let message = "Bazel does not accept a tab in indentation; use spaces";
+                    return Err(fault(message, self.at..self.at + 1));
                 }
                 [b'\t' | b'\r', ..] => 1,
                 [b'\n', ..] if self.is_at_line_start || self.brackets > 0 => {
@@ -211,7 +224,7 @@ impl<'a> Lexer<'a> {
         let is_odd =
             |found: bool, byte: &u8| found | (*byte >= 0x80) | (*byte == b'\\') | (*byte == b'\r');
         let literal = &self.text[start..self.at];
-        // The crate turns on its type checker if that is anywhere in a file.
+        // starlark-rust turns on its type checker if the directive is anywhere in a file.
         let is_directive = literal.len() > DIRECTIVE.len()
             && memchr::memchr_iter(b'@', literal).any(|at| literal[at..].starts_with(DIRECTIVE));
         Ok(Kind::String {

@@ -1,8 +1,8 @@
 //! Bazel's dialect on the stock `starlark` crate.
 //!
-//! The crate's syntax tree is read-only, so each file is lexed as Bazel lexes it and written out
-//! again with calls to [`hooks`] wherever the crate would behave differently. [`Source`] maps
-//! places back.
+//! starlark-rust's syntax tree is read-only, so each file is lexed as Bazel lexes it and written
+//! out again with calls to [`hooks`] wherever starlark-rust would behave differently. [`Source`]
+//! maps places back.
 
 mod checks;
 mod layout;
@@ -38,19 +38,20 @@ pub(super) mod hooks {
     pub(crate) const METHOD: &str = "_bz_method";
     /// `slice(x, a, b)` replaces `x[a:b]`.
     pub(crate) const SLICE: &str = "_bz_slice";
-    /// `x += addend(x, y)`
+    /// `x += addend(x, y)` replaces `x += y`, to check `y` and the size of the result.
     pub(crate) const ADDEND: &str = "_bz_addend";
     /// `x = augmented("|=", x, y)` replaces `x |= y`.
     pub(crate) const AUGMENTED: &str = "_bz_augmented";
     /// `item("|=", x, key)(y)` replaces `x[key] |= y`.
     pub(crate) const ITEM: &str = "_bz_item";
-    /// `f(**keywords(x))`
+    /// `f(**keywords(x))` replaces `f(**x)`, so that `x` may be an unknown or have reserved names.
     pub(crate) const KEYWORDS: &str = "_bz_keywords";
     /// `assume(name, index)` replaces a name that stands for something absent.
     pub(crate) const ASSUME: &str = "_bz_assume";
-    /// `statement(offset)` precedes each top-level statement of a file that can see a stand-in.
+    /// `statement(offset)` precedes each top-level statement of a file that can see an absent name.
     pub(crate) const STATEMENT: &str = "_bz_statement";
-    /// `f(name = named(x))`, in a BUILD file whose calls are looked up by name.
+    /// `f(name = named(x))` replaces `f(name = x)` in a BUILD file whose calls are looked up by
+    /// name.
     pub(crate) const NAMED: &str = "_bz_named";
     /// `strings(number)` replaces a BUILD file's list of plain strings.
     pub(crate) const STRINGS: &str = "_bz_strings";
@@ -58,7 +59,7 @@ pub(super) mod hooks {
     /// read of it.
     pub(crate) const GROWN: &str = "_bz_grown";
     pub(crate) const JOINED: &str = "_bz_joined";
-    /// `a, b = unpacked(2, (x))`, in a file that has such names.
+    /// `a, b = unpacked(2, (x))` replaces `a, b = x` in a file that reads absent names.
     pub(crate) const UNPACKED: &str = "_bz_unpacked";
     /// `hit(counter)` precedes each statement when coverage is measured.
     pub(crate) const HIT: &str = "_bz_hit";
@@ -78,11 +79,11 @@ pub(super) mod hooks {
     pub(crate) const MINUS: &str = "_bz_minus";
     pub(crate) const DIVIDE: &str = "_bz_divide";
     pub(crate) const FLOOR_DIVIDE: &str = "_bz_floor_divide";
-    /// Added to each name that `is_reserved`.
+    /// The suffix that the rewrite adds to each name that `is_reserved`.
     pub(crate) const RESERVED_SUFFIX: &str = "_bzr_";
 
-    /// The crate reserves `async` and `await`, which Bazel does not. And no name of the user's may
-    /// be a hook's.
+    /// Whether the rewrite must change a user's name. starlark-rust reserves `async` and `await`,
+    /// which Bazel does not, and no name may be that of a hook.
     pub(crate) fn is_reserved(name: &[u8]) -> bool {
         matches!(name, b"async" | b"await") || name.starts_with(PREFIX.as_bytes())
     }
@@ -117,8 +118,8 @@ static OPERATOR_HOOKS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     ])
 });
 
-/// These differ in the crate only between a float and an int beyond 32 bits. They are much used, so
-/// only files that make floats pay for a hook.
+/// The hooks for operators that starlark-rust gets wrong only between a float and an int beyond 32
+/// bits. These operators are much used, so only files that make floats pay for the hooks.
 static FLOAT_HOOKS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     hooking(&[
         ("==", hooks::EQUAL),
@@ -132,7 +133,7 @@ static FLOAT_HOOKS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     ])
 });
 
-/// Parses a file as Bazel would, into a tree that the crate runs as Bazel would.
+/// Parses a file as Bazel would, into a tree that starlark-rust runs as Bazel would.
 pub(super) fn parse(
     file: SourceFile,
     extra: &Instrumentation,
@@ -147,9 +148,8 @@ pub(super) fn parse(
         ..Dialect::Standard
     };
     let mut ast = AstModule::parse(&source.key, rewritten.text, &dialect).map_err(|error| {
-        source
-            .merge_conflict()
-            .unwrap_or_else(|| source.syntax_error(&error))
+        let conflict = source.merge_conflict();
+        conflict.unwrap_or_else(|| source.syntax_error(&error))
     })?;
     if source.kind.is_bzl() {
         checks::check_bzl(&source, &ast)?;

@@ -17,51 +17,34 @@ pub(crate) struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub(crate) fn new(text: &'a [u8]) -> Self {
-        let mut lexer = Lexer::new(text);
-        let next = || lexer.next().ok().filter(|token| token.kind != Kind::End);
-        Self {
-            text,
-            tokens: std::iter::from_fn(next).collect(),
-        }
+        let tokens = Lexer::new(text).tokens().collect();
+        Self { text, tokens }
     }
 
     fn within(&self, span: Range<usize>) -> &[Token] {
-        let first = self
-            .tokens
-            .partition_point(|token| token.start < span.start);
-        let end = self.tokens.partition_point(|token| token.start < span.end);
-        &self.tokens[first..end]
-    }
-
-    fn word(&self, token: &Token) -> &'a [u8] {
-        &self.text[token.start..token.end]
+        let index_at = |offset| self.tokens.partition_point(|token| token.start < offset);
+        &self.tokens[index_at(span.start)..index_at(span.end)]
     }
 
     /// The values of the string literals within some bytes.
     pub(crate) fn strings(&self, span: Range<usize>) -> Vec<String> {
         let tokens = self.within(span).iter();
-        tokens
-            .filter_map(|it| string_value(self.text, it))
-            .collect()
+        let values = tokens.filter_map(|it| string_value(self.text, it));
+        values.collect()
     }
 
     /// A hash of the code within some bytes, whatever its comments, docstrings, quotes and layout.
     pub(crate) fn digest(&self, span: Range<usize>) -> u64 {
         let mut hasher = DefaultHasher::new();
         for line in self.within(span).split(|token| token.kind == Kind::Newline) {
-            if matches!(
-                line,
-                [] | [Token {
-                    kind: Kind::String { .. },
-                    ..
-                }]
-            ) {
+            let is_docstring = matches!(line, [only] if matches!(only.kind, Kind::String { .. }));
+            if line.is_empty() || is_docstring {
                 continue;
             }
             line[0].indent.hash(&mut hasher);
             for (index, token) in line.iter().enumerate() {
-                let next = line.get(index + 1).map(|it| self.word(it));
-                match (string_value(self.text, token), self.word(token), next) {
+                let next = line.get(index + 1).map(|it| it.word(self.text));
+                match (string_value(self.text, token), token.word(self.text), next) {
                     (Some(string), ..) => string.hash(&mut hasher),
                     // Only before `)` can a last comma matter, by making a tuple.
                     (_, b",", Some(b"]" | b"}")) => {}
@@ -72,10 +55,14 @@ impl<'a> Tokens<'a> {
         hasher.finish()
     }
 
-    /// The syntax tree of `file`, whose tokens these are, unless it has a syntax error.
+    /// The syntax tree of `file`, whose tokens these are, unless it has a syntax error. Its spans
+    /// are offsets in the original text. starlark-rust lexes differently from Bazel, so it parses a
+    /// copy that has each token in its old place, with the strings that it would misread blanked
+    /// out.
     ///
-    /// The crate lexes otherwise than Bazel does. So it gets a copy in which each token is where it
-    /// was, less the strings that it would misread. The tree's spans are then offsets in the text.
+    /// starlark-rust lexes otherwise than Bazel does. So it gets a copy in which each token is
+    /// where it was, less the strings that it would misread. The tree's spans are then offsets in
+    /// the text.
     pub(crate) fn parse(&self, file: &SourceFile, limits: &Limits) -> Option<AstModule> {
         let options = Instrumentation {
             drops_annotations: true,
@@ -85,15 +72,14 @@ impl<'a> Tokens<'a> {
         rewrite::rewrite(file, &options, limits.nesting).ok()?;
         let mut copy = vec![b' '; self.text.len()];
         for token in &self.tokens {
-            let place = &mut copy[token.start..token.end];
-            match (token.kind, self.word(token)) {
+            let place = &mut copy[token.span()];
+            let word = token.word(self.text);
+            match (token.kind, word) {
                 (Kind::String { is_plain: false }, _) => place[..2].copy_from_slice(b"''"),
                 (Kind::Newline, _) => {}
-                // Only the crate reserves these two names.
-                (_, b"async" | b"await") => {
-                    place.copy_from_slice(&self.word(token).to_ascii_uppercase())
-                }
-                (_, word) => place.copy_from_slice(word),
+                // Only starlark-rust reserves these two names.
+                (_, b"async" | b"await") => place.copy_from_slice(&word.to_ascii_uppercase()),
+                _ => place.copy_from_slice(word),
             }
             if let Some(line_break) = token.indent.and_then(|it| token.start.checked_sub(it + 1)) {
                 copy[line_break] = b'\n';
@@ -111,7 +97,7 @@ impl<'a> Tokens<'a> {
 /// The value of a token, if it is a string literal.
 pub(super) fn string_value(text: &[u8], token: &Token) -> Option<String> {
     let is_string = matches!(token.kind, Kind::String { .. });
-    let value = is_string.then(|| literal::value(&text[token.start..token.end], 0))?;
+    let value = is_string.then(|| literal::value(token.word(text), 0))?;
     Some(String::from_utf8_lossy(&value.ok()?).into_owned())
 }
 
@@ -122,13 +108,10 @@ pub(crate) fn literals(code: &[u8]) -> Vec<String> {
 
 /// The labels in the `load` statements that come before any code, as they are written.
 pub(crate) fn leading_loads(text: &[u8]) -> Vec<String> {
-    let mut lexer = Lexer::new(text);
-    let is_leading = |token: &Token| match token.kind {
-        Kind::End => false,
-        Kind::Name if token.indent.is_some() => &text[token.start..token.end] == b"load",
-        _ => true,
-    };
-    let tokens: Vec<_> = std::iter::from_fn(|| lexer.next().ok().filter(is_leading)).collect();
+    let is_code =
+        |it: &Token| it.kind == Kind::Name && it.indent.is_some() && it.word(text) != b"load";
+    let tokens = Lexer::new(text).tokens();
+    let tokens: Vec<_> = tokens.take_while(|token| !is_code(token)).collect();
     let lines = tokens.split(|token| token.kind == Kind::Newline);
     lines
         .filter_map(|line| string_value(text, line.get(2)?))

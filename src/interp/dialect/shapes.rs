@@ -1,4 +1,4 @@
-//! What the code around each name takes it for.
+//! Infers the type of each name from how the code around it uses the name.
 
 use rustc_hash::FxHashMap;
 use starlark::codemap::Span;
@@ -14,7 +14,7 @@ use crate::model::{AttrType, Shape};
 const LIST: AttrType = AttrType::List(&AttrType::Any);
 const DICT: AttrType = AttrType::Dict(&AttrType::Any, &AttrType::Any);
 
-/// By the span of each name: the field that is read of it, if any, and what that is taken for.
+/// Maps the span of each name to the field that is read of it, if any, and the shape of that use.
 pub(crate) type Shapes = FxHashMap<Span, (Option<String>, Shape)>;
 
 pub(crate) fn shapes(ast: &AstModule) -> Shapes {
@@ -39,7 +39,8 @@ fn statement(current: &AstStmt, shapes: &mut Shapes) {
     current.visit_stmt(|inner| statement(inner, shapes));
 }
 
-/// The first shape that a name gets stays, so each case sets those that it knows before the rest.
+/// Notes the shapes in an expression. The first shape that a name gets stays, so each case notes
+/// those that it knows before it visits the rest.
 fn expression(current: &AstExpr, shape: Shape, shapes: &mut Shapes) {
     let mut taken = |value: &AstExpr, shape| note(value, shape, shapes);
     taken(current, shape.clone());
@@ -100,7 +101,7 @@ fn call(callee: &AstExpr, arguments: &[AstArgument], taken: &mut impl FnMut(&Ast
     }
 }
 
-/// Both operands of most operators have one type.
+/// Gives each operand the type of the other, which is right for most operators.
 fn alike(left: &AstExpr, right: &AstExpr, taken: &mut impl FnMut(&AstExpr, Shape)) {
     taken(left, typed(type_of(right)));
     taken(right, typed(type_of(left)));
@@ -118,7 +119,7 @@ fn note(value: &AstExpr, shape: Shape, shapes: &mut Shapes) {
     shapes.entry(name.span).or_insert(found);
 }
 
-/// `owner.field`, which for some fields the rewrite has made a call of a hook.
+/// Splits `owner.field`, even where the rewrite has made it a call of `hooks::METHOD`.
 fn field_of(value: &AstExpr) -> Option<(&AstExpr, &str)> {
     match &value.node {
         Expr::Dot(owner, field) => Some((owner, field)),

@@ -15,7 +15,7 @@ use crate::workspace::Repo;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FileKind {
-    /// May not define functions or use `*args`.
+    /// A BUILD file, which may not define functions or use `*args`.
     Build,
     Bzl,
     /// One of bzlgen's equivalents of a standard rule set: a .bzl file that also has `builtin`.
@@ -39,11 +39,11 @@ impl FileKind {
 #[derive(Clone)]
 pub(crate) struct SourceFile {
     pub(crate) label: Label,
-    /// The name by which the crate knows the file. It is the label's canonical text.
+    /// The name by which starlark-rust knows the file. It is the label's canonical text.
     pub(crate) key: Arc<str>,
     /// The repository whose names for others the file uses.
     pub(crate) repo: Arc<Repo>,
-    /// As diagnostics show it.
+    /// The file's name as diagnostics show it.
     pub(crate) name: Arc<str>,
     pub(crate) kind: FileKind,
     pub(crate) text: Arc<[u8]>,
@@ -76,7 +76,13 @@ impl SourceFile {
         }
     }
 
-    /// A better error than the syntax error that git's markers give.
+    /// Gives the file another name in diagnostics.
+    pub(crate) fn named(mut self, name: &str) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Reports git's conflict markers, if the file has any. That says more than their syntax error.
     pub(super) fn merge_conflict(&self) -> Option<Diagnostic> {
         const MARKER: &[u8] = b"<<<<<<< ";
         let starts_line = |at: &usize| *at == 0 || self.text[at - 1] == b'\n';
@@ -108,27 +114,21 @@ impl Source {
         }
     }
 
-    /// For an evaluation that only calls functions defined elsewhere.
+    /// A file with no text, for an evaluation that only calls functions defined elsewhere.
     pub(crate) fn empty(repo: &Arc<Repo>, label: Label) -> Self {
-        Self::new(
-            SourceFile::new(repo, label, FileKind::Call, b""),
-            Vec::new(),
-            StringLists::default(),
-        )
+        let file = SourceFile::new(repo, label, FileKind::Call, b"");
+        Self::new(file, Vec::new(), StringLists::default())
     }
 
     /// The author's bytes behind a span of the rewritten text.
     pub(crate) fn original(&self, span: Span) -> Range<usize> {
         let token_at = |offset: u32| {
-            let index = self
-                .marks
-                .partition_point(|mark| mark.rewritten <= offset)
-                .saturating_sub(1);
-            self.marks
-                .get(index)
-                .map_or(0..0, |mark| mark.start as usize..mark.end as usize)
+            let after = self.marks.partition_point(|mark| mark.rewritten <= offset);
+            let mark = self.marks.get(after.saturating_sub(1));
+            mark.map_or(0..0, |mark| mark.start as usize..mark.end as usize)
         };
-        let (begin, end) = (span.begin().get(), span.end().get());
+        let begin = span.begin().get();
+        let end = span.end().get();
         token_at(begin).start..token_at(end.saturating_sub(1).max(begin)).end
     }
 
@@ -144,9 +144,8 @@ impl Source {
     /// The line and column, from 1, of a byte of the author's text.
     pub(crate) fn line_and_column(&self, offset: usize) -> (usize, usize) {
         let starts = self.line_starts.get_or_init(|| {
-            [0].into_iter()
-                .chain(memchr::memchr_iter(b'\n', &self.text).map(|at| at + 1))
-                .collect()
+            let later = memchr::memchr_iter(b'\n', &self.text).map(|at| at + 1);
+            std::iter::once(0).chain(later).collect()
         });
         let line = starts.partition_point(|start| *start <= offset);
         (line, offset - starts[line - 1] + 1)
@@ -161,16 +160,12 @@ impl Source {
     /// The `name = "..."` of a call, if it is written as just that.
     pub(crate) fn literal_name(&self, call: Span) -> Option<String> {
         let text = &self.text[self.original(call)];
-        let (mut lexer, mut depth) = (Lexer::new(text), 0);
-        let tokens =
-            std::iter::from_fn(|| lexer.next().ok().filter(|token| token.kind != Kind::End));
-        let outer = tokens.filter(|token| {
-            depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
+        let mut depth = 0;
+        let outer = Lexer::new(text).tokens().filter(|token| {
+            depth += token.depth_change();
             depth + i32::from(token.kind == Kind::Close) == 1
         });
-        let words: Vec<_> = outer
-            .map(|token| (token.kind, &text[token.start..token.end]))
-            .collect();
+        let words: Vec<_> = outer.map(|token| (token.kind, token.word(text))).collect();
         words.windows(4).find_map(|window| match window {
             [
                 (_, b"name"),

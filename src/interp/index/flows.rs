@@ -17,15 +17,16 @@ pub(crate) struct Flow {
     /// Where the statement ends in the author's text.
     pub(crate) end: usize,
     pub(crate) binds: Vec<String>,
-    /// The globals whose values it needs, now or when the function that it defines is called.
+    /// The globals whose values the statement needs, now or when a function that it defines is
+    /// called.
     pub(crate) reads: Vec<String>,
-    /// The functions that it gives to a rule or the like, and that loading never calls.
+    /// The functions that the statement gives to a rule or the like, and that loading never calls.
     pub(crate) implementations: Vec<String>,
     /// The statement may change, in place, anything that it can reach through these globals.
     pub(crate) exposes: Vec<String>,
-    /// Whether the value that it binds can be changed in place.
+    /// Whether the value that the statement binds can be changed in place.
     pub(crate) is_mutable: bool,
-    /// Whether what it decides can matter to every other statement.
+    /// Whether what the statement decides can matter to every other statement.
     pub(crate) is_pervasive: bool,
 }
 
@@ -54,11 +55,8 @@ pub(super) fn of_statements<'a>(ast: &'a AstModule, reads: &[Read]) -> Vec<(&'a 
         let is_inside = |read: &&Read| read.span.end() <= statement.span.end();
         let own: Vec<_> = std::iter::from_fn(|| reads.next_if(is_inside)).collect();
         let names = |is_wanted: &dyn Fn(&Read) -> bool| {
-            let names: BTreeSet<_> = own
-                .iter()
-                .filter(|it| is_wanted(it))
-                .map(|it| it.global)
-                .collect();
+            let wanted = own.iter().filter(|read| is_wanted(read));
+            let names: BTreeSet<_> = wanted.map(|read| read.global).collect();
             names.into_iter().map(str::to_owned).collect()
         };
         let mutating = mutating_parts(statement, &callables);
@@ -153,7 +151,7 @@ fn find_calls(value: &AstExpr, callables: &FxHashSet<&str>, found: &mut Vec<Span
         Expr::Call(callee, arguments) => {
             may_be_code(callee, callables) || arguments.args.iter().any(|it| is_key(&it.node))
         }
-        // Its variables may hold functions.
+        // A comprehension's variables may hold functions.
         Expr::ListComprehension(..) | Expr::DictComprehension(..) => true,
         _ => false,
     };
@@ -170,10 +168,10 @@ fn may_be_code(callee: &AstExpr, callables: &FxHashSet<&str>) -> bool {
         Expr::Dot(_, method) if is_mutator(method.as_bytes()) => true,
         Expr::Dot(owner, _) => !is_literal(owner) && may_be_code(owner, callables),
         // The rewrite reads some methods through a hook.
-        Expr::Call(_, arguments) if self::callee(callee) == Some(hooks::METHOD) => !arguments
-            .args
-            .first()
-            .is_some_and(|owner| is_literal(owner.expr())),
+        Expr::Call(_, arguments) if self::callee(callee) == Some(hooks::METHOD) => {
+            let owner = arguments.args.first();
+            !owner.is_some_and(|owner| is_literal(owner.expr()))
+        }
         _ => true,
     }
 }

@@ -29,7 +29,7 @@ pub(crate) struct Statement {
     /// Two statements have the same digest if they differ only in comments, quotes and layout.
     pub(crate) digest: u64,
     pub(crate) flow: Flow,
-    /// This is never empty. Only a function has more than one step.
+    /// The steps inside the statement. There is at least one, and only a function has more.
     pub(crate) steps: Vec<Step>,
 }
 
@@ -84,7 +84,7 @@ fn offsets(span: Span) -> Range<usize> {
     span.begin().get() as usize..span.end().get() as usize
 }
 
-/// The bytes of a statement. The crate's span of a block runs on to the next statement.
+/// The bytes of a statement. starlark-rust's span of a block runs on to the next statement.
 fn extent(statement: &AstStmt) -> Range<usize> {
     let mut last = None;
     statement.visit_stmt(|inner| last = Some(inner));
@@ -108,8 +108,8 @@ mod tests {
     fn a_statement_uses_the_globals_that_no_local_hides() {
         let text = "'''Doc.'''\r\nload(':a.bzl', b = 'a')\r\n\r\ndef f(async, c):\r\n    # b\r\n    return [b, c, 'é']\r\n\r\nr = rule(f)";
         let summary = |it: &Statement| {
-            let uses = Vec::from_iter(it.uses());
-            let strings = Vec::from_iter(it.strings());
+            let uses = it.uses().collect::<Vec<_>>();
+            let strings = it.strings().collect::<Vec<_>>();
             format!("{:?} {:?} {uses:?} {strings:?}", it.lines, it.flow.binds)
         };
         insta::assert_snapshot!(read(text).iter().map(summary).collect::<Vec<_>>().join("\n"), @r#"

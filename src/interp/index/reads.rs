@@ -8,6 +8,7 @@ use starlark::syntax::ast::{
     ForClause, Stmt,
 };
 
+use super::flows::name_of;
 use crate::interp::dialect::top_level;
 
 /// The arguments of `rule()`, `aspect()` and `attr` that list providers.
@@ -40,19 +41,19 @@ pub(crate) struct Read<'a> {
 pub(crate) enum Role<'a> {
     /// The value may decide anything.
     Used,
-    /// It is somewhere in a condition or a comparison.
+    /// The name is somewhere in a condition or a comparison.
     Tested,
-    /// It is called, and the result is dropped.
+    /// The name is called, and the result is dropped.
     Procedure,
-    /// It only gets another name: this one at the top level, or else a parameter's.
+    /// The value only gets another name: the given one at the top level, or else a parameter's.
     Renamed(Option<&'a str>),
-    /// It is listed among a definition's providers, which only analysis looks at.
+    /// The name is listed among a definition's providers, which only analysis looks at.
     Provider,
-    /// It is somewhere in a definition's `toolchains`.
+    /// The name is somewhere in a definition's `toolchains`.
     Toolchain,
-    /// It is a definition's `implementation`, which loading never calls.
+    /// The name is a definition's `implementation`, which loading never calls.
     Implementation,
-    /// It is elsewhere among a definition's arguments.
+    /// The name is elsewhere among a definition's arguments.
     Defining,
 }
 
@@ -63,7 +64,7 @@ pub(crate) fn bound_globals(ast: &AstModule) -> FxHashSet<&str> {
     names.into_keys().collect()
 }
 
-/// In the order of the file's top-level statements.
+/// Every read of a global, in the order of the file's top-level statements.
 pub(crate) fn global_reads(ast: &AstModule) -> Vec<Read<'_>> {
     let mut walk = Walk {
         globals: bound_globals(ast),
@@ -83,7 +84,7 @@ pub(crate) fn global_reads(ast: &AstModule) -> Vec<Read<'_>> {
     walk.reads
 }
 
-/// A name, or a field of one.
+/// Whether an expression is a name, or a field of one.
 fn is_path(expression: &AstExpr) -> bool {
     match &expression.node {
         Expr::Dot(owner, _) => matches!(owner.node, Expr::Identifier(_)),
@@ -109,7 +110,7 @@ fn bind_names<'a>(statement: &'a AstStmt, scope: &mut Scope<'a>) {
 
 struct Walk<'a> {
     globals: FxHashSet<&'a str>,
-    /// Outermost first.
+    /// The local scopes around the current node, outermost first.
     scopes: Vec<Scope<'a>>,
     reads: Vec<Read<'a>>,
 }
@@ -179,16 +180,16 @@ impl<'a> Walk<'a> {
     }
 
     fn expression(&mut self, expression: &'a AstExpr, role: Role<'a>) {
-        let inner_role = if matches!(role, Role::Toolchain | Role::Tested | Role::Defining) {
-            role
-        } else {
-            Role::Used
+        let inner_role = match role {
+            Role::Toolchain | Role::Tested | Role::Defining => role,
+            _ => Role::Used,
         };
         match &expression.node {
             Expr::Identifier(name) => {
-                let (global, span) = (self.global_behind(&name.ident), name.span);
-                self.reads
-                    .extend(global.map(|global| Read { global, span, role }));
+                let span = name.span;
+                if let Some(global) = self.global_behind(&name.ident) {
+                    self.reads.push(Read { global, span, role });
+                }
             }
             Expr::List(_) | Expr::Tuple(_) | Expr::Dot(..) | Expr::Op(_, BinOp::Add, _) => {
                 expression.visit_expr(|inner| self.expression(inner, role));
@@ -224,34 +225,27 @@ impl<'a> Walk<'a> {
         let is_definition = self.is_definition(callee);
         for (index, argument) in arguments.iter().enumerate() {
             let is_name = matches!(argument.expr().node, Expr::Identifier(_));
-            let is_implementation = match &argument.node {
-                Argument::Named(name, _) => name.as_str() == "implementation",
-                _ => index == 0 && matches!(callee.node, Expr::Identifier(_)),
+            let keyword = match &argument.node {
+                Argument::Named(name, _) => Some(name.as_str()),
+                _ => None,
             };
-            let role = match &argument.node {
-                _ if is_definition && is_implementation && is_name => Role::Implementation,
-                Argument::Named(name, _)
-                    if is_definition && PROVIDER_LISTS.contains(&name.as_str()) =>
-                {
-                    Role::Provider
-                }
-                Argument::Named(name, _) if is_definition && name.as_str() == "toolchains" => {
-                    Role::Toolchain
-                }
-                _ if is_definition && role != Role::Toolchain => Role::Defining,
-                _ => role,
+            let role = match keyword {
+                _ if !is_definition => role,
+                Some("implementation") if is_name => Role::Implementation,
+                None if is_name && index == 0 && name_of(callee).is_some() => Role::Implementation,
+                Some(name) if PROVIDER_LISTS.contains(&name) => Role::Provider,
+                Some("toolchains") => Role::Toolchain,
+                _ if role == Role::Toolchain => role,
+                _ => Role::Defining,
             };
             self.expression(argument.expr(), role);
         }
     }
 
-    /// Whether it is one of Bazel's own `DEFINERS`, or a function of `attr`.
+    /// Whether `callee` is one of Bazel's own `DEFINERS`, or a function of `attr`.
     fn is_definition(&self, callee: &'a AstExpr) -> bool {
         let is_builtin = |expression: &AstExpr, names: &[&str]| {
-            let Expr::Identifier(name) = &expression.node else {
-                return false;
-            };
-            let name = name.ident.as_str();
+            let name = name_of(expression).unwrap_or("");
             names.contains(&name)
                 && !self.globals.contains(name)
                 && !self.scopes.iter().any(|scope| scope.contains_key(name))

@@ -20,9 +20,9 @@ pub(crate) struct Step {
     pub(crate) mutates: Vec<String>,
     /// Every name that the step reads, local ones too.
     pub(crate) names: Vec<String>,
-    /// The names that it calls, or of which it calls a field. The outermost call comes first.
+    /// The names that the step calls, or of which it calls a field. The outermost call comes first.
     pub(crate) calls: Vec<String>,
-    /// The members of `native` that it reads.
+    /// The members of `native` that the step reads.
     pub(crate) natives: Vec<String>,
     pub(crate) strings: Vec<String>,
     /// Whether some call has `name =` or `**` among its arguments, and so may declare a target.
@@ -32,7 +32,8 @@ pub(crate) struct Step {
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Form {
-    /// The step's `strings` are the file, and then the exported name of each that it `binds`.
+    /// A `load`. The step's `strings` are the file, and then the exported name of each name that it
+    /// `binds`.
     Load,
     Function,
     /// The heading of an `if` or a `for`.
@@ -91,7 +92,9 @@ impl Step {
             Stmt::Def(def) => {
                 for (name, _, default) in def.params.iter().map(|it| it.split()) {
                     self.binds.extend(name.map(|name| name.ident.clone()));
-                    default.into_iter().for_each(|value| self.read(value));
+                    if let Some(value) = default {
+                        self.read(value);
+                    }
                 }
                 return Form::Function;
             }
@@ -103,11 +106,11 @@ impl Step {
                 self.assign(&each.var, &each.over);
                 return Form::Condition;
             }
-            Stmt::Return(value) => {
-                value.iter().for_each(|value| self.read(value));
+            Stmt::Return(Some(value)) => {
+                self.read(value);
                 return Form::Exit;
             }
-            Stmt::Break | Stmt::Continue => return Form::Exit,
+            Stmt::Return(None) | Stmt::Break | Stmt::Continue => return Form::Exit,
             Stmt::Assign(assign) => self.assign(&assign.lhs, &assign.rhs),
             Stmt::AssignModify(target, _, value) => {
                 self.assign(target, value);
@@ -116,7 +119,7 @@ impl Step {
             }
             // A docstring spells no label.
             Stmt::Expression(value) if matches!(value.node, Expr::Literal(_)) => {
-                self.strings.clear()
+                self.strings.clear();
             }
             Stmt::Expression(value) => {
                 self.read(value);
@@ -158,7 +161,7 @@ impl Step {
                 });
             }
             Expr::ListComprehension(..) | Expr::DictComprehension(..) => {
-                self.has_comprehension = true
+                self.has_comprehension = true;
             }
             _ => {}
         }

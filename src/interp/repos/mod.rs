@@ -32,7 +32,7 @@ pub(super) struct Declarations {
     repositories: Repositories,
     /// The first call of an unknown macro, which may have declared any repository.
     unknown_call: Option<Symbol>,
-    /// The names that were since said not to be declared.
+    /// The repositories that `existing_rule` has denied since that call, perhaps wrongly.
     maybe_declared: FxHashSet<String>,
 }
 
@@ -45,22 +45,16 @@ pub(crate) fn open(options: &Options) -> Result<Workspace> {
 
 /// A workspace with no files, for commands that need none.
 pub(crate) fn open_detached(options: &Options) -> Result<Workspace> {
-    Workspace::new(
-        options,
-        Root::default(),
-        Arc::new(MemoryTree::default()),
-        read_module_file,
-    )
+    let tree = Arc::new(MemoryTree::default());
+    Workspace::new(options, Root::default(), tree, read_module_file)
 }
 
 /// The workspace at `root`, with its main repository read from `tree`.
 pub(crate) fn open_tree(options: &Options, root: Root, tree: Arc<dyn Tree>) -> Result<Workspace> {
     let mut workspace = Workspace::new(options, root, tree, read_module_file)?;
     if let Some(file) = workspace.legacy_file {
-        let outcome = workspace
-            .threads
-            .run(|| Ok(read_workspace_file(&workspace, file)))?;
-        match outcome {
+        let read = || Ok(read_workspace_file(&workspace, file));
+        match workspace.threads.run(read)? {
             Ok(legacy) => {
                 workspace.set_inner_repositories(&legacy.declared.repo_rule_calls);
                 workspace.legacy = legacy;
@@ -75,7 +69,7 @@ pub(crate) fn open_tree(options: &Options, root: Root, tree: Arc<dyn Tree>) -> R
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "the signature of every builtin")]
-fn ignore<'v>(_: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn ignore<'v>(_: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     Ok(Value::new_none())
 }
 
@@ -90,25 +84,20 @@ fn text_of(call: &Call, eval: &Evaluator) -> Outcome<String> {
     Ok(decode(&text?).into_owned())
 }
 
-/// A call that may change any repository.
-fn note_call<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    context(eval)
-        .repositories()?
-        .file
-        .resolution
-        .push(text_of(call, eval)?);
+/// Records a call that may change any repository.
+fn note_call<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let mut declared = context(eval).repositories()?;
+    declared.file.resolution.push(text_of(call, eval)?);
     Ok(Value::new_none())
 }
 
 /// `register_toolchains` and `register_execution_platforms`.
-fn register<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let labels = call
-        .positional()?
-        .into_iter()
-        .map(|label| match LabelValue::from_value(label) {
-            Some(label) => label.0.to_string(),
-            None => decode(&label.to_str()).into_owned(),
-        });
+fn register<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let text = |label| match LabelValue::from_value(label) {
+        Some(label) => label.0.to_string(),
+        None => decode(&label.to_str()).into_owned(),
+    };
+    let labels = call.positional()?.into_iter().map(text);
     let file = &mut context(eval).repositories()?.file;
     match call.function {
         "register_toolchains" => file.toolchains.extend(labels),
@@ -120,12 +109,8 @@ fn register<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Ou
 /// The folder that a repository rule's call makes a repository of, unchanged.
 fn local_path(call: &Call, rule: &str) -> Outcome<Option<String>> {
     let given = |name| {
-        call.named(name).map(|argument| {
-            argument
-                .value()
-                .unpack_str()
-                .map(|text| decode(text).into_owned())
-        })
+        let text = call.named(name)?.value().unpack_str();
+        Outcome::Ok(text.map(|text| decode(text).into_owned()))
     };
     let changes = [
         "build_file",
@@ -144,7 +129,6 @@ fn local_path(call: &Call, rule: &str) -> Outcome<Option<String>> {
         rule.ends_with("local_repository")
             || !(path.starts_with('/') || path.contains("..") || path.is_empty())
     };
-    Ok(given("path")?
-        .or(given("relpath")?)
-        .filter(|path| !is_changed && is_meant(path)))
+    let path = given("path")?.or(given("relpath")?);
+    Ok(path.filter(|path| !is_changed && is_meant(path)))
 }

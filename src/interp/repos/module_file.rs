@@ -26,18 +26,12 @@ pub(super) fn read_module_file(repo: &Repo, name: &str) -> Result<ModuleFile> {
     // The workspace that these files describe does not exist yet.
     let workspace = open_detached(&Options::default())?;
     let interpreter = Interpreter::new(&workspace, LoadOptions::default());
-    let (mut files, mut next) = (IndexSet::from([name.to_owned()]), 0);
+    let mut files = IndexSet::from([name.to_owned()]);
+    let mut next = 0;
     while let Some(path) = files.get_index(next) {
-        let file = SourceFile::new(
-            &workspace.main,
-            Label::main("", path),
-            FileKind::Module,
-            &repo.read(path)?,
-        );
-        let file = SourceFile {
-            name: repo.display(path).into(),
-            ..file
-        };
+        let label = Label::main("", path);
+        let file = SourceFile::new(&workspace.main, label, FileKind::Module, &repo.read(path)?);
+        let file = file.named(&repo.display(path));
         let (source, ast) = dialect::parse(
             file,
             &Instrumentation::default(),
@@ -45,13 +39,7 @@ pub(super) fn read_module_file(repo: &Repo, name: &str) -> Result<ModuleFile> {
         )?;
         interpreter.keep_source(&source);
         let context = Context::new(&interpreter, source, Running::Repositories(module));
-        let globals = interpreter.globals(&context.source);
-        let outcome = Module::with_temp_heap(|heap| {
-            context
-                .evaluator(&heap, &Loads::default())
-                .eval_module(ast, globals)
-                .map(drop)
-        });
+        let outcome = Module::with_temp_heap(|heap| context.run(ast, &heap, &Loads::default()));
         outcome.map_err(|error| interpreter.explain(&error))?;
         let Running::Repositories(declared) = context.running.take() else {
             unreachable!("nothing replaces it")
@@ -63,11 +51,10 @@ pub(super) fn read_module_file(repo: &Repo, name: &str) -> Result<ModuleFile> {
     Ok(module.file)
 }
 
-fn text(argument: Argument) -> Outcome<Option<String>> {
-    argument
-        .some()
-        .map(|given| Ok(decode(given.str()?).into_owned()))
-        .transpose()
+/// A named argument that is a string. It is empty if it was left out or is `None`.
+fn text(call: &Call, name: &'static str) -> Outcome<String> {
+    let given = call.named(name)?.some().map_or(Ok(""), Argument::str)?;
+    Ok(decode(given).into_owned())
 }
 
 pub(crate) const MODULE_FUNCTIONS: Functions = &[
@@ -94,30 +81,27 @@ pub(crate) const MODULE_FUNCTIONS: Functions = &[
 ];
 
 fn describe_module<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     if matches!(call.function, "bazel_dep" | "local_path_override") {
         note_call(call, eval)?;
     }
     let module = &mut context(eval).repositories()?.file;
-    let named = |name| Outcome::Ok(text(call.named(name)?)?.unwrap_or_default());
+    let named = |name| text(call, name);
     match call.function {
         "module" => {
-            (module.name, module.version, module.repo_name) =
-                (named("name")?, named("version")?, named("repo_name")?);
+            module.name = named("name")?;
+            module.version = named("version")?;
+            module.repo_name = named("repo_name")?;
         }
         "bazel_dep" if call.named("repo_name")?.given.is_some_and(Value::is_none) => {}
         "bazel_dep" => {
-            let (name, repo_name) = (named("name")?, named("repo_name")?);
-            let apparent = if repo_name.is_empty() {
-                &name
-            } else {
-                &repo_name
-            };
+            let name = named("name")?;
+            let repo_name = Some(named("repo_name")?).filter(|it| !it.is_empty());
             module.deps.push(Dependency {
-                apparent: String::from(apparent),
-                module: name.clone(),
+                apparent: repo_name.unwrap_or_else(|| name.clone()),
+                module: name,
                 version: named("version")?,
                 is_dev: call.named("dev_dependency")?.bool_or(false)?,
             });
@@ -129,10 +113,10 @@ fn describe_module<'v>(
             .ignored_folders
             .extend(call.bind(["dirs"])?[0].strings()?),
         "ignore" => {
-            let names = call.positional()?.into_iter().map(Value::to_str);
-            module
-                .unvendored
-                .extend(names.map(|name| name.trim_start_matches('@').to_owned()));
+            for name in call.positional()? {
+                let name = name.to_str().trim_start_matches('@').to_owned();
+                module.unvendored.push(name);
+            }
         }
         _ => module.includes.push(file_of(call.bind(["label"])?[0])?.1),
     }
@@ -149,21 +133,16 @@ shown_as!(ExtensionProxy, "<extension>");
 #[starlark_value(type = "module_extension_proxy")]
 impl<'v> StarlarkValue<'v> for ExtensionProxy {
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        Some(Method::bound(
-            heap.alloc((self.0, name)),
-            "tag",
-            add_tag,
-            heap,
-        ))
+        let this = heap.alloc((self.0, name));
+        Some(Method::bound(this, "tag", add_tag, heap))
     }
 }
 
-fn add_tag<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn add_tag<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let (extension, function) = <(usize, &str)>::unpack_value_err(call.this)?;
     let text = text_of(&Call { function, ..*call }, eval)?;
-    context(eval).repositories()?.file.extensions[extension]
-        .tags
-        .push(text);
+    let mut declared = context(eval).repositories()?;
+    declared.file.extensions[extension].tags.push(text);
     Ok(Value::new_none())
 }
 
@@ -176,10 +155,7 @@ fn file_of(label: Argument) -> Outcome<(String, String)> {
     Ok((parts.repo.unwrap_or("").to_owned(), path))
 }
 
-fn use_extension<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn use_extension<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [file, name, is_dev, _] = call.bind([
         "extension_bzl_file",
         "extension_name",
@@ -200,71 +176,52 @@ fn use_extension<'v>(
     Ok(call.heap.alloc(ExtensionProxy(extensions.len() - 1)))
 }
 
-/// Also `override_repo` and `inject_repo`, whose keywords are the extension's names rather than the
-/// module's.
-fn use_repo<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+/// Implements `use_repo`, `override_repo` and `inject_repo`. The keywords of the last two are the
+/// extension's names rather than the module's.
+fn use_repo<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let positional = call.positional()?;
-    let proxy = positional
+    let Some(proxy) = positional
         .first()
-        .copied()
-        .and_then(ExtensionProxy::from_value);
-    let proxy = proxy.ok_or_else(|| {
-        failure!(
-            "`{}` needs the result of `use_extension` first",
-            call.function
-        )
-    })?;
+        .and_then(|it| ExtensionProxy::from_value(*it))
+    else {
+        let function = call.function;
+        bail!("`{function}` needs the result of `use_extension` first");
+    };
     let module = &mut context(eval).repositories()?.file;
-    let renamed = call
-        .keywords()?
-        .into_iter()
-        .map(|(key, value)| (key.to_value(), value));
+    let keywords = call.keywords()?;
+    let renamed = keywords.iter().map(|(key, value)| (key.to_value(), *value));
+    let extension = &mut module.extensions[proxy.0];
     let unchanged = positional[1..].iter().map(|name| (*name, *name));
     for (key, value) in unchanged.chain(renamed) {
-        let (key, value) = (key.to_str(), value.to_str());
         if call.function == "use_repo" {
-            let name = value
-                .replace("{name}", &module.name)
-                .replace("{version}", &module.version);
-            module.extensions[proxy.0]
-                .imported
-                .push((String::from(key), name));
+            let name = value.to_str().replace("{name}", &module.name);
+            let name = name.replace("{version}", &module.version);
+            extension.imported.push((key.to_str(), name));
         } else {
-            module.extensions[proxy.0]
-                .replaced
-                .push((String::from(value), key));
+            extension.replaced.push((value.to_str(), key.to_str()));
         }
     }
     Ok(Value::new_none())
 }
 
-fn use_repo_rule<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn use_repo_rule<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [file, rule] = call.bind(["repo_rule_bzl_file", "repo_rule_name"])?;
-    Ok(Method::bound(
-        call.heap.alloc((file.value(), rule.value())),
-        "repository rule",
-        call_repo_rule,
-        call.heap,
-    ))
+    let heap = call.heap;
+    let this = heap.alloc((file.value(), rule.value()));
+    Ok(Method::bound(this, "repository rule", call_repo_rule, heap))
 }
 
-fn call_repo_rule<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn call_repo_rule<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let (file, rule) = <(&str, &str)>::unpack_value_err(call.this)?;
     let declared = RepoRuleCall {
-        name: text(call.named("name")?)?.unwrap_or_default(),
+        name: text(call, "name")?,
         path: local_path(call, rule)?,
         is_dev: call.named("dev_dependency")?.bool_or(false)?,
         rule: rule.to_owned(),
         text: text_of(call, eval)?,
         file: Some(file.to_owned()),
     };
-    context(eval)
-        .repositories()?
-        .file
-        .repo_rule_calls
-        .push(declared);
+    let module = &mut context(eval).repositories()?.file;
+    module.repo_rule_calls.push(declared);
     Ok(Value::new_none())
 }

@@ -41,17 +41,13 @@ pub(crate) const WORKSPACE_FUNCTIONS: Functions = &[
     ("register_execution_platforms", register),
     ("register_toolchains", register),
     ("workspace", |call, eval| {
-        context(eval)
-            .workspace()
-            .set_name(call.named("name")?.str()?);
+        let name = call.named("name")?.str()?;
+        context(eval).workspace().set_name(name);
         Ok(Value::new_none())
     }),
 ];
 
-fn existing_rule<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn existing_rule<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let name = call.bind(["name"])?[0].str()?;
     let mut declared = context(eval).repositories()?;
     let view = RuleView::of_repositories(&declared.repositories, eval);
@@ -64,10 +60,7 @@ fn existing_rule<'v>(
     Ok(Value::new_none())
 }
 
-fn existing_rules<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn existing_rules<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let declared = context(eval).repositories()?;
     if let Some(unknown) = &declared.unknown_call {
         assume(&Assumption::Unknown(Use::Call, unknown.clone()));
@@ -76,9 +69,9 @@ fn existing_rules<'v>(
     Ok(call.heap.alloc(view))
 }
 
-/// A call of something from an absent repository. With a name it is taken for a repository rule.
+/// Records a call of an unknown. One that has a `name` is taken for a repository rule.
 pub(crate) fn call_unknown<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     origin: &Symbol,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<()> {
@@ -86,16 +79,14 @@ pub(crate) fn call_unknown<'v>(
         return declare_repository(call, Some(&origin.file), eval).map(drop);
     }
     note_call(call, eval)?;
-    context(eval)
-        .repositories()?
-        .unknown_call
-        .get_or_insert_with(|| origin.clone());
+    let mut declared = context(eval).repositories()?;
+    declared.unknown_call.get_or_insert_with(|| origin.clone());
     Ok(())
 }
 
-/// A call, made for the WORKSPACE file, of what is or may be a repository rule.
+/// Records a call, made for the WORKSPACE file, of what is or may be a repository rule.
 pub(crate) fn declare_repository<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     rule_file: Option<&Label>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
@@ -110,21 +101,15 @@ pub(crate) fn declare_repository<'v>(
     let path = local_path(call, call.function)?;
     if let Some(path) = &path {
         let mut guesses = assumed_so_far();
-        // Its own repository rules are known to do what their names say.
-        guesses.retain(|it| {
-            it.is_unknown_or_guess()
-                && it
-                    .symbol()
-                    .is_none_or(|it| !it.file.repo().is_bazel_tools())
-        });
-        let unknown_call = declared
-            .unknown_call
-            .clone()
-            .filter(|_| declared.maybe_declared.contains(name));
-        guesses.extend(unknown_call.map(|unknown| Assumption::Unknown(Use::Call, unknown)));
-        interpreter
-            .workspace
-            .add_declared_repo(RepoName::new(name), path, guesses);
+        // Bazel's own repository rules are known to do what their names say.
+        let is_bazels = |symbol: &Symbol| symbol.file.repo().is_bazel_tools();
+        guesses.retain(|it| it.is_unknown_or_guess() && !it.symbol().is_some_and(is_bazels));
+        if let Some(unknown) = &declared.unknown_call
+            && declared.maybe_declared.contains(name)
+        {
+            guesses.insert(Assumption::Unknown(Use::Call, unknown.clone()));
+        }
+        (interpreter.workspace).add_declared_repo(RepoName::new(name), path, guesses);
     }
     declared.repositories.add(name, call.function);
     declared.file.repo_rule_calls.push(RepoRuleCall {
@@ -153,10 +138,8 @@ struct OneLoad(Option<FrozenModule>);
 
 impl FileLoader for OneLoad {
     fn load(&self, path: &str) -> Outcome<FrozenModule> {
-        Ok(self
-            .0
-            .clone()
-            .ok_or_else(|| failure!("cannot load `{path}`"))?)
+        let module = self.0.clone();
+        Ok(module.ok_or_else(|| failure!("cannot load `{path}`"))?)
     }
 }
 
@@ -166,64 +149,60 @@ struct Reader<'a, 'e, 'v> {
     context: &'a Context<'e>,
     module: &'a Module<'v>,
     /// What the value of each global rests on.
-    guesses: FxHashMap<String, BTreeSet<Assumption>>,
+    rests_on: FxHashMap<String, BTreeSet<Assumption>>,
 }
 
 impl Reader<'_, '_, '_> {
     fn load(&mut self, statement: &AstModule) -> Option<FrozenModule> {
-        let (interpreter, load) = (self.context.interpreter, statement.loads().pop()?);
+        let interpreter = self.context.interpreter;
+        let load = statement.loads().pop()?;
         let exported: Vec<_> = load.symbols.values().copied().collect();
-        let loaded = interpreter.load(
-            &self.context.source,
-            load.module_id,
-            &exported,
-            &mut Chain::default(),
-        );
-        let loaded = loaded.ok()?;
+        let chain = &mut Chain::default();
+        let loaded = interpreter
+            .load(&self.context.source, load.module_id, &exported, chain)
+            .ok()?;
         for (local, exported) in load.symbols {
             let behind = interpreter.assumptions_behind(&loaded, exported);
-            self.guesses.insert(local.to_owned(), behind);
+            self.rests_on.insert(local.to_owned(), behind);
         }
         Some(loaded.module.clone())
     }
 
-    /// Returns whether it ran to its end.
+    /// Runs one statement, and returns whether it ran to its end.
     fn run(&mut self, statement: AstModule) -> bool {
         let loads = OneLoad(self.load(&statement));
         let mut inherited = BTreeSet::new();
-        let mut changed: Vec<_> = index::bound_globals(&statement)
-            .into_iter()
-            .map(str::to_owned)
-            .collect();
+        let bound = index::bound_globals(&statement).into_iter();
+        let mut changed: Vec<_> = bound.map(str::to_owned).collect();
         for read in index::global_reads(&statement) {
             let value = self.module.get(read.global);
             if read.role != Role::Procedure || value.and_then(Unknown::from_value).is_none() {
-                inherited.extend(self.guesses.get(read.global).into_iter().flatten().cloned());
+                inherited.extend(
+                    self.rests_on
+                        .get(read.global)
+                        .into_iter()
+                        .flatten()
+                        .cloned(),
+                );
             }
             let may_change = value.is_some_and(|value| value.unpack_frozen().is_none());
             changed.extend(may_change.then(|| read.global.to_owned()));
         }
-        let globals = self.context.interpreter.globals(&self.context.source);
         // A repository that a failed statement would have declared counts as absent, and is
         // reported as such.
         let (has_run, assumed) = tracking_assumptions(inherited, || {
-            self.context
-                .evaluator(self.module, &loads)
-                .eval_module(statement, globals)
-                .is_ok()
+            self.context.run(statement, self.module, &loads).is_ok()
         });
         self.context.calls.take();
         for name in changed {
-            self.guesses
-                .entry(name)
-                .or_default()
-                .extend(assumed.all.iter().cloned());
+            let assumptions = self.rests_on.entry(name).or_default();
+            assumptions.extend(assumed.all.iter().cloned());
         }
         has_run
     }
 }
 
-/// The error is of a file that cannot be read at all.
+/// Runs the WORKSPACE file. This fails only if the file cannot be read or parsed.
 pub(super) fn read_workspace_file(workspace: &Workspace, name: &str) -> Result<LegacyFile> {
     let options = LoadOptions {
         purpose: Purpose::WorkspaceFile,
@@ -231,30 +210,20 @@ pub(super) fn read_workspace_file(workspace: &Workspace, name: &str) -> Result<L
     };
     let interpreter = Interpreter::new(workspace, options);
     let parse = |text: &[u8]| {
-        let file = SourceFile::new(
-            &workspace.main,
-            Label::main("", name),
-            FileKind::Workspace,
-            text,
-        );
-        dialect::parse(
-            file,
-            &Instrumentation::default(),
-            &workspace.settings.limits,
-        )
+        let label = Label::main("", name);
+        let file = SourceFile::new(&workspace.main, label, FileKind::Workspace, text);
+        let limits = &workspace.settings.limits;
+        dialect::parse(file, &Instrumentation::default(), limits)
     };
     let (whole, ast) = parse(&workspace.main.read(name)?)?;
     let mut file = LegacyFile::default();
-    let context = Context::new(
-        &interpreter,
-        whole.clone(),
-        Running::Repositories(Box::default()),
-    );
+    let running = Running::Repositories(Box::default());
+    let context = Context::new(&interpreter, whole.clone(), running);
     Module::with_temp_heap(|module| {
         let mut reader = Reader {
             context: &context,
             module: &module,
-            guesses: FxHashMap::default(),
+            rests_on: FxHashMap::default(),
         };
         for statement in dialect::top_level(&ast) {
             let span = whole.original(statement.span);

@@ -31,9 +31,9 @@ const OF_DEPENDENCIES: [&str; 9] = [
 #[allocative(skip)]
 pub(super) struct Attribute {
     pub(super) spec: AttrSpec,
-    /// Its default is a function or comes from the configuration.
+    /// Whether the default is a function or comes from the configuration.
     pub(super) has_computed_default: bool,
-    /// `configurable =` was passed, which only symbolic macros allow.
+    /// Whether `configurable =` was passed, which only symbolic macros allow.
     pub(super) sets_configurable: bool,
     pub(super) has_transition: bool,
 }
@@ -66,17 +66,10 @@ pub(crate) fn attr_functions(
         "label_list_dict" => behaviour.has_label_list_dict,
         _ => true,
     });
+    let owner = Some("attr");
+    let run = attribute;
     offered
-        .map(|&(name, _)| {
-            (
-                name,
-                heap.alloc(Builtin {
-                    name,
-                    run: attribute,
-                    owner: Some("attr"),
-                }),
-            )
-        })
+        .map(|&(name, _)| (name, heap.alloc(Builtin { name, run, owner })))
         .collect()
 }
 
@@ -97,19 +90,15 @@ fn parameters(kind: AttrType, has_configurable: bool) -> Vec<&'static str> {
     names
 }
 
-fn attribute<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let (context, function) = (context(eval), call.function);
+fn attribute<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let context = context(eval);
+    let function = call.function;
     let kind = AttrType::named(function).unwrap_or(AttrType::Any);
     let allowed = parameters(kind, context.behaviour().has_symbolic_macros);
-    let named = call.arguments.names_map()?;
-    let odd = named
-        .keys()
-        .map(|name| name.as_str())
-        .find(|name| !allowed.contains(name));
-    if let Some(odd) = odd {
-        return Err(failure!("`attr.{function}` has no parameter `{odd}`")
-            .suggest(odd, &allowed)
-            .into());
+    let named = call.raw_keywords()?;
+    if let Some((odd, _)) = named.iter().find(|(name, _)| !allowed.contains(name)) {
+        let error = failure!("`attr.{function}` has no parameter `{odd}`");
+        return Err(error.suggest(odd, &allowed).into());
     }
     // Only the flags of collections may come by position.
     let positional = call.positional()?;
@@ -137,11 +126,9 @@ fn attribute<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> O
     };
     let values = call.named("values")?;
     if Unknown::from_value(values.value()).is_none() {
-        spec.allowed = values
-            .list()?
-            .into_iter()
-            .map(|value| convert("values", value))
-            .collect::<Result<_, _>>()?;
+        for value in values.list()? {
+            spec.allowed.push(convert("values", value)?);
+        }
     }
     let default = call.named("default")?;
     let has_computed_default = Opaque::from_value(default.value()).is_some()
@@ -163,16 +150,15 @@ fn attribute<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> O
     let is_exec = Opaque::from_value(cfg).and_then(Opaque::made_by) == Some("config.exec");
     spec.is_tool = is_exec || matches!(cfg.unpack_str(), Some("exec" | "host"));
     spec.aspects = implicit::aspects(call.named("aspects")?);
-    let (sets_configurable, has_transition) = (configurable.given.is_some(), is_transition(cfg));
     Ok(call.heap.alloc(Attribute {
         spec,
         has_computed_default,
-        sets_configurable,
-        has_transition,
+        sets_configurable: configurable.given.is_some(),
+        has_transition: is_transition(cfg),
     }))
 }
 
-/// The others of Bazel's property flags matter only to analysis.
+/// Applies the property flags that affect loading. Bazel's other flags matter only to analysis.
 fn apply_flags(spec: &mut AttrSpec, flags: Argument) -> Outcome<()> {
     for flag in flags.strings()? {
         match flag.as_str() {
@@ -232,8 +218,7 @@ fn check_dependency(call: &Call) -> Outcome<()> {
     Ok(())
 }
 
-/// The entries of an `attrs` dict. One from an absent repository accepts any value, and `None` is
-/// kept as `None`.
+/// The entries of an `attrs` dict. An unknown attribute accepts any value, and `None` stays `None`.
 pub(super) fn declared<'v>(
     attrs: Argument<'v, '_>,
 ) -> Outcome<Vec<(&'v str, Option<&'v Attribute>)>> {
@@ -248,19 +233,16 @@ pub(super) fn declared<'v>(
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
     };
     let entry = |(key, value): (Value<'v>, Value<'v>)| {
-        let name = key
-            .unpack_str()
-            .filter(is_identifier)
-            .ok_or_else(|| failure!("the attribute name {key} is not an identifier"))?;
-        match Attribute::from_value(value).or(Unknown::from_value(value).map(|_| &*UNKNOWN)) {
-            None if !value.is_none() => {
-                bail!(
-                    "the attribute `{name}` must be made by a function of `attr`, not be a {}",
-                    type_name(value)
-                )
-            }
-            attribute => Ok((name, attribute)),
+        let Some(name) = key.unpack_str().filter(is_identifier) else {
+            bail!("the attribute name {key} is not an identifier");
+        };
+        let attribute =
+            Attribute::from_value(value).or(Unknown::from_value(value).map(|_| &*UNKNOWN));
+        if attribute.is_none() && !value.is_none() {
+            let found = type_name(value);
+            bail!("the attribute `{name}` must be made by a function of `attr`, not be a {found}");
         }
+        Ok((name, attribute))
     };
     attrs.entries()?.into_iter().map(entry).collect()
 }

@@ -26,7 +26,7 @@ use crate::workspace::{Repo, Workspace};
 #[derive(Clone)]
 pub(super) struct Declared {
     pub(super) target: Rule,
-    /// The BUILD file's call that led to it.
+    /// The call in the BUILD file that led to the target.
     pub(super) call: Option<Span>,
     /// The macro that the BUILD file called.
     pub(super) generator: Option<FrozenValue>,
@@ -35,7 +35,8 @@ pub(super) struct Declared {
     pub(super) moment: Moment,
 }
 
-/// Shared with the views that `existing_rules` returns.
+/// A package's rules by name, in the order of their declaration. The views that `existing_rules`
+/// returns share the map.
 pub(super) type Rules = Arc<RwLock<IndexMap<String, Arc<Declared>, FxBuildHasher>>>;
 
 /// A target that is not a rule.
@@ -44,16 +45,15 @@ pub(super) enum Other {
     Output,
     /// The BUILD file, until it is exported.
     Source,
-    /// With its visibility.
+    /// A file that `exports_files` lists, with its visibility.
     Exported(Vec<Label>),
-    /// With the BUILD file's call that led to it.
+    /// A `package_group`, with the call in the BUILD file that led to it.
     Group(PackageGroup, Option<Span>),
     EnvironmentGroup,
 }
 
 #[derive(Clone)]
 pub(crate) struct PackageBuilder {
-    /// With the repository's canonical name.
     pub(super) id: PackageId,
     pub(super) repo: Arc<Repo>,
     /// Where files and subpackages are looked for: `repo`, unless the package is a test case's.
@@ -62,12 +62,12 @@ pub(crate) struct PackageBuilder {
     pub(super) rules: Rules,
     pub(super) others: BTreeMap<String, Other>,
     pub(super) declarations: BTreeSet<(String, Vec<String>)>,
-    /// `Some` once `package()` has been called.
+    /// The `default_visibility`, which is `Some` once `package()` has been called.
     pub(super) default_visibility: Option<Vec<AttrValue>>,
     pub(super) default_attrs: Vec<(&'static str, AttrValue)>,
-    /// For `Defaults::settings`.
+    /// The other arguments of `package()`, for `Defaults::settings`.
     pub(super) settings: Vec<(&'static str, AttrValue)>,
-    /// For `Reads`.
+    /// The folders whose contents the package depends on, for `Reads`.
     pub(super) folders_read: BTreeSet<String>,
     pub(super) globs: Vec<Vec<String>>,
     /// The symbolic macros that are running, outermost first.
@@ -86,20 +86,13 @@ pub(crate) struct PackageBuilder {
 impl Declared {
     pub(super) fn new(mut target: Rule, eval: &Evaluator) -> Self {
         let context = context(eval);
-        let running = context
-            .package()
-            .map(|package| package.running_macros.clone())
-            .unwrap_or_default();
+        let running = context.package().map(|it| it.running_macros.clone());
+        let running = running.unwrap_or_default();
         target.macro_call = running.last().map(|instance| instance.call.clone());
         if context.interpreter.options.keeps_stacks {
-            let deferred = running
-                .iter()
-                .take(1)
-                .flat_map(|instance| &instance.deferred_from);
-            target.stack = deferred
-                .cloned()
-                .chain(context.interpreter.frames(&eval.call_stack()))
-                .collect();
+            let deferred = running.first().map_or(&[][..], |it| &it.deferred_from);
+            let frames = context.interpreter.frames(&eval.call_stack());
+            target.stack = deferred.iter().cloned().chain(frames).collect();
         }
         let finalizer = running.first().filter(|first| first.call.is_finalizer);
         let call = finalizer.map_or_else(|| outermost_call(eval), |it| it.place);
@@ -125,16 +118,12 @@ pub(super) fn outermost_call(eval: &Evaluator) -> Option<Span> {
 }
 
 impl PackageBuilder {
-    pub(crate) fn new(
-        repo: Arc<Repo>,
-        path: &str,
-        source: Arc<Source>,
-        workspace: &Workspace,
-    ) -> Self {
+    /// An empty package, whose BUILD file is `source`.
+    pub(crate) fn new(source: Arc<Source>, workspace: &Workspace) -> Self {
         Self {
-            id: PackageId::new(repo.name, path),
-            files: repo.clone(),
-            repo,
+            id: source.label.package_id(),
+            files: source.repo.clone(),
+            repo: source.repo.clone(),
             others: [(source.label.name().to_owned(), Other::Source)].into(),
             source,
             rules: Rules::default(),
@@ -195,11 +184,8 @@ impl PackageBuilder {
         }
         let mut rules = self.rules.write().unwrap();
         if rules.len() >= self.most_targets {
-            return Err(exceeded(
-                "the package has too many targets",
-                "targets",
-                self.most_targets,
-            ));
+            let what = "the package has too many targets";
+            return Err(exceeded(what, "targets", self.most_targets));
         }
         rules.insert(name.to_owned(), Arc::new(declared));
         Ok(())
@@ -207,37 +193,24 @@ impl PackageBuilder {
 
     /// Refuses a name that a target already has.
     pub(super) fn check_free(&self, name: &str) -> Result<()> {
-        let holder = match (
-            self.rule(name).filter(|rule| !rule.target.is_unexpanded()),
-            self.others.get(name),
-        ) {
-            (Some(rule), _) => {
-                let line = rule
-                    .call
-                    .map(|call| self.source.location(call))
-                    .map(|call| format!(" from {}:{}", call.file, call.line));
-                format!("a {}{}", rule.target.kind(), line.unwrap_or_default())
-            }
+        let rule = self.rule(name).filter(|rule| !rule.target.is_unexpanded());
+        let is_running = || self.running_macros.iter().any(|it| it.call.name == name);
+        let holder = match (rule, self.others.get(name)) {
+            (Some(rule), _) => match rule.call.map(|call| self.source.location(call)) {
+                Some(call) => format!("a {} from {}:{}", rule.target.kind(), call.file, call.line),
+                None => format!("a {}", rule.target.kind()),
+            },
             (_, Some(Other::Output)) => "a generated file".to_owned(),
             (_, Some(Other::Source | Other::Exported(_))) => "a source file".to_owned(),
             (_, Some(Other::Group(..) | Other::EnvironmentGroup)) => "a group".to_owned(),
-            _ if self.macro_names.contains(name)
-                && !self
-                    .running_macros
-                    .iter()
-                    .any(|running| running.call.name == name) =>
-            {
-                "a symbolic macro".to_owned()
-            }
+            _ if self.macro_names.contains(name) && !is_running() => "a symbolic macro".to_owned(),
             _ => return Ok(()),
         };
         if has_unknown_marker(name) {
-            Ok(())
-        } else {
-            Err(Diagnostic::error(format!(
-                "the name `{name}` is already taken by {holder}"
-            )))
+            return Ok(());
         }
+        let message = format!("the name `{name}` is already taken by {holder}");
+        Err(Diagnostic::error(message))
     }
 
     fn add_output(&mut self, name: &str) -> Result<()> {
@@ -247,33 +220,27 @@ impl PackageBuilder {
             .clone()
             .find(|folder| matches!(self.others.get(*folder), Some(Other::Output)));
         if let Some(path) = in_the_way.or(self.output_folders.contains(name).then_some(name)) {
-            return Err(Diagnostic::error(format!(
-                "`{path}` would be both a generated file and a folder of others"
-            )));
+            let message = format!("`{path}` would be both a generated file and a folder of others");
+            return Err(Diagnostic::error(message));
         }
         self.output_folders.extend(folders.map(str::to_owned));
         self.others.insert(name.to_owned(), Other::Output);
         Ok(())
     }
 
-    /// A target's name, and the files that it mentions in this package, must not lie in a
-    /// subpackage.
+    /// Checks that no subpackage holds a target's name, or a file that it mentions in this package.
     fn check_paths(&mut self, target: &Rule) -> Result<()> {
         let mut outcome = self.check_boundary(target.label.name());
         for (attribute, value) in &target.attrs {
             let is_input = matches!(&**attribute, "srcs" | "deps" | "data" | "tools");
             value.each_leaf(&mut |leaf| {
-                let Some(name) = leaf
-                    .as_label()
-                    .filter(|label| outcome.is_ok() && label.is_in(&self.id))
-                    .map(Label::name)
-                else {
-                    return;
+                let name = match leaf.as_label() {
+                    Some(label) if outcome.is_ok() && label.is_in(&self.id) => label.name(),
+                    _ => return,
                 };
                 outcome = if is_input && target.outputs.iter().any(|output| output == name) {
-                    Err(Diagnostic::error(format!(
-                        "`{name}` is both an input and an output"
-                    )))
+                    let message = format!("`{name}` is both an input and an output");
+                    Err(Diagnostic::error(message))
                 } else {
                     self.check_boundary(name)
                 };
@@ -283,32 +250,27 @@ impl PackageBuilder {
     }
 
     pub(super) fn check_boundary(&mut self, name: &str) -> Result<()> {
-        let Some((folder, _)) = name
-            .rsplit_once('/')
-            .filter(|(folder, _)| !self.plain_folders.contains(*folder))
-        else {
-            return Ok(());
+        let folder = match name.rsplit_once('/') {
+            Some((folder, _)) if !self.plain_folders.contains(folder) => folder,
+            _ => return Ok(()),
         };
         let Some(subpackage) = self.files.crossed_subpackage(&self.id.path, name) else {
-            let searched = name
-                .match_indices('/')
-                .map(|(end, _)| join(&self.id.path, &name[..end]));
-            self.folders_read.extend(searched);
+            for (end, _) in name.match_indices('/') {
+                self.folders_read.insert(join(&self.id.path, &name[..end]));
+            }
             self.plain_folders.insert(folder.to_owned());
             return Ok(());
         };
         let path = self.id.label(name).path();
         let meant = Label::new(self.id.repo, &subpackage, &path[subpackage.len() + 1..]);
-        Err(Diagnostic::error(format!(
-            "`{name}` lies in the subpackage `{}`",
-            meant.package_id()
-        ))
-        .help(format!("write `{meant}`")))
+        let message = format!("`{name}` lies in the subpackage `{}`", meant.package_id());
+        Err(Diagnostic::error(message).help(format!("write `{meant}`")))
     }
 
-    /// Returns what takes a package back to this point.
+    /// Returns a function that gives back the package as it is now.
     pub(in crate::interp) fn checkpoint(&self) -> impl FnOnce() -> Self + use<> {
-        let (earlier, count) = (self.clone(), self.rules.read().unwrap().len());
+        let earlier = self.clone();
+        let count = self.rules.read().unwrap().len();
         move || {
             earlier.rules.write().unwrap().truncate(count);
             earlier

@@ -14,11 +14,12 @@ use crate::interp::labels::Labels;
 use crate::interp::text::{decode, decode_lossily};
 use crate::interp::values::prelude::*;
 use crate::interp::values::{
-    Cases, Depset, LabelValue, Printer, Select, Unknown, arguments_within, sequence, type_name,
+    Cases, Depset, LabelValue, Printer, Select, Unknown, arguments_within, has_at_most, sequence,
+    small_int, type_name,
 };
 use crate::model::{self, AttrSpec, AttrType, AttrValue, Part, Use};
 
-/// In the order that Bazel keeps them.
+/// The kinds of license, in the order that Bazel keeps them.
 const LICENSES: [&str; 8] = [
     "by_exception_only",
     "restricted",
@@ -32,24 +33,22 @@ const LICENSES: [&str; 8] = [
 const DISTRIBS: [&str; 4] = ["INTERNAL", "WEB", "CLIENT", "EMBEDDED"];
 /// Up to this many labels, comparing each pair is quicker than hashing.
 const MOST_COMPARED: usize = 12;
-/// Deeper than any attribute's type; it also ends a value that holds itself.
+/// The deepest nesting of a value whose type is not known. It also ends a value that holds itself.
 const DEEPEST_UNTYPED: usize = 8;
 
 pub(super) struct Converter<'a, 'v> {
     pub(super) labels: Labels<'a>,
     pub(super) heap: Heap<'v>,
-    /// Those that were converted with the same `labels`.
+    /// The selects that were already converted with the same `labels`.
     pub(super) selects: &'a Selects,
 }
 
 impl<'v> Converter<'_, 'v> {
-    /// A whole attribute, which may be a select.
+    /// Converts a whole attribute, which may be a select.
     pub(super) fn attribute(&self, spec: &AttrSpec, value: Value<'v>) -> Result<AttrValue> {
         let mut converted = match Select::from_value(value) {
             Some(_) if !spec.is_configurable => {
-                return Err(failure!(
-                    "it is not configurable, so it cannot take a select"
-                ));
+                bail!("it is not configurable, so it cannot take a select")
             }
             Some(select) => self.concatenation(spec, &select.parts())?,
             None => self.value(spec.kind, value)?,
@@ -60,45 +59,16 @@ impl<'v> Converter<'_, 'v> {
         // What a concatenation comes to is not checked here.
         let is_concatenation =
             matches!(&converted, AttrValue::Concatenation(parts) if parts.len() > 1);
-        let mut odd = None;
         if !spec.allowed.is_empty() && !is_concatenation && !converted.has_unknown() {
-            converted.each_leaf(&mut |leaf| {
-                let value = if *leaf == AttrValue::None {
-                    spec.kind.zero()
-                } else {
-                    leaf.clone()
-                };
-                odd = odd
-                    .take()
-                    .or(Some(value).filter(|value| !spec.allowed.contains(value)));
-            });
-        }
-        if let Some(odd) = odd {
-            let allowed: Vec<_> = spec
-                .allowed
-                .iter()
-                .map(|it| it.to_json().to_string())
-                .collect();
-            return Err(Diagnostic::error(format!(
-                "{} is not one of {}",
-                odd.to_json(),
-                allowed.join(", ")
-            )));
+            check_allowed(spec, &converted)?;
         }
         Ok(converted)
     }
 
     fn concatenation(&self, spec: &AttrSpec, operands: &[Value<'v>]) -> Result<AttrValue> {
-        let can_join = matches!(
-            spec.kind,
-            AttrType::String
-                | AttrType::Int
-                | AttrType::List(_)
-                | AttrType::Dict(..)
-                | AttrType::Any
-        );
-        if operands.len() > 1 && !can_join {
-            return Err(failure!("selects of {} cannot be joined", spec.kind.name()));
+        use AttrType::{Any, Dict, Int, List, String};
+        if operands.len() > 1 && !matches!(spec.kind, String | Int | List(_) | Dict(..) | Any) {
+            bail!("selects of {} cannot be joined", spec.kind.name());
         }
         let mut parts = Vec::with_capacity(operands.len());
         for operand in operands {
@@ -109,14 +79,14 @@ impl<'v> Converter<'_, 'v> {
             Part::Value(value) if !value.has_unknown() => Some(value.clone()),
             _ => None,
         };
-        let folds = self.labels.workspace.behaviour.folds_unconditional_selects
-            && parts.iter().all(|part| matches!(part, Part::Value(_)));
-        let values = folds
-            .then(|| parts.iter().map(plain).collect::<Option<Vec<_>>>())
-            .flatten();
-        Ok(values
-            .and_then(|values| values.into_iter().reduce(AttrValue::join))
-            .unwrap_or(AttrValue::Concatenation(parts)))
+        if self.labels.workspace.behaviour.folds_unconditional_selects
+            && parts.iter().all(|part| matches!(part, Part::Value(_)))
+            && let Some(values) = parts.iter().map(plain).collect::<Option<Vec<_>>>()
+            && let Some(folded) = values.into_iter().reduce(AttrValue::join)
+        {
+            return Ok(folded);
+        }
+        Ok(AttrValue::Concatenation(parts))
     }
 
     fn part(&self, kind: AttrType, operand: Value<'v>) -> Result<Part> {
@@ -152,14 +122,13 @@ impl<'v> Converter<'_, 'v> {
         })
     }
 
-    /// A value that is not a select.
+    /// Converts a value that is not a select.
     pub(super) fn value(&self, kind: AttrType, value: Value<'v>) -> Result<AttrValue> {
         if let Some(text) = value.unpack_str() {
+            let is_latin_1 = self.labels.workspace.behaviour.text_is_latin_1;
             match kind {
                 AttrType::Label => return self.labels.parse(text).map(AttrValue::Label),
-                AttrType::String | AttrType::Any
-                    if self.labels.workspace.behaviour.text_is_latin_1 =>
-                {
+                AttrType::String | AttrType::Any if is_latin_1 => {
                     return Ok(AttrValue::String(decode(text).into_owned()));
                 }
                 AttrType::String | AttrType::Any => {
@@ -170,20 +139,18 @@ impl<'v> Converter<'_, 'v> {
         } else if let Some(unknown) = Unknown::from_value(value) {
             return self.unknown(kind, unknown);
         }
-        let number = || i32::unpack_value(value).ok().flatten().map(i64::from);
-        let converted = match kind {
-            AttrType::Bool => value
-                .unpack_bool()
-                .or(number()
-                    .filter(|bit| matches!(bit, 0 | 1))
-                    .map(|bit| bit == 1))
-                .map(AttrValue::Bool),
-            AttrType::Tristate => value
+        let number = || {
+            value
                 .unpack_bool()
                 .map(i64::from)
-                .or(number().filter(|state| state.abs() <= 1))
-                .map(AttrValue::Int),
-            AttrType::Int => number().map(AttrValue::Int),
+                .or_else(|| small_int(value))
+        };
+        let converted = match kind {
+            AttrType::Bool => number()
+                .filter(|bit| matches!(bit, 0 | 1))
+                .map(|bit| AttrValue::Bool(bit == 1)),
+            AttrType::Tristate => number().filter(|it| it.abs() <= 1).map(AttrValue::Int),
+            AttrType::Int => small_int(value).map(AttrValue::Int),
             AttrType::String => None,
             AttrType::Label => Some(AttrValue::Label(self.label(value)?)),
             AttrType::Output => Some(AttrValue::Label(self.output(value)?)),
@@ -209,16 +176,10 @@ impl<'v> Converter<'_, 'v> {
         if let Some(items) = sequence(value) {
             return convert(items).map(Some);
         }
-        let fits = value.length().is_ok_and(|length| {
-            length.unsigned_abs() as usize <= self.labels.workspace.settings.limits.size
-        });
+        let fits = has_at_most(value, self.labels.workspace.settings.limits.size);
         let items = match Depset::from_value(value) {
             Some(depset) => depset.to_list().ok(),
-            None => value
-                .iterate(self.heap)
-                .ok()
-                .filter(|_| fits)
-                .map(Iterator::collect),
+            None => (value.iterate(self.heap).ok().filter(|_| fits)).map(Iterator::collect),
         };
         items.map(|items| convert(&items)).transpose()
     }
@@ -235,81 +196,60 @@ impl<'v> Converter<'_, 'v> {
     }
 
     fn label(&self, value: Value<'v>) -> Result<Label> {
-        match (
-            value.unpack_str(),
-            LabelValue::from_value(value),
-            Unknown::from_value(value),
-        ) {
-            (Some(text), ..) => self.labels.parse(text),
-            (_, Some(label), _) => Ok(label.0.clone()),
-            (.., Some(unknown)) => self.labels.parse(&unknown.marker()),
-            _ => Err(self.mismatch(AttrType::Label, value)),
+        if let Some(text) = value.unpack_str() {
+            self.labels.parse(text)
+        } else if let Some(label) = LabelValue::from_value(value) {
+            Ok(label.0.clone())
+        } else if let Some(unknown) = Unknown::from_value(value) {
+            self.labels.parse(&unknown.marker())
+        } else {
+            Err(self.mismatch(AttrType::Label, value))
         }
     }
 
     fn output(&self, value: Value<'v>) -> Result<Label> {
         let label = self.label(value)?;
         if (label.repo(), label.package()) != (self.labels.repo.name, self.labels.package) {
-            return Err(Diagnostic::error(format!(
-                "the output `{label}` is not in this package"
-            )));
+            let message = format!("the output `{label}` is not in this package");
+            return Err(Diagnostic::error(message));
         }
         Ok(label)
     }
 
-    /// A set of words from `known`, in that order, and then any `exception=LABEL`.
+    /// Converts a set of words from `known`, sorted in that order and followed by any
+    /// `exception=LABEL`.
     fn words(&self, value: Value<'v>, known: &[&str]) -> Result<AttrValue> {
         let mut words = Vec::new();
-        for item in self
-            .list(AttrType::String, value)?
-            .ok_or_else(|| self.mismatch(AttrType::License, value))?
-        {
+        let items = self.list(AttrType::String, value)?;
+        for item in items.ok_or_else(|| self.mismatch(AttrType::License, value))? {
             let AttrValue::String(word) = item else {
                 continue;
             };
-            let position = known
-                .iter()
-                .position(|name| name.eq_ignore_ascii_case(&word));
-            let ranked = match (word.strip_prefix("exception="), position) {
-                (Some(label), _) => (
-                    known.len(),
-                    format!(
-                        "exception={}",
-                        self.labels
-                            .parse(label)?
-                            .canonical_text()
-                            .replacen("@@", "@", 1)
-                    ),
-                ),
-                (_, Some(index)) => (index, known[index].to_owned()),
-                _ => {
-                    return Err(Diagnostic::error(format!(
-                        "`{word}` is not one of {}",
-                        known.join(", ")
-                    )));
-                }
-            };
-            words.push(ranked);
+            if let Some(label) = word.strip_prefix("exception=") {
+                let label = self.labels.parse(label)?.canonical_text();
+                let exception = format!("exception={}", label.replacen("@@", "@", 1));
+                words.push((known.len(), exception));
+            } else if let Some(index) = known.iter().position(|it| it.eq_ignore_ascii_case(&word)) {
+                words.push((index, known[index].to_owned()));
+            } else {
+                let message = format!("`{word}` is not one of {}", known.join(", "));
+                return Err(Diagnostic::error(message));
+            }
         }
         words.sort();
         words.dedup();
-        Ok(AttrValue::List(
-            words
-                .into_iter()
-                .map(|(_, word)| AttrValue::String(word))
-                .collect(),
-        ))
+        let words = words.into_iter().map(|(_, word)| AttrValue::String(word));
+        Ok(AttrValue::List(words.collect()))
     }
 
     fn unknown(&self, kind: AttrType, unknown: &Unknown<'v>) -> Result<AttrValue> {
         unknown.record(Use::Value);
-        let all = unknown.parts();
-        let operands = all
-            .iter()
-            .filter(|part| !sequence(**part).is_some_and(<[_]>::is_empty));
-        let parts = operands
-            .map(|operand| self.part(kind, *operand))
-            .collect::<Result<Vec<_>>>()?;
+        let mut parts = Vec::new();
+        for operand in unknown.parts() {
+            if !sequence(operand).is_some_and(<[_]>::is_empty) {
+                parts.push(self.part(kind, operand)?);
+            }
+        }
         Ok(match &parts[..] {
             [] => AttrValue::Unknown(unknown.expression.clone()),
             [Part::Value(only)] => only.clone(),
@@ -317,8 +257,7 @@ impl<'v> Converter<'_, 'v> {
         })
     }
 
-    /// A value for an attribute whose type is not known, kept as near as can be to how it was
-    /// written.
+    /// Converts a value for an attribute of unknown type, keeping it close to how it was written.
     fn untyped(&self, value: Value<'v>, depth: usize) -> AttrValue {
         let inner = |item| self.untyped(item, depth + 1);
         let list =
@@ -333,11 +272,8 @@ impl<'v> Converter<'_, 'v> {
                 self.attribute(&AttrSpec::new(AttrType::Any), value).ok()
             }
             "dict" => DictRef::from_value(value).map(|dict| {
-                AttrValue::Dict(
-                    dict.iter()
-                        .map(|(key, item)| (inner(key), inner(item)))
-                        .collect(),
-                )
+                let entries = dict.iter().map(|(key, item)| (inner(key), inner(item)));
+                AttrValue::Dict(entries.collect())
             }),
             "depset" => Depset::from_value(value)
                 .and_then(|depset| depset.to_list().ok())
@@ -352,19 +288,15 @@ impl<'v> Converter<'_, 'v> {
     }
 
     fn shown(&self, value: Value<'v>) -> String {
-        shorten(
-            &decode(&Printer::repr_of(value, self.labels.workspace).unwrap_or_default()),
-            200,
-        )
+        let whole = Printer::repr_of(value, self.labels.workspace).unwrap_or_default();
+        shorten(&decode(&whole), 200)
     }
 
     fn mismatch(&self, kind: AttrType, value: Value<'v>) -> Diagnostic {
         if Select::from_value(value).is_some() {
-            return failure!(
-                "expected a {}, but got a select inside a list or a dict",
-                kind.name()
-            )
-            .help(
+            let kind = kind.name();
+            let error = failure!("expected a {kind}, but got a select inside a list or a dict");
+            return error.help(
                 "a select must be the whole attribute, or be joined to it: `[...] + select({...})`",
             );
         }
@@ -374,19 +306,36 @@ impl<'v> Converter<'_, 'v> {
             AttrType::Int => "an int of 32 bits".to_owned(),
             AttrType::License | AttrType::Distribs => "a list of strings".to_owned(),
             AttrType::List(item) => format!("a list of {}s", item.name()),
-            AttrType::Dict(key, item) => format!(
-                "a dict from {} to {}",
-                key.name(),
-                item.name().replace('_', " ")
-            ),
+            AttrType::Dict(key, item) => {
+                let item = item.name().replace('_', " ");
+                format!("a dict from {} to {item}", key.name())
+            }
             other => format!("a {}", other.name()),
         };
-        Diagnostic::error(format!(
-            "expected {wanted}, but got the {} {}",
-            type_name(value),
-            self.shown(value)
-        ))
+        let found = format!("{} {}", type_name(value), self.shown(value));
+        Diagnostic::error(format!("expected {wanted}, but got the {found}"))
     }
+}
+
+/// Checks each branch of a value against the `values` that its attribute lists.
+fn check_allowed(spec: &AttrSpec, value: &AttrValue) -> Result<()> {
+    let zero = spec.kind.zero();
+    let mut odd = None;
+    value.each_leaf(&mut |leaf| {
+        let leaf = if *leaf == AttrValue::None {
+            &zero
+        } else {
+            leaf
+        };
+        if odd.is_none() && !spec.allowed.contains(leaf) {
+            odd = Some(leaf.to_json());
+        }
+    });
+    let Some(odd) = odd else { return Ok(()) };
+    let text = |value: &AttrValue| value.to_json().to_string();
+    let allowed: Vec<_> = spec.allowed.iter().map(text).collect();
+    let message = format!("{odd} is not one of {}", allowed.join(", "));
+    Err(Diagnostic::error(message))
 }
 
 fn has_repeats<'a>(mut labels: impl Iterator<Item = &'a Label> + Clone) -> bool {

@@ -14,16 +14,12 @@ use crate::base::version::Behaviour;
 use crate::interp::assumed::has_unknown_marker;
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Unknown, type_name};
-use crate::model::{AttrSpec, AttrType, RuleClass};
-use crate::model::{AttrValue, Part, Rule, SIZES, TIMEOUTS};
-
-/// A call's named arguments.
-pub(super) type Given<'v> = Vec<(&'v str, Value<'v>)>;
+use crate::interp::values::{Named, Unknown, type_name};
+use crate::model::{AttrSpec, AttrType, AttrValue, Part, Rule, RuleClass, SIZES, TIMEOUTS};
 
 pub(super) fn declare<'v>(
     definition: &Definition,
-    given: &Given<'v>,
+    given: &Named<'v>,
     outputs: Value<'v>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
@@ -43,40 +39,36 @@ pub(super) fn declare<'v>(
         Rule::new(package.id.label(&name), class.clone(), attrs)
     };
     check(class, &mut target, context.behaviour()).map_err(in_target)?;
-    target.outputs.extend(
-        class
-            .outputs
-            .iter()
-            .map(|template| template.replace("%{name}", &name)),
-    );
+    for template in &class.outputs {
+        target.outputs.push(template.replace("%{name}", &name));
+    }
     if !outputs.is_none() {
         let implicit = implicit_outputs(class, &target, outputs, eval)?;
         target.outputs.extend(implicit);
     }
     let declared = Declared::new(target, eval);
-    context
-        .package_for(&kind)?
-        .add(declared)
-        .map_err(in_target)?;
+    let mut package = context.package_for(&kind)?;
+    package.add(declared).map_err(in_target)?;
     Ok(Value::new_none())
 }
 
-pub(super) fn target_name(kind: &str, given: &Given) -> Result<String> {
-    let name = given
-        .iter()
-        .find(|(name, value)| *name == "name" && !value.is_none())
-        .ok_or_else(|| failure!("`{kind}` needs a `name`"))?
-        .1;
-    let text = name
-        .unpack_str()
-        .map(|text| decode(text).into_owned())
-        .or_else(|| Unknown::from_value(name).map(Unknown::marker));
-    let text = text.ok_or_else(|| {
-        failure!(
-            "the `name` of `{kind}` must be a string, not {}",
-            type_name(name)
-        )
-    })?;
+pub(super) fn argument<'v>(given: &Named<'v>, wanted: &str) -> Option<Value<'v>> {
+    let found = given.iter().find(|(name, _)| *name == wanted);
+    found.map(|(_, value)| *value)
+}
+
+pub(super) fn target_name(kind: &str, given: &Named) -> Result<String> {
+    let Some(name) = argument(given, "name").filter(|name| !name.is_none()) else {
+        bail!("`{kind}` needs a `name`");
+    };
+    let text = if let Some(text) = name.unpack_str() {
+        decode(text).into_owned()
+    } else if let Some(unknown) = Unknown::from_value(name) {
+        unknown.marker()
+    } else {
+        let found = type_name(name);
+        bail!("the `name` of `{kind}` must be a string, not {found}");
+    };
     check_name(&text)
         .map_err(|error| Diagnostic::error(format!("invalid target name `{text}`: {error}")))?;
     Ok(text)
@@ -85,36 +77,29 @@ pub(super) fn target_name(kind: &str, given: &Given) -> Result<String> {
 /// Converts every argument but `name`, leaving out those that are `None`, and sorts them by name.
 pub(super) fn convert_all<'v>(
     class: &RuleClass,
-    given: &Given<'v>,
+    given: &Named<'v>,
     converter: &Converter<'_, 'v>,
 ) -> Result<Vec<(Arc<str>, AttrValue)>> {
     let mut attrs = Vec::with_capacity(given.len());
     let open = AttrSpec::new(AttrType::Any);
     for &(name, value) in given.iter().filter(|(name, _)| *name != "name") {
         // The old name of `package_metadata` still works.
-        let renamed = (name == "applicable_licenses")
-            .then(|| class.attrs.get_key_value("package_metadata"))
-            .flatten();
-        let known = renamed.or_else(|| class.attrs.get_key_value(name));
-        let (name, spec) = match known {
+        let renamed = match name {
+            "applicable_licenses" => class.attrs.get_key_value("package_metadata"),
+            _ => None,
+        };
+        let is_misspelling = |known: &Arc<str>| strsim::osa_distance(known, name) == 1;
+        let (name, spec) = match renamed.or_else(|| class.attrs.get_key_value(name)) {
             Some((name, spec)) => (name.clone(), spec),
-            None if class.is_open
-                && !class
-                    .attrs
-                    .keys()
-                    .any(|known| strsim::osa_distance(known, name) == 1) =>
-            {
+            None if class.is_open && !class.attrs.keys().any(is_misspelling) => {
                 (name.into(), &open)
             }
             None if name.starts_with('_') => {
-                return Err(failure!(
-                    "the attribute `{name}` is private, and cannot be set"
-                ));
+                bail!("the attribute `{name}` is private, and cannot be set")
             }
             None => {
-                return Err(
-                    failure!("there is no attribute `{name}`").suggest(name, class.attrs.keys())
-                );
+                let error = failure!("there is no attribute `{name}`");
+                return Err(error.suggest(name, class.attrs.keys()));
             }
         };
         if !value.is_none() && !spec.is_dropped {
@@ -125,14 +110,12 @@ pub(super) fn convert_all<'v>(
         }
     }
     attrs.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    let missing = class
-        .attrs
-        .iter()
-        .find(|(name, spec)| spec.is_mandatory && !attrs.iter().any(|(set, _)| set == *name));
-    match missing {
-        Some((missing, _)) => Err(failure!("the attribute `{missing}` is mandatory")),
-        None => Ok(attrs),
+    for (name, spec) in &class.attrs {
+        if spec.is_mandatory && !attrs.iter().any(|(set, _)| set == name) {
+            bail!("the attribute `{name}` is mandatory");
+        }
     }
+    Ok(attrs)
 }
 
 /// Checks what no one attribute's type says, and collects the outputs.
@@ -149,16 +132,15 @@ fn check(class: &RuleClass, target: &mut Rule, behaviour: &Behaviour) -> Result<
             }
             (_, Some(AttrType::List(AttrType::Label)), _) => {
                 if let Some(label) = repeated_in_a_list(value) {
-                    return Err(Diagnostic::error(format!(
-                        "attribute `{name}`: the label `{label}` is listed twice"
-                    )));
+                    let message =
+                        format!("attribute `{name}`: the label `{label}` is listed twice");
+                    return Err(Diagnostic::error(message));
                 }
             }
             (_, Some(AttrType::Output | AttrType::List(AttrType::Output)), _) => {
                 value.each_leaf(&mut |leaf| {
-                    target
-                        .outputs
-                        .extend(leaf.as_label().map(|output| output.name().to_owned()));
+                    let output = leaf.as_label().map(|label| label.name().to_owned());
+                    target.outputs.extend(output);
                 });
             }
             _ => {}
@@ -172,9 +154,7 @@ fn repeated_in_a_list(value: &AttrValue) -> Option<&Label> {
         AttrValue::List(items) => repeated(items.iter()),
         AttrValue::Concatenation(parts) => parts.iter().find_map(|part| match part {
             Part::Value(plain) => repeated_in_a_list(plain),
-            Part::Select(cases) => cases
-                .iter()
-                .find_map(|(_, branch)| repeated_in_a_list(branch)),
+            Part::Select(cases) => cases.iter().find_map(|(_, it)| repeated_in_a_list(it)),
         }),
         _ => None,
     }
@@ -184,19 +164,15 @@ fn check_word(attribute: &str, word: &str, known: &[&str]) -> Result<()> {
     if known.contains(&word) || has_unknown_marker(word) {
         return Ok(());
     }
-    Err(Diagnostic::error(format!(
-        "attribute `{attribute}`: \"{word}\" is not one of {}",
-        known.join(", ")
-    ))
-    .suggest(word, known))
+    let choices = known.join(", ");
+    let message = format!("attribute `{attribute}`: \"{word}\" is not one of {choices}");
+    Err(Diagnostic::error(message).suggest(word, known))
 }
 
 /// The word after `//visibility:`.
 pub(super) fn special_visibility(item: &AttrValue) -> Option<&str> {
-    item.as_label()?
-        .as_str()
-        .strip_prefix("//visibility:")
-        .filter(|word| !word.starts_with("__"))
+    let word = item.as_label()?.as_str().strip_prefix("//visibility:")?;
+    (!word.starts_with("__")).then_some(word)
 }
 
 pub(super) fn check_visibility(value: &mut AttrValue, behaviour: &Behaviour) -> Result<()> {
@@ -209,15 +185,11 @@ pub(super) fn check_visibility(value: &mut AttrValue, behaviour: &Behaviour) -> 
                 .suggest(word, ["public", "private"]));
         }
         if items.len() > 1 && !behaviour.simplifies_visibility {
-            return Err(failure!(
-                "`//visibility:{word}` cannot be listed beside other labels"
-            ));
+            bail!("`//visibility:{word}` cannot be listed beside other labels");
         }
     }
-    if let Some(public) = items
-        .iter()
-        .position(|item| special_visibility(item) == Some("public"))
-    {
+    let is_public = |item: &AttrValue| special_visibility(item) == Some("public");
+    if let Some(public) = items.iter().position(is_public) {
         *items = vec![items.swap_remove(public)];
     } else if items.is_empty() && behaviour.simplifies_visibility {
         items.push(AttrValue::Label(Label::main("visibility", "private")));
@@ -235,43 +207,31 @@ fn implicit_outputs<'v>(
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Vec<String>> {
     let name = AttrValue::String(target.label.name().to_owned());
-    let attribute = |wanted: &str| {
-        if wanted == "name" {
-            Some(&name)
-        } else {
-            target
-                .attr(wanted)
-                .or(class.attrs.get(wanted).map(|spec| &spec.default))
-        }
+    let attribute = |wanted: &str| match wanted {
+        "name" => Some(&name),
+        _ => (target.attr(wanted)).or(class.attrs.get(wanted).map(|spec| &spec.default)),
     };
     let templates = match outputs.parameters_spec() {
         Some(signature) => {
             let parameters = signature.parameters_str();
-            let named = parameters
-                .split(", ")
-                .map(|parameter| parameter.trim_end_matches(" = ..."));
-            let arguments: Option<Vec<_>> = named
-                .map(|name| {
-                    Some((
-                        name,
-                        to_starlark(attribute(name)?, Form::Typed, eval.heap()),
-                    ))
-                })
-                .collect();
-            // It asks for a private attribute, whose value loading does not keep.
-            let Some(arguments) = arguments else {
-                return Ok(Vec::new());
-            };
+            let mut arguments = Vec::new();
+            for parameter in parameters.split(", ") {
+                let name = parameter.trim_end_matches(" = ...");
+                // The function asks for a private attribute, whose value loading does not keep.
+                let Some(value) = attribute(name) else {
+                    return Ok(Vec::new());
+                };
+                arguments.push((name, to_starlark(value, Form::Typed, eval.heap())));
+            }
             eval.eval_function(outputs, &[], &arguments)?
         }
         None => outputs,
     };
     let mut names = Vec::new();
-    for template in DictRef::from_value(templates)
-        .iter()
-        .flat_map(|dict| dict.values())
-        .filter_map(Value::unpack_str)
-    {
+    let Some(templates) = DictRef::from_value(templates) else {
+        return Ok(names);
+    };
+    for template in templates.values().filter_map(Value::unpack_str) {
         let template = decode(template);
         let mut pieces = template.split("%{");
         let start = pieces.next().map(str::to_owned);
@@ -280,11 +240,8 @@ fn implicit_outputs<'v>(
             Some(match attribute(field)? {
                 AttrValue::String(text) => done + text + after,
                 AttrValue::Label(label) => {
-                    done + label
-                        .name()
-                        .rsplit_once('.')
-                        .map_or(label.name(), |(stem, _)| stem)
-                        + after
+                    let name = label.name();
+                    done + name.rsplit_once('.').map_or(name, |(stem, _)| stem) + after
                 }
                 _ => return None,
             })

@@ -26,18 +26,20 @@ pub(crate) struct RuleView {
     build_file: Arc<Source>,
     has_typed_selects: bool,
     builtins: Builtins,
-    /// For `class_of`: that of other rules, and that of tests.
+    /// The classes that `class_of` gives an unexpanded call: one for other rules, and one for
+    /// tests.
     common: Arc<[OnceLock<Arc<RuleClass>>; 2]>,
 }
 
 #[derive(Clone)]
 enum Subject {
-    /// The first so many rules of a package.
+    /// A package's rules, and how many of them the view shows.
     Package(Rules, usize),
     Rule(Arc<Declared>),
 }
 
-/// Those that a WORKSPACE file has declared, which it sees as rules with a name and a kind.
+/// The repositories that a WORKSPACE file has declared. It sees them as rules with a name and a
+/// kind.
 #[derive(Default)]
 pub(crate) struct Repositories(Rules);
 
@@ -59,7 +61,7 @@ starlark_simple_value!(RuleView);
 shown_as!(RuleView, "<existing rules>");
 
 pub(super) fn existing_rules<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     call.bind([])?;
@@ -67,18 +69,18 @@ pub(super) fn existing_rules<'v>(
 }
 
 pub(super) fn existing_rule<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let name = call.bind(["/name"])?[0].str()?;
     let rules = RuleView::of_package(call.function, eval)?;
-    Ok(rules
-        .entry(&decode(name), call.heap)
-        .unwrap_or_else(Value::new_none))
+    let rule = rules.entry(&decode(name), call.heap);
+    Ok(rule.unwrap_or_else(Value::new_none))
 }
 
 impl RuleView {
-    /// A copy of a view as a dict, for what takes any mapping. Any other value stays as it is.
+    /// Copies a view into a dict, for code that takes any mapping. Any other value is returned as
+    /// it is.
     pub(crate) fn as_dict<'v>(value: Value<'v>, heap: Heap<'v>) -> Value<'v> {
         let Some(view) = Self::from_value(value) else {
             return value;
@@ -105,11 +107,8 @@ impl RuleView {
 
     fn of_package(function: &str, eval: &Evaluator) -> Outcome<Self> {
         let package = context(eval).package_for(function)?;
-        let is_in_plain_macro = package
-            .running_macros
-            .last()
-            .is_some_and(|running| !running.call.is_finalizer);
-        if is_in_plain_macro {
+        let innermost = package.running_macros.last();
+        if innermost.is_some_and(|running| !running.call.is_finalizer) {
             bail!("`{function}` cannot be called in a symbolic macro, unless it is a finalizer");
         }
         assume_earlier_targets();
@@ -144,57 +143,50 @@ impl RuleView {
     pub(in crate::interp) fn entry<'v>(&self, key: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         match &self.subject {
             Subject::Package(rules, count) => {
-                let rule = rules
-                    .read()
-                    .unwrap()
-                    .get_full(key)
-                    .filter(|(index, ..)| index < count)?
-                    .2
-                    .clone();
-                Some(heap.alloc(Self {
-                    subject: Subject::Rule(rule),
-                    ..self.clone()
-                }))
+                let rules = rules.read().unwrap();
+                let (_, _, rule) = rules.get_full(key).filter(|(index, ..)| index < count)?;
+                let mut view = self.clone();
+                view.subject = Subject::Rule(rule.clone());
+                Some(heap.alloc(view))
             }
-            Subject::Rule(rule) => Some(to_starlark(
-                &self.attribute(rule, key)?,
-                Form::Existing(&rule.target.label.package_id(), self.has_typed_selects),
-                heap,
-            )),
+            Subject::Rule(rule) => {
+                let package = rule.target.label.package_id();
+                let form = Form::Existing(&package, self.has_typed_selects);
+                Some(to_starlark(&self.attribute(rule, key)?, form, heap))
+            }
         }
     }
 
-    /// An unexpanded call has the attributes that all rules have, or all tests.
+    /// The class of a rule. An unexpanded call gets the attributes that all rules have, or all
+    /// tests.
     fn class_of(&self, rule: &Rule) -> Arc<RuleClass> {
         if !rule.is_unexpanded() {
             return rule.class.clone();
         }
-        let common = self.common[usize::from(rule.is_test())].get_or_init(|| {
-            let base = if rule.is_test() {
-                Base::Test
-            } else {
-                Base::Plain
-            };
-            Arc::new(self.builtins.starlark_rule(base))
-        });
-        common.clone()
+        let index = usize::from(rule.is_test());
+        let make = || {
+            Arc::new(
+                self.builtins
+                    .starlark_rule([Base::Plain, Base::Test][index]),
+            )
+        };
+        self.common[index].get_or_init(make).clone()
     }
 
     fn attribute(&self, rule: &Declared, name: &str) -> Option<AttrValue> {
-        let (target, generator) = (&rule.target, rule.generator);
+        let target = &rule.target;
+        let generator = rule.generator;
         let class = self.class_of(target);
         let text = match (name, class.attrs.get(name)) {
             ("name", _) => target.label.name().to_owned(),
             ("kind", _) => target.kind().to_string(),
             ("generator_function", _) => generator.map_or("", function_name).to_owned(),
-            ("generator_name", _) if generator.is_none() => String::new(),
+            ("generator_name" | "generator_location", _) if generator.is_none() => String::new(),
             ("generator_name", _) => rule
                 .call
                 .and_then(|call| self.build_file.literal_name(call))
                 .unwrap_or_else(|| target.label.name().to_owned()),
-            ("generator_location", _) => generator
-                .and_then(|_| self.call_site(rule))
-                .unwrap_or_default(),
+            ("generator_location", _) => self.call_site(rule).unwrap_or_default(),
             (_, Some(spec))
                 if spec.hides_default
                     && matches!(spec.kind, AttrType::License | AttrType::Distribs) =>
@@ -225,7 +217,7 @@ impl RuleView {
     }
 }
 
-/// A branch that is `None` shows as the default.
+/// Replaces each branch that is `None` with the zero value of the attribute's type.
 fn fill_none_branches(parts: &mut [Part], spec: &AttrSpec) {
     let branches = parts.iter_mut().flat_map(Part::values_mut);
     for branch in branches.filter(|branch| **branch == AttrValue::None) {
@@ -233,32 +225,28 @@ fn fill_none_branches(parts: &mut [Part], spec: &AttrSpec) {
     }
 }
 
-fn method<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let (view, heap) = (
-        RuleView::from_value(call.this).expect("the method was read from a view"),
-        call.heap,
-    );
+fn method<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let view = RuleView::from_value(call.this).expect("the method was read from a view");
+    let heap = call.heap;
     if call.function == "get" {
         let [key, default] = call.bind(["/key", "default?"])?;
         return Ok(view.lookup(key.value(), heap).unwrap_or(default.value()));
     }
     call.bind([])?;
     let entry = |key: &str| view.entry(key, heap).unwrap_or_else(Value::new_none);
-    Ok(heap.alloc(AllocList(view.keys().iter().map(
-        |key| match call.function {
-            "keys" => string(heap, key),
-            "values" => entry(key),
-            _ => heap.alloc((string(heap, key), entry(key))),
-        },
-    ))))
+    let item = |key: &String| match call.function {
+        "keys" => string(heap, key),
+        "values" => entry(key),
+        _ => heap.alloc((string(heap, key), entry(key))),
+    };
+    Ok(heap.alloc(AllocList(view.keys().iter().map(item))))
 }
 
 #[starlark_value(type = "Map")]
 impl<'v> StarlarkValue<'v> for RuleView {
     fn at(&self, key: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
-        Ok(self
-            .lookup(key, heap)
-            .ok_or_else(|| failure!("there is no key {key}").suggest(&key.to_str(), self.keys()))?)
+        let missing = || failure!("there is no key {key}").suggest(&key.to_str(), self.keys());
+        Ok(self.lookup(key, heap).ok_or_else(missing)?)
     }
 
     fn is_in(&self, key: Value<'v>) -> Outcome<bool> {
@@ -266,11 +254,10 @@ impl<'v> StarlarkValue<'v> for RuleView {
             return Ok(false);
         };
         Ok(match &self.subject {
-            Subject::Package(rules, count) => rules
-                .read()
-                .unwrap()
-                .get_index_of(&*key)
-                .is_some_and(|index| index < *count),
+            Subject::Package(rules, count) => {
+                let index = rules.read().unwrap().get_index_of(&*key);
+                index.is_some_and(|index| index < *count)
+            }
             Subject::Rule(rule) => self.attribute(rule, &key).is_some(),
         })
     }
@@ -280,19 +267,16 @@ impl<'v> StarlarkValue<'v> for RuleView {
     }
 
     fn length(&self) -> Outcome<i32> {
-        let length = if let Subject::Package(_, count) = self.subject {
-            count
-        } else {
-            self.keys().len()
+        let length = match self.subject {
+            Subject::Package(_, count) => count,
+            Subject::Rule(_) => self.keys().len(),
         };
         Ok(i32::try_from(length).unwrap_or(i32::MAX))
     }
 
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        METHODS
-            .into_iter()
-            .find(|known| *known == name)
-            .map(|name| Method::bound(heap.alloc(self.clone()), name, method, heap))
+        let name = METHODS.into_iter().find(|known| *known == name)?;
+        Some(Method::bound(heap.alloc(self.clone()), name, method, heap))
     }
 
     fn dir_attr(&self) -> Vec<String> {
@@ -303,11 +287,8 @@ impl<'v> StarlarkValue<'v> for RuleView {
         match &self.subject {
             Subject::Package(..) => out.push_str("<native.ExistingRulesView object>"),
             Subject::Rule(rule) => {
-                out.extend([
-                    "<native.ExistingRuleView for target '",
-                    rule.target.label.name(),
-                    "'>",
-                ]);
+                let name = rule.target.label.name();
+                out.extend(["<native.ExistingRuleView for target '", name, "'>"]);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The package that a builder has come to.
+//! Turns a `PackageBuilder` into a `Package`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,17 +19,12 @@ use crate::workspace::Workspace;
 impl PackageBuilder {
     /// The package as it stands.
     pub(crate) fn to_package(&self, workspace: &Workspace) -> Package {
-        let rules = self
-            .rules
-            .read()
-            .unwrap()
-            .values()
-            .map(|declared| declared.target.clone())
-            .collect();
+        let declared = self.rules.read().unwrap();
+        let rules = declared.values().map(|it| it.target.clone()).collect();
         self.assemble(rules, workspace)
     }
 
-    /// `rests_on` gives what had been assumed at a moment, if that is kept.
+    /// Builds the package. `rests_on` gives the assumptions that reach a moment, if those are kept.
     pub(in crate::interp) fn finish(
         self,
         interpreter: &Interpreter,
@@ -39,18 +34,14 @@ impl PackageBuilder {
         // One call of a macro makes many rules.
         let mut sites = FxHashMap::default();
         let rule_of = |declared| {
-            let Declared {
-                mut target,
-                call,
-                generator,
-                given_name,
-                moment,
-            } = Arc::unwrap_or_clone(declared);
-            target.rests_on = rests_on(&moment);
-            if let Some(call) = call.filter(|_| interpreter.options.keeps_sites) {
+            let declared: Declared = Arc::unwrap_or_clone(declared);
+            let mut target = declared.target;
+            target.rests_on = rests_on(&declared.moment);
+            if let Some(call) = declared.call.filter(|_| interpreter.options.keeps_sites) {
+                let function = declared.generator.map(function_name);
                 let site = sites
-                    .entry((call, given_name.clone()))
-                    .or_insert_with(|| self.site(call, generator.map(function_name), given_name));
+                    .entry((call, declared.given_name.clone()))
+                    .or_insert_with(|| self.site(call, function, declared.given_name));
                 target.site.clone_from(site);
             }
             target
@@ -81,23 +72,16 @@ impl PackageBuilder {
 
     fn assemble(&self, mut rules: Vec<Rule>, workspace: &Workspace) -> Package {
         rules.sort_unstable_by(|a, b| a.label.name().cmp(b.label.name()));
-        let visibility = self
-            .default_visibility
-            .iter()
-            .flatten()
-            .filter_map(AttrValue::as_label);
+        let visibility = self.default_visibility.as_deref().unwrap_or_default();
+        let labels = visibility.iter().filter_map(AttrValue::as_label);
         Package {
             id: self.id.clone(),
             rules,
             others: self.other_targets(),
             defaults: Defaults {
-                visibility: visibility.cloned().collect(),
+                visibility: labels.cloned().collect(),
                 attrs: self.default_attrs.clone(),
-                has_unknown_visibility: self
-                    .default_visibility
-                    .iter()
-                    .flatten()
-                    .any(AttrValue::has_unknown),
+                has_unknown_visibility: visibility.iter().any(AttrValue::has_unknown),
                 settings: self.settings.clone(),
                 hides_files: !workspace.behaviour.exports_files_implicitly,
                 covers_config_settings: workspace.behaviour.checks_config_setting_visibility

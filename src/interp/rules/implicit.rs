@@ -8,9 +8,9 @@ use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, LabelValue, Opaque, Provider, sequence};
 use crate::model::{Aspect, AttrSpec, Implicit};
 
-/// What an aspect, a toolchain type or a subrule brings with it. `None` for any other call.
+/// The implicit dependencies of the aspect, toolchain type or subrule that `call` defines, if any.
 pub(crate) fn brought_by<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Option<Arc<Aspect>>> {
     let mut brought = Aspect::default();
@@ -31,23 +31,17 @@ pub(crate) fn brought_by<'v>(
     Ok(Some(Arc::new(brought)))
 }
 
-/// What the arguments that `rule()` and `aspect()` share bring with them.
+/// The implicit dependencies in the arguments that `rule()` and `aspect()` share.
 pub(super) fn of_arguments<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Vec<Implicit>> {
     let mut implicit = toolchain_types(items(call.named("toolchains")?), eval);
-    let others = [
-        items(call.named("subrules")?),
-        items(call.named("requires")?),
-    ]
-    .concat();
-    implicit.extend(
-        others
-            .into_iter()
-            .filter_map(brought)
-            .flat_map(|brought| brought.implicit.clone()),
-    );
+    for parameter in ["subrules", "requires"] {
+        for other in aspects(call.named(parameter)?) {
+            implicit.extend_from_slice(&other.implicit);
+        }
+    }
     Ok(implicit)
 }
 
@@ -62,11 +56,8 @@ pub(super) fn of_default(name: &str, spec: &AttrSpec) -> Vec<Implicit> {
 }
 
 pub(super) fn aspects(argument: Argument) -> Vec<Arc<Aspect>> {
-    items(argument)
-        .iter()
-        .copied()
-        .filter_map(brought)
-        .collect()
+    let values = items(argument).iter().copied();
+    values.filter_map(brought).collect()
 }
 
 pub(super) fn provider_names(providers: &[Value]) -> Vec<String> {
@@ -78,19 +69,14 @@ pub(super) fn provider_names(providers: &[Value]) -> Vec<String> {
     providers.iter().map(name).collect()
 }
 
-/// A list of providers, or a list of such lists.
+/// Reads `required_providers`, which is a list of providers or a list of such lists.
 fn provider_choices(argument: Argument) -> Vec<Vec<String>> {
     let all = items(argument);
-    match all.first().copied().and_then(sequence) {
-        _ if all.is_empty() => Vec::new(),
-        Some(_) => all
-            .iter()
-            .copied()
-            .filter_map(sequence)
-            .map(provider_names)
-            .collect(),
-        None => vec![provider_names(all)],
+    if all.first().is_some_and(|first| sequence(*first).is_none()) {
+        return vec![provider_names(all)];
     }
+    let lists = all.iter().copied().filter_map(sequence);
+    lists.map(provider_names).collect()
 }
 
 fn toolchain_types(values: &[Value], eval: &Evaluator) -> Vec<Implicit> {
@@ -98,20 +84,18 @@ fn toolchain_types(values: &[Value], eval: &Evaluator) -> Vec<Implicit> {
     let file = context.calling_file(eval);
     let mut implicit = Vec::new();
     for value in values {
-        let written = value
-            .unpack_str()
-            .and_then(|text| context.labels_of(&file).parse(text).ok());
-        let label = written.or_else(|| Some(LabelValue::from_value(*value)?.0.clone()));
+        let label = match value.unpack_str() {
+            Some(text) => context.labels_of(&file).parse(text).ok(),
+            None => LabelValue::from_value(*value).map(|label| label.0.clone()),
+        };
         implicit.extend(label.map(|it| Implicit {
             attribute: None,
             label: it,
             is_tool: false,
         }));
-        implicit.extend(
-            brought(*value)
-                .iter()
-                .flat_map(|brought| brought.implicit.clone()),
-        );
+        if let Some(brought) = brought(*value) {
+            implicit.extend_from_slice(&brought.implicit);
+        }
     }
     implicit
 }
@@ -120,7 +104,7 @@ fn brought(value: Value) -> Option<Arc<Aspect>> {
     Opaque::from_value(value)?.brings.clone()
 }
 
-/// None of an unknown list, which has made the file approximate already.
+/// The items of a list. An unknown list gives none, and has already made the file approximate.
 pub(super) fn items<'v>(argument: Argument<'v, '_>) -> &'v [Value<'v>] {
     sequence(argument.value()).unwrap_or_default()
 }

@@ -2,11 +2,10 @@
 
 use starlark::values::dict::DictRef;
 
-use super::declare::Given;
 use super::reflect::{Form, to_starlark};
 use super::rule::Definition;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Cases, Select, Unknown, type_name};
+use crate::interp::values::{Cases, Named, Select, Unknown, type_name};
 use crate::model::{AttrSpec, AttrType};
 
 /// Passes the rule's own attributes to an initializer, and takes those that it returns in their
@@ -14,7 +13,7 @@ use crate::model::{AttrSpec, AttrType};
 pub(super) fn initialise<'v>(
     definition: &Definition,
     initializer: Value<'v>,
-    given: &mut Given<'v>,
+    given: &mut Named<'v>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<()> {
     let Some(class) = definition.class.as_deref() else {
@@ -35,10 +34,8 @@ pub(super) fn initialise<'v>(
     let result = eval.eval_function(initializer, &[], &arguments)?;
     let returned = DictRef::from_value(result);
     if returned.is_none() && !result.is_none() && Unknown::from_value(result).is_none() {
-        bail!(
-            "an initializer must return a dict, not {}",
-            type_name(result)
-        );
+        let found = type_name(result);
+        bail!("an initializer must return a dict, not {found}");
     }
     for (key, value) in returned.iter().flat_map(|dict| dict.iter()) {
         match key.unpack_str().unwrap_or("") {
@@ -57,7 +54,7 @@ pub(super) fn initialise<'v>(
     Ok(())
 }
 
-/// Bazel allows it to the rules that were once its own.
+/// Whether an initializer may set private attributes. Bazel lets the rules that were once its own.
 fn may_set_private(definition: &Definition) -> bool {
     definition.file.as_ref().is_some_and(|file| {
         matches!(file.repo().plain(), "rules_cc" | "rules_java")
@@ -65,14 +62,15 @@ fn may_set_private(definition: &Definition) -> bool {
     })
 }
 
-/// A copy in the attribute's type, with `Label`s for labels. A value that does not fit is left for
-/// the rule to refuse.
+/// Copies a value into the attribute's type, with `Label`s for labels. A value that does not fit is
+/// left for the rule to refuse.
 fn converted<'v>(
     spec: &AttrSpec,
     value: Value<'v>,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    let (context, heap) = (context(eval), eval.heap());
+    let context = context(eval);
+    let heap = eval.heap();
     let package = context.package_for("a rule")?;
     let converter = package.converter(context.workspace(), heap);
     let typed = |kind, value: Value<'v>| {
@@ -80,18 +78,11 @@ fn converted<'v>(
         let typed = typed.filter(|typed| kind != AttrType::Any && !typed.has_unknown());
         typed.map_or(value, |typed| to_starlark(&typed, Form::Typed, heap))
     };
+    let all_typed = |kind, values: &[Value<'v>]| values.iter().map(|it| typed(kind, *it)).collect();
     let part = |part: &Value<'v>| match Cases::from_value(*part) {
         Some(cases) => heap.alloc(Cases {
-            conditions: cases
-                .conditions
-                .iter()
-                .map(|it| typed(AttrType::Label, *it))
-                .collect(),
-            values: cases
-                .values
-                .iter()
-                .map(|it| typed(spec.kind, *it))
-                .collect(),
+            conditions: all_typed(AttrType::Label, &cases.conditions),
+            values: all_typed(spec.kind, &cases.values),
         }),
         None => typed(spec.kind, *part),
     };

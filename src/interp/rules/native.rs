@@ -17,8 +17,7 @@ use crate::interp::context::Running;
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, LabelValue, Native, Unknown, string};
-use crate::model::AttrType;
-use crate::model::{AttrValue, Grant, PackageGroup, PackageSpec};
+use crate::model::{AttrType, AttrValue, Grant, PackageGroup, PackageSpec};
 use crate::workspace::glob::{self, Wanted};
 
 const LABELS: AttrType = AttrType::List(&AttrType::Label);
@@ -55,7 +54,7 @@ pub(crate) const BUILD_ONLY: Functions = &[
 /// comparison.
 fn recorded<'v>(
     function: Native,
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let result = function(call, eval)?;
@@ -63,22 +62,17 @@ fn recorded<'v>(
         return Ok(result);
     }
     let mut arguments: Vec<_> = call.positional()?.into_iter().map(Value::to_repr).collect();
-    arguments.extend(
-        call.arguments
-            .names_map()?
-            .iter()
-            .map(|(name, value)| format!("{name}={value}")),
-    );
+    for (name, value) in call.arguments.names_map()? {
+        arguments.push(format!("{name}={value}"));
+    }
     arguments.sort();
-    context(eval)
-        .package_for(call.function)?
-        .declarations
-        .insert((call.function.to_owned(), arguments));
+    let declarations = &mut context(eval).package_for(call.function)?.declarations;
+    declarations.insert((call.function.to_owned(), arguments));
     Ok(result)
 }
 
-/// The functions that say where the package is.
-fn identity<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+/// Implements the functions that say where the package is, such as `package_name`.
+fn identity<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.bind([])?;
     let context = context(eval);
     let package = context.package_for(call.function)?;
@@ -93,17 +87,13 @@ fn identity<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Ou
 }
 
 fn package_relative_label<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    let ([input], context) = (call.bind(["/input"])?, context(eval));
-    LabelValue::read(
-        input.value(),
-        &context
-            .package_for(call.function)?
-            .labels(context.workspace()),
-        call.heap,
-    )
+    let [input] = call.bind(["/input"])?;
+    let package = context(eval).package_for(call.function)?;
+    let labels = package.labels(context(eval).workspace());
+    LabelValue::read(input.value(), &labels, call.heap)
 }
 
 /// The package, for a function that a symbolic macro may not call.
@@ -118,7 +108,7 @@ fn outside_macros<'c>(
     Ok(package)
 }
 
-fn glob<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn glob<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [include, exclude, files_only, allow_empty] = call.bind([
         "include?",
         "exclude?",
@@ -130,31 +120,19 @@ fn glob<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcom
     } else {
         Wanted::Files
     };
-    search(
-        call,
-        [include, exclude],
-        wanted,
-        allow_empty.bool_or(context(eval).behaviour().glob_allows_empty)?,
-        eval,
-    )
+    let allow_empty = allow_empty.bool_or(context(eval).behaviour().glob_allows_empty)?;
+    search(call, [include, exclude], wanted, allow_empty, eval)
 }
 
-fn subpackages<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn subpackages<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [include, exclude, allow_empty] = call.bind(["=include", "=exclude?", "=allow_empty?"])?;
-    search(
-        call,
-        [include, exclude],
-        Wanted::Subpackages,
-        allow_empty.bool_or(false)?,
-        eval,
-    )
+    let allow_empty = allow_empty.bool_or(false)?;
+    let patterns = [include, exclude];
+    search(call, patterns, Wanted::Subpackages, allow_empty, eval)
 }
 
 fn search<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     [include, exclude]: [Argument; 2],
     wanted: Wanted,
     allow_empty: bool,
@@ -175,19 +153,17 @@ fn search<'v>(
         package.globs.push(found.clone());
     }
     // Otherwise such a name would read as a repository's.
-    found
-        .iter_mut()
-        .filter(|path| path.starts_with('@'))
-        .for_each(|path| path.insert(0, ':'));
+    for path in found.iter_mut().filter(|path| path.starts_with('@')) {
+        path.insert(0, ':');
+    }
     found.sort();
-    Ok(call
-        .heap
-        .alloc(AllocList(found.iter().map(|path| string(call.heap, path)))))
+    let paths = found.iter().map(|path| string(call.heap, path));
+    Ok(call.heap.alloc(AllocList(paths)))
 }
 
-/// Checks an argument as if it were an attribute.
+/// Converts and checks an argument as if it were an attribute.
 fn converted<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     argument: Argument<'v, '_>,
     kind: AttrType,
     package: &PackageBuilder,
@@ -200,17 +176,15 @@ fn converted<'v>(
     let in_argument = |error: Diagnostic| {
         error.context(format_args!("`{}` of `{}`", argument.name(), call.function))
     };
-    let mut value = package
-        .converter(workspace, call.heap)
-        .value(kind, argument.value())
-        .map_err(in_argument)?;
+    let converter = package.converter(workspace, call.heap);
+    let mut value = (converter.value(kind, argument.value())).map_err(in_argument)?;
     if argument.name().ends_with("visibility") {
         check_visibility(&mut value, &workspace.behaviour).map_err(in_argument)?;
     }
     Ok(value)
 }
 
-fn package<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn package<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     #[rustfmt::skip]
     let arguments = call.bind([
         "=default_visibility?", "=default_testonly?", "=default_deprecation?", "=features?", "=licenses?", "=distribs?",
@@ -224,7 +198,7 @@ fn package<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
     if arguments.iter().all(|argument| argument.given.is_none()) {
         bail!("`package` needs at least one argument");
     }
-    for argument in &arguments[1..] {
+    for argument in arguments[1..].iter().filter_map(|it| it.some()) {
         let kind = match argument.name() {
             "default_testonly" => AttrType::Bool,
             "default_deprecation" | "default_hdrs_check" => AttrType::String,
@@ -232,7 +206,7 @@ fn package<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
             "transitive_visibility" => AttrType::Any,
             _ => LABELS,
         };
-        let value = converted(call, *argument, kind, &package, eval)?;
+        let value = converted(call, argument, kind, &package, eval)?;
         let attributes: &[&'static str] = match argument.name() {
             "default_testonly" => &["testonly"],
             "default_deprecation" => &["deprecation"],
@@ -243,60 +217,42 @@ fn package<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
             }
             _ => &[],
         };
-        if attributes.is_empty() && argument.some().is_some() {
+        if attributes.is_empty() {
             package.settings.push((argument.name(), value.clone()));
         }
-        let given = attributes.iter().filter(|_| argument.some().is_some());
-        package
-            .default_attrs
-            .extend(given.map(|attribute| (*attribute, value.clone())));
+        for attribute in attributes {
+            package.default_attrs.push((attribute, value.clone()));
+        }
     }
-    let visibility = converted(call, arguments[0], LABELS, &package, eval)?;
-    package.default_visibility = Some(if let AttrValue::List(labels) = visibility {
-        labels
-    } else {
-        vec![visibility]
-    });
+    package.default_visibility = match converted(call, arguments[0], LABELS, &package, eval)? {
+        AttrValue::List(labels) => Some(labels),
+        unknown => Some(vec![unknown]),
+    };
     Ok(Value::new_none())
 }
 
 fn package_default_visibility<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     call.bind([])?;
     let package = context(eval).package_for(call.function)?;
-    Ok(to_starlark(
-        &with_package(
-            package.default_visibility.clone().unwrap_or_default(),
-            &package.id,
-            context(eval).behaviour(),
-        ),
-        Form::Typed,
-        call.heap,
-    ))
+    let labels = package.default_visibility.clone().unwrap_or_default();
+    let visibility = with_package(labels, &package.id, context(eval).behaviour());
+    Ok(to_starlark(&visibility, Form::Typed, call.heap))
 }
 
-fn licenses<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let kind = if call.function == "licenses" {
-        AttrType::License
-    } else {
-        AttrType::Distribs
+fn licenses<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let kind = match call.function {
+        "licenses" => AttrType::License,
+        _ => AttrType::Distribs,
     };
-    converted(
-        call,
-        call.bind(["/license_strings"])?[0],
-        kind,
-        &*outside_macros(call, eval)?,
-        eval,
-    )?;
+    let [strings] = call.bind(["/license_strings"])?;
+    converted(call, strings, kind, &*outside_macros(call, eval)?, eval)?;
     Ok(Value::new_none())
 }
 
-fn exports_files<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn exports_files<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [srcs, visibility, licenses] = call.bind(["srcs", "visibility?", "licenses?"])?;
     let mut package = context(eval).package_for(call.function)?;
     let visibility = match visibility.some() {
@@ -317,32 +273,21 @@ fn exports_files<'v>(
                 .check_free(&name)
                 .map_err(|error| error.context("`exports_files`"))?,
         }
-        package
-            .others
-            .insert(name, Other::Exported(visibility.clone()));
+        let exported = Other::Exported(visibility.clone());
+        package.others.insert(name, exported);
     }
     Ok(Value::new_none())
 }
 
 /// Bazel lets a file be exported again only if it is public both times, or private both times.
 fn is_same_plain_visibility(earlier: &[Label], later: &[Label]) -> bool {
-    let is_public = |labels: &[Label]| {
-        labels
-            .iter()
-            .any(|it| matches!(Grant::of(it), Grant::Packages(PackageSpec::Public)))
-    };
-    let is_private = |labels: &[Label]| {
-        labels
-            .iter()
-            .all(|it| matches!(Grant::of(it), Grant::Packages(PackageSpec::Private)))
-    };
-    (is_public(earlier) && is_public(later)) || (is_private(earlier) && is_private(later))
+    let is_public = |it: &Label| matches!(Grant::of(it), Grant::Packages(PackageSpec::Public));
+    let is_private = |it: &Label| matches!(Grant::of(it), Grant::Packages(PackageSpec::Private));
+    (earlier.iter().any(is_public) && later.iter().any(is_public))
+        || earlier.iter().chain(later).all(is_private)
 }
 
-fn package_group<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn package_group<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [name, packages, includes] = call.bind(["=name", "=packages?", "=includes?"])?;
     let context = context(eval);
     let mut package = context.package_for(call.function)?;
@@ -352,11 +297,8 @@ fn package_group<'v>(
         includes: Vec::new(),
         site: None,
     };
-    for spec in packages
-        .strings()?
-        .iter()
-        .filter(|spec| !has_unknown_marker(spec))
-    {
+    let specs = packages.strings()?;
+    for spec in specs.iter().filter(|spec| !has_unknown_marker(spec)) {
         if spec.contains('@') && !context.behaviour().groups_name_repositories {
             bail!(
                 "in this Bazel, `package_group` cannot name another repository, as `{spec}` does"
@@ -369,15 +311,12 @@ fn package_group<'v>(
         }
     }
     group.includes = converted(call, includes, LABELS, &package, eval)?.labels();
-    add_group(
-        &mut package,
-        name,
-        Other::Group(group, outermost_call(eval)),
-    )
+    let group = Other::Group(group, outermost_call(eval));
+    add_group(&mut package, name, group)
 }
 
 fn environment_group<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [name, environments, defaults] = call.bind(["=name", "=environments", "=defaults"])?;
@@ -397,10 +336,11 @@ fn add_group<'v>(package: &mut PackageBuilder, name: Argument, group: Other) -> 
 
 /// `visibility()`, which says what may load a .bzl file.
 pub(crate) fn visibility<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    let ([value], context) = (call.bind(["/value"])?, context(eval));
+    let [value] = call.bind(["/value"])?;
+    let context = context(eval);
     if !context.is_loading_bzl() || eval.call_stack_count() > 2 {
         bail!("`visibility` can be called only at the top level of a .bzl file");
     }
@@ -409,15 +349,12 @@ pub(crate) fn visibility<'v>(
         None if Unknown::from_value(value.value()).is_some() => vec!["public".to_owned()],
         None => value.strings()?,
     };
-    let specs = texts
-        .iter()
-        .map(|text| context.labels_of(&context.source).package_spec(text))
-        .collect::<Result<_, _>>()?;
-    if let Running::Bzl {
-        visibility: Some(_),
-    } = context.running.replace(Running::Bzl {
-        visibility: Some(specs),
-    }) {
+    let labels = context.labels_of(&context.source);
+    let specs = texts.iter().map(|text| labels.package_spec(text));
+    let specs = specs.collect::<Result<_, _>>()?;
+    if let Running::Bzl { visibility } = &mut *context.running.borrow_mut()
+        && visibility.replace(specs).is_some()
+    {
         bail!("`visibility` can be called only once in a file");
     }
     Ok(Value::new_none())

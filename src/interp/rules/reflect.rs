@@ -11,12 +11,12 @@ use crate::model::{AttrValue, Part};
 
 #[derive(Clone, Copy)]
 pub(super) enum Form<'a> {
-    /// As a symbolic macro or an initializer receives it: lists, and `Label`s.
+    /// Lists and `Label`s, as a symbolic macro or an initializer receives them.
     Typed,
-    /// The same, but each plain part of a concatenation is a select too.
+    /// Like `Typed`, but each plain part of a concatenation is a select too.
     Selects,
-    /// As `existing_rule` shows it in this package: tuples, and labels as strings, unless they are
-    /// conditions and the flag is set.
+    /// Tuples, and labels as strings, as `existing_rule` shows them in this package. If the flag is
+    /// set, the conditions of a select stay `Label`s.
     Existing(&'a PackageId, bool),
 }
 
@@ -44,12 +44,10 @@ pub(super) fn to_starlark<'v>(value: &AttrValue, form: Form, heap: Heap<'v>) -> 
         (AttrValue::Dict(entries), _) => heap.alloc(AllocDict(
             entries.iter().map(|(key, item)| (inner(key), inner(item))),
         )),
-        (AttrValue::Concatenation(parts), _) => heap.alloc(Select::new(
-            parts
-                .iter()
-                .map(|part| cases(part, parts.len() == 1, form, heap))
-                .collect(),
-        )),
+        (AttrValue::Concatenation(parts), _) => {
+            let operand = |part| cases(part, parts.len() == 1, form, heap);
+            heap.alloc(Select::new(parts.iter().map(operand).collect()))
+        }
     }
 }
 
@@ -74,10 +72,7 @@ fn cases<'v>(part: &Part, is_alone: bool, form: Form, heap: Heap<'v>) -> Value<'
         Part::Value(value) => [case(&Label::main("conditions", "default"), value)]
             .into_iter()
             .unzip(),
-        Part::Select(cases) => cases
-            .iter()
-            .map(|(condition, value)| case(condition, value))
-            .unzip(),
+        Part::Select(cases) => cases.iter().map(|(key, value)| case(key, value)).unzip(),
     };
     heap.alloc(Cases { conditions, values })
 }

@@ -1,18 +1,19 @@
 //! `rule()`, and the callable values that it and Bazel's native rules are.
 
+use std::hash::Hash;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use starlark::collections::StarlarkHasher;
 use starlark::values::FrozenValue;
 
-use super::declare::{self, Given};
+use super::declare::declare;
 use super::initializer::initialise;
 use super::{attr, implicit, wrappers};
 use crate::base::label::Label;
 use crate::interp::autoload::AutoloadedRule;
 use crate::interp::context::Context;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Argument, Call, Opaque, Unknown, hash_identity};
+use crate::interp::values::{Argument, Call, Opaque, Unknown, pairs};
 use crate::model::{AttrSpec, AttrType, Base, Builtins, Origin, RuleClass};
 
 /// Attributes that rule sets have gained, by how the names of the rules that have them start.
@@ -27,11 +28,11 @@ type MakeClass = Box<dyn FnOnce() -> Option<Arc<RuleClass>> + Send>;
 pub(super) struct Definition {
     /// The first global that the rule was assigned to.
     pub(super) kind: OnceLock<Arc<str>>,
-    /// `None` for a native rule that this Bazel has removed.
+    /// The rule's attributes, or `None` for a native rule that this Bazel has removed.
     pub(super) class: LazyLock<Option<Arc<RuleClass>>, MakeClass>,
-    /// `None` for a native rule.
+    /// The .bzl file that defines the rule, or `None` for a native rule.
     pub(super) file: Option<Label>,
-    /// How many of the attributes Bazel gave it, which come first.
+    /// The number of attributes that Bazel gives the rule. They come first in `class`.
     pub(super) inherited: usize,
 }
 
@@ -39,7 +40,7 @@ pub(super) struct Definition {
 #[allocative(skip)]
 #[repr(C)]
 pub(crate) struct RuleValueGen<V: ValueLifetimeless> {
-    /// Its own, and then those of its ancestors.
+    /// The rule's own initializer, and then those of its ancestors.
     initializers: Vec<V>,
     /// A dict of templates, a function that returns one, or `None`.
     outputs: V,
@@ -55,19 +56,18 @@ pub(crate) fn native_rule(kind: &'static str, builtins: Builtins) -> FrozenRuleV
     recorded_rule(kind, Box::new(move || builtins.rule(kind).map(Arc::new)))
 }
 
-/// Stands in for a rule set's rule, which may have attributes that the native one lacked.
+/// The equivalent of a rule set's rule, which may have attributes that the native one lacked.
 pub(crate) fn equivalent_rule(kind: &'static str, builtins: Builtins) -> FrozenRuleValue {
     let class = move || {
         let mut class = builtins.last_with_rule(kind)?.rule(kind)?;
         for (name, spec) in builtins.starlark_rule(Base::Plain).attrs {
             class.attrs.entry(name).or_insert(spec);
         }
-        let newer = NEWER_LABEL_LISTS
-            .iter()
-            .filter(|(start, _)| kind.starts_with(start));
-        for (_, name) in newer {
-            let labels = AttrSpec::new(AttrType::List(&AttrType::Label));
-            class.attrs.entry((*name).into()).or_insert(labels);
+        for (start, name) in NEWER_LABEL_LISTS {
+            if kind.starts_with(start) {
+                let labels = AttrSpec::new(AttrType::List(&AttrType::Label));
+                class.attrs.entry(name.into()).or_insert(labels);
+            }
         }
         Some(Arc::new(class.opened()))
     };
@@ -89,7 +89,7 @@ fn recorded_rule(kind: &'static str, class: MakeClass) -> FrozenRuleValue {
 }
 
 pub(crate) fn rule<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     #[rustfmt::skip]
@@ -112,10 +112,8 @@ pub(crate) fn rule<'v>(
         bail!("`initializer` and `parent` need Bazel 8 or later");
     }
     let parent_rule = RuleValue::from_value(AutoloadedRule::resolve(parent.value(), eval)?);
-    let base = match (
-        test.bool_or(false)? || analysis_test.bool_or(false)?,
-        executable.bool_or(false)?,
-    ) {
+    let is_test = test.bool_or(false)? || analysis_test.bool_or(false)?;
+    let base = match (is_test, executable.bool_or(false)?) {
         (true, _) => Base::Test,
         (_, true) => Base::Executable,
         _ => Base::Plain,
@@ -131,24 +129,15 @@ pub(crate) fn rule<'v>(
     add_attributes(&mut class, attrs, inherited, context)?;
     add_build_setting(&mut class, build_setting);
     class.implicit.extend(implicit::of_arguments(call, eval)?);
-    class
-        .provides
-        .extend(implicit::provider_names(implicit::items(
-            call.named("provides")?,
-        )));
+    let provided = implicit::items(call.named("provides")?);
+    class.provides.extend(implicit::provider_names(provided));
     if attr::is_transition(call.named("cfg")?.value()) {
         Builtins::of(context.workspace().version).add_transition_allowlist(&mut class);
     }
-    let ancestors = parent_rule
-        .iter()
-        .flat_map(|parent| parent.initializers.iter().copied());
-    let initializers = initializer
-        .some()
-        .map(Argument::function)
-        .transpose()?
-        .into_iter()
-        .chain(ancestors)
-        .collect();
+    let mut initializers = parent_rule.map_or(Vec::new(), |it| it.initializers.clone());
+    if let Some(initializer) = initializer.some() {
+        initializers.insert(0, initializer.function()?);
+    }
     let definition = Definition::of(class, inherited, &context.source.label);
     Ok(call.heap.alloc(RuleValue {
         initializers,
@@ -158,7 +147,7 @@ pub(crate) fn rule<'v>(
 }
 
 pub(crate) fn materializer_rule<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [implementation, attrs, ..] =
@@ -196,12 +185,12 @@ impl Definition {
         })
     }
 
-    /// Says whether it had no name yet.
+    /// Names the rule, unless it has a name already. Returns whether it had none.
     fn name(&self, kind: &str) -> bool {
         let is_new = self.kind.set(kind.into()).is_ok();
-        self.class
-            .iter()
-            .for_each(|class| _ = class.kind.set(kind.into()));
+        if let Some(class) = &*self.class {
+            let _ = class.kind.set(kind.into());
+        }
         is_new
     }
 }
@@ -215,12 +204,8 @@ fn add_attributes(
     for (name, attribute) in attr::declared(attrs)? {
         let attribute =
             attribute.ok_or_else(|| failure!("the attribute `{name}` of a rule cannot be None"))?;
-        if name == "name"
-            || class
-                .attrs
-                .get_index_of(name)
-                .is_some_and(|index| index < inherited)
-        {
+        let index = class.attrs.get_index_of(name);
+        if name == "name" || index.is_some_and(|index| index < inherited) {
             bail!("the attribute `{name}` is built into the rule, and cannot be declared again");
         }
         if attribute.sets_configurable {
@@ -231,9 +216,8 @@ fn add_attributes(
         }
         class.has_computed_dependency |=
             attribute.has_computed_default && attribute.spec.kind.holds_labels();
-        class
-            .implicit
-            .extend(implicit::of_default(name, &attribute.spec));
+        let spec = &attribute.spec;
+        class.implicit.extend(implicit::of_default(name, spec));
         if attribute.has_transition {
             Builtins::of(context.workspace().version).add_transition_allowlist(class);
         }
@@ -242,9 +226,7 @@ fn add_attributes(
         } else {
             &mut class.attrs
         };
-        attrs
-            .entry(name.into())
-            .or_insert_with(|| attribute.spec.clone());
+        attrs.entry(name.into()).or_insert_with(|| spec.clone());
     }
     Ok(())
 }
@@ -260,19 +242,15 @@ fn add_build_setting(class: &mut RuleClass, setting: Argument) {
         is_configurable: false,
         ..AttrSpec::new(kind)
     };
-    class.attrs.insert(
-        "build_setting_default".into(),
-        AttrSpec {
-            is_mandatory: true,
-            ..fixed(kind)
-        },
-    );
+    let mut default = fixed(kind);
+    default.is_mandatory = true;
+    class.attrs.insert("build_setting_default".into(), default);
     class.attrs.insert("help".into(), fixed(AttrType::String));
 }
 
 /// `testing.analysis_test`, which defines a rule and declares its one target.
 pub(crate) fn analysis_test<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [name, _, attrs, _, _, values] = call.bind([
@@ -289,16 +267,10 @@ pub(crate) fn analysis_test<'v>(
     add_attributes(&mut class, attrs, inherited, context)?;
     let definition = Definition::of(class, inherited, &context.calling_file(eval).label);
     definition.name(&format!("{}_test", name.value().to_str()));
-    let values = values
-        .entries()?
-        .into_iter()
-        .filter_map(|(key, value)| Some((key.unpack_str()?, value)));
-    declare::declare(
-        &definition,
-        &values.chain([("name", name.value())]).collect(),
-        Value::new_none(),
-        eval,
-    )
+    let values = values.entries()?.into_iter();
+    let values = values.filter_map(|(key, value)| Some((key.unpack_str()?, value)));
+    let given = values.chain([("name", name.value())]).collect();
+    declare(&definition, &given, Value::new_none(), eval)
 }
 
 #[starlark_value(type = "rule")]
@@ -316,24 +288,14 @@ where
         let kind = definition.kind.get().ok_or_else(|| {
             failure!("a rule must be assigned to a global of its .bzl file before it is called")
         })?;
-        let call = Call {
-            function: kind,
-            this: me,
-            arguments,
-            heap: eval.heap(),
-        };
-        let mut given: Given = call
-            .named_only()?
-            .into_iter()
-            .map(|(name, value)| (name.as_str(), value))
-            .collect();
+        let mut given = pairs(Call::new(kind, me, arguments, eval).named_only()?);
         for initializer in &self.initializers {
             initialise(definition, initializer.to_value(), &mut given, eval)?;
         }
         if definition.file.is_none() {
             return wrappers::declare_native(definition, kind, given, eval);
         }
-        declare::declare(definition, &given, self.outputs.to_value(), eval)
+        declare(definition, &given, self.outputs.to_value(), eval)
     }
 
     fn export_as(&self, name: &str, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<()> {
@@ -341,12 +303,8 @@ where
         if definition.file.as_ref() != Some(&context(eval).source.label) || !definition.name(name) {
             return Ok(());
         }
-        let is_test = definition
-            .class
-            .as_ref()
-            .filter(|class| !class.is_open)
-            .map(|class| class.is_test);
-        match is_test {
+        let class = definition.class.as_ref().filter(|class| !class.is_open);
+        match class.map(|class| class.is_test) {
             Some(true) if !name.ends_with("_test") => {
                 bail!("`{name}` is a test rule, so its name must end in `_test`")
             }
@@ -358,27 +316,19 @@ where
     }
 
     fn name_for_call_stack(&self, _: Value<'v>) -> String {
-        self.definition
-            .kind
-            .get()
-            .map_or("rule", |kind| kind)
-            .to_owned()
+        let kind = self.definition.kind.get();
+        kind.map_or("rule", |kind| kind).to_owned()
     }
 
     fn collect_repr(&self, out: &mut String) {
-        out.push_str(if self.definition.file.is_none() {
-            "<built-in rule"
-        } else {
-            "<rule"
+        out.push_str(match self.definition.file {
+            Some(_) => "<rule",
+            None => "<built-in rule",
         });
-        out.extend(
-            self.definition
-                .kind
-                .get()
-                .into_iter()
-                .flat_map(|kind| [" ", kind])
-                .chain([">"]),
-        );
+        if let Some(kind) = self.definition.kind.get() {
+            out.extend([" ", kind]);
+        }
+        out.push('>');
     }
 
     // BUILD files and `native` each have their own copy of a native rule.
@@ -391,10 +341,9 @@ where
     }
 
     fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
-        self.definition
-            .file
-            .iter()
-            .for_each(|_| hash_identity(&self.definition, hasher));
+        if self.definition.file.is_some() {
+            Arc::as_ptr(&self.definition).hash(hasher);
+        }
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The selects of constants that one package has converted, which macros repeat for each target.
+//! Caches a package's converted selects of constants, which macros repeat for each target.
 
 use std::cell::RefCell;
 
@@ -16,11 +16,12 @@ pub(super) struct Selects(RefCell<Known>);
 #[derive(Clone, Default)]
 struct Known {
     parts: FxHashMap<Box<[Piece]>, (AttrType, Part)>,
-    /// Saves an allocation for each select.
+    /// The key that is being built. Reusing it saves an allocation for each select.
     scratch: Vec<Piece>,
 }
 
-/// A select is its conditions and values in order, and a list its length and then its items.
+/// One part of a cache key. A select is its conditions and values in order, and a list is its
+/// length and then its items.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Piece {
     Constant(usize),
@@ -30,7 +31,7 @@ enum Piece {
 }
 
 impl Selects {
-    /// What `convert` gives, or has given for the same constants.
+    /// Runs `convert`, unless a select of the same constants has been converted before.
     pub(super) fn converted(
         &self,
         kind: AttrType,
@@ -56,7 +57,7 @@ impl Selects {
     }
 }
 
-/// `None` unless it is a constant or a list of them.
+/// Adds a value to a cache key. Returns `None` unless it is a constant or a list of constants.
 fn describe(value: Value, pieces: &mut Vec<Piece>) -> Option<()> {
     if let Some(address) = address_of(value) {
         pieces.push(Piece::Constant(address));

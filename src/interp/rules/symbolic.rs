@@ -1,16 +1,17 @@
 //! Symbolic macros: `macro()`, its calls, and finalizers.
 
+use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
+use starlark::codemap::Span;
 use starlark::collections::StarlarkHasher;
 use starlark::environment::Module;
 use starlark::values::FrozenValue;
 use starlark::values::list::{AllocList, ListRef};
 
 use super::attr;
-use super::builder::PackageBuilder;
-use super::builder::outermost_call;
-use super::declare::{Given, check_visibility, convert_all, special_visibility, target_name};
+use super::builder::{PackageBuilder, outermost_call};
+use super::declare::{check_visibility, convert_all, special_visibility, target_name};
 use super::reflect::{Form, to_starlark};
 use super::rule::RuleValue;
 use crate::base::diagnostic::{Diagnostic, Frame};
@@ -19,14 +20,12 @@ use crate::base::version::Behaviour;
 use crate::interp::assumed::begin_statement;
 use crate::interp::autoload::AutoloadedRule;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Argument, Call, Unknown, hash_identity, string, type_name};
-use crate::model::{AttrSpec, AttrType, Base, RuleClass};
-use crate::model::{AttrValue, MacroCall, Part, Symbol};
-use starlark::codemap::Span;
+use crate::interp::values::{Argument, Call, Named, Unknown, pairs, string, type_name};
+use crate::model::{AttrSpec, AttrType, AttrValue, Base, MacroCall, Part, RuleClass, Symbol};
 
 pub(super) struct Definition {
     name: OnceLock<String>,
-    /// With `visibility`.
+    /// The macro's attributes, including `visibility`.
     class: RuleClass,
     /// The names of its public and private attributes, as they were declared.
     order: Vec<Arc<str>>,
@@ -50,11 +49,11 @@ shown_as!(MacroGen<V> where V, "<macro>");
 
 /// One call of a symbolic macro.
 pub(super) struct Instance {
-    /// With repositories as results show them.
+    /// The call as results record it.
     pub(super) call: Arc<MacroCall>,
-    /// For a finalizer, which runs after the call has returned: the calls that led to it.
+    /// The calls that led to a finalizer, which runs only after they have returned.
     pub(super) deferred_from: Vec<Frame>,
-    /// The BUILD file's call that led to it.
+    /// The call in the BUILD file that led to this one.
     pub(super) place: Option<Span>,
     definition: Arc<Definition>,
     implementation: FrozenValue,
@@ -64,7 +63,7 @@ pub(super) struct Instance {
 }
 
 pub(crate) fn symbolic_macro<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [implementation, attrs, inherit, finalizer, _] = call.bind([
@@ -74,11 +73,13 @@ pub(crate) fn symbolic_macro<'v>(
         "=finalizer?",
         "=doc?",
     ])?;
-    let (context, implementation) = (context(eval), implementation.function()?);
+    let context = context(eval);
+    let implementation = implementation.function()?;
     if !context.is_loading_bzl() {
         bail!("`macro` can be called only while a .bzl file is loading");
     }
-    let (mut class, mut declared) = (RuleClass::default(), Vec::new());
+    let mut class = RuleClass::default();
+    let mut declared = Vec::new();
     let mut order = vec![Arc::from("visibility")];
     let is_normalised = context.behaviour().macros_normalise_arguments;
     for (name, attribute) in attr::declared(attrs)? {
@@ -99,29 +100,20 @@ pub(crate) fn symbolic_macro<'v>(
         }
     }
     if let Some(inherit) = inherit.some() {
-        if implementation
-            .parameters_spec()
-            .is_some_and(|signature| !signature.parameters_str().contains("**"))
-        {
+        let signature = implementation.parameters_spec();
+        if signature.is_some_and(|signature| !signature.parameters_str().contains("**")) {
             bail!("a macro with `inherit_attrs` needs `**kwargs` in its implementation");
         }
         let parent = inherited_class(inherit, eval)?;
         class.is_open = parent.is_open;
-        let inherited = parent
-            .attrs
-            .into_iter()
-            .filter(|(name, _)| !declared.contains(&&**name) && !is_internal(name))
-            .filter(|(name, _)| is_normalised || &**name != "aspect_hints");
-        for (name, spec) in inherited.filter(|(name, _)| &**name != "visibility") {
+        for (name, mut spec) in parent.attrs {
+            if declared.contains(&&*name) || is_internal(&name, is_normalised) {
+                continue;
+            }
+            spec.default = AttrValue::None;
+            spec.is_sorted &= is_normalised;
             order.push(name.clone());
-            class.attrs.insert(
-                name,
-                AttrSpec {
-                    default: AttrValue::None,
-                    is_sorted: spec.is_sorted && is_normalised,
-                    ..spec
-                },
-            );
+            class.attrs.insert(name, spec);
         }
     }
     let visibility = AttrSpec {
@@ -130,13 +122,12 @@ pub(crate) fn symbolic_macro<'v>(
         ..AttrSpec::new(AttrType::List(&AttrType::Label))
     };
     class.attrs.insert("visibility".into(), visibility);
-    let home = context.source.label.package_id();
     let definition = Definition {
         name: OnceLock::new(),
         class,
         order,
         is_finalizer: finalizer.bool_or(false)?,
-        home,
+        home: context.source.label.package_id(),
     };
     Ok(call.heap.alloc(Macro {
         implementation,
@@ -144,9 +135,11 @@ pub(crate) fn symbolic_macro<'v>(
     }))
 }
 
-/// Attributes that Bazel does not pass on.
-fn is_internal(name: &str) -> bool {
-    name.starts_with("generator_") || name == "applicable_licenses"
+/// Whether `inherit_attrs` leaves out the attribute of this name.
+fn is_internal(name: &str, is_normalised: bool) -> bool {
+    name.starts_with("generator_")
+        || matches!(name, "applicable_licenses" | "visibility")
+        || (name == "aspect_hints" && !is_normalised)
 }
 
 fn inherited_class<'v>(
@@ -181,10 +174,8 @@ pub(super) fn with_package(
     behaviour: &Behaviour,
 ) -> AttrValue {
     let own = AttrValue::Label(package.label("__pkg__"));
-    if !labels
-        .iter()
-        .any(|item| special_visibility(item) == Some("public") || *item == own)
-    {
+    let admits = |item: &AttrValue| special_visibility(item) == Some("public") || *item == own;
+    if !labels.iter().any(admits) {
         labels.retain(|item| special_visibility(item).is_none());
         labels.push(own);
     }
@@ -208,18 +199,9 @@ where
         let function = self.definition.name.get().ok_or_else(|| {
             failure!("a macro must be assigned to a global of its .bzl file before it is called")
         })?;
-        let call = Call {
-            function,
-            this: me,
-            arguments,
-            heap: eval.heap(),
-        };
-        let instance = Arc::new(instantiate(
-            &self.definition,
-            self.implementation.to_value(),
-            &call,
-            eval,
-        )?);
+        let call = Call::new(function, me, arguments, eval);
+        let implementation = self.implementation.to_value();
+        let instance = Arc::new(instantiate(&self.definition, implementation, &call, eval)?);
         let mut package = context(eval).package_for(function)?;
         if instance.call.is_finalizer && package.rules_before_finalizers.is_none() {
             package.finalizers.push_back(instance);
@@ -235,23 +217,17 @@ where
     }
 
     fn name_for_call_stack(&self, _: Value<'v>) -> String {
-        self.definition
-            .name
-            .get()
-            .map_or("macro", |name| name)
-            .to_owned()
+        let name = self.definition.name.get();
+        name.map_or("macro", |name| name).to_owned()
     }
 
     fn collect_repr(&self, out: &mut String) {
-        out.extend([
-            "<macro ",
-            self.definition.name.get().map_or("", |name| name),
-            ">",
-        ]);
+        let name = self.definition.name.get().map_or("", |name| name);
+        out.extend(["<macro ", name, ">"]);
     }
 
     fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
-        hash_identity(&self.definition, hasher);
+        Arc::as_ptr(&self.definition).hash(hasher);
         Ok(())
     }
 }
@@ -259,31 +235,21 @@ where
 fn instantiate<'v>(
     definition: &Arc<Definition>,
     implementation: Value<'v>,
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator,
 ) -> Outcome<Instance> {
-    let (context, function) = (context(eval), call.function);
-    let given: Given = call
-        .named_only()?
-        .into_iter()
-        .map(|(name, value)| (name.as_str(), value))
-        .collect();
+    let context = context(eval);
+    let function = call.function;
+    let given = pairs(call.named_only()?);
     let name = target_name(function, &given)?;
     let in_macro = |error: Diagnostic| error.context(format_args!("{function} `{name}`"));
     let mut package = context.package_for(function)?;
     let caller = package.running_macros.last().cloned();
-    let is_recursive = package
-        .running_macros
-        .iter()
-        .any(|running| Arc::ptr_eq(&running.definition, definition));
-    if is_recursive {
+    let is_same = |running: &Arc<Instance>| Arc::ptr_eq(&running.definition, definition);
+    if package.running_macros.iter().any(is_same) {
         bail!("the macro `{function}` is called recursively, which Bazel does not allow");
     }
-    if definition.is_finalizer
-        && caller
-            .as_ref()
-            .is_some_and(|caller| !caller.call.is_finalizer)
-    {
+    if definition.is_finalizer && caller.as_ref().is_some_and(|it| !it.call.is_finalizer) {
         bail!("the finalizer `{function}` cannot be called from a macro that is not one");
     }
     package.check_free(&name).map_err(in_macro)?;
@@ -292,13 +258,11 @@ fn instantiate<'v>(
     let mut arguments = convert_all(&definition.class, &given, &converter).map_err(in_macro)?;
     let visibility =
         visibility_of_call(&mut arguments, &package, context.behaviour()).map_err(in_macro)?;
-    let labels = arguments.iter().flat_map(|(_, value)| {
-        value
-            .labels()
-            .into_iter()
-            .chain(value.conditions().cloned())
-    });
-    let labels = labels.map(|label| label).collect();
+    let mut labels = Vec::new();
+    for (_, value) in &arguments {
+        labels.extend(value.labels());
+        labels.extend(value.conditions().cloned());
+    }
     arguments.push(("visibility".into(), visibility));
     let arguments = complete(definition, &arguments, &given, context.behaviour());
     let unknown = given.iter().filter_map(|(name, value)| {
@@ -307,7 +271,7 @@ fn instantiate<'v>(
     Ok(Instance {
         call: Arc::new(MacroCall {
             name: name.clone(),
-            home: definition.home.label("__pkg__").package_id(),
+            home: definition.home.clone(),
             is_finalizer: definition.is_finalizer,
             given: labels,
             caller: caller.map(|caller| caller.call.clone()),
@@ -334,22 +298,15 @@ fn visibility_of_call(
     behaviour: &Behaviour,
 ) -> Result<AttrValue, Diagnostic> {
     let caller = package.running_macros.last();
-    let mut labels = package
-        .default_visibility
-        .clone()
-        .filter(|_| caller.is_none())
-        .unwrap_or_default();
-    if let Some(index) = arguments
-        .iter()
-        .position(|(name, _)| &**name == "visibility")
-    {
+    let mut labels = Vec::new();
+    if let Some(index) = arguments.iter().position(|it| &*it.0 == "visibility") {
         let mut given = arguments.remove(index).1;
         check_visibility(&mut given, behaviour)?;
-        labels = if let AttrValue::List(labels) = given {
-            labels
-        } else {
-            Vec::new()
-        };
+        if let AttrValue::List(items) = given {
+            labels = items;
+        }
+    } else if caller.is_none() {
+        labels = package.default_visibility.clone().unwrap_or_default();
     }
     let home = caller.map_or(&package.id, |caller| &caller.definition.home);
     Ok(with_package(labels, home, behaviour))
@@ -359,7 +316,7 @@ fn visibility_of_call(
 fn complete(
     definition: &Definition,
     set: &[(Arc<str>, AttrValue)],
-    given: &Given,
+    given: &Named,
     behaviour: &Behaviour,
 ) -> Vec<(Arc<str>, AttrValue)> {
     let mut order: Vec<_> = definition.order.iter().collect();
@@ -368,11 +325,8 @@ fn complete(
         order.sort_by_key(|name| place(name).unwrap_or(usize::MAX));
     }
     let argument = |name: &Arc<str>| {
-        let class = &definition.class;
-        let spec = class
-            .attrs
-            .get(name)
-            .unwrap_or_else(|| &class.private[name]);
+        let RuleClass { attrs, private, .. } = &definition.class;
+        let spec = attrs.get(name).unwrap_or_else(|| &private[name]);
         let found = set.iter().find(|(other, _)| other == name);
         let mut value = found.map_or(&spec.default, |(_, value)| value).clone();
         // A configurable attribute always arrives as a select, so that a macro cannot come to rely
@@ -383,18 +337,14 @@ fn complete(
         (name.clone(), value)
     };
     // What is inherited from an absent repository may have any attribute.
-    let undeclared = set
-        .iter()
-        .filter(|(name, _)| !definition.order.contains(name));
-    order
-        .into_iter()
-        .map(argument)
-        .chain(undeclared.cloned())
-        .collect()
+    let undeclared = set.iter().filter(|it| !definition.order.contains(&it.0));
+    let declared = order.into_iter().map(argument);
+    declared.chain(undeclared.cloned()).collect()
 }
 
 fn run(instance: &Arc<Instance>, eval: &mut Evaluator<'_, '_, '_>) -> Outcome<()> {
-    let (context, heap) = (context(eval), eval.heap());
+    let context = context(eval);
+    let heap = eval.heap();
     let form = if context.behaviour().macros_normalise_arguments {
         Form::Selects
     } else {
@@ -402,54 +352,40 @@ fn run(instance: &Arc<Instance>, eval: &mut Evaluator<'_, '_, '_>) -> Outcome<()
     };
     // The arguments are built in a module of their own, because the macro must get them frozen.
     let frozen = Module::with_temp_heap(|module| {
-        let value = |(name, value): &(Arc<str>, AttrValue)| match instance
-            .unknown
-            .iter()
-            .find(|(unknown, _)| unknown == name)
-        {
-            Some((_, origin)) => module.heap().alloc(Unknown::loaded((**origin).clone())),
-            None => to_starlark(value, form, module.heap()),
-        };
-        module.set_extra_value(
-            module
-                .heap()
-                .alloc(AllocList(instance.arguments.iter().map(value))),
-        );
+        let heap = module.heap();
+        let values = instance.arguments.iter().map(|(name, value)| {
+            match instance.unknown.iter().find(|(unknown, _)| unknown == name) {
+                Some((_, origin)) => heap.alloc(Unknown::loaded((**origin).clone())),
+                None => to_starlark(value, form, heap),
+            }
+        });
+        module.set_extra_value(heap.alloc(AllocList(values)));
         module.freeze()
     })?;
     let values = frozen
         .owned_extra_value()
         .and_then(|list| ListRef::from_value(heap.access_owned_frozen_value(&list)));
     let names = instance.arguments.iter().map(|(name, _)| &**name);
-    let arguments: Vec<_> = [("name", string(heap, &instance.call.name))]
-        .into_iter()
-        .chain(names.zip(values.into_iter().flat_map(ListRef::iter)))
-        .collect();
+    let mut arguments = vec![("name", string(heap, &instance.call.name))];
+    arguments.extend(names.zip(values.into_iter().flat_map(ListRef::iter)));
     // Each macro starts afresh, so a function that is running outside it may be called again
     // inside.
     let outer_calls = context.calls.take();
-    context
-        .package_for("a macro")?
-        .running_macros
-        .push(instance.clone());
+    let package = || context.package_for("a macro");
+    package()?.running_macros.push(instance.clone());
     let result = eval.eval_function(instance.implementation.to_value(), &[], &arguments);
-    context.package_for("a macro")?.running_macros.pop();
+    package()?.running_macros.pop();
     context.calls.replace(outer_calls);
-    match result? {
-        value if value.is_none() => Ok(()),
-        value => {
-            bail!(
-                "the implementation of a symbolic macro must return nothing, but it returns a {}",
-                type_name(value)
-            )
-        }
+    match type_name(result?) {
+        "NoneType" => Ok(()),
+        found => bail!(
+            "the implementation of a symbolic macro must return nothing, but it returns a {found}"
+        ),
     }
 }
 
 /// Runs the finalizers that the package has called so far.
-pub(crate) fn run_finalizers(
-    eval: &mut Evaluator<'_, '_, '_>,
-) -> crate::base::diagnostic::Result<()> {
+pub(crate) fn run_finalizers(eval: &mut Evaluator<'_, '_, '_>) -> Result<(), Diagnostic> {
     let context = context(eval);
     let waiting = context.package().map(|mut package| {
         let count = package.rules.read().unwrap().len();
@@ -457,13 +393,11 @@ pub(crate) fn run_finalizers(
         std::mem::take(&mut package.finalizers)
     });
     let outcome = waiting.iter().flatten().try_for_each(|instance| {
-        // It sees all that the statements did.
+        // A finalizer sees all that the statements did, so it belongs to none of them.
         begin_statement(None);
         run(instance, eval).map_err(|error| {
-            context
-                .interpreter
-                .explain(&error)
-                .called_from(instance.deferred_from.clone())
+            let error = context.interpreter.explain(&error);
+            error.called_from(instance.deferred_from.clone())
         })
     });
     if let Some(mut package) = context.package() {

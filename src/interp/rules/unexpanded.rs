@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::builder::Declared;
-use super::declare::{Given, target_name};
+use super::declare::target_name;
 use crate::interp::assumed::assume;
 use crate::interp::values::Call;
 use crate::interp::values::prelude::*;
@@ -22,16 +22,11 @@ const LABEL_LISTS: [&str; 6] = [
 /// Records a call that has a `name` as a target with the arguments for attributes. Returns whether
 /// it had one.
 pub(crate) fn declare_unexpanded<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     origin: &Symbol,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<bool> {
-    let given: Given = call
-        .arguments
-        .names_map()?
-        .into_iter()
-        .map(|(name, value)| (name.as_str(), value))
-        .collect();
+    let given = call.raw_keywords()?;
     let Ok(name) = target_name(call.function, &given) else {
         return Ok(false);
     };
@@ -42,28 +37,24 @@ pub(crate) fn declare_unexpanded<'v>(
         let converter = package.converter(context.workspace(), call.heap);
         let convert = |kind, value| converter.attribute(&AttrSpec::new(kind), value);
         let mut attrs = Vec::new();
-        for (name, value) in given
-            .into_iter()
-            .filter(|(name, value)| *name != "name" && !value.is_none())
-        {
+        for (name, value) in given {
+            if name == "name" || value.is_none() {
+                continue;
+            }
             let is_labels = LABEL_LISTS.contains(&name) && value.get_type() != "dict";
-            let labels = is_labels
-                .then(|| convert(AttrType::List(&AttrType::Label), value).ok())
-                .flatten();
-            attrs.push((
-                Arc::<str>::from(name),
-                labels.map_or_else(|| convert(AttrType::Any, value), Ok)?,
-            ));
+            let converted =
+                match is_labels.then(|| convert(AttrType::List(&AttrType::Label), value)) {
+                    Some(Ok(labels)) => labels,
+                    _ => convert(AttrType::Any, value)?,
+                };
+            attrs.push((Arc::<str>::from(name), converted));
         }
         attrs.sort_by(|a, b| a.0.cmp(&b.0));
-        let is_name = call
-            .function
-            .chars()
-            .all(|character| character.is_ascii_alphanumeric() || "_.".contains(character));
+        let is_of_name = |it: char| it.is_ascii_alphanumeric() || "_.".contains(it);
+        let is_name = call.function.chars().all(is_of_name);
         let kind = if is_name { call.function } else { &origin.name };
-        let origin = Origin::Absent(origin.file.clone());
         let class = RuleClass {
-            origin,
+            origin: Origin::Absent(origin.file.clone()),
             is_computed: !is_name,
             is_test: kind.ends_with("_test"),
             ..RuleClass::named(kind)

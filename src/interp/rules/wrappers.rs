@@ -5,34 +5,24 @@ use std::sync::Arc;
 use starlark::values::list::AllocList;
 
 use super::builder::Declared;
-use super::declare::{Given, declare, target_name};
+use super::declare::{argument, declare, target_name};
 use super::rule::Definition;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Cases, LabelValue, Select, sequence};
+use crate::interp::values::{Cases, LabelValue, Named, Select, sequence};
 use crate::model::{AttrType, AttrValue, Builtins, Rule, RuleClass};
 
 pub(super) fn declare_native<'v>(
     definition: &Definition,
     kind: &str,
-    mut given: Given<'v>,
+    mut given: Named<'v>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let heap = eval.heap();
-    let argument = |given: &Given<'v>, wanted: &str| {
-        given
-            .iter()
-            .find(|(name, _)| *name == wanted)
-            .map(|(_, value)| *value)
-    };
     let builtins = Builtins::of(context(eval).workspace().version);
     // Bazel 9 keeps the names of the Java rules with nothing behind them, and makes a suite of
     // toolchains an empty filegroup.
-    let has_sources = || {
-        definition
-            .class
-            .as_ref()
-            .is_some_and(|class| class.attrs.contains_key("srcs"))
-    };
+    let class = definition.class.as_ref();
+    let has_sources = || class.is_some_and(|class| class.attrs.contains_key("srcs"));
     if kind == "cc_toolchain_suite" && has_sources() {
         given.retain(|(name, _)| *name == "name");
     }
@@ -41,30 +31,22 @@ pub(super) fn declare_native<'v>(
         && argument(&given, "create_executable")
             .is_none_or(|value| value.is_none() || value.to_bool());
     if kind == "cc_test" && argument(&given, "linkstatic").is_none() {
-        let conditions = vec![
-            heap.alloc("@@platforms//os:windows"),
-            heap.alloc("//conditions:default"),
-        ];
+        let conditions = ["@@platforms//os:windows", "//conditions:default"];
         let cases = heap.alloc(Cases {
-            conditions,
-            values: vec![Value::new_bool(true), Value::new_bool(false)],
+            conditions: conditions.map(|it| heap.alloc(it)).into(),
+            values: [true, false].map(Value::new_bool).into(),
         });
         given.push(("linkstatic", heap.alloc(Select::new(vec![cases]))));
     }
     if is_executable && argument(&given, "launcher").is_none_or(Value::is_none) {
         given.retain(|(name, _)| *name != "launcher");
-        given.push((
-            "launcher",
-            heap.alloc("@@bazel_tools//tools/jdk:launcher_flag_alias"),
-        ));
+        let launcher = heap.alloc("@@bazel_tools//tools/jdk:launcher_flag_alias");
+        given.push(("launcher", launcher));
     }
-    for (_, value) in given
-        .iter_mut()
-        .filter(|(name, _)| *name == "legacy_create_init")
-    {
-        *value = value
-            .unpack_bool()
-            .map_or(*value, |is_on| heap.alloc(i32::from(is_on)));
+    for (name, value) in &mut given {
+        if let ("legacy_create_init", Some(is_on)) = (*name, value.unpack_bool()) {
+            *value = heap.alloc(i32::from(is_on));
+        }
     }
     if kind == "cc_shared_library" {
         qualify_exports_filter(&mut given, eval)?;
@@ -79,12 +61,13 @@ pub(super) fn declare_native<'v>(
     Ok(Value::new_none())
 }
 
-/// The attribute holds strings, and gets each as a label's canonical text.
-fn qualify_exports_filter<'v>(given: &mut Given<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<()> {
+/// Rewrites each label in `exports_filter`, which holds strings, as its canonical text.
+fn qualify_exports_filter<'v>(given: &mut Named<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<()> {
     let Some((_, filter)) = given.iter_mut().find(|(name, _)| *name == "exports_filter") else {
         return Ok(());
     };
-    let (context, heap) = (context(eval), eval.heap());
+    let context = context(eval);
+    let heap = eval.heap();
     let package = context.package_for("cc_shared_library")?;
     let qualified = |item: Value<'v>| {
         let label =
@@ -98,15 +81,15 @@ fn qualify_exports_filter<'v>(given: &mut Given<'v>, eval: &Evaluator<'v, '_, '_
     Ok(())
 }
 
-/// A tool may be given as a list of one.
-fn unwrap_single_labels(definition: &Definition, given: &mut Given) {
+/// Unwraps each list of one that is given for a label, as `java_toolchain` allows for its tools.
+fn unwrap_single_labels(definition: &Definition, given: &mut Named) {
     for (name, value) in given {
-        let spec = definition
-            .class
-            .as_ref()
-            .and_then(|class| class.attrs.get(*name));
-        if let (Some(AttrType::Label), Some([only])) =
-            (spec.map(|spec| spec.kind), sequence(*value))
+        if let Some([only]) = sequence(*value)
+            && let Some(class) = &*definition.class
+            && class
+                .attrs
+                .get(*name)
+                .is_some_and(|it| it.kind == AttrType::Label)
         {
             *value = *only;
         }
@@ -119,10 +102,9 @@ fn declare_deploy_jars(binary: &str, is_executable: bool, eval: &Evaluator) -> O
         return Ok(());
     };
     let of = &declared.target;
-    let mut tags = if let Some(AttrValue::List(tags)) = of.attr("tags") {
-        tags.clone()
-    } else {
-        Vec::new()
+    let mut tags = match of.attr("tags") {
+        Some(AttrValue::List(tags)) => tags.clone(),
+        _ => Vec::new(),
     };
     let manual = AttrValue::String("manual".to_owned());
     if let Err(place) = tags.binary_search(&manual) {
@@ -132,16 +114,10 @@ fn declare_deploy_jars(binary: &str, is_executable: bool, eval: &Evaluator) -> O
         ("binary".into(), AttrValue::Label(of.label.clone())),
         ("tags".into(), AttrValue::List(tags)),
     ];
-    attrs.extend(
-        of.attrs
-            .iter()
-            .filter(|(name, _)| matches!(&**name, "testonly" | "visibility"))
-            .cloned(),
-    );
-    let label = of
-        .label
-        .package_id()
-        .label(&format!("{binary}_deployjars_internal_rule"));
+    let is_shared = |(name, _): &&(Arc<str>, _)| matches!(&**name, "testonly" | "visibility");
+    attrs.extend(of.attrs.iter().filter(is_shared).cloned());
+    let name = format!("{binary}_deployjars_internal_rule");
+    let label = of.label.package_id().label(&name);
     let class = RuleClass::named(if is_executable {
         "deploy_jars"
     } else {

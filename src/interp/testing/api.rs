@@ -3,8 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{CaseRun, CheckRequest, Failure, Snapshot, package};
-use crate::base::diagnostic::Kind;
-use crate::base::diagnostic::{Diagnostic, Location, Result};
+use crate::base::diagnostic::{Diagnostic, Kind, Location, Result, shorten};
 use crate::base::label::{PackageId, check_name, check_package};
 use crate::base::version::Version;
 use crate::interp::context::Running;
@@ -30,7 +29,8 @@ pub(super) struct Tester(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    /// Its `failure` and `wanted_version` stand even if the error that carries them is caught.
+    /// The record of the case. Its `failure` and `wanted_version` stand even if the error is
+    /// caught.
     run: CaseRun,
     has_package: bool,
     files: Vec<String>,
@@ -62,17 +62,14 @@ impl Tester {
     }
 }
 
-fn state<'v>(call: &Call<'v, '_, '_>) -> MutexGuard<'v, State> {
-    Tester::from_value(call.this)
-        .expect("the method was read from a tester")
-        .0
-        .lock()
-        .unwrap()
+fn state<'v>(call: &Call<'v, '_>) -> MutexGuard<'v, State> {
+    let tester = Tester::from_value(call.this).expect("the method was read from a tester");
+    tester.0.lock().unwrap()
 }
 
 fn place(eval: &Evaluator) -> Option<Location> {
-    eval.call_stack_top_location()
-        .map(|call| context(eval).calling_file(eval).location(call.span))
+    let call = eval.call_stack_top_location()?;
+    Some(context(eval).calling_file(eval).location(call.span))
 }
 
 /// Records that an assertion failed, and gives the error that ends the case.
@@ -84,21 +81,20 @@ fn stop(call: &Call, mut failure: Failure, eval: &Evaluator) -> starlark::Error 
     let frames = Some(context(eval).interpreter.frames(&eval.call_stack()))
         .filter(|frames| frames.len() > 1);
     failure.error = failure.error.called_from(frames.unwrap_or_default());
-    state(call)
-        .run
-        .failure
-        .get_or_insert(failure)
-        .error
-        .clone()
-        .into()
+    record(call, failure)
+}
+
+/// Records a failure unless the case has one already, and gives the error of the first.
+fn record(call: &Call, failure: Failure) -> starlark::Error {
+    let run = &mut state(call).run;
+    run.failure.get_or_insert(failure).error.clone().into()
 }
 
 /// The package as it would be if its BUILD file ended here.
 fn targets_so_far(call: &Call, eval: &mut Evaluator) -> Outcome<Package> {
     run_finalizers(eval)?;
-    Ok(context(eval)
-        .package_for(call.function)?
-        .to_package(context(eval).workspace()))
+    let package = context(eval).package_for(call.function)?;
+    Ok(package.to_package(context(eval).workspace()))
 }
 
 fn readable<'v>(value: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<String> {
@@ -111,13 +107,11 @@ fn readable<'v>(value: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Strin
     })
 }
 
-fn set_package<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+fn set_package<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [path, files, version, repo] =
         call.bind(["path?", "=files?", "=bazel_version?", "=repo?"])?;
-    let (workspace, so_far) = (context(eval).workspace(), targets_so_far(call, eval)?);
+    let workspace = context(eval).workspace();
+    let so_far = targets_so_far(call, eval)?;
     let has_targets = !so_far.rules.is_empty() || package::other_names(&so_far).next().is_some();
     if std::mem::replace(&mut state(call).has_package, true) || has_targets {
         bail!("`t.package` can be called only once in a case, before any target is declared");
@@ -125,24 +119,20 @@ fn set_package<'v>(
     let path = path.some().map_or(Ok(so_far.id.path), |path| {
         path.str().map(|path| decode(path).into_owned())
     })?;
-    let (path, files) = (path.strip_prefix("//").unwrap_or(&path), files.strings()?);
+    let path = path.strip_prefix("//").unwrap_or(&path);
+    let files = files.strings()?;
     check_package(path).map_err(|error| failure!("`t.package`: invalid path `{path}`: {error}"))?;
     for file in &files {
         check_name(file)
             .map_err(|error| failure!("`t.package`: invalid file name `{file}`: {error}"))?;
     }
     if let Some(version) = version.some() {
-        let version: Version = version
-            .str()?
-            .parse()
-            .map_err(|error| failure!("`t.package`: {error}"))?;
-        let known = Version::OLDEST_MAJOR..=Version::NEWEST_MAJOR;
-        if !known.contains(&version.major) {
-            bail!(
-                "`t.package`: bzlgen knows Bazel {} to {}, not {version}",
-                known.start(),
-                known.end()
-            );
+        let version = version.str()?.parse::<Version>();
+        let version = version.map_err(|error| failure!("`t.package`: {error}"))?;
+        let oldest = Version::OLDEST_MAJOR;
+        let newest = Version::NEWEST_MAJOR;
+        if !(oldest..=newest).contains(&version.major) {
+            bail!("`t.package`: bzlgen knows Bazel {oldest} to {newest}, not {version}");
         }
         if version != workspace.version {
             state(call).run.wanted_version = Some(version);
@@ -161,8 +151,9 @@ fn set_package<'v>(
     Ok(Value::new_none())
 }
 
-/// The checks need the workspace's other packages, so they run once the case has ended.
-fn check<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+/// Implements `t.check`. The checks need the workspace's other packages, so they run after the
+/// case.
+fn check<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [] = call.bind([])?;
     let package = targets_so_far(call, eval)?;
     if package.rules.is_empty() {
@@ -179,15 +170,14 @@ fn check<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
     Ok(Value::new_none())
 }
 
-fn snapshot<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn snapshot<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let text = match call.bind(["value?"])?[0].given {
         Some(value) if RuleView::from_value(value).is_some() => {
             let error = failure!(
                 "a view of existing rules prints without its contents, so its snapshot would never change"
             );
-            return Err(error
-                .help("use `t.snapshot()` or `t.snapshot(t.target(name))`")
-                .into());
+            let help = "use `t.snapshot()` or `t.snapshot(t.target(name))`";
+            return Err(error.help(help).into());
         }
         Some(value) => readable(value, eval)?,
         None => package::text(targets_so_far(call, eval)?),
@@ -201,34 +191,25 @@ fn snapshot<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Ou
     Ok(Value::new_none())
 }
 
-fn target<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn target<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let name = decode(call.bind(["name"])?[0].str()?);
-    let (name, package) = (
-        name.strip_prefix(':').unwrap_or(&name),
-        targets_so_far(call, eval)?,
-    );
+    let name = name.strip_prefix(':').unwrap_or(&name);
+    let package = targets_so_far(call, eval)?;
     let found = package.rule(name).ok_or_else(|| {
-        let names: Vec<_> = package
-            .rules
-            .iter()
-            .map(|target| target.label.name())
-            .collect();
+        let names: Vec<_> = package.rules.iter().map(|it| it.label.name()).collect();
         let listed = if names.is_empty() {
             "none".to_owned()
         } else {
             names.join(", ")
         };
         Diagnostic::error(format!("there is no target `{name}`"))
-            .note(format!(
-                "the targets so far: {}",
-                crate::base::diagnostic::shorten(&listed, 400)
-            ))
+            .note(format!("the targets so far: {}", shorten(&listed, 400)))
             .suggest(name, names)
     })?;
     Ok(package::as_dict(found, call.heap))
 }
 
-fn equals<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn equals<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [actual, expected] = call.bind(["actual", "expected"])?.map(Argument::value);
     state(call).run.assertions += 1;
     if actual.equals(expected)? {
@@ -236,35 +217,25 @@ fn equals<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outc
     }
     let texts = (readable(expected, eval)?, readable(actual, eval)?);
     // `==` does not look inside a select or a depset.
-    if texts.0 == texts.1
-        && ["select(", "depset("]
-            .iter()
-            .any(|opaque| texts.0.contains(opaque))
-    {
+    if texts.0 == texts.1 && (texts.0.contains("select(") || texts.0.contains("depset(")) {
         return Ok(Value::new_none());
     }
-    Err(stop(
-        call,
-        Failure {
-            error: Diagnostic::error("the values differ"),
-            texts: Some(texts),
-        },
-        eval,
-    ))
+    let error = Diagnostic::error("the values differ");
+    let texts = Some(texts);
+    Err(stop(call, Failure { error, texts }, eval))
 }
 
-fn fails<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn fails<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [function, message] = call.bind(["function", "message"])?;
-    let (function, expected, context) =
-        (function.function()?, decode(message.str()?), context(eval));
+    let function = function.function()?;
+    let expected = decode(message.str()?);
+    let context = context(eval);
     if expected.trim().is_empty() {
         bail!("`t.fails` needs a part of the message, or any mistake would pass");
     }
     state(call).run.assertions += 1;
-    let (earlier_package, earlier_calls) = (
-        context.package_for(call.function)?.checkpoint(),
-        context.calls.borrow().len(),
-    );
+    let earlier_package = context.package_for(call.function)?.checkpoint();
+    let earlier_calls = context.calls.borrow().len();
     let (error, is_deliberate) = match eval.eval_function(function, &[], &[]) {
         Ok(_) => (run_finalizers(eval).err(), true),
         Err(error) => {
@@ -273,16 +244,12 @@ fn fails<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
             (Some(error), is_deliberate)
         }
     };
-    context
-        .running
-        .replace(Running::Package(Box::new(earlier_package())));
+    *context.running.borrow_mut() = Running::Package(Box::new(earlier_package()));
     context.calls.borrow_mut().truncate(earlier_calls);
     let wanted = quote(&expected);
     let Some(error) = error else {
-        let error = Diagnostic::error(format!(
-            "expected a failure with {wanted}, but the call succeeded"
-        ));
-        return Err(stop(call, error.into(), eval));
+        let message = format!("expected a failure with {wanted}, but the call succeeded");
+        return Err(stop(call, Diagnostic::error(message).into(), eval));
     };
     let error = if error.kind() == Kind::Limit {
         error.note("`t.fails` does not catch a limit")
@@ -296,11 +263,5 @@ fn fails<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
     } else {
         return Ok(Value::new_none());
     };
-    Err(state(call)
-        .run
-        .failure
-        .get_or_insert(error.into())
-        .error
-        .clone()
-        .into())
+    Err(record(call, error.into()))
 }

@@ -24,11 +24,12 @@ use crate::model::{Assumption, Package};
 pub(crate) struct CaseRun {
     pub(crate) assertions: usize,
     pub(crate) snapshots: Vec<Snapshot>,
-    /// What it asked `t.check` to look at.
+    /// The packages that the case asked `t.check` to look at.
     pub(crate) checks: Vec<CheckRequest>,
-    /// What stopped it.
+    /// The failure that stopped the case.
     pub(crate) failure: Option<Failure>,
-    /// It stopped to ask for this Bazel, which takes another workspace. Nothing else here counts.
+    /// The Bazel that the case stopped to ask for. That takes another workspace, so no other field
+    /// counts.
     pub(crate) wanted_version: Option<Version>,
     pub(crate) assumptions: Vec<Assumption>,
     pub(crate) printed: Vec<String>,
@@ -68,15 +69,11 @@ impl Interpreter<'_> {
                     .get(name)
                     .is_ok_and(|case| case.value().parameters_spec().is_some())
         };
-        Ok(module
-            .names()
-            .map(FrozenStringValue::as_str)
-            .filter(is_case)
-            .map(str::to_owned)
-            .collect())
+        let names = module.names().map(FrozenStringValue::as_str);
+        Ok(names.filter(is_case).map(str::to_owned).collect())
     }
 
-    /// Runs one of those `cases`.
+    /// Runs the case `name`, which `cases` has listed.
     pub(crate) fn run_case(&self, path: &str, name: &str) -> CaseRun {
         self.try_case(path, name).unwrap_or_else(|error| CaseRun {
             failure: Some(error.into()),
@@ -91,37 +88,27 @@ impl Interpreter<'_> {
 
     fn try_case(&self, path: &str, name: &str) -> Result<CaseRun> {
         let loaded = self.test_file(path)?;
-        let case = loaded
-            .module
-            .get(name)
-            .map_err(|_| Diagnostic::error(format!("{path} does not define `{name}`")))?;
+        let missing = |_| Diagnostic::error(format!("{path} does not define `{name}`"));
+        let case = loaded.module.get(name).map_err(missing)?;
+        let main = &self.workspace.main;
         let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-        // It has no text. Its name is the one that a runaway is reported under.
-        let build_file = SourceFile {
-            name: format!("{path}%{name}").into(),
-            ..SourceFile::new(
-                &self.workspace.main,
-                Label::main(folder, "BUILD"),
-                FileKind::Call,
-                b"",
-            )
-        };
+        // This file has no text. A case that exceeds a limit is reported under its name.
+        let build_file = SourceFile::new(main, Label::main(folder, "BUILD"), FileKind::Call, b"");
+        let build_file = build_file.named(&format!("{path}%{name}"));
         let mut prepared = self.prepare(&build_file, &mut Chain::default())?;
         (prepared.reliance.pervasive).extend(self.assumptions_behind(&loaded, name));
-        let builder = package::virtual_package(self.workspace, &self.workspace.main, folder, &[]);
+        let builder = package::virtual_package(self.workspace, main, folder, &[]);
         let (package, mut run) = self.run_in_package(prepared, builder, |_, eval| {
-            let (tester, heap) = (api::Tester::default(), eval.heap());
-            let outcome = eval.eval_function(
-                heap.access_owned_frozen_value(&case),
-                &[heap.alloc(tester.clone())],
-                &[],
-            );
-            let outcome = outcome
+            let tester = api::Tester::default();
+            let case = eval.heap().access_owned_frozen_value(&case);
+            let t = eval.heap().alloc(tester.clone());
+            let outcome = eval
+                .eval_function(case, &[t], &[])
                 .map_err(|error| self.explain(&error))
                 .and_then(|_| rules::run_finalizers(eval));
             let mut run = tester.finish(outcome);
             run.printed = context(eval).printed.take();
-            // Or the finalizers of a case that failed would still run.
+            // Without this, the finalizers of a case that failed would still run.
             context(eval).running.take();
             Ok(run)
         })?;
@@ -129,9 +116,7 @@ impl Interpreter<'_> {
             let reaching: Vec<_> = package.assumptions.iter().rev().collect();
             failure.error = blame(failure.error.clone(), &reaching);
         }
-        Ok(CaseRun {
-            assumptions: package.assumptions,
-            ..run
-        })
+        run.assumptions = package.assumptions;
+        Ok(run)
     }
 }

@@ -19,7 +19,7 @@ use crate::workspace::{Repo, Workspace};
 
 const BUILD_FILE: &str = "BUILD";
 
-/// The package's folder exists even if it has no file.
+/// The files of a test case. The package's folder exists even if it has no file.
 struct VirtualFiles(MemoryTree);
 
 impl Tree for VirtualFiles {
@@ -41,12 +41,9 @@ pub(super) fn virtual_package(
 ) -> PackageBuilder {
     let source = Source::empty(repo, Label::new(repo.name, path, BUILD_FILE));
     let tree = MemoryTree::new(files.iter().map(|file| (join(path, file), b""[..].into())));
-    let mut builder = PackageBuilder::new(repo.clone(), path, Arc::new(source), workspace);
-    builder.files = Arc::new(Repo::new(
-        RepoName::MAIN,
-        Arc::new(VirtualFiles(tree)),
-        String::new(),
-    ));
+    let mut builder = PackageBuilder::new(Arc::new(source), workspace);
+    let tree = Arc::new(VirtualFiles(tree));
+    builder.files = Arc::new(Repo::new(RepoName::MAIN, tree, String::new()));
     builder
 }
 
@@ -67,15 +64,13 @@ pub(super) fn text(mut package: Package) -> String {
     }
 }
 
-/// `name`, `kind` and the attributes that were set.
+/// A target as a dict of its `name`, its `kind` and the attributes that were set.
 pub(super) fn as_dict<'v>(target: &Rule, heap: Heap<'v>) -> Value<'v> {
     let home = target.label.package_id();
     let identity = [("name", target.label.name()), ("kind", target.kind())]
         .map(|(key, text)| (key, string(heap, text)));
-    let attributes = target
-        .attrs
-        .iter()
-        .map(|(name, value)| (&**name, as_value(value, &home, heap)));
+    let attributes = target.attrs.iter();
+    let attributes = attributes.map(|(name, value)| (&**name, as_value(value, &home, heap)));
     heap.alloc(AllocDict(identity.into_iter().chain(attributes)))
 }
 
@@ -103,10 +98,8 @@ fn as_value<'v>(value: &AttrValue, home: &PackageId, heap: Heap<'v>) -> Value<'v
             let parts = parts.iter().map(|part| match part {
                 Part::Value(value) => inner(value),
                 Part::Select(cases) => {
-                    let (conditions, values) = cases
-                        .iter()
-                        .map(|(key, value)| (label(key), inner(value)))
-                        .unzip();
+                    let cases = cases.iter().map(|(key, value)| (label(key), inner(value)));
+                    let (conditions, values) = cases.unzip();
                     heap.alloc(Cases { conditions, values })
                 }
             });

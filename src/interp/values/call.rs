@@ -1,21 +1,24 @@
 //! The arguments of a call to a builtin.
 
 use starlark::collections::SmallMap;
+use starlark::values::StringValue;
 use starlark::values::dict::DictRef;
-use starlark::values::{StringValue, UnpackValue};
 
 use super::prelude::*;
-use super::{Printer, Unknown, sequence, type_name};
+use super::{Printer, Unknown, has_at_most, sequence, small_int, type_name};
 use crate::base::limits::{Limits, exceeded};
 use crate::interp::dialect::hooks::RESERVED_SUFFIX;
 use crate::interp::text::decode;
 use crate::workspace::Workspace;
 
-pub(crate) struct Call<'v, 'a, 'b> {
+/// The arguments of a call as pairs of a name and a value.
+pub(crate) type Named<'v> = Vec<(&'v str, Value<'v>)>;
+
+pub(crate) struct Call<'v, 'a> {
     pub(crate) function: &'a str,
-    /// What a method was called on; otherwise `None`.
+    /// The receiver of a method. For a function, this is Starlark's `None`.
     pub(crate) this: Value<'v>,
-    pub(crate) arguments: &'a Arguments<'v, 'b>,
+    pub(crate) arguments: &'a Arguments<'v, 'a>,
     pub(crate) heap: Heap<'v>,
 }
 
@@ -27,7 +30,21 @@ pub(crate) struct Argument<'v, 'a> {
     pub(crate) given: Option<Value<'v>>,
 }
 
-impl<'v, 'a> Call<'v, 'a, '_> {
+impl<'v, 'a> Call<'v, 'a> {
+    pub(crate) fn new(
+        function: &'a str,
+        this: Value<'v>,
+        arguments: &'a Arguments<'v, 'a>,
+        eval: &Evaluator<'v, '_, '_>,
+    ) -> Self {
+        Self {
+            function,
+            this,
+            arguments,
+            heap: eval.heap(),
+        }
+    }
+
     /// Matches the arguments to parameters. `/x` is positional only, `=x` named only, and `x?`
     /// optional.
     #[inline]
@@ -41,25 +58,20 @@ impl<'v, 'a> Call<'v, 'a, '_> {
             name,
             given: None,
         });
-        for (index, value) in self.arguments.positions(self.heap)?.enumerate() {
-            match bound
-                .get_mut(index)
-                .filter(|argument| !argument.name.starts_with('='))
-            {
+        let mut count = 0;
+        for value in self.arguments.positions(self.heap)? {
+            match bound.get_mut(count).filter(|it| !it.name.starts_with('=')) {
                 Some(argument) => argument.given = Some(value),
-                None => bail!("`{function}` takes at most {index} positional arguments"),
+                None => bail!("`{function}` takes at most {count} positional arguments"),
             }
+            count += 1;
         }
-        let is_positional = self.arguments.len()?
-            == bound
-                .iter()
-                .filter(|argument| argument.given.is_some())
-                .count();
-        for (name, value) in if is_positional {
+        let named = if self.arguments.len()? == count {
             SmallMap::new()
         } else {
             self.arguments.names_map()?
-        } {
+        };
+        for (name, value) in named {
             let name = name.as_str();
             match bound.iter_mut().find(|argument| argument.name() == name) {
                 Some(argument) if argument.name.starts_with('/') => {
@@ -70,16 +82,13 @@ impl<'v, 'a> Call<'v, 'a, '_> {
                 }
                 Some(argument) => argument.given = Some(value),
                 None => {
-                    return Err(failure!("`{function}` has no parameter `{name}`")
-                        .suggest(name, bound.map(Argument::name))
-                        .into());
+                    let error = failure!("`{function}` has no parameter `{name}`");
+                    return Err(error.suggest(name, bound.map(Argument::name)).into());
                 }
             }
         }
-        match bound
-            .iter()
-            .find(|argument| argument.given.is_none() && !argument.name.ends_with('?'))
-        {
+        let is_missing = |it: &&Argument| it.given.is_none() && !it.name.ends_with('?');
+        match bound.iter().find(is_missing) {
             Some(missing) => bail!("`{function}` needs the argument `{}`", missing.name()),
             None => Ok(bound),
         }
@@ -87,6 +96,20 @@ impl<'v, 'a> Call<'v, 'a, '_> {
 
     pub(crate) fn positional(&self) -> Outcome<Vec<Value<'v>>> {
         Ok(self.arguments.positions(self.heap)?.collect())
+    }
+
+    /// The named arguments, with `RESERVED_SUFFIX` still on any name that the rewrite gave it to.
+    pub(crate) fn raw_keywords(&self) -> Outcome<Named<'v>> {
+        self.arguments.names_map().map(pairs)
+    }
+
+    /// Calls `function` with the same arguments.
+    pub(crate) fn forward_to(
+        &self,
+        function: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Outcome<Value<'v>> {
+        eval.eval_function(function, &self.positional()?, &self.raw_keywords()?)
     }
 
     /// The arguments of a function that takes any names, and nothing by position.
@@ -100,22 +123,12 @@ impl<'v, 'a> Call<'v, 'a, '_> {
     /// The named arguments, under the names that were written.
     pub(crate) fn keywords(&self) -> Outcome<SmallMap<StringValue<'v>, Value<'v>>> {
         let named = self.arguments.names_map()?;
-        if !named
-            .keys()
-            .any(|name| name.as_str().ends_with(RESERVED_SUFFIX))
-        {
+        if !named.keys().any(|name| name.ends_with(RESERVED_SUFFIX)) {
             return Ok(named);
         }
-        Ok(named
-            .into_iter()
-            .map(|(name, value)| {
-                (
-                    self.heap
-                        .alloc_str(name.as_str().trim_end_matches(RESERVED_SUFFIX)),
-                    value,
-                )
-            })
-            .collect())
+        let written = |name: &str| self.heap.alloc_str(name.trim_end_matches(RESERVED_SUFFIX));
+        let renamed = named.iter().map(|(name, value)| (written(name), *value));
+        Ok(renamed.collect())
     }
 
     /// The call as Starlark.
@@ -125,27 +138,20 @@ impl<'v, 'a> Call<'v, 'a, '_> {
             arguments.push(Printer::repr_of(value, workspace)?);
         }
         for (name, value) in self.keywords()? {
-            arguments.push(format!(
-                "{} = {}",
-                name.as_str(),
-                Printer::repr_of(value, workspace)?
-            ));
+            let value = Printer::repr_of(value, workspace)?;
+            arguments.push(format!("{} = {value}", name.as_str()));
         }
         Ok(format!("{}({})", self.function, arguments.join(", ")))
     }
 
     /// One named argument, whatever else was passed.
     pub(crate) fn named(&self, name: &'static str) -> Outcome<Argument<'v, 'a>> {
-        let given = self
-            .arguments
-            .names_map()?
-            .into_iter()
-            .find(|(key, _)| key.as_str() == name)
-            .map(|(_, value)| value);
+        let named = self.arguments.names_map()?;
+        let found = named.into_iter().find(|(key, _)| key.as_str() == name);
         Ok(Argument {
             function: self.function,
             name,
-            given,
+            given: found.map(|(_, value)| value),
         })
     }
 
@@ -154,29 +160,22 @@ impl<'v, 'a> Call<'v, 'a, '_> {
         if let Some(items) = sequence(iterable) {
             return Ok(items.to_vec());
         }
-        if iterable.get_type() == "range"
-            && !iterable
-                .length()
-                .is_ok_and(|length| length.unsigned_abs() as usize <= limits.size)
-        {
-            return Err(exceeded(
-                &format!("`{}` is given too many items", self.function),
-                "size",
-                limits.size,
-            )
-            .into());
+        let function = self.function;
+        if iterable.get_type() == "range" && !has_at_most(iterable, limits.size) {
+            let what = format!("`{function}` is given too many items");
+            return Err(exceeded(&what, "size", limits.size).into());
         }
-        let items = iterable.iterate(self.heap);
-        Ok(items
-            .map_err(|_| {
-                failure!(
-                    "`{}` needs something iterable, not {}",
-                    self.function,
-                    type_name(iterable)
-                )
-            })?
-            .collect())
+        let Ok(items) = iterable.iterate(self.heap) else {
+            let found = type_name(iterable);
+            bail!("`{function}` needs something iterable, not {found}");
+        };
+        Ok(items.collect())
     }
+}
+
+pub(crate) fn pairs<'v>(named: SmallMap<StringValue<'v>, Value<'v>>) -> Named<'v> {
+    let pair = |(name, value): (StringValue<'v>, _)| (name.as_str(), value);
+    named.into_iter().map(pair).collect()
 }
 
 impl<'v> Argument<'v, '_> {
@@ -184,7 +183,7 @@ impl<'v> Argument<'v, '_> {
         self.name.trim_matches(['/', '=', '?'])
     }
 
-    /// `None` stands for an argument that was left out.
+    /// The argument's value, or Starlark's `None` if it was left out.
     pub(crate) fn value(self) -> Value<'v> {
         self.given.unwrap_or_else(Value::new_none)
     }
@@ -195,13 +194,10 @@ impl<'v> Argument<'v, '_> {
     }
 
     pub(crate) fn mismatch(self, wanted: &str) -> starlark::Error {
-        failure!(
-            "`{}`: `{}` must be {wanted}, not {}",
-            self.function,
-            self.name(),
-            type_name(self.value())
-        )
-        .into()
+        let Self { function, .. } = self;
+        let name = self.name();
+        let found = type_name(self.value());
+        failure!("`{function}`: `{name}` must be {wanted}, not {found}").into()
     }
 
     pub(crate) fn str(self) -> Outcome<&'v str> {
@@ -215,11 +211,7 @@ impl<'v> Argument<'v, '_> {
     }
 
     pub(crate) fn int(self) -> Outcome<i64> {
-        i32::unpack_value(self.value())
-            .ok()
-            .flatten()
-            .map(i64::from)
-            .ok_or_else(|| self.mismatch("an int of 32 bits"))
+        small_int(self.value()).ok_or_else(|| self.mismatch("an int of 32 bits"))
     }
 
     pub(crate) fn int_or(self, default: i64) -> Outcome<i64> {
@@ -232,7 +224,7 @@ impl<'v> Argument<'v, '_> {
             .ok_or_else(|| self.mismatch("a bool"))
     }
 
-    /// The items of a list or tuple; none if it was left out.
+    /// The items of a list or tuple. An argument that was left out has none.
     pub(crate) fn list(self) -> Outcome<Vec<Value<'v>>> {
         match self.given {
             None => Ok(Vec::new()),
@@ -257,7 +249,7 @@ impl<'v> Argument<'v, '_> {
         self.list()?.into_iter().map(text).collect()
     }
 
-    /// The entries of a dict; none if it was left out or is `None`.
+    /// The entries of a dict. An argument that was left out or is `None` has none.
     pub(crate) fn entries(self) -> Outcome<Vec<(Value<'v>, Value<'v>)>> {
         let Some(value) = self.some().map(Self::value) else {
             return Ok(Vec::new());
@@ -268,12 +260,10 @@ impl<'v> Argument<'v, '_> {
     }
 
     pub(crate) fn function(self) -> Outcome<Value<'v>> {
-        let is_function =
-            self.value().parameters_spec().is_some() || Unknown::from_value(self.value()).is_some();
-        if is_function {
-            Ok(self.value())
-        } else {
-            Err(self.mismatch("a function"))
+        let value = self.value();
+        if value.parameters_spec().is_none() && Unknown::from_value(value).is_none() {
+            return Err(self.mismatch("a function"));
         }
+        Ok(value)
     }
 }

@@ -13,9 +13,9 @@ const DEEPEST: usize = 3500;
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
     pub(crate) order: &'static str,
-    /// `None` while it is empty, or holds only unknown values.
+    /// The type of the items. It is `None` while the depset is empty, or holds only unknowns.
     item_type: Option<&'static str>,
-    /// 0 if it is empty.
+    /// The depth of nesting, which is 0 for an empty depset.
     depth: usize,
 }
 
@@ -23,8 +23,8 @@ pub(crate) struct Shape {
 #[allocative(skip)]
 #[repr(C)]
 pub(crate) struct DepsetGen<V: ValueLifetimeless> {
-    /// Both lists are in the order of the walk, which for "topological" is the reverse of the
-    /// result's.
+    /// The direct items. Like `transitive`, they are in the order of the walk, which for
+    /// "topological" is the reverse of the result's.
     direct: Vec<V>,
     transitive: Vec<V>,
     #[trace(static)]
@@ -36,7 +36,7 @@ starlark_complex_value!(pub(crate) Depset);
 shown_as!(DepsetGen<V> where V, "depset(...)");
 
 pub(crate) fn depset<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [direct, order, transitive] = call.bind(["direct?", "order?", "=transitive?"])?;
@@ -61,25 +61,20 @@ pub(crate) fn depset<'v>(
         if Unknown::from_value(item).is_none() {
             shape.admit(Some(type_name(item)))?;
         }
-        items.insert_hashed(
-            item.get_hashed()
-                .map_err(|_| failure!("a depset cannot hold a mutable {}", type_name(item)))?,
-        );
+        let Ok(hashed) = item.get_hashed() else {
+            bail!("a depset cannot hold a mutable {}", type_name(item));
+        };
+        items.insert_hashed(hashed);
     }
     let mut subsets = Vec::new();
     for value in transitive.some().map_or(Ok(Vec::new()), Argument::list)? {
         match Depset::from_value(value) {
             Some(subset) if subset.shape.depth == 0 => {}
-            Some(subset)
-                if ![order, subset.shape.order].contains(&"default")
-                    && order != subset.shape.order =>
-            {
-                bail!(
-                    "a depset in {order} order cannot include one in {} order",
-                    subset.shape.order
-                );
-            }
             Some(subset) => {
+                let inner = subset.shape.order;
+                if order != inner && order != "default" && inner != "default" {
+                    bail!("a depset in {order} order cannot include one in {inner} order");
+                }
                 shape.admit(subset.shape.item_type)?;
                 shape.depth = shape.depth.max(subset.shape.depth);
                 subsets.push(value);
@@ -102,11 +97,10 @@ pub(crate) fn depset<'v>(
     // A lone item or subset adds no level.
     shape.depth = shape.depth.max(usize::from(!items.is_empty()))
         + usize::from(items.len() + subsets.len() > 1);
-    if shape.depth > DEEPEST {
-        bail!(
-            "this depset is {} deep, and Bazel allows {DEEPEST}",
-            shape.depth
-        );
+    if let depth = shape.depth
+        && depth > DEEPEST
+    {
+        bail!("this depset is {depth} deep, and Bazel allows {DEEPEST}");
     }
     let mut direct: Vec<_> = items.into_iter().collect();
     if order == "topological" {
@@ -155,19 +149,14 @@ impl<'v> Depset<'v> {
         if !seen.insert(self) {
             return Ok(());
         }
-        let (before, after) = self.direct.split_at(if self.shape.order == "preorder" {
-            self.direct.len()
-        } else {
-            0
-        });
+        let (before, after): (&[_], &[_]) = match self.shape.order {
+            "preorder" => (&self.direct, &[]),
+            _ => (&[], &self.direct),
+        };
         for item in before {
             items.insert_hashed(item.get_hashed()?);
         }
-        let subsets = self
-            .transitive
-            .iter()
-            .filter_map(|value| Self::from_value(*value));
-        for subset in subsets {
+        for subset in self.transitive.iter().copied().filter_map(Self::from_value) {
             subset.walk(items, seen)?;
         }
         for item in after {
@@ -186,8 +175,8 @@ where
         self.shape.depth > 0
     }
 
-    // Two depsets are equal only if they are the same one, which the crate checks first, or both
-    // empty.
+    // Two depsets are equal only if they are the same one, which starlark-rust checks first, or
+    // both empty.
     fn equals(&self, other: Value<'v>) -> Outcome<bool> {
         Ok(Depset::from_value(other).is_some_and(|other| {
             self.shape.depth + other.shape.depth == 0 && self.shape.order == other.shape.order

@@ -8,14 +8,14 @@ use super::prelude::*;
 use super::{Call, Unknown};
 
 pub(crate) type Native =
-    for<'v> fn(&Call<'v, '_, '_>, &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>>;
+    for<'v> fn(&Call<'v, '_>, &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>>;
 
 #[derive(Clone, Copy, ProvidesStaticType, NoSerialize, Allocative)]
 #[allocative(skip)]
 pub(crate) struct Builtin {
     pub(crate) name: &'static str,
     pub(crate) run: Native,
-    /// The type of the namespace or value that it belongs to.
+    /// The type of the namespace or value that the function belongs to.
     pub(crate) owner: Option<&'static str>,
 }
 
@@ -29,12 +29,7 @@ impl Builtin {
         arguments: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Outcome<Value<'v>> {
-        let call = Call {
-            function: self.name,
-            this,
-            arguments,
-            heap: eval.heap(),
-        };
+        let call = Call::new(self.name, this, arguments, eval);
         (self.run)(&call, eval).or_else(|error| {
             // What a function cannot make of an unknown value is unknown too, rather than wrong.
             let may_be_unknown = !error.has_diagnostic() && self.name != "fail";
@@ -89,14 +84,9 @@ impl<'v> Method<'v> {
         run: Native,
         heap: Heap<'v>,
     ) -> Value<'v> {
-        heap.alloc(Self {
-            this,
-            builtin: Builtin {
-                name,
-                run,
-                owner: Some(this.get_type()),
-            },
-        })
+        let owner = Some(this.get_type());
+        let builtin = Builtin { name, run, owner };
+        heap.alloc(Self { this, builtin })
     }
 }
 

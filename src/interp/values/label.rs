@@ -31,7 +31,7 @@ starlark_simple_value!(LabelValue);
 
 /// The builtin `Label()`, which reads a label where the call is written.
 pub(crate) fn label<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [input] = call.bind(["input"])?;
@@ -40,7 +40,7 @@ pub(crate) fn label<'v>(
 }
 
 impl LabelValue {
-    /// A label as it is, or a string as a label.
+    /// Parses a string into a `Label`. A `Label` is returned as it is.
     pub(in crate::interp) fn read<'v>(
         input: Value<'v>,
         labels: &Labels,
@@ -56,7 +56,7 @@ impl LabelValue {
         }
     }
 
-    /// `workspace_root`, which a flag changes.
+    /// The field `workspace_root`, which depends on a flag.
     pub(crate) fn root<'v>(&self, behaviour: &Behaviour, heap: Heap<'v>) -> Option<Value<'v>> {
         let path = match self.0.repo() {
             repo if repo.is_main() => String::new(),
@@ -117,37 +117,33 @@ impl<'v> StarlarkValue<'v> for LabelValue {
     }
 }
 
-fn receiver<'v>(call: &Call<'v, '_, '_>) -> &'v Label {
-    &LabelValue::from_value(call.this)
-        .expect("the method was read from a label")
-        .0
+fn receiver<'v>(call: &Call<'v, '_>) -> &'v Label {
+    let label = LabelValue::from_value(call.this);
+    &label.expect("the method was read from a label").0
 }
 
-fn relative<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn relative<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [text] = call.bind(["/relName"])?;
-    let (base, text, context) = (receiver(call), text.str()?, context(eval));
+    let base = receiver(call);
+    let text = text.str()?;
+    let context = context(eval);
     let file = context.calling_file(eval);
-    let read = Labels {
-        package: base.package(),
-        ..context.labels_of(&file)
+    let mut labels = context.labels_of(&file);
+    labels.package = base.package();
+    let mut label = labels.parse(text)?;
+    if !text.starts_with('@') {
+        label = label.with_repo(base.repo());
     }
-    .parse(text)?;
-    let repo = if text.starts_with('@') {
-        read.repo()
-    } else {
-        base.repo()
-    };
-    Ok(call.heap.alloc(LabelValue(read.with_repo(repo))))
+    Ok(call.heap.alloc(LabelValue(label)))
 }
 
 fn same_package_label<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     _: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [name] = call.bind(["/target_name"])?;
     let name = decode(name.str()?);
     check_name(&name).map_err(|error| failure!("invalid target name `{name}`: {error}"))?;
-    Ok(call
-        .heap
-        .alloc(LabelValue(receiver(call).package_id().label(&name))))
+    let label = receiver(call).package_id().label(&name);
+    Ok(call.heap.alloc(LabelValue(label)))
 }

@@ -1,4 +1,4 @@
-//! The types of value that Bazel has and the crate lacks, or has differently.
+//! The types of value that Bazel has and starlark-rust lacks, or has differently.
 
 mod call;
 mod depset;
@@ -13,7 +13,7 @@ mod select;
 mod set;
 mod unknown;
 
-pub(super) use call::{Argument, Call};
+pub(super) use call::{Argument, Call, Named, pairs};
 pub(super) use depset::{Depset, depset};
 pub(super) use function::{Builtin, Method, Namespace, Native};
 pub(super) use label::{LabelValue, label};
@@ -25,13 +25,13 @@ pub(super) use select::{Cases, Select, select};
 pub(super) use set::{Set, SetOperation, set};
 use starlark::values::list::ListRef;
 use starlark::values::tuple::TupleRef;
-use starlark::values::{Heap, Value};
+use starlark::values::{Heap, UnpackValue, Value};
 pub(super) use unknown::{Unknown, arguments_within};
 
 use super::text::encode;
 
-/// Gives a value the `Debug` and `Display` that the crate demands. What Starlark code sees comes
-/// from [`Printer`].
+/// Gives a value the `Debug` and `Display` that starlark-rust demands. What Starlark code sees
+/// comes from [`Printer`].
 macro_rules! shown_as {
     ($name:ty $(where $parameter:ident)?, $text:literal) => {
         impl$(<$parameter: starlark::values::ValueLifetimeless>)? std::fmt::Debug for $name {
@@ -72,15 +72,17 @@ pub(super) fn sequence(value: Value<'_>) -> Option<&[Value<'_>]> {
         .or_else(|| TupleRef::from_value(value).map(TupleRef::content))
 }
 
+/// The value of an int that fits in 32 bits.
+pub(super) fn small_int(value: Value) -> Option<i64> {
+    i32::unpack_value(value).ok().flatten().map(i64::from)
+}
+
+/// Whether a value has a length, and that is no more than `limit`.
+pub(super) fn has_at_most(value: Value, limit: usize) -> bool {
+    (value.length()).is_ok_and(|length| length.unsigned_abs() as usize <= limit)
+}
+
 /// Ordinary text as a Starlark string.
 pub(super) fn string<'v>(heap: Heap<'v>, text: &str) -> Value<'v> {
     heap.alloc_str(&encode(text)).to_value()
-}
-
-/// Hashes a value that is equal only to itself.
-pub(super) fn hash_identity<T>(
-    value: &std::sync::Arc<T>,
-    hasher: &mut starlark::collections::StarlarkHasher,
-) {
-    std::hash::Hash::hash(&std::sync::Arc::as_ptr(value), hasher);
 }

@@ -19,7 +19,6 @@ use crate::model::{Aspect, Assumption, Builtins, Global};
 const DATA: [&str; 9] = [
     "NoneType", "bool", "int", "float", "string", "list", "tuple", "dict", "depset",
 ];
-const WITHOUT_MEMBERS: [&str; 3] = ["builtin_function_or_method", "function", "Provider"];
 
 /// The functions that define something, and the type of each one's result.
 const CONSTRUCTORS: [(&str, &str); 12] = [
@@ -44,20 +43,20 @@ const CONSTRUCTORS: [(&str, &str); 12] = [
 #[derive(Clone)]
 pub(crate) struct Facts {
     pub(crate) builtins: Builtins,
-    /// They take the place of recorded values.
+    /// The values of the flags that a module reports, which override the recorded ones.
     pub(crate) reported_flags: Arc<[(&'static str, bool)]>,
 }
 
 #[derive(ProvidesStaticType, NoSerialize, Allocative)]
 #[allocative(skip)]
 pub(crate) struct Opaque {
-    /// How it was reached, such as `config.string()`.
+    /// The expression that yields the value, such as `config.string()`.
     pub(crate) path: String,
-    /// `None` if only Bazel knows it.
+    /// The value's type, or `None` if only Bazel knows it.
     pub(crate) type_name: Option<&'static str>,
-    /// The dependencies that it gives a rule.
+    /// The implicit dependencies that the value gives a rule, as an aspect does.
     pub(crate) brings: Option<Arc<Aspect>>,
-    /// The file and the name of the first global that it was assigned to.
+    /// The file and the name of the first global that the value was assigned to.
     home: OnceLock<(Label, String)>,
     facts: Facts,
 }
@@ -120,21 +119,21 @@ impl Opaque {
         assume(&Assumption::AnalysisValue(self.path.as_str().into()));
     }
 
-    /// `None` if its members are not known. The result of a call may depend on the arguments.
+    /// The name and type of each member, if they are known. They are not for the result of a call,
+    /// which may depend on the arguments.
     fn members(&self) -> Option<impl Iterator<Item = (&'static str, &'static str)>> {
-        let has_none = self
-            .type_name
-            .is_some_and(|name| WITHOUT_MEMBERS.contains(&name));
+        let has_none = matches!(
+            self.type_name,
+            Some("builtin_function_or_method" | "function" | "Provider")
+        );
         let recorded = self.facts.builtins.global(&self.path);
         (has_none || recorded.is_some()).then(|| recorded.into_iter().flat_map(Global::members))
     }
 
-    fn result<'v>(
-        &self,
-        call: &Call<'v, '_, '_>,
-        eval: &Evaluator<'v, '_, '_>,
-    ) -> Outcome<Value<'v>> {
-        let (facts, heap, bare) = (&self.facts, call.heap, format!("{}()", self.path));
+    fn result<'v>(&self, call: &Call<'v, '_>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+        let facts = &self.facts;
+        let heap = call.heap;
+        let bare = format!("{}()", self.path);
         if let Some((_, type_name)) = CONSTRUCTORS.iter().find(|(name, _)| *name == self.path) {
             return Ok(heap.alloc(Opaque {
                 brings: rules::brought_by(call, eval)?,
@@ -165,7 +164,7 @@ impl Opaque {
         }
     }
 
-    /// The function that returned it, such as `config.string`.
+    /// The function that returned this value, such as `config.string`.
     pub(crate) fn made_by(&self) -> Option<&str> {
         self.path
             .strip_suffix("()")
@@ -189,11 +188,8 @@ impl<'v> StarlarkValue<'v> for Opaque {
         if members.is_none() {
             self.note_guess();
         }
-        members
-            .into_iter()
-            .flatten()
-            .map(|(name, _)| name.to_owned())
-            .collect()
+        let members = members.into_iter().flatten();
+        members.map(|(name, _)| name.to_owned()).collect()
     }
 
     fn invoke(
@@ -202,20 +198,12 @@ impl<'v> StarlarkValue<'v> for Opaque {
         arguments: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Outcome<Value<'v>> {
-        let call = Call {
-            function: &self.path,
-            this: me,
-            arguments,
-            heap: eval.heap(),
-        };
+        let call = Call::new(&self.path, me, arguments, eval);
         match self.path.as_str() {
             "repository_rule()" => {
-                let (file, name) = self
-                    .home
-                    .get()
-                    .map(|(file, name)| (file, name.as_str()))
-                    .unzip();
-                let function = name.unwrap_or(call.function);
+                let home = self.home.get();
+                let function = home.map_or(call.function, |(_, name)| name);
+                let file = home.map(|(file, _)| file);
                 repos::declare_repository(&Call { function, ..call }, file, eval)
             }
             "testing.analysis_test" => rules::analysis_test(&call, eval),
@@ -234,17 +222,16 @@ impl<'v> StarlarkValue<'v> for Opaque {
         self.path.clone()
     }
 
-    // One member read twice is the same. Whether two results of one function are, is not known.
+    // A member read twice is the same value. Whether two calls give equal results is a guess.
     fn equals(&self, other: Value<'v>) -> Outcome<bool> {
         let is_alike = Opaque::from_value(other).is_some_and(|other| other.path == self.path);
-        let has_identity = matches!(
-            self.made_by(),
-            Some("aspect" | "subrule" | "repository_rule")
-        );
-        if is_alike && self.made_by().is_some() && !has_identity {
-            self.note_guess();
+        match self.made_by() {
+            None => return Ok(is_alike),
+            Some("aspect" | "subrule" | "repository_rule") => {}
+            Some(_) if is_alike => self.note_guess(),
+            Some(_) => {}
         }
-        Ok(is_alike && self.made_by().is_none())
+        Ok(false)
     }
 
     fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {

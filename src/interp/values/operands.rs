@@ -11,9 +11,9 @@ const LONGEST_RUN: usize = 16;
 #[allocative(skip)]
 #[repr(C)]
 pub(crate) struct OperandsGen<V: ValueLifetimeless> {
-    /// Further `Operands`, or `None`.
+    /// The `Operands` that come before `last`, or Starlark's `None`.
     earlier: V,
-    /// Empty only if there are none at all.
+    /// The last few operands. This is empty only if there are none at all.
     pub(crate) last: Vec<V>,
     pub(crate) count: usize,
 }
@@ -65,7 +65,7 @@ impl<'v> Operands<'v> {
 }
 
 impl<'v, V: ValueLike<'v>> OperandsGen<V> {
-    /// A copy, with room to grow a little.
+    /// Copies the operands, frozen or not, with room for one more.
     pub(crate) fn thawed(&self) -> Operands<'v> {
         let mut last = Vec::with_capacity(self.last.len() + 1);
         last.extend(self.last.iter().map(|operand| operand.to_value()));

@@ -30,27 +30,22 @@ pub(crate) fn type_name(value: Value<'_>) -> &'static str {
         "analysis-time value" => Opaque::from_value(value)
             .and_then(|opaque| opaque.type_name)
             .unwrap_or("struct"),
-        // Nearly all are macros.
+        // Nearly all autoloaded rules are macros.
         "autoloaded rule" => "function",
         name => name,
     }
 }
 
 pub(crate) fn float_text(number: f64) -> String {
-    if !number.is_finite() {
-        return if number.is_nan() {
-            "nan".to_owned()
-        } else {
-            format!("{number:+}")
-        };
+    if number.is_nan() {
+        return "nan".to_owned();
+    }
+    if number.is_infinite() {
+        return format!("{number:+}");
     }
     if number == 0.0 || (1e-4..1e17).contains(&number.abs()) {
-        let plain = number.to_string();
-        return if plain.contains('.') {
-            plain
-        } else {
-            plain + ".0"
-        };
+        let fraction = if number.fract() == 0.0 { ".0" } else { "" };
+        return format!("{number}{fraction}");
     }
     let text = format!("{number:e}");
     let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
@@ -81,7 +76,7 @@ impl<'v, 'w> Printer<'v, 'w> {
         printer.repr(value).map(|()| printer.out)
     }
 
-    /// As `repr`, but with a line for each item of a long container.
+    /// Prints as `repr` does, but with a line for each item of a long container.
     pub(crate) fn readable(value: Value<'v>, workspace: &'w Workspace) -> Outcome<String> {
         let mut printer = Self {
             indent: Some(0),
@@ -157,11 +152,8 @@ impl<'v, 'w> Printer<'v, 'w> {
         if let Some(list) = ListRef::from_value(value) {
             self.items("[", list.iter(), "]", Self::repr)
         } else if let Some(tuple) = TupleRef::from_value(value) {
-            let end = if tuple.len() == 1 && self.indent.is_none() {
-                ",)"
-            } else {
-                ")"
-            };
+            let needs_comma = tuple.len() == 1 && self.indent.is_none();
+            let end = if needs_comma { ",)" } else { ")" };
             self.items("(", tuple.iter(), end, Self::repr)
         } else if let Some(dict) = DictRef::from_value(value) {
             self.items("{", dict.iter(), "}", Self::entry)
@@ -188,11 +180,9 @@ impl<'v, 'w> Printer<'v, 'w> {
                 self.push(&unknown.text())
             }
         } else if let Some(depset) = Depset::from_value(value) {
-            let order = depset.shape.order;
-            let end = if order == "default" {
-                "])".to_owned()
-            } else {
-                format!("], order = \"{order}\")")
+            let end = match depset.shape.order {
+                "default" => "])".to_owned(),
+                order => format!("], order = \"{order}\")"),
             };
             self.items("depset([", depset.to_list()?, &end, Self::repr)
         } else {
@@ -209,14 +199,9 @@ impl<'v, 'w> Printer<'v, 'w> {
     fn sum(&mut self, parts: &[Value<'v>]) -> Outcome<()> {
         let is_union =
             self.workspace.behaviour.prints_unions && content_type(parts[0]) == Some("dict");
+        let operator = if is_union { " | " } else { " + " };
         for (index, part) in parts.iter().enumerate() {
-            self.push(if index == 0 {
-                ""
-            } else if is_union {
-                " | "
-            } else {
-                " + "
-            })?;
+            self.push(if index == 0 { "" } else { operator })?;
             self.repr(*part)?;
         }
         Ok(())
@@ -249,7 +234,7 @@ impl<'v, 'w> Printer<'v, 'w> {
     }
 }
 
-/// A value that holds no others.
+/// Prints a value that holds no others.
 fn atom(value: Value<'_>) -> String {
     if let Some(number) = value.downcast_ref::<StarlarkFloat>() {
         return float_text(number.0);
@@ -279,7 +264,7 @@ fn atom(value: Value<'_>) -> String {
     }
     let text = value.to_repr();
     match (value.get_type(), text.rsplit_once('.')) {
-        // The crate writes `file.name`, and knows a file by its label.
+        // starlark-rust writes `file.name`, and knows a file by its label.
         ("function", Some((file, name))) if value.parameters_spec().is_some() => {
             format!("<function {name} from {file}>")
         }

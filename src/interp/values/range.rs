@@ -2,26 +2,21 @@
 
 use std::fmt;
 
-use starlark::values::UnpackValue;
-
 use super::prelude::*;
-use super::{Call, type_name};
+use super::{Call, small_int, type_name};
 
 #[derive(Clone, Copy, Debug, ProvidesStaticType, NoSerialize, Allocative)]
 #[allocative(skip)]
 pub(crate) struct Range {
     start: i64,
     stop: i64,
-    /// Never 0.
+    /// The step is never 0.
     step: i64,
 }
 
 starlark_simple_value!(Range);
 
-pub(crate) fn range<'v>(
-    call: &Call<'v, '_, '_>,
-    _: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+pub(crate) fn range<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [first, stop, step] = call.bind(["/start_or_stop", "/stop?", "/step?"])?;
     let (start, stop) = match stop.some() {
         Some(stop) => (first.int()?, stop.int()?),
@@ -48,7 +43,7 @@ impl Range {
         self.start + index * self.step
     }
 
-    /// The same for all ranges that have the same items.
+    /// A key that is equal for all ranges that have the same items.
     fn identity(self) -> [i64; 3] {
         match self.count() {
             0 => [0; 3],
@@ -59,13 +54,11 @@ impl Range {
 }
 
 fn index(value: Value<'_>) -> Outcome<i64> {
-    let index = value.unpack_i32().map(i64::from);
-    Ok(index.ok_or_else(|| {
-        failure!(
-            "an index must be an int of 32 bits, not {}",
-            type_name(value)
-        )
-    })?)
+    let Some(index) = value.unpack_i32() else {
+        let found = type_name(value);
+        bail!("an index must be an int of 32 bits, not {found}");
+    };
+    Ok(index.into())
 }
 
 impl fmt::Display for Range {
@@ -88,7 +81,8 @@ impl<'v> StarlarkValue<'v> for Range {
     }
 
     fn at(&self, at: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
-        let (at, count) = (index(at)?, self.count());
+        let at = index(at)?;
+        let count = self.count();
         if !(-count..count).contains(&at) {
             bail!("index {at} is out of bounds for {self}");
         }
@@ -102,7 +96,8 @@ impl<'v> StarlarkValue<'v> for Range {
         step: Option<Value<'v>>,
         heap: Heap<'v>,
     ) -> Outcome<Value<'v>> {
-        let (count, step) = (self.count(), step.map_or(Ok(1), index)?);
+        let count = self.count();
+        let step = step.map_or(Ok(1), index)?;
         let from_start = |given: Option<Value>, default| {
             let given = given.map(index).transpose()?;
             Outcome::Ok(given.map_or(default, |at| if at < 0 { at + count } else { at }))
@@ -139,19 +134,15 @@ impl<'v> StarlarkValue<'v> for Range {
     }
 
     unsafe fn iter_size_hint(&self, index: usize) -> (usize, Option<usize>) {
-        let left = usize::try_from(self.count())
-            .unwrap_or(0)
-            .saturating_sub(index);
+        let count = usize::try_from(self.count()).unwrap_or(0);
+        let left = count.saturating_sub(index);
         (left, Some(left))
     }
 
     unsafe fn iter_stop(&self) {}
 
     fn is_in(&self, item: Value<'v>) -> Outcome<bool> {
-        let offset = i32::unpack_value(item)
-            .ok()
-            .flatten()
-            .map(|item| i64::from(item) - self.start);
+        let offset = small_int(item).map(|item| item - self.start);
         Ok(offset.is_some_and(|offset| {
             offset % self.step == 0 && (0..self.count()).contains(&(offset / self.step))
         }))

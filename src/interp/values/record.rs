@@ -1,5 +1,6 @@
 //! `struct`, `provider` and the instances of both.
 
+use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use starlark::collections::{SmallMap, StarlarkHasher};
@@ -8,13 +9,13 @@ use starlark::values::dict::DictRef;
 
 use super::prelude::*;
 use super::select::all_equal;
-use super::{Call, hash_identity, sequence, type_name};
+use super::{Call, sequence, type_name};
 use crate::interp::dialect::hooks::RESERVED_SUFFIX;
 
 pub(crate) struct Definition {
-    /// The first global that it was assigned to.
+    /// The name of the first global that the provider was assigned to.
     name: OnceLock<String>,
-    /// The only fields allowed, if it lists them.
+    /// The only fields allowed, if the provider lists them.
     fields: Option<Vec<String>>,
 }
 
@@ -22,10 +23,10 @@ pub(crate) struct Definition {
 #[allocative(skip)]
 #[repr(C)]
 pub(crate) struct RecordGen<V: ValueLifetimeless> {
-    /// Sorted.
+    /// The names of the fields, in sorted order.
     names: Vec<V>,
     values: Vec<V>,
-    /// `None` for a plain struct.
+    /// The provider that made the value, or `None` for a plain struct.
     #[trace(static)]
     #[freeze(identity)]
     provider: Option<Arc<Definition>>,
@@ -40,7 +41,7 @@ shown_as!(RecordGen<V> where V, "struct(...)");
 pub(crate) struct ProviderGen<V: ValueLifetimeless> {
     /// The `init` function, or `None`.
     init: V,
-    /// `None` for `struct` itself.
+    /// What `provider()` defined, or `None` for the builtin `struct`.
     #[trace(static)]
     #[freeze(identity)]
     definition: Option<Arc<Definition>>,
@@ -50,20 +51,14 @@ starlark_complex_value!(pub(crate) Provider);
 shown_as!(ProviderGen<V> where V, "<provider>");
 
 pub(crate) fn provider<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     _: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [doc, fields, init] = call.bind(["doc?", "=fields?", "=init?"])?;
     doc.some().map(super::Argument::str).transpose()?;
     let fields = match fields.some() {
         Some(fields) if sequence(fields.value()).is_some() => Some(fields.strings()?),
-        Some(fields) => Some(
-            fields
-                .entries()?
-                .into_iter()
-                .map(|(name, _)| name.to_str())
-                .collect(),
-        ),
+        Some(fields) => Some(fields.entries()?.iter().map(|it| it.0.to_str()).collect()),
         None => None,
     };
     let definition = Some(Arc::new(Definition {
@@ -71,26 +66,21 @@ pub(crate) fn provider<'v>(
         fields,
     }));
     let with_init = |init| {
-        call.heap.alloc(Provider {
-            init,
-            definition: definition.clone(),
-        })
+        let definition = definition.clone();
+        call.heap.alloc(Provider { init, definition })
     };
+    let raw = with_init(Value::new_none());
     Ok(match init.some() {
-        Some(init) => call
-            .heap
-            .alloc((with_init(init.value()), with_init(Value::new_none()))),
-        None => with_init(Value::new_none()),
+        Some(init) => call.heap.alloc((with_init(init.value()), raw)),
+        None => raw,
     })
 }
 
 impl Provider<'_> {
-    /// Empty until it is assigned to a global.
+    /// The provider's name, which is empty until it is assigned to a global.
     pub(crate) fn name(&self) -> &str {
-        self.definition
-            .as_ref()
-            .and_then(|definition| definition.name.get())
-            .map_or("", String::as_str)
+        let name = self.definition.as_ref().and_then(|it| it.name.get());
+        name.map_or("", String::as_str)
     }
 
     /// The builtin `struct`.
@@ -127,17 +117,15 @@ impl<'v> Record<'v> {
 }
 
 impl<'v, V: ValueLike<'v>> RecordGen<V> {
-    /// Sorted by name.
+    /// The fields and their values, sorted by name.
     pub(crate) fn fields(&self) -> impl Iterator<Item = (&'v str, Value<'v>)> {
         self.pairs()
             .map(|(name, value)| (name.unpack_str().unwrap_or(""), value))
     }
 
     fn pairs(&self) -> impl Iterator<Item = (Value<'v>, Value<'v>)> {
-        self.names
-            .iter()
-            .zip(&self.values)
-            .map(|(name, value)| (name.to_value(), value.to_value()))
+        let pairs = self.names.iter().zip(&self.values);
+        pairs.map(|(name, value)| (name.to_value(), value.to_value()))
     }
 
     fn has_provider_of(&self, other: &Record) -> bool {
@@ -152,10 +140,8 @@ where
 {
     fn get_attr(&self, name: &str, _: Heap<'v>) -> Option<Value<'v>> {
         let name = name.strip_suffix(RESERVED_SUFFIX).unwrap_or(name);
-        let index = self
-            .names
-            .binary_search_by_key(&Some(name), |known| known.to_value().unpack_str())
-            .ok()?;
+        let text = |known: &V| known.to_value().unpack_str();
+        let index = self.names.binary_search_by_key(&Some(name), text).ok()?;
         Some(self.values[index].to_value())
     }
 
@@ -176,7 +162,7 @@ where
             name.write_hash(hasher)?;
             // A frozen list or dict cannot change, so Bazel lets a struct that holds one be a key.
             match value.get_hashed() {
-                Ok(hashed) => std::hash::Hash::hash(&hashed.hash(), hasher),
+                Ok(hashed) => hashed.hash().hash(hasher),
                 Err(_) if value.unpack_frozen().is_some() => {}
                 Err(error) => return Err(error),
             }
@@ -186,20 +172,13 @@ where
 
     fn add(&self, right: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
         let right = Record::from_value(right).filter(|right| self.has_provider_of(right))?;
-        Some(
-            match right
-                .fields()
-                .find(|(name, _)| self.get_attr(name, heap).is_some())
-            {
-                Some((name, _)) => {
-                    Err(failure!("cannot add two structs that both have the field `{name}`").into())
-                }
-                None => Ok(heap.alloc(Record::new(
-                    self.pairs().chain(right.pairs()),
-                    self.provider.clone(),
-                ))),
-            },
-        )
+        let is_shared = |(name, _): &(&str, _)| self.get_attr(name, heap).is_some();
+        if let Some((name, _)) = right.fields().find(is_shared) {
+            let error = failure!("cannot add two structs that both have the field `{name}`");
+            return Some(Err(error.into()));
+        }
+        let fields = self.pairs().chain(right.pairs());
+        Some(Ok(heap.alloc(Record::new(fields, self.provider.clone()))))
     }
 }
 
@@ -215,46 +194,30 @@ where
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Outcome<Value<'v>> {
         let function = self.name_for_call_stack(me);
-        let call = Call {
-            function: &function,
-            this: me,
-            arguments,
-            heap: eval.heap(),
-        };
+        let call = Call::new(&function, me, arguments, eval);
         let init = self.init.to_value();
         let fields = if init.is_none() {
             call.named_only()?
         } else {
             initialised(&call, init, eval)?
         };
-        if let Some(allowed) = self
-            .definition
-            .as_ref()
-            .and_then(|definition| definition.fields.as_ref())
-            && let Some(odd) = fields
-                .keys()
-                .map(|name| name.as_str())
-                .find(|name| !allowed.iter().any(|field| field == name))
+        let mut names = fields.keys().map(|name| name.as_str());
+        if let Some(allowed) = self.definition.as_ref().and_then(|it| it.fields.as_ref())
+            && let Some(odd) = names.find(|name| !allowed.iter().any(|field| field == name))
         {
-            return Err(failure!("the provider `{function}` has no field `{odd}`")
-                .suggest(odd, allowed)
-                .into());
+            let error = failure!("the provider `{function}` has no field `{odd}`");
+            return Err(error.suggest(odd, allowed).into());
         }
-        let fields = fields
-            .into_iter()
-            .map(|(name, value)| (name.to_value(), value));
-        Ok(call
-            .heap
-            .alloc(Record::new(fields, self.definition.clone())))
+        let fields = fields.iter().map(|(name, value)| (name.to_value(), *value));
+        let record = Record::new(fields, self.definition.clone());
+        Ok(call.heap.alloc(record))
     }
 
     fn name_for_call_stack(&self, _: Value<'v>) -> String {
-        self.definition
-            .as_ref()
-            .map_or("struct", |definition| {
-                definition.name.get().map_or("provider", String::as_str)
-            })
-            .to_owned()
+        let Some(definition) = &self.definition else {
+            return "struct".to_owned();
+        };
+        definition.name.get().map_or("provider", |it| it).to_owned()
     }
 
     fn export_as(&self, name: &str, _: &mut Evaluator<'v, '_, '_>) -> Outcome<()> {
@@ -265,35 +228,26 @@ where
     }
 
     fn write_hash(&self, hasher: &mut StarlarkHasher) -> Outcome<()> {
-        self.definition
-            .iter()
-            .for_each(|definition| hash_identity(definition, hasher));
+        self.definition.as_ref().map(Arc::as_ptr).hash(hasher);
         Ok(())
     }
 }
 
 fn initialised<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     init: Value<'v>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<SmallMap<StringValue<'v>, Value<'v>>> {
-    let named: Vec<_> = call
-        .arguments
-        .names_map()?
-        .into_iter()
-        .map(|(name, value)| (name.as_str(), value))
-        .collect();
-    let result = eval.eval_function(init, &call.positional()?, &named)?;
+    let result = call.forward_to(init, eval)?;
     let fields = DictRef::from_value(result).and_then(|dict| {
         dict.iter()
             .map(|(name, value)| Some((StringValue::new(name)?, value)))
             .collect()
     });
-    Ok(fields.ok_or_else(|| {
-        failure!(
-            "the `init` of `{}` must return a dict of fields, not {}",
-            call.function,
-            type_name(result)
-        )
-    })?)
+    let Some(fields) = fields else {
+        let name = call.function;
+        let found = type_name(result);
+        bail!("the `init` of `{name}` must return a dict of fields, not {found}");
+    };
+    Ok(fields)
 }

@@ -33,33 +33,28 @@ starlark_complex_value!(pub(crate) Cases);
 shown_as!(CasesGen<V> where V, "select(...)");
 
 pub(crate) fn select<'v>(
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     let [cases, message] = call.bind(["/x", "no_match_error?"])?;
     message.str_or("")?;
     let dict = DictRef::from_value(cases.value()).ok_or_else(|| cases.mismatch("a dict"))?;
-    let (mut conditions, values): (Vec<_>, _) = (dict.keys().collect(), dict.values().collect());
+    let mut conditions: Vec<_> = dict.keys().collect();
+    let values = dict.values().collect();
     if conditions.is_empty() {
         bail!("`select` needs at least one condition");
     }
-    if let Some(odd) = conditions.iter().find(|key| {
-        key.unpack_str().is_none()
-            && LabelValue::from_value(**key).is_none()
-            && Unknown::from_value(**key).is_none()
-    }) {
-        bail!(
-            "a condition of `select` must be a string or a Label, not {}",
-            type_name(*odd)
-        );
+    for key in &conditions {
+        if !matches!(key.get_type(), "string" | "Label" | "unknown") {
+            let found = type_name(*key);
+            bail!("a condition of `select` must be a string or a Label, not {found}");
+        }
     }
     let context = context(eval);
     if context.behaviour().reads_conditions_eagerly {
         let file = context.calling_file(eval);
-        for condition in conditions
-            .iter_mut()
-            .filter(|it| file.kind.is_bzl() && it.unpack_str().is_some())
-        {
+        let is_resolved = |it: &&mut Value| file.kind.is_bzl() && it.unpack_str().is_some();
+        for condition in conditions.iter_mut().filter(is_resolved) {
             *condition = LabelValue::read(*condition, &context.labels_of(&file), call.heap)?;
         }
     }
@@ -69,14 +64,12 @@ pub(crate) fn select<'v>(
 
 impl<'v> Cases<'v> {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Value<'v>, Value<'v>)> {
-        self.conditions
-            .iter()
-            .copied()
-            .zip(self.values.iter().copied())
+        std::iter::zip(&self.conditions, &self.values).map(|(key, value)| (*key, *value))
     }
 }
 
-/// What a part holds, judged as Bazel does by its first branch. `None` if that is unknown.
+/// The type of an operand of a concatenation, or `None` for an unknown. Like Bazel, this judges a
+/// `select()` by its first branch.
 pub(super) fn content_type(part: Value<'_>) -> Option<&'static str> {
     let sample = Cases::from_value(part).map_or(part, |cases| cases.values[0]);
     match type_name(sample) {
@@ -97,13 +90,13 @@ impl<'v> Select<'v> {
         self.operands.all()
     }
 
-    /// Those of a select, or else the one value.
+    /// The operands of a select. Any other value is its own single operand.
     pub(crate) fn operands_of(value: Value<'v>) -> Operands<'v> {
         Self::from_value(value)
             .map_or_else(|| Operands::new(vec![value]), |it| it.operands.thawed())
     }
 
-    /// `left + right`, or `left | right`.
+    /// Evaluates `left + right` or `left | right`, where one side is a select.
     pub(crate) fn join(
         left: Operands<'v>,
         operator: char,
@@ -122,9 +115,8 @@ impl<'v> Select<'v> {
                 bail!("selects of dicts are joined with `|`, and all others with `+`");
             }
         }
-        Ok(heap.alloc(Self {
-            operands: left.followed_by(&right, heap),
-        }))
+        let operands = left.followed_by(&right, heap);
+        Ok(heap.alloc(Self { operands }))
     }
 }
 
@@ -148,9 +140,8 @@ where
     }
 
     fn radd(&self, left: Value<'v>, heap: Heap<'v>) -> Option<Outcome<Value<'v>>> {
-        let me = heap.alloc(Select {
-            operands: self.operands.thawed(),
-        });
+        let operands = self.operands.thawed();
+        let me = heap.alloc(Select { operands });
         Some(Select::join(Operands::new(vec![left]), '+', me, heap))
     }
 

@@ -6,8 +6,8 @@ use starlark::values::dict::{Dict, DictMut, DictRef};
 use super::prelude::*;
 use super::{Call, Method, Native, Printer, type_name};
 
-/// The items are the keys of a dict, which knows how to freeze and how to refuse a change during a
-/// loop.
+/// A Starlark set. Its items are the keys of a dict, which already knows how to freeze and how to
+/// refuse a change during a loop.
 #[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
 #[allocative(skip)]
 #[repr(C)]
@@ -48,10 +48,7 @@ const METHODS: [(&str, Native); 16] = [
     ("update", |call, eval| update(SetOperation::Union, call, eval)),
 ];
 
-pub(crate) fn set<'v>(
-    call: &Call<'v, '_, '_>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Value<'v>> {
+pub(crate) fn set<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [elements] = call.bind(["/elements?"])?;
     let items = match elements.given {
         Some(elements) => items_of(elements, call, eval)?,
@@ -62,7 +59,7 @@ pub(crate) fn set<'v>(
 
 fn items_of<'v>(
     collection: Value<'v>,
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator,
 ) -> Outcome<Items<'v>> {
     let mut items = Items::new();
@@ -97,12 +94,8 @@ impl<'v, V: ValueLike<'v>> SetGen<V> {
     pub(crate) fn apply(&self, operation: SetOperation, other: &Items<'v>) -> Outcome<()> {
         let own = matches!(operation, SetOperation::Intersection).then(|| self.items());
         let entries = &mut self.entries_mut()?.aref;
-        for item in own
-            .as_ref()
-            .unwrap_or(other)
-            .iter_hashed()
-            .map(Hashed::copied)
-        {
+        let candidates = own.as_ref().unwrap_or(other);
+        for item in candidates.iter_hashed().map(Hashed::copied) {
             let is_added = match operation {
                 SetOperation::Union => true,
                 SetOperation::Intersection => other.contains_hashed(item.as_ref()),
@@ -124,12 +117,10 @@ impl<'v, V: ValueLike<'v>> SetGen<V> {
         right: Value<'v>,
         heap: Heap<'v>,
     ) -> Outcome<Value<'v>> {
-        let other = Set::from_value(right).ok_or_else(|| {
-            failure!(
-                "this operation on a set needs another set, not {}",
-                type_name(right)
-            )
-        })?;
+        let Some(other) = Set::from_value(right) else {
+            let found = type_name(right);
+            bail!("this operation on a set needs another set, not {found}");
+        };
         let result = Set::holding(self.items(), heap);
         receiver(result).apply(operation, &other.items())?;
         Ok(result)
@@ -151,37 +142,32 @@ fn receiver(this: Value<'_>) -> &Set<'_> {
     Set::from_value(this).expect("the method was read from a set")
 }
 
-fn add<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn add<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let item = call.bind(["/element"])?[0].value().get_hashed()?;
     let entries = &mut receiver(call.this).entries_mut()?.aref;
     entries.insert_hashed(item, Value::new_none());
     Ok(Value::new_none())
 }
 
-fn clear<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn clear<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.bind([])?;
     receiver(call.this).entries_mut()?.aref.clear();
     Ok(Value::new_none())
 }
 
 /// `remove` and `discard`.
-fn remove<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn remove<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let item = call.bind(["/element"])?[0].value();
     let hashed = item.get_hashed()?;
-    let removed = receiver(call.this)
-        .entries_mut()?
-        .aref
-        .remove_hashed(hashed);
-    if removed.is_none() && call.function == "remove" {
-        bail!(
-            "the set does not hold {}",
-            Printer::repr_of(item, context(eval).workspace())?
-        );
+    let set = receiver(call.this);
+    if set.entries_mut()?.aref.remove_hashed(hashed).is_none() && call.function == "remove" {
+        let item = Printer::repr_of(item, context(eval).workspace())?;
+        bail!("the set does not hold {item}");
     }
     Ok(Value::new_none())
 }
 
-fn pop<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn pop<'v>(call: &Call<'v, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     call.bind([])?;
     let entries = &mut receiver(call.this).entries_mut()?.aref;
     let first = entries.iter_hashed().next();
@@ -191,13 +177,11 @@ fn pop<'v>(call: &Call<'v, '_, '_>, _: &mut Evaluator<'v, '_, '_>) -> Outcome<Va
 }
 
 /// `isdisjoint`, `issubset` and `issuperset`.
-fn relate<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+fn relate<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let set = receiver(call.this);
     let other = items_of(call.bind(["/other"])?[0].value(), call, eval)?;
-    let shared = other
-        .iter_hashed()
-        .filter(|item| set.holds(item.copied()))
-        .count();
+    let is_shared = |item: &Hashed<&Value<'v>>| set.holds(item.copied());
+    let shared = other.iter_hashed().filter(is_shared).count();
     let needed = match call.function {
         "isdisjoint" => 0,
         "issubset" => set.entries().len(),
@@ -209,7 +193,7 @@ fn relate<'v>(call: &Call<'v, '_, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outc
 fn apply_arguments<'v>(
     set: Value<'v>,
     operation: SetOperation,
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator,
 ) -> Outcome<()> {
     call.arguments.no_named_args()?;
@@ -226,7 +210,7 @@ fn apply_arguments<'v>(
 
 fn combined<'v>(
     operation: SetOperation,
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator,
 ) -> Outcome<Value<'v>> {
     let result = Set::holding(receiver(call.this).items(), call.heap);
@@ -235,7 +219,7 @@ fn combined<'v>(
 
 fn update<'v>(
     operation: SetOperation,
-    call: &Call<'v, '_, '_>,
+    call: &Call<'v, '_>,
     eval: &Evaluator,
 ) -> Outcome<Value<'v>> {
     apply_arguments(call.this, operation, call, eval).map(|()| Value::new_none())
@@ -256,7 +240,7 @@ where
         METHODS.map(|(name, _)| name.to_owned()).into()
     }
 
-    /// The dict is its own iterator, and the crate ends the loop that is begun here.
+    /// The dict is its own iterator, and starlark-rust ends the loop that is begun here.
     unsafe fn iterate(&self, _: Value<'v>, heap: Heap<'v>) -> Outcome<Value<'v>> {
         std::mem::forget(self.dict.to_value().iterate(heap)?);
         Ok(self.dict.to_value())

@@ -1,7 +1,7 @@
-//! A placeholder for what an absent repository defines, and for whatever is computed from it.
+//! An unknown: a value that an absent repository defines, or that is computed from such a value.
 //!
-//! It can be called, read and concatenated, and stays visible in attributes. Where an answer is
-//! needed, it is taken as empty, false and unequal, and that is recorded.
+//! An unknown can be called, read and concatenated, and stays visible in attributes. Where an
+//! answer is needed, bzlgen guesses that it is empty, false and unequal, and records the guess.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -24,14 +24,15 @@ use crate::model::{self, Assumption, AttrValue, Symbol, Use};
 
 /// The text of a call is cut at this length when it is shown.
 const LONGEST_CALL: usize = 400;
-/// Any other text is cut at this length. So is a call in `diff`, which shows the words that differ.
+/// The length at which other expressions are cut, and calls too in `diff`, which shows the words
+/// that differ.
 const LONGEST_EXPRESSION: usize = 100_000;
 
 #[derive(Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
 #[allocative(skip)]
 #[repr(C)]
 pub(crate) struct UnknownGen<V: ValueLifetimeless> {
-    /// For a concatenation, its operands, known and unknown. Otherwise empty.
+    /// The operands of a concatenation, known and unknown. Any other unknown has none.
     operands: OperandsGen<V>,
     #[trace(static)]
     #[freeze(identity)]
@@ -57,25 +58,20 @@ impl<'v, V: ValueLike<'v>> UnknownGen<V> {
         self.operands.thawed().all().into_owned()
     }
 
-    /// What stands for it inside a string. It is a valid target name.
+    /// The text that represents the unknown inside a string. It is a valid target name.
     pub(crate) fn marker(&self) -> String {
         self.record(Use::Text);
         format!("<unknown {}>", self.origin.name)
     }
 
-    /// The items of the lists that it was joined with, taking the rest as empty.
+    /// The items of the lists that the unknown was joined with. The rest is guessed to be empty.
     pub(crate) fn known_items(&self) -> Vec<Value<'v>> {
         let keys = self.known_entries().into_iter().map(|(key, _)| key);
-        self.parts()
-            .into_iter()
-            .filter_map(sequence)
-            .flatten()
-            .copied()
-            .chain(keys)
-            .collect()
+        let lists = self.parts().into_iter().filter_map(sequence);
+        lists.flatten().copied().chain(keys).collect()
     }
 
-    /// The entries of the dicts that it was joined with, taking the rest as empty.
+    /// The entries of the dicts that the unknown was joined with. The rest is guessed to be empty.
     pub(crate) fn known_entries(&self) -> Vec<(Value<'v>, Value<'v>)> {
         self.record(Use::Branch);
         let dicts = self.parts().into_iter().filter_map(DictRef::from_value);
@@ -84,17 +80,14 @@ impl<'v, V: ValueLike<'v>> UnknownGen<V> {
             .collect()
     }
 
-    /// Its items, with each unknown operand as one item, so that none is lost from view.
+    /// The items of a concatenation, with each unknown operand as one item so that it stays
+    /// visible.
     pub(crate) fn as_items(&self, me: Value<'v>) -> Vec<Value<'v>> {
-        let parts = if self.is_joined() {
-            self.parts()
-        } else {
-            vec![me]
-        };
-        parts
-            .into_iter()
-            .flat_map(|part| sequence(part).map_or_else(|| vec![part], <[_]>::to_vec))
-            .collect()
+        if !self.is_joined() {
+            return vec![me];
+        }
+        let items = |part| sequence(part).map_or_else(|| vec![part], <[_]>::to_vec);
+        self.parts().into_iter().flat_map(items).collect()
     }
 
     fn derive(&self, expression: model::Unknown, heap: Heap<'v>) -> Value<'v> {
@@ -122,7 +115,7 @@ impl<'v, V: ValueLike<'v>> UnknownGen<V> {
     }
 
     /// The result of a call that has this value for its function or among its arguments.
-    fn called(&self, call: &Call<'v, '_, '_>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    fn called(&self, call: &Call<'v, '_>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
         let workspace = context(eval).workspace();
         let longest = if workspace.options.is_compared {
             LONGEST_EXPRESSION
@@ -168,25 +161,21 @@ impl<'v> Unknown<'v> {
 
     /// The result of a call, if any of its arguments is unknown.
     pub(crate) fn result_of(
-        call: &Call<'v, '_, '_>,
+        call: &Call<'v, '_>,
         eval: &Evaluator<'v, '_, '_>,
     ) -> Option<Value<'v>> {
-        let unknown = all_arguments(call)
-            .ok()?
-            .into_iter()
-            .find_map(Self::from_value)?;
+        let arguments = all_arguments(call).ok()?;
+        let unknown = arguments.into_iter().find_map(Self::from_value)?;
         unknown.record(Use::Value);
         unknown.called(call, eval).ok()
     }
 
-    /// `left + right` or `left | right`, if one is unknown.
+    /// Evaluates `left + right` or `left | right`, if one side is unknown.
     pub(crate) fn join(left: Value<'v>, right: Value<'v>, heap: Heap<'v>) -> Option<Value<'v>> {
         let unknown = Self::from_value(left).or_else(|| Self::from_value(right))?;
-        let text = |value: Value| {
-            value
-                .unpack_str()
-                .map(str::to_owned)
-                .or_else(|| Some(Unknown::from_value(value)?.marker()))
+        let text = |value: Value| match value.unpack_str() {
+            Some(text) => Some(text.to_owned()),
+            None => Unknown::from_value(value).map(Unknown::marker),
         };
         if (left.unpack_str().is_some() || right.unpack_str().is_some())
             && let (Some(left), Some(right)) = (text(left), text(right))
@@ -210,15 +199,16 @@ impl<'v> Unknown<'v> {
             parts.iter().filter(is_filled).map(copy).collect::<Vec<_>>()
         };
         let has_list = left.last.iter().chain(&*right).any(is_list);
-        let (kept, mut added) = (copies(&left.last), copies(&right));
+        let kept = copies(&left.last);
+        let mut added = copies(&right);
         if has_list && !added.last().or(kept.last()).is_some_and(is_list) {
             added.push(heap.alloc(AllocList::EMPTY));
         }
         let text = format!("(... + {})", unknown.origin.name);
-        let placeholder = model::Unknown::named(&unknown.origin.name);
+        let named = model::Unknown::named(&unknown.origin.name);
         Some(heap.alloc(Self {
             operands: left.with_last(kept).followed_by(&added, heap),
-            expression: Arc::new(placeholder.applied(text.clone(), &text, Vec::new())),
+            expression: Arc::new(named.applied(text.clone(), &text, Vec::new())),
             origin: unknown.origin.clone(),
         }))
     }
@@ -232,7 +222,7 @@ fn passes_mutable_value(call: &Call) -> Outcome<bool> {
     }))
 }
 
-fn all_arguments<'v>(call: &Call<'v, '_, '_>) -> Outcome<Vec<Value<'v>>> {
+fn all_arguments<'v>(call: &Call<'v, '_>) -> Outcome<Vec<Value<'v>>> {
     let named = call.arguments.names_map()?.into_values();
     Ok(call.positional()?.into_iter().chain(named).collect())
 }
@@ -285,12 +275,8 @@ where
         arguments: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Outcome<Value<'v>> {
-        let call = Call {
-            function: &self.text(),
-            this: me,
-            arguments,
-            heap: eval.heap(),
-        };
+        let function = self.text();
+        let call = Call::new(&function, me, arguments, eval);
         let context = context(eval);
         if matches!(*context.running.borrow(), Running::Repositories(_)) {
             repos::call_unknown(&call, &self.origin, eval)?;
@@ -312,18 +298,15 @@ where
     }
 
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        match self.tail().filter(|_| matches!(name, "append" | "extend")) {
-            Some(list) => list.get_attr(name, heap).ok().flatten(),
-            None => {
-                let text = format!("{}.{name}", self.text());
-                Some(if self.is_joined() {
-                    self.apply(&text, Vec::new(), heap)
-                } else {
-                    let shown = decode(&shorten(&text, LONGEST_EXPRESSION)).into_owned();
-                    self.derive(self.expression.field(shown), heap)
-                })
-            }
+        if let Some(list) = self.tail().filter(|_| matches!(name, "append" | "extend")) {
+            return list.get_attr(name, heap).ok().flatten();
         }
+        let text = format!("{}.{name}", self.text());
+        if self.is_joined() {
+            return Some(self.apply(&text, Vec::new(), heap));
+        }
+        let shown = decode(&shorten(&text, LONGEST_EXPRESSION)).into_owned();
+        Some(self.derive(self.expression.field(shown), heap))
     }
 
     fn dir_attr(&self) -> Vec<String> {

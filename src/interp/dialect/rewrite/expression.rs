@@ -16,20 +16,15 @@ impl Rewriter<'_> {
         (group.operators, group.inner_depth) = (0, 0);
     }
 
-    /// Counts one more level, since the crate recurses on the native stack for each.
+    /// Counts one more level, since starlark-rust recurses on the native stack for each.
     pub(super) fn deepen(&mut self, token: Token) -> Result<(), Fault> {
         self.group.operators += 1;
         if self.groups.len() + self.group.operators + self.group.inner_depth <= self.nesting_limit {
             return Ok(());
         }
-        Err((
-            limits::exceeded(
-                "this expression is nested too deeply",
-                "nesting",
-                self.nesting_limit,
-            ),
-            token.start..token.end,
-        ))
+        let what = "this expression is nested too deeply";
+        let error = limits::exceeded(what, "nesting", self.nesting_limit);
+        Err((error, token.span()))
     }
 
     fn begin_operand(&mut self) {
@@ -56,16 +51,14 @@ impl Rewriter<'_> {
         self.operand(token, word);
         match word {
             b"def" | b"lambda" if self.file.kind == FileKind::Build => {
-                return Err(fault(
-                    "a BUILD file may not define a function; move it to a .bzl file",
-                    token.start..token.end,
-                ));
+                let message = "a BUILD file may not define a function; move it to a .bzl file";
+                return Err(fault(message, token.span()));
             }
             b"and" | b"or" | b"not" | b"in" | b"if" | b"elif" | b"else" | b"for" | b"return"
             | b"lambda" => {
                 self.follows_operand = false;
                 self.group.lambdas += usize::from(word == b"lambda");
-                // The crate does not accept `for x in a, b:`.
+                // starlark-rust does not accept `for x in a, b:`.
                 if word == b"in"
                     && self.groups.is_empty()
                     && std::mem::take(&mut self.statement.awaits_iterable)
@@ -74,12 +67,8 @@ impl Rewriter<'_> {
                     self.group.closer = ")";
                 }
                 if let (b"elif", Some(counter)) = (word, self.extra.counter) {
-                    let _ = write!(
-                        self.out.text,
-                        " None if {}({}) else",
-                        hooks::HIT,
-                        counter(token.start)
-                    );
+                    let counter = counter(token.start);
+                    let _ = write!(self.out.text, " None if {}({counter}) else", hooks::HIT);
                 }
                 return self.deepen(token);
             }
@@ -106,12 +95,8 @@ impl Rewriter<'_> {
         is_docstring: bool,
     ) -> Result<(), Fault> {
         let text = self.text(token);
-        let value = if is_plain {
-            None
-        } else {
-            Some(literal::value(text, token.start)?)
-        };
-        match value {
+        let value = (!is_plain).then(|| literal::value(text, token.start));
+        match value.transpose()? {
             _ if is_docstring && self.file.kind.is_bzl() => self.operand(token, b"\"\""),
             None => self.operand(token, text),
             Some(bytes) => {
@@ -125,10 +110,8 @@ impl Rewriter<'_> {
     pub(super) fn attribute(&mut self, dot: Token, name: Token) -> Result<(), Fault> {
         let word = self.text(name);
         self.follows_operand = true;
-        if let Some(index) = OVERRIDDEN_METHODS
-            .iter()
-            .position(|method| method.as_bytes() == word)
-        {
+        let mut methods = OVERRIDDEN_METHODS.iter();
+        if let Some(index) = methods.position(|method| method.as_bytes() == word) {
             self.insert(self.group.operand, &format!("{}(", hooks::METHOD));
             self.emit(name, format!(",{index})").as_bytes());
         } else {
@@ -160,10 +143,9 @@ impl Rewriter<'_> {
 
     pub(super) fn close(&mut self, token: Token, previous: &[u8]) -> Result<(), Fault> {
         self.end_item();
-        let outer = self
-            .groups
-            .pop()
-            .ok_or_else(|| fault("this bracket closes nothing", token.start..token.end))?;
+        let Some(outer) = self.groups.pop() else {
+            return Err(fault("this bracket closes nothing", token.span()));
+        };
         let inner = std::mem::replace(&mut self.group, outer);
         let is_index = inner.is_suffix && self.text(token) == b"]";
         if is_index && inner.colons > 0 {
@@ -181,9 +163,9 @@ impl Rewriter<'_> {
     fn end_index(&mut self, inner: &Group, token: Token, previous: &[u8]) -> Result<(), Fault> {
         if previous == b"," {
             let message = "a comma may end a tuple only inside round brackets";
-            return Err(fault(message, token.start..token.end));
+            return Err(fault(message, token.span()));
         }
-        // The crate reads `d[a, b]` as something other than a tuple for an index.
+        // starlark-rust reads `d[a, b]` as something other than a tuple for an index.
         if inner.has_comma {
             self.insert(inner.start, "(");
             self.out.text.push(')');
@@ -201,12 +183,11 @@ impl Rewriter<'_> {
     fn end_slice(&mut self, inner: &Group, token: Token, previous: &[u8]) -> Result<(), Fault> {
         if inner.has_comma || inner.colons > 2 {
             let message = "a slice has up to three parts, with colons between them";
-            return Err(fault(message, token.start..token.end));
+            return Err(fault(message, token.span()));
         }
         self.end_bound(token, previous, b")");
-        self.out
-            .text
-            .replace_range(inner.start - 1..inner.start, ",");
+        let bracket = inner.start - 1;
+        self.out.text.replace_range(bracket..=bracket, ",");
         self.insert(self.group.operand, &format!("{}(", hooks::SLICE));
         Ok(())
     }
@@ -284,10 +265,8 @@ impl Rewriter<'_> {
 
     fn unpacking(&mut self, token: Token) -> Result<(), Fault> {
         if self.file.kind == FileKind::Build {
-            return Err(fault(
-                "a BUILD file may not use `*args` or `**kwargs`",
-                token.start..token.end,
-            ));
+            let message = "a BUILD file may not use `*args` or `**kwargs`";
+            return Err(fault(message, token.span()));
         }
         self.emit(token, self.text(token));
         if self.text(token) == b"**" {
@@ -306,12 +285,11 @@ impl Rewriter<'_> {
     fn starred_parameter(&mut self, star: Token, name: Token) {
         self.emit(star, self.text(star));
         if self.text(star) == b"**" && name.kind == Kind::Name {
-            let suffix = if hooks::is_reserved(self.text(name)) {
-                hooks::RESERVED_SUFFIX
-            } else {
-                ""
-            };
-            self.keywords_parameter = Some(format!("{}{suffix}", self.text(name).escape_ascii()));
+            let mut parameter = self.text(name).escape_ascii().to_string();
+            if hooks::is_reserved(self.text(name)) {
+                parameter.push_str(hooks::RESERVED_SUFFIX);
+            }
+            self.keywords_parameter = Some(parameter);
         }
     }
 }

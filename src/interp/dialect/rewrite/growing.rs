@@ -1,23 +1,23 @@
 //! Finds the strings that a function builds with `+=` in a loop.
 //!
-//! The crate collects no garbage inside a function, so each step would leave a copy behind. Such a
-//! variable holds its pieces instead, and every read of it joins them.
+//! starlark-rust collects no garbage inside a function, so each step would leave a copy behind.
+//! Such a variable holds its pieces instead, and every read of it joins them.
 
 use crate::interp::dialect::lexer::{Kind, Lexer, Token};
 
-/// The names of those variables. `lexer` has just passed the name of a function at the top level.
-pub(super) fn growing_strings<'a>(text: &'a [u8], mut lexer: Lexer) -> Vec<&'a [u8]> {
-    let is_inside = |token: &Token| token.kind != Kind::End && token.indent != Some(0);
-    let tokens: Vec<_> = std::iter::from_fn(|| lexer.next().ok().filter(is_inside)).collect();
-    let word = |token: &Token| &text[token.start..token.end];
+/// The variables that a function grows in a loop. `lexer` has just passed the function's name.
+pub(super) fn growing_strings<'a>(text: &'a [u8], lexer: Lexer) -> Vec<&'a [u8]> {
+    let is_inside = |token: &Token| token.indent != Some(0);
+    let tokens: Vec<_> = lexer.tokens().take_while(is_inside).collect();
+    let word = |token: &Token| token.word(text);
     // A closure could carry the pieces out of the function.
-    if tokens
-        .iter()
-        .any(|it| matches!(word(it), b"def" | b"lambda"))
-    {
+    let is_closure = |token: &Token| matches!(word(token), b"def" | b"lambda");
+    if tokens.iter().any(is_closure) {
         return Vec::new();
     }
-    let (mut texts, mut grown, mut is_past_a_loop) = (Vec::new(), Vec::new(), false);
+    let mut texts = Vec::new();
+    let mut grown = Vec::new();
+    let mut is_past_a_loop = false;
     for line in tokens.split(|token| token.kind == Kind::Newline) {
         let [first, second, third, ..] = line else {
             continue;
@@ -35,19 +35,16 @@ pub(super) fn growing_strings<'a>(text: &'a [u8], mut lexer: Lexer) -> Vec<&'a [
 
 /// Whether `name` is a parameter, a loop's variable, or any target but the whole of `=` or `+=`.
 fn is_bound_otherwise(name: &[u8], tokens: &[Token], text: &[u8]) -> bool {
-    let word = |token: &Token| &text[token.start..token.end];
+    let word = |token: &Token| token.word(text);
     let mentions = |tokens: &[Token]| tokens.iter().any(|it| word(it) == name);
     let mut lines = tokens.split(|token| token.kind == Kind::Newline);
     let is_parameter = lines.next().is_some_and(mentions);
-    let is_looped = (tokens.split(|it| word(it) == b"for").skip(1)).any(|rest| {
-        rest.split(|it| word(it) == b"in")
-            .next()
-            .is_some_and(mentions)
-    });
+    let mut loops = tokens.split(|it| word(it) == b"for").skip(1);
+    let is_looped = loops.any(|rest| rest.split(|it| word(it) == b"in").take(1).any(mentions));
     let is_odd_target = |line: &[Token]| {
         let mut depth = 0;
         let last_assignment = line.iter().enumerate().filter(|(_, token)| {
-            depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
+            depth += token.depth_change();
             let is_comparison = matches!(word(token), b"==" | b"!=" | b"<=" | b">=");
             depth == 0
                 && token.kind == Kind::Symbol

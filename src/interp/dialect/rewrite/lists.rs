@@ -1,4 +1,5 @@
-//! Lists of plain strings, which are most of a BUILD file, and which the crate need never parse.
+//! Lists of plain strings, which are most of a BUILD file, and which starlark-rust need never
+//! parse.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -7,14 +8,14 @@ use super::Rewriter;
 use crate::interp::dialect::hooks;
 use crate::interp::dialect::lexer::{Kind, Lexer, Token};
 
-/// With fewer items, the call of the hook costs more than it saves.
+/// The shortest list that is taken out. For a shorter one, the hook costs more than it saves.
 const FEWEST_ITEMS: usize = 2;
 
 /// Where the items of each such list are in the author's text, without their quotes.
 #[derive(Default)]
 pub(crate) struct StringLists {
     items: Vec<Range<u32>>,
-    /// In `items`, for each list.
+    /// The index in `items` at which each list ends.
     ends: Vec<usize>,
 }
 
@@ -41,7 +42,8 @@ impl Rewriter<'_> {
         first: Token,
         lexer: &mut Lexer<'_>,
     ) -> Option<Token> {
-        let (mut ahead, start) = (lexer.clone(), self.out.lists.items.len());
+        let mut ahead = lexer.clone();
+        let start = self.out.lists.items.len();
         let close = self.read_items(first, &mut ahead);
         let lists = &mut self.out.lists;
         let Some(close) = close.filter(|_| lists.items.len() - start >= FEWEST_ITEMS) else {

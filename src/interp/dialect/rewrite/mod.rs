@@ -1,4 +1,4 @@
-//! Writes a file's tokens out again for the crate, in one pass, adding the calls in `hooks`.
+//! Writes a file's tokens out again for starlark-rust, in one pass, adding the calls in `hooks`.
 
 mod expression;
 mod growing;
@@ -13,14 +13,14 @@ use super::source::Mark;
 use super::{FileKind, SourceFile};
 use crate::base::diagnostic::Result;
 
-/// What only some runs change.
+/// The optional parts of the rewrite, which only some runs need.
 #[derive(Default)]
 pub(crate) struct Instrumentation<'a> {
     /// The assumption to record when the name at each offset is read.
     pub(crate) assumed: FxHashMap<usize, usize>,
     pub(crate) marks_statements: bool,
     pub(crate) reports_names: bool,
-    /// Accept types on parameters and results, and leave them out.
+    /// Whether to accept type annotations on parameters and results, and leave them out.
     pub(crate) drops_annotations: bool,
     /// Gives the coverage counter for the statement at an offset.
     pub(crate) counter: Option<&'a dyn Fn(usize) -> usize>,
@@ -79,12 +79,12 @@ fn is_float(literal: &str) -> bool {
 #[derive(Default)]
 struct Group {
     open: Option<Token>,
-    /// Where its contents start in the output.
+    /// Where the group's contents start in the output.
     start: usize,
-    /// It follows an operand, so it holds a call's arguments or an index.
+    /// Whether the group follows an operand, and so holds a call's arguments or an index.
     is_suffix: bool,
     has_comma: bool,
-    /// In an index, they make it a slice.
+    /// The number of colons, which make an index a slice.
     colons: usize,
     /// Where the last operand, with its suffixes, starts in the output.
     operand: usize,
@@ -101,12 +101,12 @@ struct Group {
 
 #[derive(Default)]
 struct Statement {
-    /// Where it starts in the output; `None` between statements.
+    /// Where the statement starts in the output, or `None` between statements.
     start: Option<usize>,
     has_block: bool,
-    /// For a `def`: its name and offset.
+    /// The name and offset of the function, if the statement is a `def`.
     function: Option<String>,
-    /// For a `for`: its `in` has not come yet.
+    /// Whether the statement is a `for` whose `in` has not come yet.
     awaits_iterable: bool,
     last_index: Option<Index>,
 }
@@ -135,7 +135,8 @@ struct Rewriter<'a> {
     /// The indentation of each open block, and the `elif`s that it has had.
     chains: Vec<(usize, usize)>,
     follows_operand: bool,
-    /// The line is not indented and starts no function, so what follows a `;` is at the top level.
+    /// Whether the line is not indented and starts no function, so that what follows a `;` is at
+    /// the top level.
     is_on_plain_top_line: bool,
     /// The strings that the current function builds piece by piece.
     growing: Vec<&'a [u8]>,
@@ -177,11 +178,8 @@ impl<'a> Rewriter<'a> {
                     self.operand(token, text);
                 }
                 Kind::String { is_plain } => {
-                    self.string(
-                        token,
-                        is_plain,
-                        starts_statement && next.kind == Kind::Newline,
-                    )?;
+                    let is_docstring = starts_statement && next.kind == Kind::Newline;
+                    self.string(token, is_plain, is_docstring)?;
                 }
                 Kind::Open => self.open(token, follows_operand)?,
                 Kind::Close => self.close(token, previous)?,
@@ -194,7 +192,7 @@ impl<'a> Rewriter<'a> {
             (previous, token) = (text, next);
         }
         self.group.open.map_or(Ok(()), |open| {
-            Err(fault("this bracket is not closed", open.start..open.end))
+            Err(fault("this bracket is not closed", open.span()))
         })
     }
 
@@ -206,7 +204,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn text(&self, token: Token) -> &'a [u8] {
-        &self.file.text[token.start..token.end]
+        token.word(&self.file.text)
     }
 
     #[expect(
@@ -223,9 +221,8 @@ impl<'a> Rewriter<'a> {
 
     fn emit(&mut self, token: Token, ascii: &[u8]) {
         self.mark(token);
-        self.out
-            .text
-            .push_str(str::from_utf8(ascii).expect("only string literals hold other bytes"));
+        let text = str::from_utf8(ascii).expect("only string literals hold other bytes");
+        self.out.text.push_str(text);
     }
 
     /// Inserts text before what is already written from `at`, which keeps the place that it had.
@@ -235,13 +232,8 @@ impl<'a> Rewriter<'a> {
     )]
     fn insert(&mut self, at: usize, text: &str) {
         self.out.text.insert_str(at, text);
-        let later_marks = self
-            .out
-            .marks
-            .iter_mut()
-            .rev()
-            .take_while(|mark| mark.rewritten as usize > at);
-        for mark in later_marks {
+        let backwards = self.out.marks.iter_mut().rev();
+        for mark in backwards.take_while(|mark| mark.rewritten as usize > at) {
             mark.rewritten += text.len() as u32;
         }
     }

@@ -21,11 +21,8 @@ impl Rewriter<'_> {
         let word = self.text(token);
         let is_docstring = matches!(token.kind, Kind::String { .. }) && next.kind == Kind::Newline;
         let is_counted = !is_docstring && !matches!(word, b"load" | b"else" | b"elif");
-        let hit = self
-            .extra
-            .counter
-            .filter(|_| is_counted)
-            .map(|counter| format!("{}({})", hooks::HIT, counter(token.start)));
+        let counter = self.extra.counter.filter(|_| is_counted);
+        let hit = counter.map(|counter| format!("{}({})", hooks::HIT, counter(token.start)));
         let is_top_level = token.indent.map_or(self.is_on_plain_top_line, |it| it == 0);
         self.is_on_plain_top_line = is_top_level && word != b"def";
         let mark = (self.extra.marks_statements && is_top_level && is_counted)
@@ -34,17 +31,13 @@ impl Rewriter<'_> {
         self.out.text.push_str(&indent);
         for call in [self.prologue.take(), mark, hit].into_iter().flatten() {
             self.emit(token, call.as_bytes());
-            self.out
-                .text
-                .extend([if token.indent.is_some() { "\n" } else { ";" }, &indent]);
+            let separator = if token.indent.is_some() { "\n" } else { ";" };
+            self.out.text.extend([separator, &indent]);
         }
         if let Some(indent) = token.indent {
-            // The crate nests each `elif` in the one before it.
-            let continued = self
-                .chains
-                .iter()
-                .rfind(|(open, _)| *open == indent)
-                .filter(|_| matches!(word, b"elif" | b"else"));
+            // starlark-rust nests each `elif` in the one before it.
+            let chain = self.chains.iter().rfind(|(open, _)| *open == indent);
+            let continued = chain.filter(|_| matches!(word, b"elif" | b"else"));
             let elifs = continued.map_or(0, |(_, elifs)| elifs + 1);
             self.chains.retain(|(open, _)| *open < indent);
             self.chains.push((indent, elifs));
@@ -62,10 +55,8 @@ impl Rewriter<'_> {
             last_index: None,
         };
         if self.statement.has_block && token.indent == Some(0) && word != b"def" {
-            return Err(fault(
-                "`if` and `for` statements are allowed only inside a function",
-                token.start..token.end,
-            ));
+            let message = "`if` and `for` statements are allowed only inside a function";
+            return Err(fault(message, token.span()));
         }
         self.deepen(token)
     }
@@ -82,13 +73,13 @@ impl Rewriter<'_> {
         format!("{}(\"{function}\",{keywords})", hooks::ENTER)
     }
 
-    /// The target is evaluated once, and before the right side.
+    /// Rewrites an augmented assignment so that its target is evaluated once, before the right
+    /// side.
     pub(super) fn augmented(&mut self, token: Token) {
         let operator = self.text(token).escape_ascii().to_string();
         let ends_target = |index: &Index| {
-            self.out.text[index.close + 1..]
-                .bytes()
-                .all(|it| it == b')')
+            let rest = &self.out.text[index.close + 1..];
+            rest.bytes().all(|it| it == b')')
         };
         if let Some(index) = self.statement.last_index.filter(ends_target) {
             self.out.text.replace_range(index.open..=index.open, ",");
@@ -96,7 +87,7 @@ impl Rewriter<'_> {
             self.insert(index.operand, &format!("{}(\"{operator}\",", hooks::ITEM));
             self.emit(token, b"((");
         } else {
-            // A name, which may be read twice. No value has a field that can be set.
+            // The target is a name, so it may be read twice. No value has a field that can be set.
             let target = self.out.text[self.statement.start.unwrap_or(0)..].to_owned();
             self.mark(token);
             let _ = if self.growing.contains(&target.trim().as_bytes()) {
@@ -104,17 +95,14 @@ impl Rewriter<'_> {
             } else if operator == "+=" {
                 write!(self.out.text, "+={}({target},(", hooks::ADDEND)
             } else {
-                write!(
-                    self.out.text,
-                    "={}(\"{operator}\",{target},(",
-                    hooks::AUGMENTED
-                )
+                let hook = hooks::AUGMENTED;
+                write!(self.out.text, "={hook}(\"{operator}\",{target},(")
             };
         }
         self.group.closer = "))";
     }
 
-    /// An unknown value cannot tell how many items it has, so `a, b = x` tells it.
+    /// Rewrites `a, b = x` to tell `x` how many items are wanted, since an unknown has no length.
     pub(super) fn assignment(&mut self, token: Token) {
         let target = self.out.text[self.statement.start.unwrap_or(0)..]
             .trim_matches([' ', '(', ')', '[', ']']);
