@@ -56,7 +56,8 @@ fn label(text: &str) {
         RepoName::new,
     ));
     if let Ok(parts) = LabelParts::parse(text) {
-        let (repo, package) = (parts.repo.unwrap_or(""), parts.package.unwrap_or("a"));
+        let repo = parts.repo.unwrap_or("");
+        let package = parts.package.unwrap_or("a");
         let label = Label::new(RepoName::new(repo), package, parts.name);
         let again = LabelParts::parse(label.as_str()).unwrap();
         assert_eq!((again.package, again.name), (Some(package), parts.name));
@@ -88,7 +89,7 @@ fn snapshots(text: &str) {
 mod tests {
     use camino::Utf8Path;
 
-    /// They are the fuzzer's seeds, and each input that has once broken a parser.
+    /// The kept inputs are the fuzzer's seeds, and each input that has once broken a parser.
     #[test]
     fn the_kept_inputs_break_no_parser() {
         let root = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/fuzz");

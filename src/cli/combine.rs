@@ -144,7 +144,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     if let Some(out) = out {
         refuse_to_overwrite(out, &combined.member_files)?;
     }
-    let findings = Vec::from_iter(combined.findings.into_iter().map(Finding::of_place));
+    let findings = combined.findings.into_iter().map(Finding::of_place);
+    let findings: Vec<_> = findings.collect();
     let reporter = Reporter::new(&findings, None);
     if out.is_some() && args.output != Format::Text {
         reporter.print(args.output)?;

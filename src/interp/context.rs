@@ -15,7 +15,6 @@ use super::errors::{Outcome, failure};
 use super::labels::Labels;
 use super::repos::Declarations;
 use super::rules::PackageBuilder;
-use crate::base::diagnostic::Diagnostic;
 use crate::base::limits::Limits;
 use crate::base::version::Behaviour;
 use crate::base::watch::Watch;
@@ -172,7 +171,7 @@ impl<'a> Context<'a> {
                 );
                 let caller = frames.iter().rev().nth(1);
                 let place = caller.and_then(|it| self.interpreter.location(it.location.as_ref()?));
-                return Err(place.into_iter().fold(error, Diagnostic::at).into());
+                return Err(error.at(place).into());
             }
         }
         calls.push(ActiveCall { function, depth });

@@ -30,7 +30,7 @@ mod testing;
 mod text;
 mod values;
 
-pub(crate) use calls::{Called, Returned, warm_up};
+pub(crate) use calls::{Called, warm_up};
 pub(crate) use coverage::Coverage;
 pub(crate) use dialect::{CallStatement, LoadedSymbol, call_statements, literals};
 pub(crate) use index::{Form, Statement, Step, statements};

@@ -97,12 +97,6 @@ impl PackageGroup {
         (&self.packages, &self.excluded, &self.includes)
             == (&other.packages, &other.excluded, &other.includes)
     }
-
-    /// Whether the group itself lists a package. The groups that it includes are not searched.
-    pub(crate) fn lists(&self, package: &PackageId) -> bool {
-        let admits = |spec: &PackageSpec| spec.admits(package);
-        self.packages.iter().any(admits) && !self.excluded.iter().any(admits)
-    }
 }
 
 impl Package {

@@ -39,7 +39,7 @@ fn still_works(release: &str) {
     assert!(!recorded.is_empty());
     for (command, old) in recorded {
         let words = shlex::split(command.trim_start_matches('~')).unwrap();
-        let run = sandbox.bzlgen(&Vec::from_iter(words.iter().map(String::as_str)));
+        let run = sandbox.bzlgen(&words.iter().map(String::as_str).collect::<Vec<_>>());
         assert_eq!(old["exit"], Value::from(run.code), "{command}\n{run}");
         // A command that starts with `~` is held only to its exit status.
         let is_alike = command.starts_with('~') || holds(&old["output"], &parsed(&run.stdout));

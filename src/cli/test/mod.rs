@@ -178,7 +178,7 @@ fn run_once(args: &Args, open: &(dyn Fn(&Options) -> Result<Workspace> + Sync)) 
     Ok(Status::failed_if(!has_passed || shortfall.is_some()))
 }
 
-/// Writes the error as a JUnit report, so that the report of an earlier run does not stay in place.
+/// Writes the error to the XML report, so that the report of an earlier run does not stay in place.
 fn failed_early<T>(error: Diagnostic, junit: Option<&Utf8Path>) -> Result<T> {
     if let Some(file) = junit {
         write_report(file, &junit::xml(&[], Some(&error)))?;

@@ -118,14 +118,13 @@ fn text(value: &AttrValue) -> String {
         AttrValue::Unknown(expression) => format!("<unknown {expression}>"),
         AttrValue::Label(label) => label.canonical_text(),
         AttrValue::List(items) => {
-            format!("[{}]", Vec::from_iter(items.iter().map(text)).join(", "))
+            let items: Vec<_> = items.iter().map(text).collect();
+            format!("[{}]", items.join(", "))
         }
         AttrValue::Dict(entries) => {
             let entry = |(key, item): &(_, _)| format!("{}={}", text(key), text(item));
-            format!(
-                "{{{}}}",
-                Vec::from_iter(entries.iter().map(entry)).join(", ")
-            )
+            let entries: Vec<_> = entries.iter().map(entry).collect();
+            format!("{{{}}}", entries.join(", "))
         }
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], is_factored: bool)
             text += &format!("  \"{name}\" -> \"{}\"\n", names[other]);
             if !conditions.is_empty() {
                 let first = conditions.iter().take(MOST_CONDITIONS);
-                let mut shown = Vec::from_iter(first.map(|it| escaped(it))).join("\\n");
+                let mut shown = first.map(|it| escaped(it)).collect::<Vec<_>>().join("\\n");
                 if conditions.len() > MOST_CONDITIONS {
                     shown += "...";
                 }

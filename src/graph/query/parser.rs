@@ -389,7 +389,7 @@ mod tests {
         #![proptest_config(crate::seeded(2000))]
 
         #[test]
-        fn any_text_is_read_or_refused_at_a_place(pieces in prop::collection::vec(select(Vec::from_iter(PIECES.split('|'))), 0..12)) {
+        fn any_text_is_read_or_refused_at_a_place(pieces in prop::collection::vec(select(PIECES.split('|').collect::<Vec<_>>()), 0..12)) {
             if let Err(error) = parse("query", &pieces.concat()) {
                 prop_assert!(error.location().is_some(), "{error}");
             }

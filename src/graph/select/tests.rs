@@ -124,7 +124,7 @@ impl TestFinder<'_> {
         }
         if self.open.contains(&target.label) {
             let chain = self.open.iter().chain([&target.label]);
-            let chain = Vec::from_iter(chain.map(Label::as_str)).join(" -> ");
+            let chain = chain.map(Label::as_str).collect::<Vec<_>>().join(" -> ");
             self.fail(Diagnostic::error(format!(
                 "test suites hold each other: {chain}"
             )));

@@ -1,6 +1,6 @@
 """Stands in for the repository rules of @bazel_tools.
 
-`local_repository` stays a placeholder, whose calls are recognised by its name.
+`local_repository` stays an unknown, whose calls are recognised by its name.
 """
 
 load(":define.bzl", "analysis_only")

@@ -37,6 +37,7 @@ const PASSING: &str = "class T(unittest.TestCase):\n    def test_a(self): pass\n
 const MAIN: &str = "if __name__ == '__main__':\n    unittest.main()\n";
 
 /// Scripts that have a failing test, each with the check that finds it lost.
+#[expect(clippy::too_many_lines, reason = "a table of cases")]
 fn scripts() -> Vec<(&'static str, String)> {
     let function = "def test_f(): assert False\n";
     let guard = |body: &str| format!("if __name__ == '__main__':\n    {body}\n");

@@ -158,6 +158,7 @@ fn an_import_counts_through_the_modules_in_between() {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "a table of cases")]
 fn tests_that_would_see_each_others_modules_stay_apart() {
     let libraries = "
 load('@pybind//:defs.bzl', 'pybind_extension')

@@ -159,7 +159,7 @@ def test_hides_an_assertion(t):
 }
 
 #[test]
-fn refuses_a_placeholder_but_not_an_equivalent() {
+fn refuses_an_unknown_but_not_an_equivalent() {
     let sandbox = workspace(
         r#"load("@absent//:config.bzl", "FAST")
 load("@rules_python//python:defs.bzl", "py_library")

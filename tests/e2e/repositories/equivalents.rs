@@ -54,7 +54,7 @@ fn a_shared_library_has_the_attributes_that_bazel_does_not_list() {
 }
 
 #[test]
-fn a_name_with_no_equivalent_is_a_placeholder() {
+fn a_name_with_no_equivalent_is_an_unknown() {
     for load in [
         "'@rules_python//python:packaging.bzl', it = 'py_wheel'",
         "'@protobuf//:protobuf.bzl', it = 'cc_proto_library'",

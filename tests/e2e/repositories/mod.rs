@@ -5,8 +5,8 @@ mod caveats;
 mod equivalents;
 mod finding;
 mod leaks;
-mod placeholders;
 mod settings;
+mod unknowns;
 
 use serde_json::Value;
 

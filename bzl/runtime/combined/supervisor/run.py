@@ -166,4 +166,7 @@ class Run:
         """Gives the verdict on a forked member. `run_fork` repeats the attempt, if it had inherited any import."""
         if attempt.has_failed and run_fork and self.confirms:
             member = attempt.member
-            self.results[member.number] = confirmed(attempt, run_fork, lambda: self.run_alone(member), self.clock)
+            verdict = confirmed(attempt, run_fork, lambda: self.run_alone(member), self.clock)
+            # The account of what was shared is about the first attempt, not about its confirmation.
+            verdict.own_packages = attempt.own_packages
+            self.results[member.number] = verdict
