@@ -135,6 +135,7 @@ fn names_what_is_wrong() {
     insta::assert_snapshot!(error("test:a --config=b\r\ntest:b --config=a\r\n", "--config=a"), @r"
     error: config `a` expands to itself: a -> b -> a
      --> .bazelrc:2:8
+      |
     2 | test:b --config=a
       |        ^^^^^^^^^^
     ");

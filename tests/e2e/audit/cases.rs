@@ -227,7 +227,7 @@ combined_py_test(name = 'all_test', tests = [':a_test', ':b_test'], env = {'A': 
     };
     assert_eq!(
         of(build),
-        ["unused-file //:c_test.py", "run-twice //:b_test"]
+        ["run-twice //:b_test", "unused-file //:c_test.py"]
     );
     let for_each = build.replace(
         "':b_test'], env = {'A': '1'}",

@@ -364,7 +364,9 @@ fn a_failing_test_runs_whatever_else_its_file_holds() {
     ] {
         let files = [("pkg/b_test.py", &*text), ("contract.py", fails), ("pytest.ini", "[pytest]")];
         let sandbox = suite("True", &[]);
-        files.iter().for_each(|(path, text)| sandbox.write(path, text));
+        for (path, text) in files {
+            sandbox.write(path, text);
+        }
         let run = Run::of(&mut combined_test(&sandbox));
         assert!(run.stderr.contains("\nFAILED pkg.b_test.test_b"), "{text}\n{run}");
     }

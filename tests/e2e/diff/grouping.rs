@@ -98,3 +98,22 @@ fn edits_to_build_files_are_each_shown() {
     }
     assert_eq!(checkout.diff("").success().matches("~ //lib/").count(), 12);
 }
+
+#[test]
+fn the_edited_definition_is_found_through_a_load_that_renames_it() {
+    let checkout = Checkout::new(&[
+        MODULE,
+        ("BUILD", "load(':macro.bzl', 'make')\nmake(name = 't')"),
+        (
+            "macro.bzl",
+            "load(':tags.bzl', _own = 'TAGS')\ndef make(name):\n    native.filegroup(name = name, tags = _own)",
+        ),
+        ("tags.bzl", "TAGS = ['one']"),
+    ]);
+    checkout.edit("tags.bzl", "one", "two");
+    let text = checkout.diff("").success();
+    assert!(
+        text.contains("through the edited TAGS in tags.bzl"),
+        "{text}"
+    );
+}
