@@ -5,7 +5,6 @@ use super::workspace::WorkspaceArgs;
 use super::{Status, output};
 use crate::base::diagnostic::{Result, count};
 use crate::features::check;
-use crate::model::Rule;
 use crate::workspace::Command;
 
 /// Find what Bazel would refuse after loading: dangling labels, visibility, cycles
@@ -49,7 +48,9 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
     output::say(&summary);
     reporter.say_allowed(&report.allowed, "check");
-    let approximation = graph.approximation(Rule::may_hold_labels);
+    let approximation = graph.approximation(|rule, attribute| {
+        rule.may_hold_labels(attribute) || ["tags", "testonly"].contains(&attribute)
+    });
     (args.workspace).report_approximation(&approximation, args.strict)?;
     std::mem::forget(graph);
     Ok(reporter.status(args.strict))

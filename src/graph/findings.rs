@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
+use super::Graph;
 use super::select::{Selector, named_target};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
-use crate::workspace::{SETTINGS_FILE, Workspace};
+use crate::workspace::SETTINGS_FILE;
 
 /// One fault: what is wrong, where, and how surely.
 #[derive(Clone)]
@@ -97,21 +98,25 @@ impl Allowed {
     /// that check has looked at a label, so that an entry for it must have a finding.
     pub(crate) fn apply(
         &mut self,
-        workspace: &Workspace,
+        graph: &Graph,
         (check, texts): (&str, &[String]),
         findings: &mut Vec<Finding>,
         was_checked: impl Fn(&Label) -> bool,
     ) -> Result<()> {
         let read = |text: &String| {
-            workspace
-                .pattern(text, "")
-                .map_err(|it| it.context(SETTINGS_FILE))
+            let pattern = graph.workspace.pattern(text, "");
+            pattern.map_err(|it| it.context(SETTINGS_FILE))
         };
         let patterns = texts.iter().map(read).collect::<Result<Vec<_>>>()?;
         let selector = Selector::new(&patterns);
-        let is_allowed = |it: &mut Finding| {
-            it.check() == check && it.label().is_some_and(|label| selector.matches(label))
+        let is_listed = |label: &Label| {
+            let id = label.package_id();
+            selector
+                .at(&id, graph.package(&id).ok().as_deref())
+                .has(label.name())
         };
+        let is_allowed =
+            |it: &mut Finding| it.check() == check && it.label().is_some_and(is_listed);
         let dropped: Vec<_> = findings.extract_if(.., is_allowed).collect();
         self.count += dropped.len();
         for pattern in patterns.iter().filter(|it| !it.is_negative) {

@@ -23,7 +23,7 @@ use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::interp::{Interpreter, LoadOptions};
 use crate::model::approximation::Approximation;
-use crate::model::{Package, Rule, mentions_unknown};
+use crate::model::{Package, Rule};
 use crate::workspace::Workspace;
 
 /// For each package, what was made of it, or the error that loading it gave.
@@ -148,13 +148,9 @@ impl<'w> Graph<'w> {
     /// What the kept packages rest on. A guess always bears on an answer, and an unknown value does
     /// if it is in an attribute that the answer `reads`.
     pub(crate) fn approximation(&self, reads: impl Fn(&Rule, &str) -> bool) -> Approximation {
-        let has_unknown = |rule: &Rule| {
-            mentions_unknown(rule.label.name())
-                || (rule.attrs.iter()).any(|(name, value)| reads(rule, name) && value.has_unknown())
-        };
         let mut approximation = Approximation::default();
         for package in self.kept().iter().filter(|it| !it.is_exact()) {
-            let bears = package.has_guess() || package.rules.iter().any(has_unknown);
+            let bears = package.is_uncertain_in(&reads);
             approximation.add(&package.id, &package.assumptions, bears);
         }
         approximation

@@ -89,7 +89,11 @@ impl Package {
             let mut add = |leaf: &'a AttrValue, via, branch| {
                 let (label, via) = match leaf {
                     AttrValue::Label(label) => (Some(Cow::Borrowed(label)), via),
-                    _ if WORDS.contains(&attribute) => return,
+                    AttrValue::String(text)
+                        if WORDS.contains(&attribute) && !text.contains("//") =>
+                    {
+                        return;
+                    }
                     AttrValue::String(text) if via == Via::Unknown => {
                         (read_text(text).map(Cow::Owned), via)
                     }

@@ -2,30 +2,45 @@
 
 use std::collections::BTreeSet;
 
-use super::{Assumption, AttrValue, Package, Rule, Symbol, Use, gravest, marked_names};
+use super::{
+    Assumption, AttrValue, Package, Rule, Symbol, Use, gravest, marked_names, mentions_unknown,
+};
 use crate::base::label::Label;
 
-impl Rule {
-    /// The names of the unknowns that appear in the rule's name and attributes.
-    fn shown_unknowns<'a>(&'a self) -> BTreeSet<&'a str> {
-        let in_text = |value: &'a AttrValue| {
+impl AttrValue {
+    /// The names of the unknowns that appear in the value, even inside a string, label or condition.
+    pub(crate) fn shown_unknowns<'a>(&'a self) -> Vec<&'a str> {
+        let in_text = |value: &'a Self| {
             let text = value.as_text().or(value.as_label().map(Label::as_str));
             text.filter(|it| it.contains('<'))
                 .into_iter()
                 .flat_map(marked_names)
         };
-        let mut names: BTreeSet<_> = marked_names(self.label.name()).collect();
-        for (_, value) in &self.attrs {
-            names.extend(value.conditions().flat_map(|it| marked_names(it.as_str())));
-            value.each_leaf(&mut |leaf| match leaf {
-                AttrValue::Unknown(unknown) => {
-                    names.extend(unknown.names());
-                    names.extend(unknown.known_arguments().flat_map(in_text));
-                }
-                _ => names.extend(in_text(leaf)),
-            });
-        }
+        let mut names: Vec<_> = self
+            .conditions()
+            .flat_map(|it| marked_names(it.as_str()))
+            .collect();
+        self.each_leaf(&mut |leaf| match leaf {
+            Self::Unknown(unknown) => {
+                names.extend(unknown.names());
+                names.extend(unknown.known_arguments().flat_map(in_text));
+            }
+            _ => names.extend(in_text(leaf)),
+        });
         names
+    }
+}
+
+impl Rule {
+    /// The names of the unknowns that appear in the rule's name and attributes.
+    fn shown_unknowns(&self) -> BTreeSet<&str> {
+        let in_attributes = self
+            .attrs
+            .iter()
+            .flat_map(|(_, value)| value.shown_unknowns());
+        marked_names(self.label.name())
+            .chain(in_attributes)
+            .collect()
     }
 
     /// Whether the rule is an unexpanded call of `symbol`, or of one of its fields.
@@ -35,6 +50,26 @@ impl Rule {
 }
 
 impl Package {
+    /// Whether an assumption could change an answer that `reads` only some attributes of each rule.
+    pub(crate) fn is_uncertain_in(&self, reads: impl Fn(&Rule, &str) -> bool) -> bool {
+        let is_unknown = |value: &AttrValue| !value.shown_unknowns().is_empty();
+        let is_in_rule = |rule: &Rule| {
+            mentions_unknown(rule.label.name())
+                || (rule.attrs.iter()).any(|(name, value)| reads(rule, name) && is_unknown(value))
+        };
+        // An unknown in a rule's definition or in `package()` shows in no attribute of a rule.
+        let is_in_definition = |it: &Assumption| matches!(it, Assumption::Unknown(Use::Define, _));
+        self.has_guess()
+            || self.assumptions.iter().any(is_in_definition)
+            || self.defaults.has_unknown_visibility
+            || self
+                .defaults
+                .attrs
+                .iter()
+                .any(|(_, value)| is_unknown(value))
+            || self.rules.iter().any(is_in_rule)
+    }
+
     /// Adds a guess for each unknown that the code used but that appears in no rule, since such a
     /// value may have decided anything.
     pub(crate) fn note_hidden_values(&mut self) {

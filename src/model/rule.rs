@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Assumption, AttrValue, Origin, RuleClass};
+use super::{Assumption, AttrType, AttrValue, Origin, RuleClass};
 use crate::base::diagnostic::Frame;
 use crate::base::label::{Label, LabelParts, PackageId};
 
@@ -142,7 +142,9 @@ impl Rule {
 
     /// Whether an attribute may hold labels, as any argument of an unexpanded call may.
     pub(crate) fn may_hold_labels(&self, attribute: &str) -> bool {
-        (self.class.attrs.get(attribute)).is_none_or(|spec| spec.kind.holds_labels())
+        let is_output = |kind| matches!(kind, AttrType::Output | AttrType::List(AttrType::Output));
+        (self.class.attrs.get(attribute))
+            .is_none_or(|it| it.kind.holds_labels() || is_output(it.kind))
     }
 
     /// Whether an attribute has a say in which tests `bazel test` runs.

@@ -85,6 +85,18 @@ impl Workspace {
         self.repo_name(self.declared_name(&self.main, name).unwrap_or(name))
     }
 
+    /// The repository that another revision's `repo` is at this one. Between the two, either its
+    /// apparent name may have changed or, with Bazel's version, its canonical one.
+    pub(crate) fn counterpart(&self, repo: RepoName) -> RepoName {
+        let same = self.repo_name(repo.canonical());
+        let has_apparent_name = same.shown() != same.canonical();
+        if has_apparent_name {
+            same
+        } else {
+            self.repo_typed_as(repo.shown())
+        }
+    }
+
     /// Whether the main repository can name this one with a single `@`.
     pub(crate) fn is_named_by_main(&self, repo: RepoName) -> bool {
         !self.bzlmod || !repo.shown().contains(self.behaviour.repo_separator)

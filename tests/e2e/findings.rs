@@ -137,3 +137,57 @@ fn a_file_late_in_a_long_unknown_call_counts_as_used() {
     let affected = sandbox.bzlgen(&["affected", "--files", "p/late_test.py"]);
     assert_eq!(affected.success(), "//p:t\n");
 }
+
+#[test]
+fn an_unknown_bears_on_an_answer_wherever_it_sits() {
+    let rules = "load('@absent//:a.bzl', 'U')\nwith_default = rule(lambda ctx: [], attrs = {'d': attr.label(default = U)})";
+    for (build, command) in [
+        (
+            "filegroup(name = 'a', srcs = select({U: [], '//conditions:default': []}))",
+            "query deps(//:a)",
+        ),
+        ("genrule(name = 'a', outs = U, cmd = '')", "query //:*"),
+        (
+            "load(':r.bzl', 'with_default')\nwith_default(name = 'a')",
+            "query deps(//:a)",
+        ),
+        (
+            "sh_test(name = 'a', size = U)",
+            "query attr(timeout,short,//:a)",
+        ),
+        (
+            "package(default_testonly = U)\nfilegroup(name = 'a', tags = U)",
+            "query attr(testonly,1,//:a)",
+        ),
+        ("filegroup(name = 'a', testonly = U)", "check"),
+    ] {
+        let build = format!("load('@absent//:a.bzl', 'U')\n{build}");
+        let sandbox = Sandbox::new(&[
+            ("MODULE.bazel", "bazel_dep(name = 'absent')"),
+            ("BUILD", &build),
+            ("r.bzl", rules),
+        ]);
+        let run = sandbox.bzlgen(&command.split(' ').collect::<Vec<_>>());
+        assert!(
+            run.stderr.contains("rests on 1 approximate package"),
+            "{build}\n{run}"
+        );
+    }
+}
+
+#[test]
+fn allowing_a_target_named_all_allows_no_other() {
+    let sandbox = Sandbox::new(&[
+        ("MODULE.bazel", ""),
+        ("bzlgen.toml", "[check.allow]\nno-file = ['//p:all']"),
+        (
+            "p/BUILD",
+            "filegroup(name = 'all', srcs = ['x'])\nfilegroup(name = 'b', srcs = ['y'])",
+        ),
+    ]);
+    let findings = sandbox.bzlgen(&["check"]).findings();
+    assert!(
+        findings.contains("//p:b") && !findings.contains("//p:all"),
+        "{findings}"
+    );
+}

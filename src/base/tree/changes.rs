@@ -100,7 +100,7 @@ impl Changes {
     pub(crate) fn follow(&mut self, links: &[Link]) {
         let resolved: Vec<_> = links
             .iter()
-            .map(|(link, text)| (link, normalised(link.with_file_name("").join(text))))
+            .map(|(link, text)| (link, target_of(link, text, links, MOST_LINKS)))
             .collect();
         for round in 0..MOST_LINKS {
             let mut found = Vec::new();
@@ -125,6 +125,25 @@ impl Changes {
             self.0.extend(found);
         }
     }
+}
+
+/// Where a link leads. A `..` after another link goes up from where that one leads.
+fn target_of(link: &Utf8Path, text: &Utf8Path, links: &[Link], depth: usize) -> Utf8PathBuf {
+    let mut target = link.with_file_name("");
+    let mut has_descended = false;
+    for part in text {
+        if part == ".."
+            && has_descended
+            && depth > 0
+            && let Some((inner, text)) = links.iter().find(|(it, _)| target.starts_with(it))
+        {
+            let rest = target.strip_prefix(inner).unwrap_or(&target);
+            target = target_of(inner, text, links, depth - 1).join(rest);
+        }
+        has_descended |= part != "..";
+        target = normalised(target.join(part));
+    }
+    target
 }
 
 /// Finds the symbolic links in `tree`, which lies at `root`.

@@ -32,6 +32,7 @@ use edited::is_build_file;
 use reverse_deps::{Node, Seed, Spread};
 
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::files::normalised;
 use crate::base::label::PackageId;
 use crate::base::pattern::Pattern;
 use crate::base::tree::changes::{Changes, Edit};
@@ -155,7 +156,7 @@ fn needs_before(workspace: &Workspace, changes: &Changes) -> bool {
     let is_read = |path: &Utf8Path| {
         is_build_file(path)
             || matches!(path.extension(), Some("bzl" | "scl" | "lock"))
-            || workspace.rc_files.iter().any(|rc| path.ends_with(rc))
+            || (workspace.rc_files.iter()).any(|rc| path == normalised(workspace.root.join(rc)))
     };
     changes
         .iter()

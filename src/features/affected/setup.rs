@@ -49,7 +49,7 @@ pub(super) fn matches(globs: &[String], workspace: &Workspace, file: &Utf8Path) 
 pub(super) fn everything(comparison: &Comparison, files: &[String]) -> Option<String> {
     let changes = comparison.changes;
     let after = comparison.after.workspace;
-    let change_of = |file: &str| changes.of_file(after.root.join(file).as_str());
+    let change_of = |file: &str| changes.of_file(normalised(after.root.join(file)).as_str());
     let files = files.iter().map(String::as_str);
     if let Some(change) = GLOBAL_FILES.into_iter().chain(files).find_map(change_of) {
         return Some(change.to_string());

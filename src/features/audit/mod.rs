@@ -190,7 +190,7 @@ fn allow(graph: &Graph, audited: &Selector, has_builds: bool, report: &mut Repor
         let has_run = report.failures.is_empty() && (has_builds || !needs_builds);
         let was_checked = |label: &Label| has_run && audited.matches(label);
         let entry = (check.name(), texts.as_slice());
-        (report.allowed).apply(graph.workspace, entry, &mut report.findings, was_checked)?;
+        (report.allowed).apply(graph, entry, &mut report.findings, was_checked)?;
     }
     Ok(())
 }

@@ -113,7 +113,7 @@ fn allow(
             let error = Diagnostic::error(message).suggest(check, CHECKS);
             return Err(error.note(format!("the checks are {}", CHECKS.join(", "))));
         }
-        allowed.apply(graph.workspace, (check, patterns), findings, &was_checked)?;
+        allowed.apply(graph, (check, patterns), findings, &was_checked)?;
     }
     Ok(allowed)
 }

@@ -39,7 +39,7 @@ pub(super) fn compare<T: Send>(
     let unreadable = [0, 1].map(|side| unreadable_folders(graphs[side].workspace, &reaches[side]));
     let mut found = BTreeMap::<PackageId, Vec<&Diagnostic>>::new();
     for (id, outcome) in reaches.iter().flatten() {
-        let id = PackageId::new(after.workspace.repo_typed_as(id.repo.shown()), &id.path);
+        let id = PackageId::new(after.workspace.counterpart(id.repo), &id.path);
         found.entry(id).or_default().extend(outcome.as_ref().err());
     }
     let outcomes = threads.map(&Vec::from_iter(found), |(id, faults)| {
@@ -142,7 +142,13 @@ fn compared<T>(
     [old, new]: [&Package; 2],
     digest: impl Fn(Change, Context) -> T,
 ) -> Compared<T> {
-    let chosen = [old, new].map(|package| selector.in_package(package));
+    // On a side without the package, `//p:all` would be a wildcard even if it names a target.
+    let existing = [old, new]
+        .into_iter()
+        .filter(|it| !it.reads.build_file.is_empty());
+    let chosen: Vec<_> = existing
+        .map(|package| selector.in_package(package))
+        .collect();
     let is_chosen = |label: &Label| chosen.iter().any(|it| it.has(label.name()));
     let differing = differences(old, new).into_iter().map(|(label, _)| label);
     let labels: BTreeSet<_> = differing.filter(is_chosen).collect();

@@ -13,7 +13,8 @@ pub(crate) use targets::{Difference, differences};
 
 use super::Graph;
 use crate::base::diagnostic::Result;
-use crate::base::label::{Label, PackageId};
+use crate::base::files::normalised;
+use crate::base::label::{Label, PackageId, join, splits};
 use crate::base::tree::changes::{Change, Changes, Edit};
 use crate::model::Package;
 use crate::workspace::{BUILD_FILES, Environment, ROOT_MARKERS, SETTINGS_FILE, Workspace};
@@ -78,13 +79,8 @@ impl<'a> Comparison<'a> {
         if let Some(known) = self.behind_files.lock().unwrap().get(file) {
             return known.clone();
         }
-        // A file can be loaded only while its folder is a package.
-        let mut of_package =
-            (BUILD_FILES.iter()).filter_map(|name| self.change_of(&file.package_id().label(name)));
         let loads = self.after.interpreter.loads_of(file).unwrap_or_default();
-        let change = (self.change_of(file))
-            .or_else(|| of_package.find(|change| change.edit != Edit::Modified))
-            .cloned()
+        let change = (change_to_load(self.after.workspace, self.changes, file).cloned())
             .or_else(|| loads.iter().find_map(|loaded| self.change_behind(loaded)));
         let mut known = self.behind_files.lock().unwrap();
         known.insert(file.clone(), change.clone());
@@ -97,16 +93,29 @@ impl<'a> Comparison<'a> {
     /// get the later name, so that a label which reads the same on both sides is the same.
     pub(crate) fn load_before(&self, before: &Graph, id: &PackageId) -> Result<Package> {
         let earlier = before.workspace;
-        let old_id = PackageId::new(earlier.repo_typed_as(id.repo.shown()), &id.path);
+        let old_id = PackageId::new(earlier.counterpart(id.repo), &id.path);
         if earlier.build_file(&old_id).is_none() {
             return Ok(Package::empty(id));
         }
         let mut package = before.load(&old_id)?;
         if self.setup_change.is_some() {
-            package.rename_repos(&|repo| self.after.workspace.repo_typed_as(repo.shown()));
+            package.rename_repos(&|repo| self.after.workspace.counterpart(repo));
         }
         Ok(package)
     }
+}
+
+/// A change to a file, or to the packages that decide whether its label can be loaded.
+fn change_to_load<'c>(
+    workspace: &Workspace,
+    changes: &'c Changes,
+    file: &Label,
+) -> Option<&'c Change> {
+    let change_of = |file: &Label| changes.of_file(&workspace.full_path(file)?);
+    let folders = splits(file.name()).map(|(folder, _)| folder).chain([""]);
+    let build_files = folders.flat_map(|folder| BUILD_FILES.map(|name| join(folder, name)));
+    let mut of_packages = build_files.filter_map(|name| change_of(&file.package_id().label(&name)));
+    change_of(file).or_else(|| of_packages.find(|change| change.edit != Edit::Modified))
 }
 
 /// The first change to a file that says which repositories there are.
@@ -133,12 +142,12 @@ fn setup_change<'c>(graph: &Graph, changes: &'c Changes) -> Option<&'c Change> {
     let autoloaded = (workspace.autoloaded(Environment::Autoloading))
         .map(|it| workspace.autoloaded_file(it))
         .filter(|file| workspace.local(file.repo()).is_some());
-    let unnamed_loads = (preludes.chain(stubs).chain(autoloaded))
-        .flat_map(|file| graph.code.with_loads(&file))
-        .filter_map(|file| workspace.full_path(&file));
-    let rc_files = (workspace.rc_files.iter()).map(|file| workspace.root.join(file).into_string());
-    let mut paths = rc_files.chain(unnamed_loads);
+    let mut unnamed_loads =
+        (preludes.chain(stubs).chain(autoloaded)).flat_map(|file| graph.code.with_loads(&file));
+    let mut rc_files =
+        (workspace.rc_files.iter()).map(|file| normalised(workspace.root.join(file)));
     change_to_repositories(workspace, changes)
         .or_else(|| changes.of_file_named(|name| SETUP_FILES.contains(&name)))
-        .or_else(|| paths.find_map(|path| changes.of_file(&path)))
+        .or_else(|| rc_files.find_map(|path| changes.of_file(path.as_str())))
+        .or_else(|| unnamed_loads.find_map(|file| change_to_load(workspace, changes, &file)))
 }

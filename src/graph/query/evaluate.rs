@@ -203,7 +203,11 @@ impl<'a> Evaluation<'_, 'a> {
     }
 
     fn attr(&mut self, name: &str, regex: &Regex, operand: &'a Expression) -> Result<Set> {
-        self.nodes.attributes_read.insert(name.to_owned());
+        // The default of `timeout` follows from `size`.
+        let read = [name]
+            .into_iter()
+            .chain((name == "timeout").then_some("size"));
+        self.nodes.attributes_read.extend(read.map(str::to_owned));
         self.filtered(operand, |node| {
             let Some((package, rule)) = node.rule() else {
                 return Ok(false);

@@ -242,6 +242,8 @@ impl<'g> Nodes<'g> {
     pub(super) fn of_package(&mut self, package: &Arc<Package>, takes_files: bool) -> Vec<Id> {
         let mut labels: Vec<_> = package.rules.iter().map(|it| it.label.clone()).collect();
         if takes_files {
+            // The files of a package are those that its rules name.
+            self.has_read_edges = true;
             labels.extend(package.labels_beyond_rules());
             labels.sort();
         }

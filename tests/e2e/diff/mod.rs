@@ -2,6 +2,7 @@
 
 mod files;
 mod grouping;
+mod indirect;
 mod review;
 mod revisions;
 mod targets;

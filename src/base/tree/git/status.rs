@@ -46,9 +46,31 @@ impl Repository {
                 };
                 changes.add(&full, edit, &path);
             }
+            self.add_unwatched(&mut changes)?;
         }
         changes.follow(&self.links(new)?);
         Ok(changes)
+    }
+
+    /// Git does not look at a file that is marked `assume-unchanged` or `skip-worktree`, so it counts
+    /// as changed. One that a sparse checkout leaves out does not.
+    fn add_unwatched(&self, changes: &mut Changes) -> Result<()> {
+        let listing = self.run("ls-files -z -v", &[])?;
+        let entries = listing
+            .split('\0')
+            .filter_map(|entry| entry.split_once(' '));
+        for (mark, path) in entries.filter(|(mark, _)| ["h", "s", "S"].contains(mark)) {
+            let full = self.top.join(path);
+            if mark == "h" || full.exists() {
+                let edit = if full.exists() {
+                    Edit::Modified
+                } else {
+                    Edit::Deleted
+                };
+                changes.add(&full, edit, path);
+            }
+        }
+        Ok(())
     }
 
     /// The symbolic links in a revision, or else in the working tree.
