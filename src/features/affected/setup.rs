@@ -11,6 +11,7 @@ use super::repositories::Declarations;
 use super::reverse_deps::{Node, Seed};
 use super::uses::toolchain_types;
 use crate::base::diagnostic::Result;
+use crate::base::files::normalised;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{Comparison, change_to_repositories};
