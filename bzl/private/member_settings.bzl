@@ -12,6 +12,7 @@ def _by_position(argument, settings, tests):
             fail("`%s` names %s, which is not in `tests`" % (argument, member))
     return {positions[resolve(member)]: setting for member, setting in settings.items()}
 
+# buildifier: disable=unnamed-macro
 def number_flags(argument, numbers, tests, spellings):
     """Returns the flags of `bzlgen combine` for `member_shards` or `member_seconds`.
 
@@ -31,6 +32,7 @@ def number_flags(argument, numbers, tests, spellings):
         flags += ["--" + argument.replace("_", "-"), spellings[position], str(number)]
     return flags
 
+# buildifier: disable=unnamed-macro
 def with_member_settings(attributes, tests, member_args, member_env):
     """Adds the members' own arguments and variables to the test's, where Bazel expands `$(location)` in them.
 
