@@ -21,6 +21,8 @@ mod base;
 
 mod model;
 
+mod fetch;
+
 mod workspace;
 
 mod interp;

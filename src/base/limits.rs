@@ -17,6 +17,9 @@ pub(crate) struct Limits {
     pub(crate) targets: usize,
     pub(crate) memory_mib: usize,
     pub(crate) seconds: u64,
+    /// The size of one download, and of all the files in one archive.
+    pub(crate) archive_mib: u64,
+    pub(crate) archive_entries: u64,
 }
 
 impl Default for Limits {
@@ -28,11 +31,18 @@ impl Default for Limits {
             targets: 1_000_000,
             memory_mib: 1024,
             seconds: 10,
+            archive_mib: 32 << 10,
+            archive_entries: 2_000_000,
         }
     }
 }
 
 impl Limits {
+    /// The limits for work that runs no Starlark and may rightly take long, such as a download.
+    pub(crate) fn unhurried(self) -> Self {
+        Self { seconds: u64::MAX, memory_mib: usize::MAX, ..self }
+    }
+
     /// The native stack that a thread needs to evaluate the deepest expression allowed.
     pub(crate) fn stack_bytes(&self) -> usize {
         self.nesting.clamp(1000, 100_000) * (32 << 10)

@@ -72,6 +72,10 @@ pub(crate) struct Behaviour {
     pub(crate) exports_files_implicitly: bool,
     pub(crate) checks_config_setting_visibility: bool,
     pub(crate) config_settings_are_public: bool,
+    /// Two versions of a module with different compatibility levels cannot be in one graph.
+    pub(crate) checks_compatibility_levels: bool,
+    /// The members of `repository_ctx` and `module_ctx` that later versions added.
+    pub(crate) lacks_context_members: &'static [&'static str],
     /// The folder that `Label.workspace_root` puts before the name of another repository.
     pub(crate) external_folder: &'static str,
     /// The character between the parts of a canonical repository name.
@@ -97,6 +101,25 @@ impl Version {
     pub(crate) fn release(self) -> String {
         let [minor, patch] = [self.minor, self.patch].map(|number| number.min(99));
         format!("{}.{minor}.{patch}", self.major)
+    }
+
+    /// Whether this is one release, and not a series such as `8.x`.
+    pub(crate) fn is_exact(self) -> bool {
+        self.patch != NEWEST
+    }
+
+    /// Whether `release` is this version, or one of this series.
+    pub(crate) fn admits(self, release: Self) -> bool {
+        let fits = |own, other| own == NEWEST || own == other;
+        self.major == release.major && fits(self.minor, release.minor) && fits(self.patch, release.patch)
+    }
+
+    /// One release of this series: the one that bzlgen is compared with, if that is in it.
+    pub(crate) fn known_release(self) -> Self {
+        let compared = [(7, 7, 1), (8, 7, 0), (9, 0, 0)].map(|(major, minor, patch)| Self { major, minor, patch });
+        let or_first = |number| if number == NEWEST { 0 } else { number };
+        let first = Self { minor: or_first(self.minor), patch: or_first(self.patch), ..self };
+        compared.into_iter().find(|it| self.admits(*it)).unwrap_or(first)
     }
 
     /// The nearest major version that bzlgen knows.
@@ -137,6 +160,13 @@ impl Version {
             exports_files_implicitly: true,
             checks_config_setting_visibility: true,
             config_settings_are_public: true,
+            checks_compatibility_levels: !since(8, 6) || (self.major, self.minor) == (9, 0),
+            lacks_context_members: match (self.major, self.minor) {
+                (..8, _) | (8, 0) => &["facts", "rename", "repo_metadata"],
+                (8, 1..3) => &["facts", "repo_metadata"],
+                (8, 3..5) => &["facts"],
+                _ => &[],
+            },
             external_folder: "external",
             repo_separator: if since(8, 0) { '+' } else { '~' },
         }
