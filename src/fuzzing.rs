@@ -1,16 +1,26 @@
 //! What `tools/fuzz` calls: each parser of our own, on any bytes.
 
+use std::io::Cursor;
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
+
 use crate::base::label::{Label, LabelParts};
+use crate::base::limits::Limits;
 use crate::base::pattern::Pattern;
 use crate::base::repo_name::RepoName;
+use crate::base::tree::MemoryTree;
 use crate::features::combine::plan::timings::seconds_in_report;
 use crate::features::macro_test::snapshots;
+use crate::fetch::archive::{Unpacking, unpack};
+use crate::fetch::rewrite::Rewriter;
+use crate::fetch::{Folder, patch};
 use crate::graph::query;
 use crate::interp::{self, Interpreter, LoadOptions};
 use crate::python;
 use crate::workspace::bazelrc::Bazelrc;
+use crate::workspace::making::parse_marker_line;
+use crate::workspace::modules::{LOCK_FILE, Lock, version};
 use crate::workspace::{Options, Workspace};
 
 /// Reads `bytes` with the parser of that name.
@@ -27,6 +37,9 @@ pub fn parse(parser: &str, bytes: &[u8]) {
         "bazelrc" => bazelrc(&text),
         "snapshots" => snapshots(&text),
         "junit" => drop(seconds_in_report(bytes)),
+        "patch" => patch(bytes),
+        "archive" => archive(bytes),
+        "lock" => lock(bytes),
         "python" => drop(python::mentions(bytes, "a.b")),
         _ => panic!("there is no parser `{parser}`"),
     }
@@ -74,6 +87,66 @@ fn bazelrc(text: &str) {
     drop(outcome.map_err(|error| error.to_string()));
 }
 
+/// The patch is also the file that it patches.
+fn patch(bytes: &[u8]) {
+    let mut folder = Folder::in_memory("/root".into(), 16);
+    folder.write("/root/f".into(), bytes, false).unwrap();
+    drop(patch::apply("p", bytes, 1, &mut folder));
+    assert!(
+        folder
+            .take_items()
+            .keys()
+            .all(|path| path.starts_with("/root"))
+    );
+}
+
+/// Nothing lands outside the folder, in any format.
+fn archive(bytes: &[u8]) {
+    let limits = &Limits {
+        archive_mib: 4,
+        archive_entries: 1000,
+        ..Limits::default()
+    };
+    for name in ["a.tar", "a.zip", "a.ar"] {
+        let mut folder = Folder::in_memory("/root".into(), 16);
+        let how = Unpacking {
+            name,
+            destination: "/root/inner".into(),
+            strip_prefix: "",
+            renames: FxHashMap::default(),
+            limits,
+        };
+        drop(unpack(Cursor::new(bytes), &how, &mut folder));
+        assert!(
+            folder
+                .take_items()
+                .keys()
+                .all(|path| path.starts_with("/root"))
+        );
+    }
+}
+
+/// The text is read as a lock file, as a marker, as two versions and as a downloader's configuration.
+fn lock(bytes: &[u8]) {
+    let tree = MemoryTree::new([(LOCK_FILE.to_owned(), bytes.to_vec().into())]);
+    let text = String::from_utf8_lossy(bytes);
+    let locked = Lock::read(&tree)
+        .ok()
+        .and_then(|lock| lock.inputs("//:e.bzl%e"));
+    for line in text
+        .lines()
+        .chain(locked.iter().flatten().map(String::as_str))
+    {
+        drop(parse_marker_line(line));
+    }
+    let (one, other) = text.split_once(' ').unwrap_or_default();
+    assert_eq!(
+        version::compare(one, other),
+        version::compare(other, one).reverse()
+    );
+    drop(Rewriter::default().add("config", &text));
+}
+
 /// What is read can be written, and reads back the same.
 fn snapshots(text: &str) {
     if let Ok(read) = snapshots::read("a.snap", text) {
@@ -94,9 +167,12 @@ mod tests {
     fn the_kept_inputs_break_no_parser() {
         let root = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/fuzz");
         for parser in [
+            "archive",
             "bazelrc",
             "junit",
             "label",
+            "lock",
+            "patch",
             "python",
             "query",
             "snapshots",

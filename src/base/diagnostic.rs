@@ -45,6 +45,10 @@ pub(crate) enum Kind {
     Limit,
     /// A package of an absent repository was asked for.
     AbsentRepository,
+    /// A repository rule asked for something that only `fetch` allows.
+    NeedsFetch,
+    /// A repository rule asked to run a program.
+    NeedsPrograms,
     /// The code failed after a guess, so it may not fail in Bazel.
     Guessed,
     /// The code used a name that Bazel has moved to a rule set.

@@ -40,7 +40,11 @@ impl Default for Limits {
 impl Limits {
     /// The limits for work that runs no Starlark and may rightly take long, such as a download.
     pub(crate) fn unhurried(self) -> Self {
-        Self { seconds: u64::MAX, memory_mib: usize::MAX, ..self }
+        Self {
+            seconds: u64::MAX,
+            memory_mib: usize::MAX,
+            ..self
+        }
     }
 
     /// The native stack that a thread needs to evaluate the deepest expression allowed.

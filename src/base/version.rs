@@ -111,15 +111,28 @@ impl Version {
     /// Whether `release` is this version, or one of this series.
     pub(crate) fn admits(self, release: Self) -> bool {
         let fits = |own, other| own == NEWEST || own == other;
-        self.major == release.major && fits(self.minor, release.minor) && fits(self.patch, release.patch)
+        self.major == release.major
+            && fits(self.minor, release.minor)
+            && fits(self.patch, release.patch)
     }
 
     /// One release of this series: the one that bzlgen is compared with, if that is in it.
     pub(crate) fn known_release(self) -> Self {
-        let compared = [(7, 7, 1), (8, 7, 0), (9, 0, 0)].map(|(major, minor, patch)| Self { major, minor, patch });
+        let compared = [(7, 7, 1), (8, 7, 0), (9, 0, 0)].map(|(major, minor, patch)| Self {
+            major,
+            minor,
+            patch,
+        });
         let or_first = |number| if number == NEWEST { 0 } else { number };
-        let first = Self { minor: or_first(self.minor), patch: or_first(self.patch), ..self };
-        compared.into_iter().find(|it| self.admits(*it)).unwrap_or(first)
+        let first = Self {
+            minor: or_first(self.minor),
+            patch: or_first(self.patch),
+            ..self
+        };
+        compared
+            .into_iter()
+            .find(|it| self.admits(*it))
+            .unwrap_or(first)
     }
 
     /// The nearest major version that bzlgen knows.

@@ -7,7 +7,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
     ("Review a change", &["diff", "affected"]),
     ("Find faults", &["test", "check", "audit"]),
     ("Generate and run", &["combine", "wrap", "ci"]),
-    ("Set up", &["init", "completions"]),
+    ("Set up", &["fetch", "init", "completions"]),
 ];
 
 pub(super) fn grouped(command: Command) -> Command {

@@ -9,6 +9,8 @@ mod combine;
 mod completions;
 mod diff;
 mod expand;
+mod fetch;
+mod fetching;
 mod findings;
 mod guard;
 mod help;
@@ -58,6 +60,7 @@ enum Command {
     Wrap(wrap::Args),
     Ci(ci::Args),
     Audit(audit::Args),
+    Fetch(fetch::Args),
     Init(init::Args),
     Completions(completions::Args),
 }
@@ -68,7 +71,7 @@ enum Status {
     Fine,
     /// The input was bad, or a check failed.
     Failed,
-    /// Some packages failed under `--keep-going`.
+    /// Some packages failed under `--keep-going`, or some repositories under `--fetch`.
     Partial,
     /// Another program ended with this status.
     Code(u8),
@@ -138,7 +141,10 @@ pub fn main() -> ExitCode {
     guard::install();
     progress::install();
     let arguments = with_flagfiles(std::env::args_os());
-    ExitCode::from(match arguments.and_then(|it| run(parse(it).command)) {
+    let outcome = arguments.and_then(|it| run(parse(it).command));
+    let has_failed_to_fetch = fetching::report_absent();
+    ExitCode::from(match outcome {
+        Ok(Status::Fine) if has_failed_to_fetch => 3,
         Ok(Status::Fine) => 0,
         Ok(Status::Failed) => 1,
         Ok(Status::Partial) => 3,
@@ -163,6 +169,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Wrap(args) => wrap::run(&args),
         Command::Ci(args) => ci::run(&args),
         Command::Audit(args) => audit::run(&args),
+        Command::Fetch(args) => fetch::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Completions(args) => completions::run(&args),
     }

@@ -6,6 +6,7 @@ use camino::Utf8Path;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files;
+use crate::fetch::without_passwords;
 use crate::graph::Outcomes;
 use crate::graph::failures::each_once;
 
@@ -59,7 +60,12 @@ pub(super) fn say(line: &str) {
 }
 
 pub(super) fn report(diagnostic: &Diagnostic) {
-    say(&diagnostic.render(wants_coloured_messages()));
+    let text = diagnostic.render(wants_coloured_messages());
+    if super::fetching::is_fetching() {
+        say(&without_passwords(&text));
+    } else {
+        say(&text);
+    }
 }
 
 pub(super) fn warn(message: String) {

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use camino::Utf8PathBuf;
 
+use super::fetching::FetchArgs;
 use super::output;
 use crate::base::diagnostic::Result;
 use crate::base::version::Version;
@@ -36,6 +37,8 @@ pub(super) struct WorkspaceArgs {
     /// Threads to use [default: one for each core]
     #[arg(long, short, value_name = "N", global = true)]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    fetching: FetchArgs,
 }
 
 fn name_and_folder(text: &str) -> Result<(String, Utf8PathBuf), &'static str> {
@@ -47,13 +50,21 @@ fn name_and_folder(text: &str) -> Result<(String, Utf8PathBuf), &'static str> {
 
 impl WorkspaceArgs {
     pub(super) fn options(&self) -> Options {
+        self.with(self.fetching.options(false, self.caveats))
+    }
+
+    pub(super) fn options_that_fetch(&self) -> Options {
+        self.with(self.fetching.options(true, self.caveats))
+    }
+
+    fn with(&self, fetching: Options) -> Options {
         Options {
             workspace: self.workspace.clone(),
             repos: self.repo.clone(),
             output_base: self.output_base.clone(),
             version: self.bazel_version,
             jobs: self.jobs.map(usize::from),
-            ..Options::default()
+            ..fetching
         }
     }
 

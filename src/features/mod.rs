@@ -6,6 +6,7 @@ pub(crate) mod check;
 pub(crate) mod ci;
 pub(crate) mod combine;
 pub(crate) mod diff;
+pub(crate) mod fetch;
 pub(crate) mod init;
 pub(crate) mod macro_test;
 pub(crate) mod wrap;

@@ -65,16 +65,30 @@ pub(crate) struct Unpacking<'a> {
 pub(crate) fn name_of(url: &str, kind: &str) -> String {
     let path = url.split(['?', '#']).next().unwrap_or(url);
     let name = path.rsplit('/').next().unwrap_or(path);
-    if kind.is_empty() || name.ends_with(&format!(".{kind}")) { name.to_owned() } else { format!("{name}.{kind}") }
+    if kind.is_empty() || name.ends_with(&format!(".{kind}")) {
+        name.to_owned()
+    } else {
+        format!("{name}.{kind}")
+    }
 }
 
 pub(crate) fn unpack(source: impl Read + Seek, how: &Unpacking, folder: &mut Folder) -> Result<()> {
     let name = how.name;
-    let Some((ending, container, compression)) = FORMATS.iter().find(|it| name.ends_with(it.0)) else {
-        let error = Diagnostic::error(format!("cannot unpack `{name}`: its name ends in no known format"));
+    let Some((ending, container, compression)) = FORMATS.iter().find(|it| name.ends_with(it.0))
+    else {
+        let error = Diagnostic::error(format!(
+            "cannot unpack `{name}`: its name ends in no known format"
+        ));
         return Err(error.help("name the format with `type`, such as \"tar.gz\" or \"zip\""));
     };
-    let mut writer = Writer { how, folder, entries: 0, bytes: 0, first_folder: None, has_prefix: false };
+    let mut writer = Writer {
+        how,
+        folder,
+        entries: 0,
+        bytes: 0,
+        first_folder: None,
+        has_prefix: false,
+    };
     let source = BufReader::with_capacity(1 << 16, source);
     let outcome = match container {
         Container::Zip => writer.zip(source),
@@ -85,10 +99,15 @@ pub(crate) fn unpack(source: impl Read + Seek, how: &Unpacking, folder: &mut Fol
             decompressed(source, compression).and_then(|it| writer.file(name, None, it, false))
         }
     };
-    outcome.and_then(|()| writer.check_prefix()).map_err(|error| error.context(format_args!("cannot unpack `{name}`")))
+    outcome
+        .and_then(|()| writer.check_prefix())
+        .map_err(|error| error.context(format_args!("cannot unpack `{name}`")))
 }
 
-fn decompressed<'a>(source: BufReader<impl Read + 'a>, compression: &str) -> Result<Box<dyn Read + 'a>> {
+fn decompressed<'a>(
+    source: BufReader<impl Read + 'a>,
+    compression: &str,
+) -> Result<Box<dyn Read + 'a>> {
     Ok(match compression {
         "gz" => Box::new(flate2::bufread::MultiGzDecoder::new(source)),
         "xz" => Box::new(lzma_rust2::XzReader::new(source, true)),
@@ -115,7 +134,11 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn zip(&mut self, source: impl Read + Seek) -> Result<()> {
         let mut archive = zip::ZipArchive::new(source).map_err(damaged)?;
-        let bytes = archive.decompressed_size().unwrap_or(0).try_into().unwrap_or(u64::MAX);
+        let bytes = archive
+            .decompressed_size()
+            .unwrap_or(0)
+            .try_into()
+            .unwrap_or(u64::MAX);
         self.check_limits(archive.len() as u64, bytes)?;
         for index in 0..archive.len() {
             let entry = archive.by_index(index).map_err(damaged)?;
@@ -123,7 +146,10 @@ impl Writer<'_> {
             if entry.is_dir() {
                 self.folder(&name)?;
             } else if entry.is_symlink() {
-                self.link(&name, &io::read_to_string(entry.take(LONGEST_LINK)).map_err(damaged)?)?;
+                self.link(
+                    &name,
+                    &io::read_to_string(entry.take(LONGEST_LINK)).map_err(damaged)?,
+                )?;
             } else {
                 let is_executable = entry.unix_mode().is_none_or(|mode| mode & 0o100 != 0);
                 self.file(&name, Some(entry.size()), entry, is_executable)?;
@@ -135,12 +161,16 @@ impl Writer<'_> {
     fn tar(&mut self, source: impl Read) -> Result<()> {
         // The tar crate holds a long name in memory, so each entry gets only the bytes that it declares.
         let allowance = std::cell::Cell::new(MOST_HEADER_BYTES);
-        let mut archive = tar::Archive::new(Rationed { source, allowance: &allowance });
+        let mut archive = tar::Archive::new(Rationed {
+            source,
+            allowance: &allowance,
+        });
         for entry in archive.entries().map_err(damaged)? {
             let entry = entry.map_err(damaged)?;
             allowance.set(entry.size().saturating_add(MOST_HEADER_BYTES));
             let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-            let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+            let target =
+                String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
             match entry.header().entry_type() {
                 EntryType::Directory => self.folder(&name)?,
                 EntryType::Regular if name.ends_with('/') => self.folder(&name)?,
@@ -167,12 +197,24 @@ impl Writer<'_> {
     }
 
     fn check_limits(&self, entries: u64, bytes: u64) -> Result<()> {
-        let Limits { archive_entries, archive_mib, .. } = *self.how.limits;
+        let Limits {
+            archive_entries,
+            archive_mib,
+            ..
+        } = *self.how.limits;
         if entries > archive_entries {
-            return Err(exceeded("it has too many entries", "archive_entries", archive_entries));
+            return Err(exceeded(
+                "it has too many entries",
+                "archive_entries",
+                archive_entries,
+            ));
         }
         if bytes > archive_mib.saturating_mul(1 << 20) {
-            return Err(exceeded("its files are too large", "archive_mib", archive_mib));
+            return Err(exceeded(
+                "its files are too large",
+                "archive_mib",
+                archive_mib,
+            ));
         }
         Ok(())
     }
@@ -189,14 +231,18 @@ impl Writer<'_> {
         let renamed = self.how.renames.get(name).map_or(name, String::as_str);
         let path = normalised(renamed.trim_start_matches('/'));
         if path.starts_with("..") {
-            return Err(Diagnostic::error(format!("the entry `{name}` lies outside the archive's folder")));
+            return Err(Diagnostic::error(format!(
+                "the entry `{name}` lies outside the archive's folder"
+            )));
         }
         if self.first_folder.is_none() {
             self.first_folder = path.iter().next().map(str::to_owned);
         }
         let inside = path.strip_prefix(normalised(self.how.strip_prefix)).ok();
         self.has_prefix |= inside.is_some();
-        Ok(inside.filter(|it| *it != "").map(|it| self.how.destination.join(it)))
+        Ok(inside
+            .filter(|it| *it != "")
+            .map(|it| self.how.destination.join(it)))
     }
 
     fn folder(&mut self, name: &str) -> Result<()> {
@@ -208,17 +254,27 @@ impl Writer<'_> {
     }
 
     /// Writes a file of the size that the archive declares, if it declares one.
-    fn file(&mut self, name: &str, size: Option<u64>, contents: impl Read, is_executable: bool) -> Result<()> {
+    fn file(
+        &mut self,
+        name: &str,
+        size: Option<u64>,
+        contents: impl Read,
+        is_executable: bool,
+    ) -> Result<()> {
         self.count(size.unwrap_or(0))?;
         let Some(path) = self.place(name)? else {
             return Ok(());
         };
-        let most = size.unwrap_or(self.how.limits.archive_mib.saturating_mul(1 << 20)).saturating_add(1);
+        let most = size
+            .unwrap_or(self.how.limits.archive_mib.saturating_mul(1 << 20))
+            .saturating_add(1);
         let mut contents = contents.take(most);
         self.folder.write(&path, &mut contents, is_executable)?;
         let written = most - contents.limit();
         match size {
-            Some(size) if size != written => Err(damaged(format_args!("`{name}` has the wrong size"))),
+            Some(size) if size != written => {
+                Err(damaged(format_args!("`{name}` has the wrong size")))
+            }
             _ => self.check_limits(0, written),
         }
     }
@@ -235,7 +291,9 @@ impl Writer<'_> {
         };
         let parent = self.folder.follow(path.parent().unwrap_or(&path))?;
         if !normalised(parent.join(&target)).starts_with(&self.folder.root) {
-            return Err(Diagnostic::error(format!("the link `{name}` leads outside the repository")));
+            return Err(Diagnostic::error(format!(
+                "the link `{name}` leads outside the repository"
+            )));
         }
         self.folder.link(&path, &target).map(drop)
     }
@@ -257,7 +315,9 @@ impl Writer<'_> {
         if self.has_prefix || prefix.is_empty() {
             return Ok(());
         }
-        let error = Diagnostic::error(format!("it has no folder `{prefix}`, which `strip_prefix` names"));
+        let error = Diagnostic::error(format!(
+            "it has no folder `{prefix}`, which `strip_prefix` names"
+        ));
         Err(match &self.first_folder {
             Some(folder) => error.note(format!("its first entry is in `{folder}`")),
             None => error,
@@ -275,7 +335,8 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.source.read(buffer)?;
         let left = self.allowance.get().checked_sub(length as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other("a header is too long"))?);
+        self.allowance
+            .set(left.ok_or_else(|| io::Error::other("a header is too long"))?);
         Ok(length)
     }
 }

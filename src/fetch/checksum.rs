@@ -9,7 +9,8 @@ use sha2::Digest;
 use crate::base::diagnostic::{Diagnostic, Result};
 
 /// Each algorithm by its name in an integrity string, with the length of its digest in bytes.
-const ALGORITHMS: [(&str, usize); 4] = [("sha1", 20), ("sha256", 32), ("sha384", 48), ("sha512", 64)];
+const ALGORITHMS: [(&str, usize); 4] =
+    [("sha1", 20), ("sha256", 32), ("sha384", 48), ("sha512", 64)];
 
 /// A digest and its algorithm. `Display` gives the form of subresource integrity, `sha256-BASE64`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,18 +36,29 @@ impl Checksum {
         let read = || {
             let (name, encoded) = text.split_once('-')?;
             let digest = BASE64_STANDARD.decode(encoded).ok()?;
-            let (algorithm, _) = ALGORITHMS.into_iter().find(|it| *it == (name, digest.len()))?;
+            let (algorithm, _) = ALGORITHMS
+                .into_iter()
+                .find(|it| *it == (name, digest.len()))?;
             Some(Self { algorithm, digest })
         };
-        read().ok_or_else(|| Diagnostic::error(format!("`{text}` is no checksum of the form `sha256-BASE64`")))
+        read().ok_or_else(|| {
+            Diagnostic::error(format!(
+                "`{text}` is no checksum of the form `sha256-BASE64`"
+            ))
+        })
     }
 
     pub(crate) fn from_sha256(text: &str) -> Result<Self> {
         if text.len() != 64 || !text.bytes().all(|it| it.is_ascii_hexdigit()) {
-            return Err(Diagnostic::error(format!("`{text}` is no SHA-256, which has 64 hexadecimal digits")));
+            return Err(Diagnostic::error(format!(
+                "`{text}` is no SHA-256, which has 64 hexadecimal digits"
+            )));
         }
         let bytes = (0..32).flat_map(|at| u8::from_str_radix(&text[2 * at..2 * at + 2], 16));
-        Ok(Self { algorithm: "sha256", digest: bytes.collect() })
+        Ok(Self {
+            algorithm: "sha256",
+            digest: bytes.collect(),
+        })
     }
 
     pub(super) fn of(algorithm: &'static str, reader: impl Read) -> io::Result<Self> {
@@ -79,6 +91,11 @@ fn digest_of<Hasher: Digest>(mut reader: impl Read) -> io::Result<Vec<u8>> {
 
 impl fmt::Display for Checksum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.algorithm, BASE64_STANDARD.encode(&self.digest))
+        write!(
+            f,
+            "{}-{}",
+            self.algorithm,
+            BASE64_STANDARD.encode(&self.digest)
+        )
     }
 }

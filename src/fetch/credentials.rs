@@ -9,7 +9,7 @@ use netrc::Netrc;
 use url::Url;
 
 /// The user's `.netrc`, and the passwords that were written into the addresses of registries.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Credentials {
     /// Each address has a user name or a password in it.
     addresses: Vec<Url>,
@@ -19,7 +19,8 @@ static NETRC: LazyLock<Netrc> = LazyLock::new(|| {
     let in_home = || Some(env::home_dir()?.join(".netrc"));
     let file = env::var_os("NETRC").map(Into::into).or_else(in_home);
     // Bazel also goes on without a file that it cannot read, and the server then says what is missing.
-    file.and_then(|it| Netrc::from_file(&it).ok()).unwrap_or_default()
+    file.and_then(|it| Netrc::from_file(&it).ok())
+        .unwrap_or_default()
 });
 
 impl Credentials {
@@ -38,18 +39,28 @@ impl Credentials {
     /// The value of the header `Authorization` for an address, if there are credentials for it.
     pub(super) fn authorization(&self, url: &Url) -> Option<String> {
         let mut addresses = [url].into_iter().chain(&self.addresses);
-        if let Some(own) = addresses.find(|it| it.origin() == url.origin() && !it.username().is_empty()) {
+        if let Some(own) =
+            addresses.find(|it| it.origin() == url.origin() && !it.username().is_empty())
+        {
             let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
-            return Some(basic_authorization(&decoded(own.username()), &decoded(own.password().unwrap_or(""))));
+            return Some(basic_authorization(
+                &decoded(own.username()),
+                &decoded(own.password().unwrap_or("")),
+            ));
         }
         let hosts = &NETRC.hosts;
-        let entry = hosts.get(url.host_str()?).or_else(|| hosts.get("default"))?;
+        let entry = hosts
+            .get(url.host_str()?)
+            .or_else(|| hosts.get("default"))?;
         Some(basic_authorization(&entry.login, &entry.password))
     }
 }
 
 pub(crate) fn basic_authorization(login: &str, password: &str) -> String {
-    format!("Basic {}", BASE64_STANDARD.encode(format!("{login}:{password}")))
+    format!(
+        "Basic {}",
+        BASE64_STANDARD.encode(format!("{login}:{password}"))
+    )
 }
 
 pub(super) fn without_user(url: &Url) -> Url {
@@ -62,11 +73,17 @@ pub(super) fn without_user(url: &Url) -> Url {
 
 /// Hides the passwords of `.netrc` in a text, and the user and the query of each address in it.
 pub(crate) fn without_passwords(text: &str) -> String {
-    static SECRET_PARTS: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(://)[^/\s"'`]+(?=@)|(://[^\s"'`?]+\?)[^\s"'`]+"#;
-        Regex::new(pattern).expect("the pattern is a constant")
+    static SECRET_PARTS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let patterns = [
+            r#"(://)[^/\s"'`]+(?=@)"#,
+            r#"(://[^\s"'`?]+\?)[^\s"'`]*[^\s"'`:]"#,
+        ];
+        patterns.map(|it| Regex::new(it).expect("the pattern is a constant"))
     });
-    let mut text = SECRET_PARTS.replace_all(text, "$1$2***").into_owned();
+    let mut text = text.to_owned();
+    for part in &*SECRET_PARTS {
+        text = part.replace_all(&text, "$1***").into_owned();
+    }
     let mut passwords: Vec<_> = NETRC.hosts.values().map(|it| &it.password).collect();
     passwords.sort_by_key(|it| std::cmp::Reverse(it.len()));
     // Hiding a password as short as `x` would garble every message.

@@ -51,9 +51,15 @@ pub(crate) struct Download {
 }
 
 impl Download {
+    pub(crate) fn bytes(&self) -> Result<Vec<u8>> {
+        let path = &self.path;
+        fs::read(path).map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")))
+    }
+
     pub(crate) fn open(&self) -> Result<File> {
         let path = &self.path;
-        File::open(path).map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")))
+        File::open(path)
+            .map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")))
     }
 }
 
@@ -92,11 +98,18 @@ impl Downloader {
         for text in &request.urls {
             let given = Url::parse(text).ok();
             let given = given.filter(|url| ["http", "https", "file"].contains(&url.scheme()));
-            let given = given.ok_or_else(|| Diagnostic::error(format!("`{text}` is no http, https or file address")))?;
+            let given = given.ok_or_else(|| {
+                Diagnostic::error(format!("`{text}` is no http, https or file address"))
+            })?;
             for url in self.rewriter.apply(&given) {
                 // A mirror must not get what was meant for the original host.
-                let own = request.authorizations.get(text).filter(|_| url.origin() == given.origin());
-                let authorization = own.cloned().or_else(|| self.credentials.authorization(&url));
+                let own = request
+                    .authorizations
+                    .get(text)
+                    .filter(|_| url.origin() == given.origin());
+                let authorization = own
+                    .cloned()
+                    .or_else(|| self.credentials.authorization(&url));
                 addresses.push((url, authorization));
             }
         }
@@ -111,13 +124,22 @@ impl Downloader {
 
     fn cached(&self, request: &Request) -> Option<Download> {
         let checksum = request.checksum.clone()?;
-        let caches = [self.store.downloads()].into_iter().chain(self.repository_caches.clone());
+        let caches = [self.store.downloads()]
+            .into_iter()
+            .chain(self.repository_caches.clone());
         let folders = caches.map(|cache| folder_in_cache(&cache, &checksum));
         let marker = id_marker(request, &checksum);
         let in_caches = folders
-            .filter(|folder| marker.as_ref().is_none_or(|name| folder.join(name).exists()))
+            .filter(|folder| {
+                marker
+                    .as_ref()
+                    .is_none_or(|name| folder.join(name).exists())
+            })
             .map(|folder| folder.join("file"));
-        let names = request.urls.iter().filter_map(|url| url.split('?').next()?.rsplit('/').next());
+        let names = request
+            .urls
+            .iter()
+            .filter_map(|url| url.split('?').next()?.rsplit('/').next());
         let in_distdirs = names.flat_map(|name| self.distdirs.iter().map(move |it| it.join(name)));
         let is_right = |path: &Utf8PathBuf| {
             let found = File::open(path).and_then(|file| Checksum::of(checksum.algorithm, file));
@@ -127,14 +149,27 @@ impl Downloader {
         Some(Download { path, checksum })
     }
 
-    fn download(&self, url: &Url, authorization: Option<String>, request: &Request) -> Result<Option<Download>> {
-        let failed = |why: &dyn std::fmt::Display| Diagnostic::error(format!("cannot download {url}: {why}"));
+    fn download(
+        &self,
+        url: &Url,
+        authorization: Option<String>,
+        request: &Request,
+    ) -> Result<Option<Download>> {
+        let failed = |why: &dyn std::fmt::Display| {
+            Diagnostic::error(format!("cannot download {url}: {why}"))
+        };
         let local_path = url.to_file_path().ok().filter(|_| url.scheme() == "file");
         if self.is_disabled && !(request.is_of_registry && local_path.is_some()) {
-            return Err(failed(&"`--repository_disable_download` is on, and no cache or `--distdir` has the file"));
+            return Err(failed(
+                &"`--repository_disable_download` is on, and no cache or `--distdir` has the file",
+            ));
         }
         let most_mib = self.limits.archive_mib;
-        let most_bytes = if request.is_of_registry { MOST_REGISTRY_BYTES } else { most_mib.saturating_mul(1 << 20) };
+        let most_bytes = if request.is_of_registry {
+            MOST_REGISTRY_BYTES
+        } else {
+            most_mib.saturating_mul(1 << 20)
+        };
         let mut file = self.store.temporary_file()?;
         let outcome = if let Some(path) = local_path {
             let source = File::open(path).map_err(|_| Fault::NotFound);
@@ -151,24 +186,38 @@ impl Downloader {
             Ok(()) => {}
             Err(Fault::NotFound) => return Ok(None),
             Err(Fault::TooLarge) if !request.is_of_registry => {
-                return Err(exceeded(&format!("{url} is too large"), "archive_mib", most_mib));
+                return Err(exceeded(
+                    &format!("{url} is too large"),
+                    "archive_mib",
+                    most_mib,
+                ));
             }
             Err(fault) => return Err(failed(&fault)),
         }
-        let algorithm = request.checksum.as_ref().map_or("sha256", |it| it.algorithm);
+        let algorithm = request
+            .checksum
+            .as_ref()
+            .map_or("sha256", |it| it.algorithm);
         let found = file.reopen().and_then(|file| Checksum::of(algorithm, file));
         let found = found.map_err(|error| failed(&error))?;
         match &request.checksum {
             Some(wanted) if *wanted != found => {
                 let both = |it: &Checksum| format!("{it} ({})", it.hexadecimal());
                 let error = Diagnostic::error(format!("{url} has the wrong checksum"));
-                Err(error.note(format!("wanted {}", both(wanted))).note(format!("found {}", both(&found))))
+                Err(error
+                    .note(format!("wanted {}", both(wanted)))
+                    .note(format!("found {}", both(&found))))
             }
             _ => self.keep(file, found, request).map(Some),
         }
     }
 
-    fn keep(&self, file: tempfile::NamedTempFile, checksum: Checksum, request: &Request) -> Result<Download> {
+    fn keep(
+        &self,
+        file: tempfile::NamedTempFile,
+        checksum: Checksum,
+        request: &Request,
+    ) -> Result<Download> {
         let folder = folder_in_cache(&self.store.downloads(), &checksum);
         let path = folder.join("file");
         let write = || {
@@ -184,11 +233,17 @@ impl Downloader {
 /// The store lays out its downloads as Bazel's repository cache does, so one reader serves both.
 fn folder_in_cache(cache: &Utf8Path, checksum: &Checksum) -> Utf8PathBuf {
     let algorithm = checksum.algorithm;
-    cache.join(format!("content_addressable/{algorithm}/{}", checksum.hexadecimal()))
+    cache.join(format!(
+        "content_addressable/{algorithm}/{}",
+        checksum.hexadecimal()
+    ))
 }
 
 /// The name of the empty file which records that a file was downloaded with the request's id.
 fn id_marker(request: &Request, checksum: &Checksum) -> Option<String> {
     let id = Some(request.canonical_id.as_bytes()).filter(|id| !id.is_empty())?;
-    Some(format!("id-{}", Checksum::of(checksum.algorithm, id).ok()?.hexadecimal()))
+    Some(format!(
+        "id-{}",
+        Checksum::of(checksum.algorithm, id).ok()?.hexadecimal()
+    ))
 }

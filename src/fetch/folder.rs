@@ -44,13 +44,25 @@ pub(crate) enum Item {
 impl Folder {
     pub(crate) fn on_disk(root: Utf8PathBuf) -> Result<Self> {
         fs::create_dir_all(&root).map_err(|error| cannot_write(&root, &error))?;
-        Ok(Self { root, backing: Backing::Disk, real_folders: FxHashSet::default() })
+        Ok(Self {
+            root,
+            backing: Backing::Disk,
+            real_folders: FxHashSet::default(),
+        })
     }
 
     pub(crate) fn in_memory(root: Utf8PathBuf, most_mib: u64) -> Self {
         let items = BTreeMap::from([(root.clone(), (Item::Folder, Vec::new()))]);
-        let backing = Backing::Memory { items, written_bytes: 0, most_mib };
-        Self { root, backing, real_folders: FxHashSet::default() }
+        let backing = Backing::Memory {
+            items,
+            written_bytes: 0,
+            most_mib,
+        };
+        Self {
+            root,
+            backing,
+            real_folders: FxHashSet::default(),
+        }
     }
 
     /// Everything in a folder in memory, each file with its contents. A folder on disk gives nothing.
@@ -82,18 +94,29 @@ impl Folder {
     pub(crate) fn follow(&self, path: &Utf8Path) -> Result<Utf8PathBuf> {
         let mut path = normalised(path);
         for _ in 0..MOST_LINKS {
-            let is_unchecked = |it: &&Utf8Path| it.starts_with(&self.root) && !self.real_folders.contains(*it);
+            let is_unchecked =
+                |it: &&Utf8Path| it.starts_with(&self.root) && !self.real_folders.contains(*it);
             let steps: Vec<_> = path.ancestors().take_while(is_unchecked).collect();
-            let link = steps.into_iter().rev().find_map(|step| match self.item(step)? {
-                Item::Link(target) => Some(step.parent()?.join(target).join(path.strip_prefix(step).ok()?)),
-                _ => None,
-            });
+            let link = steps
+                .into_iter()
+                .rev()
+                .find_map(|step| match self.item(step)? {
+                    Item::Link(target) => Some(
+                        step.parent()?
+                            .join(target)
+                            .join(path.strip_prefix(step).ok()?),
+                    ),
+                    _ => None,
+                });
             match link {
                 Some(target) => path = normalised(target),
                 None => return Ok(path),
             }
         }
-        Err(Diagnostic::error(format!("the links at `{}` form a loop", self.shown(&path))))
+        Err(Diagnostic::error(format!(
+            "the links at `{}` form a loop",
+            self.shown(&path)
+        )))
     }
 
     /// A path as errors show it, which is from the root if it lies there.
@@ -111,7 +134,8 @@ impl Folder {
         match path.file_name() {
             Some(name) if parent.starts_with(&self.root) => Ok(parent.join(name)),
             _ => Err(Diagnostic::error(format!(
-                "cannot write `{}`, which lies outside the repository", self.shown(&path)
+                "cannot write `{}`, which lies outside the repository",
+                self.shown(&path)
             ))),
         }
     }
@@ -120,14 +144,18 @@ impl Folder {
     pub(crate) fn read(&self, path: &Utf8Path) -> Result<Vec<u8>> {
         let real = self.follow(path)?;
         let bytes = match &self.backing {
-            _ if !real.starts_with(&self.root) => Err(io::Error::other("it lies outside the repository")),
+            _ if !real.starts_with(&self.root) => {
+                Err(io::Error::other("it lies outside the repository"))
+            }
             Backing::Disk => fs::read(&real),
             Backing::Memory { items, .. } => match items.get(&real) {
                 Some((Item::File, bytes)) => Ok(bytes.clone()),
                 _ => Err(io::Error::other("there is no such file")),
             },
         };
-        bytes.map_err(|error| Diagnostic::error(format!("cannot read `{}`: {error}", self.shown(path))))
+        bytes.map_err(|error| {
+            Diagnostic::error(format!("cannot read `{}`: {error}", self.shown(path)))
+        })
     }
 
     /// The names in a folder inside the root, sorted. The path must have no link in it.
@@ -138,8 +166,12 @@ impl Folder {
                 entries.map(|it| it.file_name().to_owned()).collect()
             }
             Backing::Memory { items, .. } => {
-                let children = below(items, folder).into_iter().filter(|it| it.parent() == Some(folder));
-                children.filter_map(|it| it.file_name().map(str::to_owned)).collect()
+                let children = below(items, folder)
+                    .into_iter()
+                    .filter(|it| it.parent() == Some(folder));
+                children
+                    .filter_map(|it| it.file_name().map(str::to_owned))
+                    .collect()
             }
         };
         names.sort();
@@ -148,7 +180,10 @@ impl Folder {
 
     pub(crate) fn is_executable(&self, path: &Utf8Path) -> bool {
         let is_on_disk = matches!(self.backing, Backing::Disk);
-        is_on_disk && path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0)
+        is_on_disk
+            && path
+                .metadata()
+                .is_ok_and(|it| it.permissions().mode() & 0o100 != 0)
     }
 
     /// Makes a folder and its parents, and returns its real path.
@@ -158,13 +193,24 @@ impl Folder {
         }
         let real = self.inside(&self.follow(path)?)?;
         let steps = real.ancestors().take_while(|it| it.starts_with(&self.root));
-        let steps: Vec<_> = steps.take_while(|it| !self.real_folders.contains(*it)).collect();
+        let steps: Vec<_> = steps
+            .take_while(|it| !self.real_folders.contains(*it))
+            .collect();
         for step in steps.into_iter().rev() {
             match (self.item(step), &mut self.backing) {
                 (Some(Item::Folder), _) => {}
-                (Some(_), _) => return Err(Diagnostic::error(format!("`{}` is not a folder", self.shown(step)))),
-                (None, Backing::Disk) => fs::create_dir(step).map_err(|error| cannot_write(step, &error))?,
-                (None, Backing::Memory { items, .. }) => drop(items.insert(step.into(), (Item::Folder, Vec::new()))),
+                (Some(_), _) => {
+                    return Err(Diagnostic::error(format!(
+                        "`{}` is not a folder",
+                        self.shown(step)
+                    )));
+                }
+                (None, Backing::Disk) => {
+                    fs::create_dir(step).map_err(|error| cannot_write(step, &error))?
+                }
+                (None, Backing::Memory { items, .. }) => {
+                    drop(items.insert(step.into(), (Item::Folder, Vec::new())))
+                }
             }
             self.real_folders.insert(step.to_owned());
         }
@@ -180,28 +226,45 @@ impl Folder {
         match self.item(&real) {
             None => {}
             Some(Item::Folder) if !self.list(&real).is_empty() => {
-                return Err(Diagnostic::error(format!("cannot write `{}`, which is a folder", self.shown(path))));
+                return Err(Diagnostic::error(format!(
+                    "cannot write `{}`, which is a folder",
+                    self.shown(path)
+                )));
             }
             Some(_) => _ = self.remove(&real)?,
         }
         Ok(real)
     }
 
-    pub(crate) fn write(&mut self, path: &Utf8Path, mut contents: impl Read, is_executable: bool) -> Result<()> {
+    pub(crate) fn write(
+        &mut self,
+        path: &Utf8Path,
+        mut contents: impl Read,
+        is_executable: bool,
+    ) -> Result<()> {
         let real = self.clear(path)?;
         let name = self.shown(path);
         let failed = |error| Diagnostic::error(format!("cannot write `{name}`: {error}"));
         match &mut self.backing {
             Backing::Disk => {
                 let mut options = fs::File::options();
-                options.write(true).create_new(true).mode(if is_executable { 0o755 } else { 0o644 });
+                options.write(true).create_new(true).mode(if is_executable {
+                    0o755
+                } else {
+                    0o644
+                });
                 let mut file = options.open(&real).map_err(failed)?;
                 io::copy(&mut contents, &mut file).map_err(failed)?;
             }
-            Backing::Memory { items, written_bytes, most_mib } => {
+            Backing::Memory {
+                items,
+                written_bytes,
+                most_mib,
+            } => {
                 let most = most_mib.saturating_mul(1 << 20);
                 let mut bytes = Vec::new();
-                let mut contents = contents.take(most.saturating_sub(*written_bytes).saturating_add(1));
+                let mut contents =
+                    contents.take(most.saturating_sub(*written_bytes).saturating_add(1));
                 *written_bytes += contents.read_to_end(&mut bytes).map_err(failed)? as u64;
                 if *written_bytes > most {
                     return Err(exceeded("the rule writes too much", "memory_mib", most_mib));
@@ -217,7 +280,9 @@ impl Folder {
         let real = self.clear(path)?;
         match &mut self.backing {
             Backing::Disk => symlink(target, &real).map_err(|error| cannot_write(path, &error))?,
-            Backing::Memory { items, .. } => drop(items.insert(real.clone(), (Item::Link(target.into()), Vec::new()))),
+            Backing::Memory { items, .. } => {
+                drop(items.insert(real.clone(), (Item::Link(target.into()), Vec::new())))
+            }
         }
         Ok(real)
     }
@@ -249,7 +314,9 @@ impl Folder {
         let old = self.inside(from)?;
         if self.item(&old).is_none() || self.inside(to)?.starts_with(&old) {
             let [from, to] = [from, to].map(|it| self.shown(it));
-            return Err(Diagnostic::error(format!("cannot rename `{from}` to `{to}`")));
+            return Err(Diagnostic::error(format!(
+                "cannot rename `{from}` to `{to}`"
+            )));
         }
         let new = self.clear(to)?;
         self.forget();
@@ -270,5 +337,8 @@ impl Folder {
 /// A path and all that lies below it. Paths sort by their parts, so these are together.
 fn below<T>(items: &BTreeMap<Utf8PathBuf, T>, path: &Utf8Path) -> Vec<Utf8PathBuf> {
     let from_there = items.range(path.to_owned()..).map(|(it, _)| it);
-    from_there.take_while(|it| it.starts_with(path)).cloned().collect()
+    from_there
+        .take_while(|it| it.starts_with(path))
+        .cloned()
+        .collect()
 }

@@ -42,6 +42,10 @@ pub(super) enum Fault {
 
 impl Http {
     /// The arguments are Bazel's `--http_timeout_scaling` and `--http_connector_attempts`.
+    #[expect(
+        deprecated,
+        reason = "the other provider needs CMake, and checksums already guard the downloads"
+    )]
     pub(crate) fn new(timeout_scaling: Option<f64>, attempts: Option<u32>) -> Self {
         let seconds = PATIENCE.as_secs_f64() * timeout_scaling.unwrap_or(1.0);
         let patience = Some(Duration::try_from_secs_f64(seconds).unwrap_or(PATIENCE));
@@ -58,11 +62,20 @@ impl Http {
             .timeout_connect(patience)
             .timeout_per_read(patience)
             .timeout_per_write(patience);
-        Self { agent: config.build().into(), attempts: attempts.unwrap_or(4).max(1) }
+        Self {
+            agent: config.build().into(),
+            attempts: attempts.unwrap_or(4).max(1),
+        }
     }
 
     /// Replaces the contents of `file` with those at `url`, which may be `most_bytes` long.
-    pub(super) fn get(&self, url: &Url, headers: &Headers, file: &mut File, most_bytes: u64) -> Result<(), Fault> {
+    pub(super) fn get(
+        &self,
+        url: &Url,
+        headers: &Headers,
+        file: &mut File,
+        most_bytes: u64,
+    ) -> Result<(), Fault> {
         let mut pause = FIRST_PAUSE;
         for _ in 1..self.attempts {
             match self.attempt(url, headers, file, most_bytes) {
@@ -74,11 +87,21 @@ impl Http {
         self.attempt(url, headers, file, most_bytes)
     }
 
-    fn attempt(&self, first: &Url, headers: &Headers, file: &mut File, most_bytes: u64) -> Result<(), Fault> {
+    fn attempt(
+        &self,
+        first: &Url,
+        headers: &Headers,
+        file: &mut File,
+        most_bytes: u64,
+    ) -> Result<(), Fault> {
         let mut url = without_user(first);
         let mut headers = &headers[..];
         for _ in 0..MOST_REDIRECTS {
-            let request = self.agent.get(url.as_str()).config().proxy(proxy_for(&url)?);
+            let request = self
+                .agent
+                .get(url.as_str())
+                .config()
+                .proxy(proxy_for(&url)?);
             let mut request = request.build();
             for (name, value) in headers {
                 request = request.header(name, value);
@@ -87,7 +110,9 @@ impl Http {
             let status = response.status();
             let refusal = format!("the server answers {status}");
             match status.as_u16() {
-                200 if response.body().content_length() > Some(most_bytes) => return Err(Fault::TooLarge),
+                200 if response.body().content_length() > Some(most_bytes) => {
+                    return Err(Fault::TooLarge);
+                }
                 200 => return save(response.into_body().into_reader(), file, most_bytes),
                 301..=303 | 307 | 308 => {}
                 404 | 410 => return Err(Fault::NotFound),
@@ -98,7 +123,9 @@ impl Http {
             let next = location.and_then(|it| url.join(it.to_str().ok()?).ok());
             let next = next.ok_or(Fault::Lasting(format!("{refusal}, and names no address")))?;
             if url.scheme() == "https" && next.scheme() != "https" {
-                return Err(Fault::Lasting("the server redirects to an address without TLS".into()));
+                return Err(Fault::Lasting(
+                    "the server redirects to an address without TLS".into(),
+                ));
             }
             // Any header may hold a secret, so none goes on to another server.
             if (next.host(), next.port()) != (url.host(), url.port()) {
@@ -144,9 +171,13 @@ fn fault_of(error: ureq::Error) -> Fault {
     match error {
         ureq::Error::Timeout(_) => Fault::Transient("the server does not answer in time".into()),
         // That is how a certificate is refused.
-        ureq::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData => Fault::Lasting(error.to_string()),
+        ureq::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Fault::Lasting(error.to_string())
+        }
         ureq::Error::Io(error) => Fault::Transient(error.to_string()),
-        ureq::Error::ConnectionFailed | ureq::Error::Protocol(_) => Fault::Transient(error.to_string()),
+        ureq::Error::ConnectionFailed | ureq::Error::Protocol(_) => {
+            Fault::Transient(error.to_string())
+        }
         other => Fault::Lasting(other.to_string()),
     }
 }

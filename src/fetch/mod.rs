@@ -21,7 +21,7 @@ pub(crate) use self::credentials::{Credentials, basic_authorization, without_pas
 pub(crate) use self::download::{Download, Downloader, Request};
 pub(crate) use self::folder::{Folder, Item};
 pub(crate) use self::http::Http;
-pub(crate) use self::store::{Draft, Store};
+pub(crate) use self::store::Store;
 use crate::base::diagnostic::Diagnostic;
 
 /// What the command line says of fetching. Without this, nothing is downloaded.
@@ -30,9 +30,6 @@ pub(crate) struct FetchOptions {
     pub(crate) runs_programs: bool,
     /// The Bazel binary to take `@bazel_tools` from.
     pub(crate) bazel: Option<Utf8PathBuf>,
-    /// Flags in Bazel's spelling, such as `--registry=URL`, which apply after those of .bazelrc.
-    pub(crate) flags: Vec<String>,
-    pub(crate) report: fn(Event),
 }
 
 /// Something that the user should hear of while repositories are fetched.
@@ -45,6 +42,4 @@ pub(crate) enum Event<'a> {
     Found(&'a str),
     /// The repository with this name could not be made.
     Absent(&'a str, &'a Diagnostic),
-    /// A rule gave this line to `print()`.
-    Printed(&'a str),
 }

@@ -28,14 +28,29 @@ pub(crate) fn run(
 ) -> io::Result<Finished> {
     // Files need no reader while the program runs, and a process that it leaves behind cannot hold them up.
     let [mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
-    let mut command = Command::new(if program.contains('/') { folder.join(program) } else { program.into() });
-    command.args(arguments).current_dir(folder).env_clear().envs(environment);
-    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let mut command = Command::new(if program.contains('/') {
+        folder.join(program)
+    } else {
+        program.into()
+    });
+    command
+        .args(arguments)
+        .current_dir(folder)
+        .env_clear()
+        .envs(environment);
+    command
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
     let mut child = match command.spawn() {
         Ok(child) => child,
         Err(error) => {
             let stderr = format!("cannot run `{program}`: {error}").into_bytes();
-            return Ok(Finished { status: 1, stdout: Vec::new(), stderr });
+            return Ok(Finished {
+                status: 1,
+                stdout: Vec::new(),
+                stderr,
+            });
         }
     };
     let ended = child.wait_timeout(timeout)?;
@@ -43,11 +58,17 @@ pub(crate) fn run(
         child.kill()?;
         child.wait()?;
     }
-    let status = ended.map_or(TIMED_OUT, |it| it.code().unwrap_or(128 + it.signal().unwrap_or(0)));
+    let status = ended.map_or(TIMED_OUT, |it| {
+        it.code().unwrap_or(128 + it.signal().unwrap_or(0))
+    });
     let contents = |file: &mut std::fs::File| {
         let mut bytes = Vec::new();
         file.rewind()?;
         file.read_to_end(&mut bytes).map(|_| bytes)
     };
-    Ok(Finished { status, stdout: contents(&mut stdout)?, stderr: contents(&mut stderr)? })
+    Ok(Finished {
+        status,
+        stdout: contents(&mut stdout)?,
+        stderr: contents(&mut stderr)?,
+    })
 }

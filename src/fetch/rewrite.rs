@@ -28,7 +28,11 @@ impl Rewriter {
                     let pattern = pattern.map_err(|_| invalid("bad regular expression"))?;
                     self.rewrites.push((pattern, with_braces(replacement)));
                 }
-                _ => return Err(invalid("expected `allow HOST`, `block HOST` or `rewrite PATTERN REPLACEMENT`")),
+                _ => {
+                    return Err(invalid(
+                        "expected `allow HOST`, `block HOST` or `rewrite PATTERN REPLACEMENT`",
+                    ));
+                }
             }
         }
         Ok(())
@@ -44,9 +48,17 @@ impl Rewriter {
         for (pattern, replacement) in &self.rewrites {
             if pattern.is_match(rest).unwrap_or(false) {
                 is_rewritten = true;
-                let new = pattern.try_replacen(rest, 1, replacement).unwrap_or_default();
-                let has_scheme = ["http://", "https://", "file:"].iter().any(|it| new.starts_with(it));
-                let new = if has_scheme { new.into_owned() } else { format!("{scheme}://{new}") };
+                let new = pattern
+                    .try_replacen(rest, 1, replacement)
+                    .unwrap_or_default();
+                let has_scheme = ["http://", "https://", "file:"]
+                    .iter()
+                    .any(|it| new.starts_with(it));
+                let new = if has_scheme {
+                    new.into_owned()
+                } else {
+                    format!("{scheme}://{new}")
+                };
                 urls.extend(Url::parse(&new));
             }
         }

@@ -56,13 +56,18 @@ impl Store {
         let folder = self.downloads();
         let create = || {
             fs::create_dir_all(&folder)?;
-            tempfile::Builder::new().prefix("partial-").tempfile_in(&folder)
+            tempfile::Builder::new()
+                .prefix("partial-")
+                .tempfile_in(&folder)
         };
         create().map_err(|error| unwritable(&folder, &error))
     }
 
     /// The results for a key, newest first, each as its record and its folder.
-    pub(crate) fn results<T: DeserializeOwned>(&self, key: &str) -> impl Iterator<Item = (T, Utf8PathBuf)> + use<T> {
+    pub(crate) fn results<T: DeserializeOwned>(
+        &self,
+        key: &str,
+    ) -> impl Iterator<Item = (T, Utf8PathBuf)> + use<T> {
         let folders = self.folders(key).into_iter().rev();
         folders.filter_map(|(_, folder)| {
             let bytes = fs::read(record_of(&folder)).ok()?;
@@ -74,7 +79,8 @@ impl Store {
     fn folders(&self, key: &str) -> Vec<(u64, Utf8PathBuf)> {
         let entries = self.root.join("made").join(key).read_dir_utf8();
         let entries = entries.into_iter().flatten().flatten();
-        let numbered = entries.filter_map(|it| Some((it.file_name().parse().ok()?, it.into_path())));
+        let numbered =
+            entries.filter_map(|it| Some((it.file_name().parse().ok()?, it.into_path())));
         let mut folders: Vec<_> = numbered.collect();
         folders.sort();
         folders
@@ -98,7 +104,11 @@ impl Store {
             // Somebody may have removed a folder and left its record.
             let _ = fs::remove_file(record_of(&folder));
             fs::create_dir(&folder)?;
-            Ok(Draft { folder, is_committed: false, _lock: lock })
+            Ok(Draft {
+                folder,
+                is_committed: false,
+                _lock: lock,
+            })
         };
         begin().map_err(|error| unwritable(&parent, &error))
     }
@@ -122,12 +132,19 @@ impl Drop for Draft {
 }
 
 fn variable(name: &str) -> Option<Utf8PathBuf> {
-    env::var(name).ok().filter(|it| !it.is_empty()).map(Into::into)
+    env::var(name)
+        .ok()
+        .filter(|it| !it.is_empty())
+        .map(Into::into)
 }
 
 /// The folder in which programs keep their caches for this user.
 pub(super) fn user_caches() -> Option<Utf8PathBuf> {
-    let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+    let in_home = if cfg!(target_os = "macos") {
+        "Library/Caches"
+    } else {
+        ".cache"
+    };
     variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(in_home)))
 }
 

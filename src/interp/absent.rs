@@ -79,7 +79,7 @@ fn exports(file: &Label, symbol: &str) -> bool {
 impl Interpreter<'_> {
     /// Whether a repository that is present should be treated as absent.
     pub(super) fn passes_over(&self, repo: &Repo) -> bool {
-        self.options.purpose != Purpose::Packages
+        self.options.purpose == Purpose::MacroTests
             && repo.is_fetched
             && equivalent_of(&Label::new(repo.name, "", "defs.bzl")).is_some()
     }

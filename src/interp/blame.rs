@@ -23,7 +23,7 @@ pub(super) fn blame(error: Diagnostic, reaching: &[&Assumption]) -> Diagnostic {
     }
     match equivalent_cause(&error, reaching) {
         Some(equivalent) => error.note(format!(
-            "this comes from bzlgen's built-in equivalent of {equivalent}; the real one may accept it, and is used once Bazel has fetched it"
+            "this comes from bzlgen's built-in equivalent of {equivalent}; the real one may accept it, and `bzlgen fetch` gets it"
         )),
         None => error,
     }

@@ -13,7 +13,7 @@ use super::constants::Constants;
 use super::dialect::Source;
 use super::errors::{Outcome, failure};
 use super::labels::Labels;
-use super::repos::Declarations;
+use super::repos::{Declarations, Task};
 use super::rules::PackageBuilder;
 use crate::base::limits::Limits;
 use crate::base::version::Behaviour;
@@ -47,6 +47,8 @@ pub(super) enum Running {
     },
     /// MODULE.bazel, REPO.bazel or WORKSPACE is declaring repositories.
     Repositories(Box<Declarations>),
+    /// A repository rule or a module extension is running.
+    Task(Box<Task>),
     #[default]
     Nothing,
 }
@@ -110,6 +112,15 @@ impl<'a> Context<'a> {
             failure!("repositories cannot be declared or listed while a .bzl file is loading")
                 .into()
         })
+    }
+
+    /// The repository rule or module extension that is running.
+    pub(super) fn task(&self) -> Outcome<RefMut<'_, Task>> {
+        let task = RefMut::filter_map(self.running.borrow_mut(), |running| match running {
+            Running::Task(task) => Some(&mut **task),
+            _ => None,
+        });
+        task.map_err(|_| failure!("no repository rule or module extension is running").into())
     }
 
     pub(super) fn limits(&self) -> &'a Limits {

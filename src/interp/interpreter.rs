@@ -51,20 +51,36 @@ pub(crate) struct LoadOptions {
     pub(crate) survey: Option<Survey>,
 }
 
-/// What an interpreter evaluates. Except for `Packages`, it uses the equivalent of a rule set even
-/// where Bazel has fetched the real one, so that results do not depend on the machine.
+/// What an interpreter evaluates.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Purpose {
     #[default]
     Packages,
+    /// These use the equivalent of a rule set even where the real one is fetched, so that their
+    /// results do not depend on the machine.
     MacroTests,
-    /// The WORKSPACE file, whose .bzl files may declare repositories.
-    WorkspaceFile,
+    /// The WORKSPACE file, module extensions and repository rules.
+    Repositories,
 }
 
 pub(crate) struct Interpreter<'w> {
     pub(super) workspace: &'w Workspace,
     pub(super) options: LoadOptions,
+    cache: Arc<Cache>,
+}
+
+impl std::ops::Deref for Interpreter<'_> {
+    type Target = Cache;
+
+    fn deref(&self) -> &Cache {
+        &self.cache
+    }
+}
+
+/// What an interpreter has evaluated. It is apart from the interpreter so that a workspace can own
+/// the one that its repository rules share.
+#[derive(Default)]
+pub(crate) struct Cache {
     /// The assumptions about absent names. Rewritten code refers to each by its index here.
     pub(super) assumptions: RwLock<IndexSet<Assumption>>,
     // Not a once-cell per file, which would deadlock on a cycle entered from both ends. Two threads
@@ -98,31 +114,33 @@ pub(super) struct Loaded {
 
 impl<'w> Interpreter<'w> {
     pub(crate) fn new(workspace: &'w Workspace, options: LoadOptions) -> Self {
+        Self::with_cache(workspace, options, Arc::default())
+    }
+
+    pub(super) fn with_cache(
+        workspace: &'w Workspace,
+        options: LoadOptions,
+        cache: Arc<Cache>,
+    ) -> Self {
         Self {
             workspace,
             options,
-            assumptions: RwLock::default(),
-            modules: RwLock::default(),
-            claims: Claims::default(),
-            load_graph: Mutex::default(),
-            sources: RwLock::default(),
-            printed: Mutex::default(),
-            globals: Default::default(),
-            base_rules: Default::default(),
+            cache,
         }
     }
 
     /// Loads a package. Call this on one of the workspace's `threads`, whose stacks are deep
     /// enough.
     pub(crate) fn package(&self, id: &PackageId) -> Result<Package> {
-        let repo = self.workspace.repo(id.repo).ok_or_else(|| {
+        let repo = self.workspace.find_repo(id.repo).map_err(|why| {
             let name = id.repo;
             Diagnostic::error(format!(
                 "cannot load `{id}`: the repository @{name} is absent"
             ))
             .of_kind(Kind::AbsentRepository)
+            .note(why.message())
             .help(format!(
-                "say where it is with `--repo {name}=DIR`, or let Bazel fetch it"
+                "get it with `bzlgen fetch`, or say where it is with `--repo {name}=DIR`"
             ))
         })?;
         let build_file = repo

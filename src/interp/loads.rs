@@ -226,6 +226,10 @@ impl Interpreter<'_> {
             let owned = |(local, exported): (&str, &str)| (local.to_owned(), exported.to_owned());
             symbols.extend(load.symbols.into_iter().map(owned));
         }
+        let repos = statements
+            .keys()
+            .filter_map(|text| Some(self.labels_in(source).parse(text).ok()?.repo()));
+        self.workspace.fetch_ahead(repos);
         for (text, (span, symbols)) in statements {
             let names: Vec<_> = symbols.iter().map(|(a, b)| (&**a, &**b)).collect();
             let exported: Vec<_> = names.iter().map(|(_, exported)| *exported).collect();
@@ -322,7 +326,7 @@ impl Interpreter<'_> {
                 Role::Provider => continue,
                 Role::Toolchain if symbol.is_none() => continue,
                 // The call itself is noted, and can only declare repositories.
-                Role::Procedure if self.options.purpose == Purpose::WorkspaceFile => continue,
+                Role::Procedure if self.options.purpose == Purpose::Repositories => continue,
                 Role::Procedure => Use::Declare,
                 Role::Tested => Use::Branch,
                 Role::Toolchain | Role::Implementation | Role::Defining => Use::Define,

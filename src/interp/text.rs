@@ -49,7 +49,8 @@ pub(super) fn decode_lossily(text: &str) -> String {
     String::from_utf8_lossy(&bytes(text)).into_owned()
 }
 
-fn bytes(text: &str) -> Vec<u8> {
+/// The bytes that a Starlark string stands for.
+pub(super) fn bytes(text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     for character in text.chars() {
         if is_byte(character) {

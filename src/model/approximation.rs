@@ -22,7 +22,7 @@ pub(crate) fn status(is_exact: bool) -> &'static str {
 /// in.
 pub(crate) fn remedy(symbol: &Symbol) -> String {
     format!(
-        "supply `{}`: `bzlgen init` prepares its stub, or its line under [values] in bzlgen.toml:\n{} = <its value>",
+        "get its repository with `bzlgen fetch`, or supply `{}`: `bzlgen init` prepares its stub, or its line under [values] in bzlgen.toml:\n{} = <its value>",
         symbol.name,
         quote(&symbol.to_string())
     )
@@ -61,6 +61,10 @@ pub(crate) fn subject(assumption: &Assumption) -> String {
         Assumption::UnreadFlags => "the flags of .bazelrc".to_owned(),
         Assumption::IgnoredFlag(flag) => format!("that `--{flag}` has no effect"),
         Assumption::Version(_) => "Bazel's version".to_owned(),
+        Assumption::MaybeStale(repo) => format!("that Bazel's copy of @{repo} is current"),
+        Assumption::UnseenTags(extension) => {
+            format!("that no absent module uses the extension `{extension}`")
+        }
         Assumption::Undeclared(repo) => format!("that a `bazel_dep` declares @{repo}"),
     }
 }
@@ -142,19 +146,31 @@ impl Tally {
     /// Adds a note for each weight, and advice. With `Detail::Full`, adds a note for each
     /// assumption.
     pub(crate) fn describe(&self, diagnostic: Diagnostic, detail: Detail) -> Diagnostic {
+        let diagnostic = self.with_notes(diagnostic, detail);
+        if detail == Detail::Full {
+            diagnostic
+        } else {
+            self.advise(diagnostic)
+        }
+    }
+
+    /// Adds the notes of `describe`, without the advice.
+    pub(crate) fn with_notes(&self, diagnostic: Diagnostic, detail: Detail) -> Diagnostic {
         if detail == Detail::Full {
             return self.list(diagnostic);
         }
         let notes = WEIGHTS.into_iter().filter_map(|weight| self.note(weight));
-        self.advise(notes.fold(diagnostic, Diagnostic::note))
+        notes.fold(diagnostic, Diagnostic::note)
     }
 
     pub(crate) fn advise(&self, diagnostic: Diagnostic) -> Diagnostic {
         let all = || self.approximate.iter().flatten();
-        let next_step = if all().any(|it| it.unknown().is_some()) {
-            ", and `bzlgen init` prepares what settles them"
-        } else if all().any(|it| it.equivalent().is_some()) {
-            "; the real rule sets are used once Bazel has fetched them"
+        let is_settled_by_fetch = |it: &Assumption| {
+            it.symbol().is_some()
+                || matches!(it, Assumption::MaybeStale(_) | Assumption::UnseenTags(_))
+        };
+        let next_step = if all().any(is_settled_by_fetch) {
+            ", and `bzlgen fetch` gets the real repositories"
         } else if all().next().is_some() {
             ""
         } else {

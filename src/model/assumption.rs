@@ -28,6 +28,10 @@ pub(crate) enum Assumption {
     IgnoredFlag(&'static str),
     /// Nothing names a version of Bazel, and the code asked for this member, which only some have.
     Version(Arc<str>),
+    /// The repository with this name is a copy that Bazel fetched, and may fetch again.
+    MaybeStale(Arc<str>),
+    /// The extension with this name ran without the tags of modules that are absent.
+    UnseenTags(Arc<str>),
     /// A file is loaded from a repository that its module does not declare.
     Undeclared(Arc<str>),
     /// The code used bzlgen's equivalent of a name from a standard rule set.
@@ -133,6 +137,13 @@ impl fmt::Display for Assumption {
             Self::Version(member) => write!(
                 f,
                 "asks for `{member}`, and no .bazelversion says which Bazel answers"
+            ),
+            Self::MaybeStale(repo) => {
+                write!(f, "uses Bazel's copy of @{repo}, which may be out of date")
+            }
+            Self::UnseenTags(extension) => write!(
+                f,
+                "uses the extension `{extension}` without the tags of absent modules"
             ),
             Self::Undeclared(repo) => write!(
                 f,

@@ -2,28 +2,38 @@
 
 mod autoloads;
 pub(crate) mod bazelrc;
-mod fetched;
 mod flags;
 pub(crate) mod glob;
+mod legacy_repos;
+pub(crate) mod making;
 mod module_file;
+pub(crate) mod modules;
 mod names;
+mod network;
+mod output_base;
 mod repo;
 mod root;
 mod settings;
 mod setup;
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock, RwLock};
 
 use autoloads::Autoloads;
 pub(crate) use autoloads::Environment;
 use bazelrc::{Bazelrc, Invocation};
 use camino::{Utf8Path, Utf8PathBuf};
-use fetched::OutputBase;
 use flags::Flags;
+pub(crate) use legacy_repos::Declared;
+use legacy_repos::LegacyRepos;
+use making::{Making, Runner, needs_fetch};
 pub(crate) use module_file::{
-    Dependency, ExtensionUse, LegacyFile, ModuleFile, ReadModuleFile, RepoRuleCall,
+    Arguments, Dependency, ExtensionUse, LegacyFile, ModuleFile, Override, ReadModuleFile,
+    RegistryOverride, RepoRuleCall, RepoSpec, Tag,
 };
+use modules::{Lock, Resolution};
+use names::NameTable;
+use network::{LockMode, Network};
+use output_base::{OutputBase, Vendor};
 pub(crate) use repo::{BUILD_FILES, Repo};
 pub(crate) use root::{ROOT_MARKERS, Root};
 use rustc_hash::FxHashMap;
@@ -31,7 +41,6 @@ pub(crate) use settings::{Percent, SETTINGS_FILE, Settings};
 use setup::Setup;
 
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::embedded;
 use crate::base::files::normalised;
 use crate::base::label::{Label, PackageId, join};
 use crate::base::parallel::Threads;
@@ -39,7 +48,11 @@ use crate::base::pattern::Pattern;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{Kind, Subtree, Tree};
 use crate::base::version::{Behaviour, Version};
-use crate::model::Assumption;
+use crate::fetch::bazel_binary::BazelTools;
+use crate::fetch::{Downloader, Event, FetchOptions, Store};
+
+/// While fetching, threads mostly wait for servers, so there are at least this many.
+const FETCHING_THREADS: usize = 8;
 
 /// What the command line says of a workspace. It takes precedence over `bzlgen.toml`.
 #[derive(Clone, Default)]
@@ -56,8 +69,15 @@ pub(crate) struct Options {
     /// Whether to keep what only a comparison needs: unknowns in full, and what made each
     /// repository.
     pub(crate) is_compared: bool,
-    /// Whether to ignore what Bazel has fetched into the output base, as a fresh clone would.
+    /// Whether to ignore the store and Bazel's output base, as a fresh machine would.
     pub(crate) ignores_fetched: bool,
+    /// Without this, nothing is downloaded.
+    pub(crate) fetch: Option<FetchOptions>,
+    /// Flags about fetching in Bazel's spelling, such as `--registry=URL`. They apply after those
+    /// of .bazelrc.
+    pub(crate) bazel_flags: Vec<String>,
+    /// Hears of each repository that is fetched, found or absent.
+    pub(crate) report: Option<fn(Event)>,
 }
 
 /// The Bazel command whose flags in .bazelrc apply.
@@ -67,6 +87,15 @@ pub(crate) enum Command {
     Query,
     Test,
     Exactly(Invocation),
+}
+
+impl Command {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Query => "query",
+            Self::Test | Self::Exactly(_) => "test",
+        }
+    }
 }
 
 pub(crate) struct Workspace {
@@ -99,12 +128,26 @@ pub(crate) struct Workspace {
     pub(crate) main: Arc<Repo>,
     /// The name from `workspace(name = ...)`.
     pub(crate) name: OnceLock<String>,
-    repos: RwLock<FxHashMap<RepoName, Arc<Repo>>>,
+    /// Each repository that has been asked for, or why it is absent.
+    repos: RwLock<FxHashMap<RepoName, Result<Arc<Repo>>>>,
+    pub(crate) legacy_repos: LegacyRepos,
+    names: NameTable,
     /// The repositories that flags and settings name. Every repository may use these names.
     given: FxHashMap<String, RepoName>,
     output_base: OutputBase,
-    /// The folders of vendored and then of fetched repositories, listed when first needed.
-    fetched_folders: OnceLock<Vec<Utf8PathBuf>>,
+    vendor: OnceLock<Vendor>,
+    network: Network,
+    store: Option<Store>,
+    /// There is a downloader only if the command fetches.
+    downloader: Option<Downloader>,
+    bazel_tools: Option<BazelTools>,
+    lock: OnceLock<Result<Lock>>,
+    /// The selected modules, if `fetch` has resolved them.
+    pub(crate) resolution: Option<Resolution>,
+    /// The selected modules as far as the lock file and the caches give them.
+    locked_resolution: OnceLock<Option<Resolution>>,
+    making: Making,
+    runner: Arc<dyn Runner>,
     read_module_file: ReadModuleFile,
 }
 
@@ -116,6 +159,7 @@ impl Workspace {
         root: Root,
         tree: Arc<dyn Tree>,
         read_module_file: ReadModuleFile,
+        runner: Arc<dyn Runner>,
     ) -> Result<Self> {
         let settings = match &options.settings {
             Some(given) => given.clone(),
@@ -124,6 +168,11 @@ impl Workspace {
         let setup = Setup::read(options, &settings, &root, &*tree)?;
         let flags = setup.flags;
         let version = setup.version.unwrap_or(Version::DEFAULT);
+        let least_threads = if setup.downloader.is_some() {
+            FETCHING_THREADS
+        } else {
+            1
+        };
         let behaviour = flags.behaviour.clone();
         // A project with neither file is taken to be older than Bzlmod. Had Bazel run there with
         // Bzlmod on, it would have written a MODULE.bazel.
@@ -148,7 +197,7 @@ impl Workspace {
             autoloads: Autoloads::new(version, &flags),
             options: options.clone(),
             threads: Threads {
-                count: jobs.unwrap_or_else(|| Threads::all_cores().count),
+                count: jobs.unwrap_or_else(|| Threads::all_cores().count.max(least_threads)),
                 stack_bytes: settings.limits.stack_bytes(),
             },
             bzlmod,
@@ -167,18 +216,35 @@ impl Workspace {
             repos: RwLock::default(),
             given: FxHashMap::default(),
             output_base: setup.output_base,
-            fetched_folders: OnceLock::new(),
+            vendor: OnceLock::new(),
+            legacy_repos: LegacyRepos::default(),
+            names: NameTable::default(),
+            network: setup.network,
+            store: setup.store,
+            downloader: setup.downloader,
+            bazel_tools: setup.bazel_tools,
+            lock: OnceLock::new(),
+            resolution: None,
+            locked_resolution: OnceLock::new(),
+            making: Making::default(),
+            runner,
             root: root.path,
             flags,
             settings,
             read_module_file,
         };
-        let module = bzlmod.then(|| workspace.read_main_module()).transpose()?;
+        if bzlmod {
+            workspace.module = workspace.read_main_module()?;
+        }
+        workspace.legacy_repos.set_open(legacy_file.is_some());
         workspace.add_given_repos(options)?;
         workspace.add_overrides();
-        if let Some(module) = module {
-            workspace.add_local_modules(&module);
-            workspace.module = module;
+        if bzlmod {
+            workspace.resolution = workspace.resolve()?;
+            workspace.rename_for_resolution();
+            let calls = workspace.module.repo_rule_calls.iter();
+            workspace
+                .find_local_repos(calls.map(|it| (workspace.repo_typed_as(&it.name), &it.spec)));
         }
         let unread = workspace.unread_workspace_file();
         workspace.warnings.extend(unread);
@@ -230,20 +296,31 @@ impl Workspace {
             };
             self.add_local_repo(repo, folder);
         }
-    }
-
-    fn add_local_modules(&self, main: &ModuleFile) {
-        for (module, folder) in &self.flags.module_overrides {
-            self.add_local_repo(self.module_repo(module), folder);
-        }
-        for (module, path) in &main.local_paths {
-            self.add_local_repo(self.module_repo(module), Utf8Path::new(path));
-        }
-        for call in &main.repo_rule_calls {
-            if let Some(path) = &call.path {
-                self.add_declared_repo(self.repo_typed_as(&call.name), path, BTreeSet::new());
+        for (module, overriding) in &self.module.overrides {
+            if let Override::Local(path) = overriding {
+                self.add_local_repo(self.module_repo(module), Utf8Path::new(path));
             }
         }
+    }
+
+    /// Makes the repositories whose calls name a folder, so that `local_repos` knows those that
+    /// turn out to be local.
+    fn find_local_repos<'a>(&self, calls: impl Iterator<Item = (RepoName, &'a RepoSpec)>) {
+        for (name, spec) in calls {
+            if spec.names_a_folder() {
+                self.repo(name);
+            }
+        }
+    }
+
+    /// Puts into effect what the WORKSPACE file has declared since its last `load`.
+    pub(crate) fn settle_legacy_repos(&self, loads: Vec<Label>) {
+        let calls = self.legacy_repos.settle(loads);
+        self.find_local_repos(
+            calls
+                .iter()
+                .map(|(name, spec)| (self.repo_name(name), spec)),
+        );
     }
 
     fn add_given_repos(&mut self, options: &Options) -> Result<()> {
@@ -275,13 +352,14 @@ impl Workspace {
 
     /// Records a repository's folder, unless it already has one. Returns whether the folder exists.
     fn add_local_repo(&self, name: RepoName, folder: &Utf8Path) -> bool {
-        self.local_repo(name, folder)
-            .map(|repo| self.remember(repo))
-            .is_some()
+        let repo = self.local_repo(name, folder).map(Arc::new);
+        let exists = repo.is_ok();
+        self.repos.write().unwrap().entry(name).or_insert(repo);
+        exists
     }
 
-    fn local_repo(&self, name: RepoName, folder: &Utf8Path) -> Option<Repo> {
-        let folder = self.root.join(folder);
+    fn local_repo(&self, name: RepoName, written: &Utf8Path) -> Result<Repo> {
+        let folder = self.root.join(written);
         let real = folder.canonicalize_utf8().unwrap_or(folder);
         // A folder inside the workspace is read through the main tree, to follow its git revision.
         let inside = real.strip_prefix(&self.root).ok();
@@ -296,34 +374,19 @@ impl Workspace {
             }
             None => Repo::outside(name, self.main.tree.elsewhere(&real)),
         };
-        (repo.tree.kind("") == Some(Kind::Folder)).then(|| repo.at(real))
-    }
-
-    /// Records the `path` argument of a repository rule as the repository's folder, if that folder
-    /// has one of the `ROOT_MARKERS`.
-    pub(crate) fn add_declared_repo(
-        &self,
-        name: RepoName,
-        path: &str,
-        assumptions: BTreeSet<Assumption>,
-    ) {
-        let has = |marker: &&str| {
-            self.main.tree.kind(&join(path, marker)).is_some()
-                || self.root.join(path).join(marker).exists()
-        };
-        if ROOT_MARKERS.iter().any(has)
-            && let Some(mut repo) = self.local_repo(name, Utf8Path::new(path))
-        {
-            repo.assumptions = assumptions;
-            self.remember(repo);
+        match repo.tree.kind("") {
+            Some(Kind::Folder) => Ok(repo.at(real)),
+            _ => Err(Diagnostic::error(format!("there is no folder `{written}`"))),
         }
     }
 
     /// Takes the folders of a WORKSPACE file's `local_repository` calls out of the main repository.
     pub(crate) fn set_inner_repositories(&self, calls: &[RepoRuleCall]) {
-        let local = calls.iter().filter(|call| call.rule == "local_repository");
+        let local = calls
+            .iter()
+            .filter(|call| call.spec.is_bazels("local_repository"));
         let folders =
-            local.filter_map(|call| inside(&self.root, &self.root.join(call.path.as_ref()?)));
+            local.filter_map(|call| inside(&self.root, &self.root.join(call.spec.text("path")?)));
         let has_marker = |folder: &String| {
             let has = |marker| self.main.tree.kind(&join(folder, marker)).is_some();
             has("WORKSPACE") || has("WORKSPACE.bazel")
@@ -333,32 +396,55 @@ impl Workspace {
             .get_or_init(|| folders.filter(has_marker).collect());
     }
 
-    fn remember(&self, repo: Repo) -> Arc<Repo> {
-        let mut repos = self.repos.write().unwrap();
-        repos.entry(repo.name).or_insert(Arc::new(repo)).clone()
+    /// A repository's files, unless it is absent. This makes the repository if need be.
+    pub(crate) fn repo(&self, name: RepoName) -> Option<Arc<Repo>> {
+        self.find_repo(name).ok()
     }
 
-    /// A repository's files, unless it is absent.
-    pub(crate) fn repo(&self, name: RepoName) -> Option<Arc<Repo>> {
+    /// A repository's files, if it has been found already.
+    fn known(&self, name: RepoName) -> Option<Arc<Repo>> {
         if name.is_main() {
             return Some(self.main.clone());
         }
-        if let Some(known) = self.repos.read().unwrap().get(&name) {
-            return Some(known.clone());
-        }
-        let found = match self.fetched_folder(name.canonical()) {
-            Some(folder) => Repo::outside(name, self.main.tree.elsewhere(folder)).fetched(folder),
-            None if name.plain() == "bzlgen" => {
-                Repo::outside(name, Arc::new(embedded::tree())).embedded()
-            }
-            None => return None,
-        };
-        Some(self.remember(found))
+        self.repos
+            .read()
+            .unwrap()
+            .get(&name)?
+            .as_ref()
+            .ok()
+            .cloned()
     }
 
     /// A repository's files, if the user keeps them in a folder and so can change them.
     pub(crate) fn local(&self, name: RepoName) -> Option<Arc<Repo>> {
-        self.repo(name).filter(|repo| repo.is_local())
+        self.known(name).filter(|repo| repo.is_local())
+    }
+
+    pub(crate) fn downloader(&self) -> Result<&Downloader> {
+        self.downloader
+            .as_ref()
+            .ok_or_else(|| needs_fetch("it downloads"))
+    }
+
+    fn report(&self, event: Event) {
+        if let Some(report) = self.options.report {
+            report(event);
+        }
+    }
+
+    fn lock(&self) -> Result<&Lock> {
+        let read = || match self.network.lock_mode {
+            LockMode::Off => Ok(Lock::default()),
+            _ => Lock::read(&*self.main.tree),
+        };
+        self.lock.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+
+    /// The version as `native.bazel_version` gives it.
+    pub(crate) fn release(&self) -> String {
+        self.bazel_tools
+            .as_ref()
+            .map_or_else(|| self.version.release(), |it| it.release.clone())
     }
 
     /// The label of a package's BUILD file, if there is such a package.
@@ -383,7 +469,14 @@ impl Workspace {
 
     /// The main repository and the others that the user keeps in folders, sorted by name.
     pub(crate) fn local_repos(&self) -> Vec<Arc<Repo>> {
-        let mut repos: Vec<_> = self.repos.read().unwrap().values().cloned().collect();
+        let mut repos: Vec<_> = self
+            .repos
+            .read()
+            .unwrap()
+            .values()
+            .flatten()
+            .cloned()
+            .collect();
         repos.retain(|repo| repo.is_local());
         repos.push(self.main.clone());
         repos.sort_by_key(|repo| repo.name);

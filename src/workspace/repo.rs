@@ -19,6 +19,9 @@ use crate::workspace::glob::matches_path;
 /// The names of BUILD files. Bazel reads the first that exists.
 pub(crate) const BUILD_FILES: [&str; 2] = ["BUILD.bazel", "BUILD"];
 
+/// The folder that rules are told holds the repositories in memory. It does not exist.
+pub(super) const IN_MEMORY: &str = "/in-memory/external";
+
 const DONT_FOLLOW_LINKS: &str =
     "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN";
 
@@ -27,8 +30,10 @@ pub(crate) struct Repo {
     pub(crate) tree: Arc<dyn Tree>,
     /// The repository's folder on this machine, unless its files are in memory.
     pub(crate) folder: Option<Utf8PathBuf>,
-    /// Whether Bazel fetched or vendored the repository.
+    /// Whether the repository was fetched, vendored or made by a rule, so that nobody edits it.
     pub(crate) is_fetched: bool,
+    /// A name for the repository's very files, if they are in the store and link to no others.
+    pub(super) identity: Option<String>,
     /// Whether the files are embedded in bzlgen. Such a repository has no BUILD files.
     pub(crate) is_embedded: bool,
     /// The patterns of `ignore_directories()` in REPO.bazel.
@@ -39,9 +44,9 @@ pub(crate) struct Repo {
     pub(super) vendor_folder: Option<String>,
     /// The folders that a WORKSPACE file makes repositories of.
     pub(super) inner_repositories: OnceLock<Vec<String>>,
-    /// What the WORKSPACE file had assumed when it said where this repository is.
+    /// What it rests on that the repository has these files.
     pub(crate) assumptions: BTreeSet<Assumption>,
-    pub(super) names: OnceLock<Names>,
+    pub(super) names: OnceLock<Arc<Names>>,
     /// The text that diagnostics put before the repository's paths.
     prefix: String,
     ignored_folders: OnceLock<Vec<String>>,
@@ -55,6 +60,7 @@ impl Repo {
             tree,
             folder: None,
             is_fetched: false,
+            identity: None,
             is_embedded: false,
             ignored_patterns: Vec::new(),
             deleted_packages: Vec::new(),
@@ -81,6 +87,32 @@ impl Repo {
     pub(super) fn fetched(mut self, folder: &Utf8Path) -> Self {
         self.is_fetched = true;
         self.at(folder.to_owned())
+    }
+
+    /// A copy of the main repository whose names are yet to be worked out.
+    pub(super) fn without_names(&self) -> Self {
+        Self {
+            folder: self.folder.clone(),
+            ignored_patterns: self.ignored_patterns.clone(),
+            deleted_packages: self.deleted_packages.clone(),
+            vendor_folder: self.vendor_folder.clone(),
+            ..Self::new(self.name, self.tree.clone(), self.prefix.clone())
+        }
+    }
+
+    pub(super) fn resting_on(mut self, assumptions: &BTreeSet<Assumption>) -> Self {
+        self.assumptions.extend(assumptions.iter().cloned());
+        self
+    }
+
+    /// The repository's folder as a repository rule sees it.
+    pub(crate) fn root(&self) -> Utf8PathBuf {
+        (self.folder.clone())
+            .unwrap_or_else(|| Utf8Path::new(IN_MEMORY).join(self.name.canonical()))
+    }
+
+    pub(super) fn has_module_file(&self) -> bool {
+        self.tree.kind("MODULE.bazel") == Some(Kind::File)
     }
 
     pub(crate) fn embedded(mut self) -> Self {

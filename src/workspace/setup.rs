@@ -1,13 +1,16 @@
 //! Which Bazel a workspace is read as, and with which flags.
 
 use super::bazelrc::{Bazelrc, Invocation};
-use super::fetched::OutputBase;
 use super::flags::Flags;
+use super::network::Network;
+use super::output_base::OutputBase;
 use super::{Command, Options, Root, Settings};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::text_of;
 use crate::base::tree::Tree;
 use crate::base::version::Version;
+use crate::fetch::bazel_binary::BazelTools;
+use crate::fetch::{Downloader, Store};
 use crate::model::Assumption;
 
 pub(super) struct Setup {
@@ -18,6 +21,11 @@ pub(super) struct Setup {
     pub(super) invocation: Invocation,
     pub(super) flags: Flags,
     pub(super) output_base: OutputBase,
+    pub(super) network: Network,
+    pub(super) store: Option<Store>,
+    /// There is a downloader only if the command fetches.
+    pub(super) downloader: Option<Downloader>,
+    pub(super) bazel_tools: Option<BazelTools>,
     pub(super) warnings: Vec<Diagnostic>,
 }
 
@@ -32,19 +40,62 @@ impl Setup {
         let named = options.version.or(settings.bazel_version);
         let named = named.or_else(|| pinned_version(tree, &mut warnings));
         let mut rc = read_rc(tree, named);
-        let startup = resolved(&rc, "startup").unwrap_or_default();
+        let startup = resolved(&rc, "startup", &[]).unwrap_or_default();
         let in_settings = settings.output_base.as_ref().map(|it| root.path.join(it));
         let given_base = options.output_base.clone().or(in_settings);
         let output_base = OutputBase::new(root, given_base, &startup)?;
-        let version = named.or_else(|| output_base.version());
+        let network_of = |rc: &Result<Bazelrc>| {
+            let [command, build] = [options.command.name(), "build"].map(|command| {
+                let without_rc = || Bazelrc::default().resolve(command, &options.bazel_flags, "");
+                resolved(rc, command, &options.bazel_flags).or_else(|_| without_rc())
+            });
+            Network::of(&command?, &build?, &startup, root)
+        };
+        let store = Store::of_user().filter(|_| root.path != "" && !options.ignores_fetched);
+        let downloader_of = |network: &Network| {
+            let no_store = || {
+                Diagnostic::error("there is no folder for the store")
+                    .help("name one with `BZLGEN_STORE`")
+            };
+            let is_fetching =
+                options.fetch.is_some() && !options.ignores_fetched && root.path != "";
+            let make = || {
+                network.downloader(
+                    store.clone().ok_or_else(no_store)?,
+                    &settings.limits,
+                    options.report.unwrap_or(|_| {}),
+                )
+            };
+            is_fetching.then(make).transpose()
+        };
+        let binary = options.fetch.as_ref().and_then(|it| it.bazel.as_deref());
+        if let (Err(error), Some(_)) = (&rc, &options.fetch) {
+            // The flags that cannot be read may be the ones that name a registry or forbid downloads.
+            return Err(error.clone());
+        }
+        let wanted = named.or_else(|| output_base.version().filter(|_| binary.is_none()));
+        let chosen = store
+            .as_ref()
+            .and_then(|it| BazelTools::stored(it, named, &root.path))
+            .filter(|it| it.is_chosen && binary.is_none());
+        let bazel_tools = match downloader_of(&network_of(&rc)?)? {
+            _ if chosen.is_some() => chosen,
+            Some(downloader) => Some(BazelTools::fetch(&downloader, binary, wanted, &root.path)?),
+            None => store
+                .as_ref()
+                .and_then(|it| BazelTools::stored(it, wanted, &root.path)),
+        };
+        let release = bazel_tools
+            .as_ref()
+            .filter(|it| it.is_chosen || wanted.is_some());
+        let version = release.and_then(|it| it.release.parse().ok()).or(wanted);
         if version != named {
             rc = read_rc(tree, version);
         }
         warnings.extend(version.and_then(warning_if_unknown));
         let outcome = match &options.command {
-            Command::Query => resolved(&rc, "query"),
-            Command::Test => resolved(&rc, "test"),
             Command::Exactly(invocation) => Ok(invocation.clone()),
+            command => resolved(&rc, command.name(), &[]),
         };
         let invocation = outcome.clone().unwrap_or_default();
         let mut flags = Flags::of(&invocation, version.unwrap_or(Version::DEFAULT), root);
@@ -54,7 +105,12 @@ impl Setup {
             flags.assumptions.push(Assumption::UnreadFlags);
         }
         warnings.extend(invocation.undefined_configs.iter().cloned());
+        let network = network_of(&rc)?;
         Ok(Self {
+            downloader: downloader_of(&network)?,
+            network,
+            store,
+            bazel_tools,
             version,
             rc: rc.ok(),
             invocation,
@@ -71,10 +127,10 @@ fn read_rc(tree: &dyn Tree, version: Option<Version>) -> Result<Bazelrc> {
     Bazelrc::read(&[".bazelrc"], &version, &read)
 }
 
-fn resolved(rc: &Result<Bazelrc>, command: &str) -> Result<Invocation> {
+fn resolved(rc: &Result<Bazelrc>, command: &str, arguments: &[String]) -> Result<Invocation> {
     rc.as_ref()
         .map_err(Clone::clone)?
-        .resolve(command, &[], std::env::consts::OS)
+        .resolve(command, arguments, std::env::consts::OS)
 }
 
 fn warning_if_unknown(version: Version) -> Option<Diagnostic> {

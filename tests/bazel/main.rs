@@ -12,6 +12,7 @@ mod ci;
 mod combining;
 mod consumer;
 mod diff;
+mod fetching;
 mod fixture;
 mod loading;
 mod macro_test;
@@ -19,6 +20,8 @@ mod members;
 mod nginx;
 mod plan;
 mod python;
+#[path = "../e2e/fetching/registry.rs"]
+mod registry;
 mod repositories;
 #[allow(
     dead_code,

@@ -19,9 +19,10 @@ bazel_dep(name = "bottom", repo_name = "low")
 use_repo(use_extension("//:generate.bzl", "generate"), "first")
 "#;
 
-/// Only Bazel can know what these repositories hold.
+/// These rules run a program, so only Bazel makes their repositories.
 const GENERATE: &str = r#"
 def _repo(ctx):
+    ctx.execute(["true"])
     ctx.file("BUILD")
     ctx.file("v.bzl", "V = [Label('//:own')] + [Label('@%s//:sibling' % name) for name in {}]".format(ctx.attr.sees))
 

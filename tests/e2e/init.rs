@@ -108,6 +108,7 @@ fn fills_in_the_constants_that_bazel_has_fetched() {
     let sandbox = workspace();
     sandbox.write("base/external/cfg/BUILD", "");
     sandbox.write("base/external/cfg/c.bzl", REAL);
+    sandbox.write("base/external/@cfg.marker", "");
     sandbox.bzlgen(&["init", "--output-base=base"]).success();
     assert!(!files(&sandbox).contains("UNUSED"));
     for (name, value) in [

@@ -9,7 +9,7 @@ use crate::sandbox::project;
 /// Each may use those of an earlier row, so there is no cycle between folders.
 const LAYERS: [&[&str]; 9] = [
     &["base"],
-    &["model"],
+    &["model", "fetch"],
     &["workspace"],
     &["interp", "python"],
     &["graph"],
@@ -18,6 +18,7 @@ const LAYERS: [&[&str]; 9] = [
         "features::ci",
         "features::combine",
         "features::diff",
+        "features::fetch",
         "features::macro_test",
         "features::wrap",
     ],
@@ -25,7 +26,8 @@ const LAYERS: [&[&str]; 9] = [
     &["api", "cli", "fuzzing"],
 ];
 /// Crates, each with the one folder that may use it.
-const CONFINED: [(&str, &str); 3] = [
+const CONFINED: [(&str, &str); 4] = [
+    ("ureq", "fetch"),
     ("starlark::", "interp"),
     ("ruff_", "python"),
     ("clap", "cli"),

@@ -11,6 +11,7 @@ mod combine;
 mod command_line;
 mod diff;
 mod expand;
+mod fetching;
 mod findings;
 mod growth;
 mod init;

@@ -14,6 +14,8 @@ pub fn project() -> &'static Utf8Path {
 
 pub struct Sandbox {
     pub root: Utf8PathBuf,
+    /// The store of `fetch`, which lies outside the root.
+    pub store: tempfile::TempDir,
     _folder: tempfile::TempDir,
 }
 
@@ -31,6 +33,7 @@ impl Sandbox {
         let root = Utf8PathBuf::try_from(folder.path().canonicalize().unwrap()).unwrap();
         let sandbox = Self {
             root,
+            store: tempfile::tempdir().unwrap(),
             _folder: folder,
         };
         for (path, text) in files {
@@ -65,6 +68,7 @@ impl Sandbox {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).stdin(Stdio::null());
+        command.env("BZLGEN_STORE", self.store.path());
         for name in [
             "BUILD_WORKSPACE_DIRECTORY",
             "GITHUB_WORKSPACE",

@@ -20,7 +20,9 @@ impl MemoryTree {
 impl Tree for MemoryTree {
     fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>> {
         let mut entries = BTreeSet::new();
-        let inside = self.0.keys().filter_map(|path| below(path, folder));
+        let from_there = self.0.range(folder.to_owned()..).map(|(path, _)| path);
+        let alike = from_there.take_while(|path| path.starts_with(folder));
+        let inside = alike.filter_map(|path| below(path, folder));
         for rest in inside.filter(|rest| !rest.is_empty()) {
             let name = rest.split('/').next().unwrap_or(rest);
             let is_file = name == rest;

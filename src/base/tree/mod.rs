@@ -4,6 +4,7 @@ pub(crate) mod changes;
 mod disk;
 pub(crate) mod git;
 mod memory;
+mod mounted;
 mod observed;
 mod patched;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use camino::Utf8Path;
 pub(crate) use disk::DiskTree;
 pub(crate) use memory::MemoryTree;
+pub(crate) use mounted::MountedTree;
 pub(crate) use observed::Observations;
 pub(crate) use patched::PatchedTree;
 

@@ -38,7 +38,7 @@ use crate::base::pattern::Pattern;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::graph::Graph;
 use crate::graph::change::sides::Span;
-use crate::graph::change::{Comparison, change_to_repositories};
+use crate::graph::change::{Comparison, change_to_ingredients, change_to_repositories};
 use crate::interp::LoadOptions;
 use crate::workspace::Workspace;
 use crate::workspace::bazelrc::Bazelrc;
@@ -109,8 +109,17 @@ pub(crate) fn find<'g>(
     };
     let load = || dependencies::load(graph, commands, &flags);
     let (deps, read) = workspace.threads.join(load, read_changes)?;
-    let (changes, before) = read?;
+    let (changes, mut before) = read?;
     let mut deps = deps?;
+    // Only loading shows which files the rules of repositories read.
+    if let (Source::Revisions(span), None) = (source, &before)
+        && workspace
+            .made_repos()
+            .into_iter()
+            .any(|repo| change_to_ingredients(workspace, &changes, repo).is_some())
+    {
+        before = Some(span.open_before(workspace, changes.clone()));
+    }
     let check_git = || match source {
         Source::Revisions(span) => span.checkout.fault(),
         Source::Files(_) => Ok(()),

@@ -155,12 +155,12 @@ impl Reader<'_> {
             None => Label::new(host, "", &used.file),
         };
         let node = Node::Extension(file.clone(), used.name.as_str().into());
-        self.declare(&node, used.tags.iter().cloned());
+        self.declare(&node, used.tags.iter().map(|tag| tag.text.clone()));
         for (ours, theirs) in &used.replaced {
             self.declare(&node, [format!("{theirs} = {}", &**ours)]);
         }
         for tag in &used.tags {
-            let named = self.finder().in_call(tag, self.place);
+            let named = self.finder().in_call(&tag.text, self.place);
             self.link(named.iter().cloned(), &node);
             // An extension that is given `Cargo.toml` may read `Cargo.lock` too.
             if home.is_none() {
@@ -198,14 +198,16 @@ impl Reader<'_> {
         let workspace = self.place.workspace;
         let name = self.repo(&call.name);
         let node = Node::Repo(name);
-        self.declare(&node, [format!("{:?} {}", call.file, call.text)]);
+        self.declare(&node, [format!("{} {}", call.spec.file, call.text)]);
         self.link([node.clone()], &Node::Archives);
         if self.place.is_local(name) {
             return;
         }
         self.link(self.finder().in_call(&call.text, self.place), &node);
         let is_fetched = call.text.contains("url") || call.text.contains("remote");
-        let is_bare = ["_file", "_jar"].iter().any(|end| call.rule.ends_with(end))
+        let is_bare = ["_file", "_jar"]
+            .iter()
+            .any(|end| call.spec.rule.ends_with(end))
             || call.text.contains("build_file");
         let kind = if is_fetched && !is_bare {
             &mut self.found.archives
@@ -213,7 +215,7 @@ impl Reader<'_> {
             &mut self.found.described
         };
         kind.insert(node.clone());
-        let Some(file) = call.file.as_ref().and_then(|text| self.place.label(text)) else {
+        let Some(file) = self.place.label(&call.spec.file) else {
             return;
         };
         let host = file.repo();
@@ -221,7 +223,7 @@ impl Reader<'_> {
             // The rule's code may turn the strings into labels of its own repository.
             let place = Place::root(workspace, &home);
             self.link(self.finder().in_call(&call.text, place), &node);
-            self.link(self.finder().by_code(&file, &call.rule), &node);
+            self.link(self.finder().by_code(&file, &call.spec.rule), &node);
             return;
         }
         self.link([Node::Repo(host)], &node);

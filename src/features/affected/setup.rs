@@ -16,6 +16,7 @@ use crate::base::tree::changes::{Changes, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{Comparison, change_to_repositories};
 use crate::workspace::glob::matches_path;
+use crate::workspace::modules::LOCK_FILE;
 use crate::workspace::{ROOT_MARKERS, Workspace};
 
 /// Files that can change any build, in ways that loading does not show.
@@ -29,7 +30,6 @@ const GLOBAL_FILES: [&str; 8] = [
     "tools/bazel",
     "tools/build_rules/prelude_bazel",
 ];
-const LOCK_FILE: &str = "MODULE.bazel.lock";
 
 /// Whether one of the globs of `bzlgen.toml` matches `file`, which is an absolute path.
 pub(super) fn matches(globs: &[String], workspace: &Workspace, file: &Utf8Path) -> bool {
@@ -87,6 +87,10 @@ impl Seeder<'_> {
             let mut paths = ["", "REPO.bazel", ".bazelignore"].iter();
             let change = paths.find_map(|path| changes.of_file(&repo.full_path(path)?));
             seeds.extend(change.map(|change| Seed::new(Node::Repo(repo.name), change)));
+        }
+        for repo in workspace.made_repos() {
+            let change = self.comparison.change_behind_repo(repo);
+            seeds.extend(change.map(|change| Seed::new(Node::Repo(repo), change)));
         }
         let Some(before) = self.comparison.before else {
             // A file of another project that happens to lie in the checkout declares nothing.

@@ -15,12 +15,15 @@ use super::Graph;
 use crate::base::diagnostic::Result;
 use crate::base::files::normalised;
 use crate::base::label::{Label, PackageId, join, splits};
+use crate::base::repo_name::RepoName;
 use crate::base::tree::changes::{Change, Changes, Edit};
 use crate::model::Package;
+use crate::workspace::modules::LOCK_FILE;
 use crate::workspace::{BUILD_FILES, Environment, ROOT_MARKERS, SETTINGS_FILE, Workspace};
 
 /// Files that any package may depend on without loading them.
-const SETUP_FILES: [&str; 4] = [
+const SETUP_FILES: [&str; 5] = [
+    LOCK_FILE,
     ".bazelignore",
     ".bazelversion",
     "VENDOR.bazel",
@@ -37,6 +40,8 @@ pub(crate) struct Comparison<'a> {
     setup_change: Option<&'a Change>,
     /// A cache of `change_behind`.
     behind_files: Mutex<FxHashMap<Label, Option<Change>>>,
+    /// A cache of `change_behind_repo`.
+    behind_repos: Mutex<FxHashMap<RepoName, Option<Change>>>,
 }
 
 impl<'a> Comparison<'a> {
@@ -53,6 +58,7 @@ impl<'a> Comparison<'a> {
             after,
             setup_change,
             behind_files: Mutex::default(),
+            behind_repos: Mutex::default(),
         }
     }
 
@@ -69,6 +75,7 @@ impl<'a> Comparison<'a> {
         let mut folders = package.reads.folders.iter();
         let reshaping = |folder: &String| self.changes.reshaping(&repo.full_path(folder)?);
         (build_files.find_map(|file| self.change_of(&file)).cloned())
+            .or_else(|| self.change_behind_repo(repo.name))
             .or_else(|| loads.find_map(|file| self.change_behind(file)))
             .or_else(|| folders.find_map(reshaping).cloned())
             .or(self.setup_change.cloned())
@@ -81,10 +88,18 @@ impl<'a> Comparison<'a> {
         }
         let loads = self.after.interpreter.loads_of(file).unwrap_or_default();
         let change = (change_to_load(self.after.workspace, self.changes, file).cloned())
+            .or_else(|| self.change_behind_repo(file.repo()))
             .or_else(|| loads.iter().find_map(|loaded| self.change_behind(loaded)));
         let mut known = self.behind_files.lock().unwrap();
         known.insert(file.clone(), change.clone());
         change
+    }
+
+    /// A change to something that a repository's rule or extension read.
+    pub(crate) fn change_behind_repo(&self, repo: RepoName) -> Option<Change> {
+        let mut known = self.behind_repos.lock().unwrap();
+        let find = || change_to_ingredients(self.after.workspace, self.changes, repo).cloned();
+        known.entry(repo).or_insert_with(find).clone()
     }
 
     /// The package before the change, or an empty one if it did not exist.
@@ -116,6 +131,21 @@ fn change_to_load<'c>(
     let build_files = folders.flat_map(|folder| BUILD_FILES.map(|name| join(folder, name)));
     let mut of_packages = build_files.filter_map(|name| change_of(&file.package_id().label(&name)));
     change_of(file).or_else(|| of_packages.find(|change| change.edit != Edit::Modified))
+}
+
+/// The first change to a path that a repository was made from.
+pub(crate) fn change_to_ingredients<'c>(
+    workspace: &Workspace,
+    changes: &'c Changes,
+    repo: RepoName,
+) -> Option<&'c Change> {
+    workspace.ingredients(repo).iter().find_map(|it| {
+        if it.is_names_only {
+            changes.reshaping(&it.path)
+        } else {
+            changes.at_or_below(&it.path)
+        }
+    })
 }
 
 /// The first change to a file that says which repositories there are.

@@ -188,14 +188,14 @@ fn type_of<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
 fn getattr<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x, name, default] = call.bind(["/x", "/name", "/default?"])?;
     match default.given {
-        Some(default) => Ok(methods::probe(x.value(), name.str()?, eval).unwrap_or(default)),
+        Some(default) => Ok(methods::probe(x.value(), name.str()?, eval)?.unwrap_or(default)),
         None => methods::read(x.value(), name.str()?, eval),
     }
 }
 
 fn hasattr<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let [x, name] = call.bind(["/x", "/name"])?;
-    let member = methods::probe(x.value(), name.str()?, eval);
+    let member = methods::probe(x.value(), name.str()?, eval)?;
     Ok(Value::new_bool(member.is_some()))
 }
 

@@ -10,16 +10,17 @@ use crate::base::version::Behaviour;
 use crate::interp::assumed::assume;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{
-    Argument, Call, Depset, LabelValue, Method, Namespace, Native, Opaque, Printer, type_name,
+    Argument, Call, Depset, Getter, LabelValue, Method, Namespace, Native, Opaque, Printer,
+    type_name,
 };
 use crate::model::{Assumption, Builtins};
 
 #[rustfmt::skip]
-pub(crate) const OVERRIDDEN_METHODS: [&str; 32] = [
-    "capitalize", "clear", "codepoints", "count", "elems", "endswith", "find", "format", "get", "index", "isspace",
-    "join", "lstrip", "pop", "replace", "repo_name", "rfind", "rindex", "rsplit", "rstrip", "setdefault", "split",
-    "splitlines", "startswith", "strip", "title", "to_json", "to_list", "to_proto", "update", "workspace_name",
-    "workspace_root",
+pub(crate) const OVERRIDDEN_METHODS: [&str; 38] = [
+    "bazel_version", "capitalize", "clear", "codepoints", "count", "elems", "endswith", "environ", "exists", "find",
+    "format", "get", "index", "is_dir", "isspace", "join", "lstrip", "modules", "pop", "realpath", "replace",
+    "repo_name", "rfind", "rindex", "rsplit", "rstrip", "setdefault", "split", "splitlines", "startswith", "strip",
+    "title", "to_json", "to_list", "to_proto", "update", "workspace_name", "workspace_root",
 ];
 const STRUCT_METHODS: [&str; 2] = ["to_json", "to_proto"];
 
@@ -71,7 +72,7 @@ pub(super) fn probe<'v>(
     value: Value<'v>,
     name: &str,
     eval: &Evaluator<'v, '_, '_>,
-) -> Option<Value<'v>> {
+) -> Outcome<Option<Value<'v>>> {
     let workspace = context(eval).workspace();
     if workspace.is_version_guessed
         && let Some(member) = versioned_member(value, name)
@@ -79,6 +80,16 @@ pub(super) fn probe<'v>(
         assume(&Assumption::Version(member.into()));
     }
     find(value, name, eval)
+        .map(|member| computed(member, value, eval))
+        .transpose()
+}
+
+fn computed<'v>(
+    member: Value<'v>,
+    owner: Value<'v>,
+    eval: &Evaluator<'v, '_, '_>,
+) -> Outcome<Value<'v>> {
+    Getter::from_value(member).map_or(Ok(member), |getter| getter.0(owner, eval))
 }
 
 /// The path of a member, such as `native.foo`, if `value` is one of Bazel's modules and only some
@@ -123,7 +134,7 @@ pub(super) fn read<'v>(
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
     if let Some(member) = find(value, name, eval) {
-        return Ok(member);
+        return computed(member, value, eval);
     }
     if let Some(repo) = LabelValue::from_value(value).and_then(|it| it.0.repo().undeclared()) {
         bail!("this label has no `{name}`, since the module does not declare @{repo}");

@@ -22,7 +22,7 @@ use starlark::values::{FrozenHeap, FrozenValue};
 use super::autoload::AutoloadedRule;
 use super::dialect::FileKind;
 use super::values::{
-    Builtin, Facts, Namespace, Native, Provider, depset, label, provider, select, set,
+    Builtin, Facts, Getter, Namespace, Native, Provider, depset, label, provider, select, set,
 };
 use super::{Interpreter, Purpose, repos, rules};
 use crate::model::{Base, Builtins, Global};
@@ -198,10 +198,12 @@ impl Maker<'_> {
             let rule = AutoloadedRule::new(autoload);
             members.insert(autoload.name, self.heap.alloc(rule));
         }
-        if self.purpose == Purpose::WorkspaceFile {
+        if self.purpose == Purpose::Repositories {
             members.extend(self.methods(repos::WORKSPACE_FUNCTIONS, Some("native")));
-            let version = self.workspace.version.release();
-            members.insert("bazel_version", self.heap.alloc(version));
+            members.insert(
+                "bazel_version",
+                self.heap.alloc(Getter(repos::bazel_version)),
+            );
         }
         members
     }

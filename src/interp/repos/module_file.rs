@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use starlark::environment::Module;
 use starlark::values::UnpackValue;
 
-use super::{Declarations, ignore, local_path, note_call, open_detached, register, text_of};
+use super::{Declarations, arguments_of, ignore, note_call, open_detached, register, text_of};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, LabelParts, join};
 use crate::base::tree::Kind;
@@ -16,7 +16,10 @@ use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, Method};
 use crate::interp::{Interpreter, LoadOptions};
-use crate::workspace::{Dependency, ExtensionUse, ModuleFile, Options, Repo, RepoRuleCall};
+use crate::workspace::{
+    Dependency, ExtensionUse, ModuleFile, Options, Override, RegistryOverride, Repo, RepoRuleCall,
+    RepoSpec, Tag,
+};
 
 pub(super) fn read_module_file(repo: &Repo, name: &str) -> Result<ModuleFile> {
     let mut module = Box::<Declarations>::default();
@@ -58,23 +61,23 @@ fn text(call: &Call, name: &'static str) -> Outcome<String> {
 }
 
 pub(crate) const MODULE_FUNCTIONS: Functions = &[
-    ("archive_override", note_call),
+    ("archive_override", add_override),
     ("bazel_dep", describe_module),
     ("flag_alias", note_call),
-    ("git_override", note_call),
+    ("git_override", add_override),
     ("ignore", describe_module),
     ("ignore_directories", describe_module),
     ("include", describe_module),
     ("inject_repo", use_repo),
-    ("local_path_override", describe_module),
+    ("local_path_override", add_override),
     ("module", describe_module),
-    ("multiple_version_override", note_call),
+    ("multiple_version_override", add_override),
     ("override_repo", use_repo),
-    ("pin", ignore),
+    ("pin", describe_module),
     ("register_execution_platforms", register),
     ("register_toolchains", register),
     ("repo", ignore),
-    ("single_version_override", note_call),
+    ("single_version_override", add_override),
     ("use_extension", use_extension),
     ("use_repo", use_repo),
     ("use_repo_rule", use_repo_rule),
@@ -84,7 +87,7 @@ fn describe_module<'v>(
     call: &Call<'v, '_>,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    if matches!(call.function, "bazel_dep" | "local_path_override") {
+    if call.function == "bazel_dep" {
         note_call(call, eval)?;
     }
     let module = &mut context(eval).repositories()?.file;
@@ -94,33 +97,86 @@ fn describe_module<'v>(
             module.name = named("name")?;
             module.version = named("version")?;
             module.repo_name = named("repo_name")?;
+            module.compatibility_level = call.named("compatibility_level")?.int_or(0)?.max(0);
+            module.bazel_compatibility = call.named("bazel_compatibility")?.strings()?;
         }
-        "bazel_dep" if call.named("repo_name")?.given.is_some_and(Value::is_none) => {}
         "bazel_dep" => {
             let name = named("name")?;
             let repo_name = Some(named("repo_name")?).filter(|it| !it.is_empty());
-            module.deps.push(Dependency {
+            let is_nodep = call.named("repo_name")?.given.is_some_and(Value::is_none);
+            let list = if is_nodep {
+                &mut module.nodeps
+            } else {
+                &mut module.deps
+            };
+            list.push(Dependency {
                 apparent: repo_name.unwrap_or_else(|| name.clone()),
                 module: name,
                 version: named("version")?,
+                max_compatibility_level: call.named("max_compatibility_level")?.int_or(-1)?,
                 is_dev: call.named("dev_dependency")?.bool_or(false)?,
             });
         }
-        "local_path_override" => module
-            .local_paths
-            .push((named("module_name")?, named("path")?)),
         "ignore_directories" => module
             .ignored_folders
             .extend(call.bind(["dirs"])?[0].strings()?),
-        "ignore" => {
+        "ignore" | "pin" => {
+            let list = if call.function == "pin" {
+                &mut module.pinned
+            } else {
+                &mut module.unvendored
+            };
             for name in call.positional()? {
                 let name = name.to_str().trim_start_matches('@').to_owned();
-                module.unvendored.push(name);
+                list.push(name);
             }
         }
         _ => module.includes.push(file_of(call.bind(["label"])?[0])?.1),
     }
     Ok(Value::new_none())
+}
+
+fn add_override<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    note_call(call, eval)?;
+    let overriding = match call.function {
+        "local_path_override" => Override::Local(text(call, "path")?),
+        "archive_override" => Override::Rule(overriding_call(call, "http.bzl", "http_archive")?),
+        "git_override" => Override::Rule(overriding_call(call, "git.bzl", "git_repository")?),
+        _ => Override::Registry(RegistryOverride {
+            version: text(call, "version")?,
+            versions: call.named("versions")?.strings()?,
+            registry: text(call, "registry")?,
+            patches: call.named("patches")?.strings()?,
+            patch_strip: call
+                .named("patch_strip")?
+                .int_or(0)?
+                .try_into()
+                .unwrap_or(0),
+            patch_cmds: call.named("patch_cmds")?.strings()?,
+        }),
+    };
+    let module = text(call, "module_name")?;
+    let overrides = &mut context(eval).repositories()?.file.overrides;
+    if overrides.insert(module.clone(), overriding).is_some() {
+        bail!("the module {module} has two overrides");
+    }
+    Ok(Value::new_none())
+}
+
+/// The call of one of Bazel's repository rules that an override stands for.
+fn overriding_call(call: &Call, file: &str, rule: &str) -> Outcome<RepoSpec> {
+    let mut arguments = arguments_of(call, &["module_name"])?;
+    // Bazel 7's rules lack `patch_strip`, and its override takes one address for a list.
+    if let Some(strip) = arguments
+        .shift_remove("patch_strip")
+        .filter(|_| !arguments.contains_key("patch_args"))
+    {
+        arguments.insert("patch_args".to_owned(), vec![format!("-p{strip}")].into());
+    }
+    if let Some(urls) = arguments.get_mut("urls").filter(|it| it.is_string()) {
+        *urls = vec![urls.take()].into();
+    }
+    Ok(RepoSpec::of_bazel(file, rule, arguments))
 }
 
 /// The result of `use_extension`: a place in `ModuleFile::extensions`.
@@ -140,9 +196,19 @@ impl<'v> StarlarkValue<'v> for ExtensionProxy {
 
 fn add_tag<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let (extension, function) = <(usize, &str)>::unpack_value_err(call.this)?;
-    let text = text_of(&Call { function, ..*call }, eval)?;
-    let mut declared = context(eval).repositories()?;
-    declared.file.extensions[extension].tags.push(text);
+    let call = &Call { function, ..*call };
+    let text = text_of(call, eval)?;
+    let extensions = &mut context(eval).repositories()?.file.extensions;
+    let tag = Tag {
+        class: function
+            .trim_end_matches(dialect::hooks::RESERVED_SUFFIX)
+            .to_owned(),
+        arguments: arguments_of(call, &[])?,
+        is_dev: extensions[extension].is_dev,
+        order: extensions.iter().map(|it| it.tags.len()).sum(),
+        text,
+    };
+    extensions[extension].tags.push(tag);
     Ok(Value::new_none())
 }
 
@@ -162,9 +228,11 @@ fn use_extension<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> O
         "=dev_dependency?",
         "=isolate?",
     ])?;
+    let label = decode(file.str()?).into_owned();
     let (host, file) = file_of(file)?;
     let extensions = &mut context(eval).repositories()?.file.extensions;
     extensions.push(ExtensionUse {
+        label,
         host,
         file,
         name: name.str()?.to_owned(),
@@ -215,11 +283,14 @@ fn call_repo_rule<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> 
     let (file, rule) = <(&str, &str)>::unpack_value_err(call.this)?;
     let declared = RepoRuleCall {
         name: text(call, "name")?,
-        path: local_path(call, rule)?,
+        spec: RepoSpec {
+            file: file.to_owned(),
+            rule: rule.to_owned(),
+            arguments: arguments_of(call, &["name", "dev_dependency"])?,
+            base: Default::default(),
+        },
         is_dev: call.named("dev_dependency")?.bool_or(false)?,
-        rule: rule.to_owned(),
         text: text_of(call, eval)?,
-        file: Some(file.to_owned()),
     };
     let module = &mut context(eval).repositories()?.file;
     module.repo_rule_calls.push(declared);

@@ -1,4 +1,4 @@
-//! Reads the WORKSPACE file, for where its local repositories are.
+//! Runs the WORKSPACE file, and records the calls of repository rules that it or an extension makes.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use starlark::environment::{FrozenModule, Module};
 use starlark::eval::FileLoader;
 use starlark::syntax::AstModule;
 
-use super::{ignore, local_path, note_call, register, text_of};
+use super::{arguments_of, ignore, is_about_bazels_rules, note_call, register, text_of};
 use crate::base::diagnostic::Result;
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
@@ -21,9 +21,9 @@ use crate::interp::loads::Chain;
 use crate::interp::rules::RuleView;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Call, Unknown};
-use crate::interp::{Interpreter, LoadOptions, Purpose};
+use crate::interp::{Interpreter, Purpose};
 use crate::model::{Assumption, Symbol, Use};
-use crate::workspace::{LegacyFile, RepoRuleCall, Workspace};
+use crate::workspace::{Declared, LegacyFile, RepoRuleCall, RepoSpec};
 
 pub(crate) const WORKSPACE_FUNCTIONS: Functions = &[
     ("android_ndk_repository", note_call),
@@ -32,12 +32,8 @@ pub(crate) const WORKSPACE_FUNCTIONS: Functions = &[
     ("existing_rule", existing_rule),
     ("existing_rules", existing_rules),
     ("local_config_platform", ignore),
-    ("local_repository", |call, eval| {
-        declare_repository(call, None, eval)
-    }),
-    ("new_local_repository", |call, eval| {
-        declare_repository(call, None, eval)
-    }),
+    ("local_repository", declare_local),
+    ("new_local_repository", declare_local),
     ("register_execution_platforms", register),
     ("register_toolchains", register),
     ("workspace", |call, eval| {
@@ -49,6 +45,10 @@ pub(crate) const WORKSPACE_FUNCTIONS: Functions = &[
 
 fn existing_rule<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let name = call.bind(["name"])?[0].str()?;
+    // Bazel shows an extension no repository at all.
+    if context(eval).task().is_ok() {
+        return Ok(Value::new_none());
+    }
     let mut declared = context(eval).repositories()?;
     let view = RuleView::of_repositories(&declared.repositories, eval);
     if let Some(repo) = view.entry(name, call.heap) {
@@ -61,6 +61,9 @@ fn existing_rule<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> O
 }
 
 fn existing_rules<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    if context(eval).task().is_ok() {
+        return Ok(call.heap.alloc(starlark::values::dict::AllocDict::EMPTY));
+    }
     let declared = context(eval).repositories()?;
     if let Some(unknown) = &declared.unknown_call {
         assume(&Assumption::Unknown(Use::Call, unknown.clone()));
@@ -76,7 +79,11 @@ pub(crate) fn call_unknown<'v>(
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<()> {
     if call.named("name")?.given.is_some() {
-        return declare_repository(call, Some(&origin.file), eval).map(drop);
+        return declare_repository(call, &origin.file, eval).map(drop);
+    }
+    if context(eval).task().is_ok() {
+        assume(&Assumption::Unknown(Use::Declare, origin.clone()));
+        return Ok(());
     }
     note_call(call, eval)?;
     let mut declared = context(eval).repositories()?;
@@ -84,53 +91,107 @@ pub(crate) fn call_unknown<'v>(
     Ok(())
 }
 
-/// Records a call, made for the WORKSPACE file, of what is or may be a repository rule.
+fn declare_local<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let file = Label::new(
+        RepoName::new("bazel_tools"),
+        "tools/build_defs/repo",
+        "local.bzl",
+    );
+    declare_repository(call, &file, eval)
+}
+
+/// Records a call of what is or may be a repository rule, which `file` defines.
 pub(crate) fn declare_repository<'v>(
     call: &Call<'v, '_>,
-    rule_file: Option<&Label>,
+    file: &Label,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> Outcome<Value<'v>> {
-    let interpreter = context(eval).interpreter;
-    if interpreter.options.purpose != Purpose::WorkspaceFile {
+    let context = context(eval);
+    let mut task = context.task().ok();
+    if context.interpreter.options.purpose != Purpose::Repositories
+        || task.as_ref().is_some_and(|it| it.specs.is_none())
+    {
         bail!("a repository rule can be called only for a WORKSPACE file or a module extension");
     }
-    let Some(name) = call.named("name")?.value().unpack_str() else {
-        return Ok(Value::new_none());
+    // The only repository rules among the equivalents are Bazel's own.
+    let repo = match file.repo().canonical() {
+        EQUIVALENTS => "bazel_tools",
+        repo => repo,
     };
-    let mut declared = context(eval).repositories()?;
-    let path = local_path(call, call.function)?;
-    if let Some(path) = &path {
-        let mut guesses = assumed_so_far();
-        // Bazel's own repository rules are known to do what their names say.
-        let is_bazels = |symbol: &Symbol| symbol.file.repo().is_bazel_tools();
-        guesses.retain(|it| it.is_unknown_or_guess() && !it.symbol().is_some_and(is_bazels));
-        if let Some(unknown) = &declared.unknown_call
-            && declared.maybe_declared.contains(name)
-        {
-            guesses.insert(Assumption::Unknown(Use::Call, unknown.clone()));
-        }
-        (interpreter.workspace).add_declared_repo(RepoName::new(name), path, guesses);
-    }
-    declared.repositories.add(name, call.function);
-    declared.file.repo_rule_calls.push(RepoRuleCall {
+    let spec = |arguments, base| RepoSpec {
+        file: format!("@@{repo}{}", file.within_repo()),
         rule: call.function.to_owned(),
-        name: name.to_owned(),
-        path,
-        is_dev: false,
-        text: text_of(call, eval)?,
-        // The only repository rules among the equivalents are Bazel's own.
-        file: rule_file.map(|file| match file.repo().canonical() {
-            EQUIVALENTS => format!("@bazel_tools//:{}", file.name()),
-            _ => file.canonical_text(),
-        }),
-    });
-    if let Some(mapping) = call.named("repo_mapping")?.some() {
-        let plain = |name: Value| name.to_str().trim_start_matches('@').to_owned();
-        let typed = |(from, to)| (plain(from), plain(to));
-        let entries = mapping.entries()?.into_iter().map(typed).collect();
-        interpreter.workspace.set_repo_mapping(name, entries);
+        arguments,
+        base,
+    };
+    let arguments = arguments_of(call, &["name"]);
+    if let Some(specs) = task.as_mut().and_then(|it| it.specs.as_mut()) {
+        let name = call.named("name")?.str()?;
+        let home = &context.source.label;
+        let base = (
+            home.repo().canonical().to_owned(),
+            home.package().to_owned(),
+        );
+        if specs
+            .insert(name.to_owned(), spec(arguments?, base))
+            .is_some()
+        {
+            bail!("the extension declares the repository `{name}` twice");
+        }
+    } else if let Some(name) = call.named("name")?.value().unpack_str() {
+        let is_known = arguments.is_ok();
+        declare_in_workspace(
+            name,
+            spec(arguments.unwrap_or_default(), Default::default()),
+            is_known,
+            call,
+            eval,
+        )?;
     }
     Ok(Value::new_none())
+}
+
+fn declare_in_workspace(
+    name: &str,
+    spec: RepoSpec,
+    has_known_arguments: bool,
+    call: &Call,
+    eval: &Evaluator,
+) -> Outcome<()> {
+    let mut declared = context(eval).repositories()?;
+    let mut assumptions = assumed_so_far();
+    assumptions.retain(|it| it.is_unknown_or_guess() && !is_about_bazels_rules(it));
+    if let Some(unknown) = declared
+        .unknown_call
+        .as_ref()
+        .filter(|_| declared.maybe_declared.contains(name))
+    {
+        assumptions.insert(Assumption::Unknown(Use::Call, unknown.clone()));
+    }
+    let bare = |name: Value| name.to_str().trim_start_matches('@').to_owned();
+    let mapping = call
+        .named("repo_mapping")?
+        .entries()?
+        .into_iter()
+        .map(|(from, to)| (bare(from), bare(to)));
+    let known = has_known_arguments.then(|| spec.clone());
+    context(eval).workspace().legacy_repos.declare(
+        name,
+        Declared {
+            spec: known,
+            assumptions,
+            mapping: mapping.collect(),
+        },
+    );
+    declared.repositories.add(name, call.function);
+    let text = text_of(call, eval)?;
+    declared.file.repo_rule_calls.push(RepoRuleCall {
+        name: name.to_owned(),
+        spec,
+        is_dev: false,
+        text,
+    });
+    Ok(())
 }
 
 /// The file that a `load` statement names, if it could be loaded.
@@ -156,6 +217,7 @@ impl Reader<'_, '_, '_> {
     fn load(&mut self, statement: &AstModule) -> Option<FrozenModule> {
         let interpreter = self.context.interpreter;
         let load = statement.loads().pop()?;
+        settle(interpreter);
         let exported: Vec<_> = load.symbols.values().copied().collect();
         let chain = &mut Chain::default();
         let loaded = interpreter
@@ -203,12 +265,8 @@ impl Reader<'_, '_, '_> {
 }
 
 /// Runs the WORKSPACE file. This fails only if the file cannot be read or parsed.
-pub(super) fn read_workspace_file(workspace: &Workspace, name: &str) -> Result<LegacyFile> {
-    let options = LoadOptions {
-        purpose: Purpose::WorkspaceFile,
-        ..LoadOptions::default()
-    };
-    let interpreter = Interpreter::new(workspace, options);
+pub(super) fn read_workspace_file(interpreter: &Interpreter, name: &str) -> Result<LegacyFile> {
+    let workspace = interpreter.workspace;
     let parse = |text: &[u8]| {
         let label = Label::main("", name);
         let file = SourceFile::new(&workspace.main, label, FileKind::Workspace, text);
@@ -218,7 +276,7 @@ pub(super) fn read_workspace_file(workspace: &Workspace, name: &str) -> Result<L
     let (whole, ast) = parse(&workspace.main.read(name)?)?;
     let mut file = LegacyFile::default();
     let running = Running::Repositories(Box::default());
-    let context = Context::new(&interpreter, whole.clone(), running);
+    let context = Context::new(interpreter, whole.clone(), running);
     Module::with_temp_heap(|module| {
         let mut reader = Reader {
             context: &context,
@@ -235,6 +293,14 @@ pub(super) fn read_workspace_file(workspace: &Workspace, name: &str) -> Result<L
     if let Running::Repositories(declared) = context.running.take() {
         file.declared = declared.file;
     }
+    settle(interpreter);
     file.loads = interpreter.load_graph().into_keys().collect();
     Ok(file)
+}
+
+/// Makes the repositories that have been declared so far available.
+fn settle(interpreter: &Interpreter) {
+    interpreter
+        .workspace
+        .settle_legacy_repos(interpreter.load_graph().into_keys().collect());
 }

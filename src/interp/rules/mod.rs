@@ -1,5 +1,6 @@
 //! Rules, macros and the package that their calls build.
 
+mod arguments;
 mod attr;
 mod builder;
 mod convert;
@@ -16,6 +17,7 @@ mod symbolic;
 mod unexpanded;
 mod wrappers;
 
+pub(super) use arguments::Signature;
 pub(super) use attr::attr_functions;
 pub(super) use builder::PackageBuilder;
 pub(super) use existing::{Repositories, RuleView};

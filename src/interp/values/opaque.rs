@@ -1,15 +1,14 @@
-//! Values that matter only to analysis or fetching, such as `cc_common` or an aspect.
+//! Values that matter only to analysis, such as `cc_common` or an aspect.
 //!
 //! Files that define rules mention them while loading. What was recorded from Bazel is answered as
 //! a fact. Every other answer comes from `guessed`, which notes an assumption first.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use starlark::collections::StarlarkHasher;
 
 use super::Call;
 use super::prelude::*;
-use crate::base::label::Label;
 use crate::interp::assumed::assume;
 use crate::interp::builtins::from_json;
 use crate::interp::{repos, rules};
@@ -21,7 +20,7 @@ const DATA: [&str; 9] = [
 ];
 
 /// The functions that define something, and the type of each one's result.
-const CONSTRUCTORS: [(&str, &str); 12] = [
+const CONSTRUCTORS: [(&str, &str); 9] = [
     ("analysis_test_transition", "transition"),
     ("aspect", "Aspect"),
     (
@@ -32,10 +31,7 @@ const CONSTRUCTORS: [(&str, &str); 12] = [
     ("configuration_field", "LateBoundDefault"),
     ("exec_group", "exec_group"),
     ("exec_transition", "transition"),
-    ("module_extension", "ModuleExtension"),
-    ("repository_rule", "repository_rule"),
     ("subrule", "Subrule"),
-    ("tag_class", "tag_class"),
     ("transition", "transition"),
 ];
 
@@ -56,8 +52,6 @@ pub(crate) struct Opaque {
     pub(crate) type_name: Option<&'static str>,
     /// The implicit dependencies that the value gives a rule, as an aspect does.
     pub(crate) brings: Option<Arc<Aspect>>,
-    /// The file and the name of the first global that the value was assigned to.
-    home: OnceLock<(Label, String)>,
     facts: Facts,
 }
 
@@ -70,7 +64,6 @@ impl Facts {
             path,
             type_name,
             brings: None,
-            home: OnceLock::new(),
             facts: self.clone(),
         }
     }
@@ -200,22 +193,11 @@ impl<'v> StarlarkValue<'v> for Opaque {
     ) -> Outcome<Value<'v>> {
         let call = Call::new(&self.path, me, arguments, eval);
         match self.path.as_str() {
-            "repository_rule()" => {
-                let home = self.home.get();
-                let function = home.map_or(call.function, |(_, name)| name);
-                let file = home.map(|(file, _)| file);
-                repos::declare_repository(&Call { function, ..call }, file, eval)
-            }
+            "repository_rule" | "module_extension" | "tag_class" => repos::define(&call),
             "testing.analysis_test" => rules::analysis_test(&call, eval),
             "cc_common.internal_DO_NOT_USE().freeze" => Ok(call.bind(["/value"])?[0].value()),
             _ => self.result(&call, eval),
         }
-    }
-
-    fn export_as(&self, name: &str, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<()> {
-        self.home
-            .get_or_init(|| (context(eval).source.label.clone(), name.to_owned()));
-        Ok(())
     }
 
     fn name_for_call_stack(&self, _: Value<'v>) -> String {
@@ -227,7 +209,7 @@ impl<'v> StarlarkValue<'v> for Opaque {
         let is_alike = Opaque::from_value(other).is_some_and(|other| other.path == self.path);
         match self.made_by() {
             None => return Ok(is_alike),
-            Some("aspect" | "subrule" | "repository_rule") => {}
+            Some("aspect" | "subrule") => {}
             Some(_) if is_alike => self.note_guess(),
             Some(_) => {}
         }

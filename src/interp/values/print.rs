@@ -10,11 +10,12 @@ use starlark::values::tuple::TupleRef;
 use super::prelude::*;
 use super::select::content_type;
 use super::{
-    Builtin, Cases, Depset, LabelValue, Method, Namespace, Opaque, Provider, Record, Select, Set,
-    Unknown,
+    Builtin, Cases, Depset, LabelValue, Method, Namespace, Object, Opaque, Provider, Record,
+    Select, Set, Unknown,
 };
 use crate::base::limits::exceeded;
 use crate::interp::autoload::AutoloadedRule;
+use crate::interp::repos::{Definition, PathValue};
 use crate::model::Use;
 use crate::workspace::Workspace;
 
@@ -30,6 +31,8 @@ pub(crate) fn type_name(value: Value<'_>) -> &'static str {
         "analysis-time value" => Opaque::from_value(value)
             .and_then(|opaque| opaque.type_name)
             .unwrap_or("struct"),
+        "object" => Object::from_value(value).map_or("object", |object| object.type_name),
+        "definition" => Definition::from_value(value).map_or("definition", Definition::type_name),
         // Nearly all autoloaded rules are macros.
         "autoloaded rule" => "function",
         name => name,
@@ -101,6 +104,8 @@ impl<'v, 'w> Printer<'v, 'w> {
             self.push(&label.text(self.workspace))
         } else if let Some(unknown) = Unknown::from_value(value) {
             self.push(&unknown.marker())
+        } else if let Some(path) = PathValue::from_value(value) {
+            self.push(&path.text())
         } else {
             // Bazel does not count the outermost value when it looks for a cycle here.
             self.contents(value)
@@ -249,6 +254,9 @@ fn atom(value: Value<'_>) -> String {
     }
     if Provider::from_value(value).is_some_and(Provider::is_struct) {
         return "<function struct>".to_owned();
+    }
+    if let Some(definition) = Definition::from_value(value) {
+        return definition.guessed_text();
     }
     if let Some(opaque) = Opaque::from_value(value) {
         if let Some(text) = opaque.text() {

@@ -146,7 +146,7 @@ def deps():
     assert_edits(
         &checkout,
         &[
-            ("touch more.lock", "blob stranger whole"),
+            ("touch more.lock", "blob folder stranger whole"),
             (
                 "mkdir -p data; touch data/more.bzl",
                 "blob folder stranger whole",

@@ -40,6 +40,7 @@ fn each_source_yields_to_the_one_before_it() {
         &[("MODULE.bazel", DEP)],
         &["base/external/dep+", "vendor/dep+", "a", "b", "c", "d é"],
     );
+    sandbox.write("base/external/@dep+.marker", "");
     let folder =
         |flags: &[&str]| found(&sandbox, &[&["--output-base=base"], flags].concat()).unwrap();
     assert_eq!(found(&sandbox, &[]), None);
@@ -83,7 +84,7 @@ fn reads_module_files() {
 fn reads_the_workspace_file_and_its_macros() {
     let macros = "load('@bazel_tools//tools/build_defs/repo:http.bzl', 'http_archive')
 load('@bazel_tools//tools/build_defs/repo:utils.bzl', 'maybe')
-vendored = repository_rule(lambda ctx: None, attrs = {'path': attr.string()})
+vendored = repository_rule(lambda ctx: ctx.symlink(ctx.workspace_root.get_child(ctx.attr.path), '.'), attrs = {'path': attr.string()})
 def vendor(path): vendored(name = 'dep', path = path)
 def download(): http_archive(name = 'dep')
 def fall_back(): maybe(native.local_repository, name = 'dep', path = 'a')";
@@ -95,7 +96,12 @@ def fall_back(): maybe(native.local_repository, name = 'dep', path = 'a')";
         ),
         ("fall_back()", Some("a")),
         ("download()\nfall_back()", None),
-        ("vendor('plain')", None),
+        ("vendor('nowhere')", None),
+        ("local_repository(name = 'dep', path = 'plain')", None),
+        (
+            "new_local_repository(name = 'dep', path = 'a', build_file = '//:m.bzl')",
+            Some("a"),
+        ),
         (
             "new_local_repository(name = 'dep', path = 'a', build_file = '//:x')",
             None,
@@ -137,7 +143,7 @@ fn bazelrc_and_the_version_choose_between_the_two_files() {
 }
 
 #[test]
-fn finds_fetched_repositories_under_each_versions_name() {
+fn uses_a_copy_without_a_marker_under_any_versions_name_but_not_as_a_fact() {
     let extension = "use_repo(use_extension('//:ext.bzl', 'ext'), 'dep')";
     for (module, name) in [
         (DEP, "dep~1.0"),
@@ -153,7 +159,11 @@ fn finds_fetched_repositories_under_each_versions_name() {
             sandbox.root.join("bazel-out"),
         )
         .unwrap();
-        assert_eq!(found(&sandbox, &[]), Some(folder));
+        let rule = rule(&sandbox, &[]);
+        assert_eq!(
+            [&rule["status"], &rule["attrs"]["tags"][0]],
+            ["approximate", &folder]
+        );
     }
 }
 
@@ -166,6 +176,7 @@ fn finds_the_default_output_base() {
     );
     sandbox.write(&format!("{folder}/BUILD"), "");
     sandbox.write(&format!("{folder}/v.bzl"), "V = 'cached'");
+    sandbox.write(&folder.replace("dep+", "@dep+.marker"), "");
     let mut command = sandbox.command(BZLGEN);
     command
         .args(["expand", "--strict", "//:t"])

@@ -219,6 +219,7 @@ fn a_rule_that_bazel_8_loads_by_itself_is_exact_only_with_the_real_rule_set() {
         [&loaded()["kind"], &loaded()["status"]],
         ["sh_test", "approximate"]
     );
+    sandbox.write("base/external/@rules_shell+.marker", "");
     sandbox.write("base/external/rules_shell+/shell/BUILD", "");
     sandbox.write(
         "base/external/rules_shell+/shell/sh_test.bzl",

@@ -3,6 +3,7 @@
 use std::env;
 use std::fs;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -21,6 +22,8 @@ pub(super) struct OutputBase {
     user_root: Option<Utf8PathBuf>,
     /// The output base's folder. Unless it is given, it is searched for on first use.
     path: OnceLock<Option<Utf8PathBuf>>,
+    /// The folders of the fetched repositories, listed when first needed.
+    repos: OnceLock<Vec<Utf8PathBuf>>,
 }
 
 impl OutputBase {
@@ -39,11 +42,12 @@ impl OutputBase {
         Ok(Self {
             root: root.path.clone(),
             user_root: option("output_user_root"),
+            repos: OnceLock::new(),
             path: path.map_or_else(OnceLock::new, |path| OnceLock::from(Some(path))),
         })
     }
 
-    fn path(&self) -> Option<&Utf8Path> {
+    pub(super) fn path(&self) -> Option<&Utf8Path> {
         let find = || {
             let found = self.linked().or_else(|| self.usual());
             found.filter(|_| self.root != "")
@@ -57,63 +61,104 @@ impl OutputBase {
         label.trim().parse().ok()
     }
 
-    /// Finds the output base through the `bazel-out` link, which exists only after a build.
+    /// Whether the Bazel that uses the output base now was using it at `time`.
+    pub(super) fn is_bazel_older_than(&self, time: SystemTime) -> bool {
+        let link = self
+            .path()
+            .and_then(|it| it.join("install").symlink_metadata().ok());
+        link.filter(fs::Metadata::is_symlink)
+            .and_then(|it| it.modified().ok())
+            .is_none_or(|linked| linked <= time)
+    }
+
+    /// Finds the output base through the `bazel-out` link, which exists only after a build. In a
+    /// checkout that was moved or copied, the link still leads to that of the old place.
     fn linked(&self) -> Option<Utf8PathBuf> {
         let out = self.root.join("bazel-out").read_link_utf8().ok()?;
         let execroot = out.ancestors().find(|it| it.ends_with("execroot"))?;
-        Some(self.root.join(execroot.parent()?))
+        let base = self.root.join(execroot.parent()?);
+        let owner = fs::read_to_string(base.join("DO_NOT_BUILD_HERE")).ok();
+        let is_ours = |owner: String| {
+            Utf8Path::new(owner.trim_end())
+                .canonicalize_utf8()
+                .is_ok_and(|it| it == self.root)
+        };
+        owner.is_none_or(is_ours).then_some(base)
     }
 
     fn usual(&self) -> Option<Utf8PathBuf> {
-        let variable = |name| env::var(name).ok().map(Utf8PathBuf::from);
-        let home = variable("HOME").unwrap_or_default();
-        let caches = [home.join("Library/Caches"), home.join(".cache")];
-        let user_roots = (variable("XDG_CACHE_HOME").into_iter().chain(caches))
-            .map(|cache| cache.join("bazel"))
-            .chain(["/private/var/tmp".into()])
-            .flat_map(|folder| subfolders(&folder));
         let digest = format!("{:x}", md5::compute(self.root.as_str()));
         (self.user_root.clone().into_iter())
-            .chain(user_roots)
+            .chain(user_roots())
             .map(|user| user.join(&digest))
             .find(|base| base.is_dir())
     }
 }
 
+/// The folders in which Bazel keeps its output bases and its cache, unless it is told otherwise.
+pub(super) fn user_roots() -> impl Iterator<Item = Utf8PathBuf> {
+    let variable = |name| env::var(name).ok().map(Utf8PathBuf::from);
+    let home = variable("HOME").unwrap_or_default();
+    let caches = [home.join("Library/Caches"), home.join(".cache")];
+    (variable("XDG_CACHE_HOME").into_iter().chain(caches))
+        .map(|cache| cache.join("bazel"))
+        .chain(["/private/var/tmp".into()])
+        .flat_map(|folder| subfolders(&folder))
+}
+
+/// The repositories in the vendor folder that VENDOR.bazel does not ignore.
+#[derive(Default)]
+pub(super) struct Vendor {
+    folders: Vec<Utf8PathBuf>,
+    pub(super) pinned: Vec<String>,
+}
+
+/// Finds the folder of a repository, even if another Bazel named it.
+fn find(folders: &[Utf8PathBuf], name: RepoName) -> Option<Utf8PathBuf> {
+    let canonical = name.canonical();
+    let is_exact = |it: &&Utf8PathBuf| it.file_name() == Some(canonical);
+    let is_same = |it: &&Utf8PathBuf| it.file_name().is_some_and(|it| same_repo(it, canonical));
+    let exact = folders.iter().find(is_exact);
+    exact.or_else(|| folders.iter().find(is_same)).cloned()
+}
+
 impl Workspace {
-    /// Finds the folder of a fetched or vendored repository, even if another Bazel named it.
-    pub(super) fn fetched_folder(&self, canonical: &str) -> Option<&Utf8PathBuf> {
-        let folders = self.fetched_folders.get_or_init(|| self.list_fetched());
-        let is_exact = |it: &&Utf8PathBuf| it.file_name() == Some(canonical);
-        let is_same = |it: &&Utf8PathBuf| it.file_name().is_some_and(|it| same_repo(it, canonical));
-        let exact = folders.iter().find(is_exact);
-        exact.or_else(|| folders.iter().find(is_same))
+    pub(super) fn vendored_copy(&self, name: RepoName) -> Option<Utf8PathBuf> {
+        find(&self.vendor().folders, name)
     }
 
-    fn list_fetched(&self) -> Vec<Utf8PathBuf> {
-        if self.root == "" {
-            return Vec::new();
-        }
+    pub(super) fn copy_in_output_base(&self, name: RepoName) -> Option<Utf8PathBuf> {
+        let base = self
+            .output_base
+            .path()
+            .filter(|_| !self.options.ignores_fetched)?;
+        find(
+            self.output_base
+                .repos
+                .get_or_init(|| subfolders(&base.join("external"))),
+            name,
+        )
+    }
+
+    pub(super) fn vendor(&self) -> &Vendor {
+        self.vendor
+            .get_or_init(|| self.read_vendor().unwrap_or_default())
+    }
+
+    /// If VENDOR.bazel is broken the result is `None`, since it might ignore any repository.
+    fn read_vendor(&self) -> Option<Vendor> {
+        let root = Some(&self.root).filter(|it| *it != "")?;
         let is_vendor = |folder: &Utf8PathBuf| folder.join("VENDOR.bazel").is_file();
         let given = self.flags.vendor_dir.clone();
-        let vendor = given.or_else(|| subfolders(&self.root).into_iter().find(is_vendor));
-        let mut folders = vendor.and_then(|it| self.vendored(&it)).unwrap_or_default();
-        if !self.options.ignores_fetched
-            && let Some(base) = self.output_base.path()
-        {
-            folders.extend(subfolders(&base.join("external")));
-        }
-        folders
-    }
-
-    /// Lists the vendored repositories that VENDOR.bazel does not ignore. If that file is broken,
-    /// the result is `None`, since it might ignore any of them.
-    fn vendored(&self, vendor: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
-        let files = Repo::outside(RepoName::new("vendor"), Arc::new(DiskTree::new(vendor)));
+        let vendor = given.or_else(|| subfolders(root).into_iter().find(is_vendor))?;
+        let files = Repo::outside(RepoName::new("vendor"), Arc::new(DiskTree::new(&vendor)));
         let file = (self.read_module_file)(&files, "VENDOR.bazel").ok()?;
-        let mut folders = subfolders(vendor);
+        let mut folders = subfolders(&vendor);
         folders.retain(|folder| !file.unvendored.iter().any(|name| folder.ends_with(name)));
-        Some(folders)
+        Some(Vendor {
+            folders,
+            pinned: file.pinned,
+        })
     }
 }
 

@@ -1,0 +1,105 @@
+//! The members of `repository_ctx` and `module_ctx` that look at this machine or run programs on it.
+
+use std::env::consts;
+
+use camino::Utf8Path;
+use starlark::values::dict::AllocDict;
+
+use super::files::text_of;
+use super::path::{PathValue, path_of};
+use super::with_job;
+use crate::interp::builtins::Functions;
+use crate::interp::text::decode;
+use crate::interp::values::prelude::*;
+use crate::interp::values::{Call, Getter, Object, string};
+use crate::workspace::making::PROGRAM_SECONDS;
+
+pub(super) const FUNCTIONS: Functions =
+    &[("execute", execute), ("getenv", getenv), ("which", which)];
+
+/// The field `os`, with the names that Java gives systems and processors.
+pub(super) fn os(heap: Heap<'_>) -> Value<'_> {
+    let (name, arch) = match (consts::OS, consts::ARCH) {
+        ("macos", arch) => ("mac os x", arch),
+        (name, "x86_64") => (name, "amd64"),
+        other => other,
+    };
+    let os = Object::new("repository_os")
+        .with("name", string(heap, name))
+        .with("arch", string(heap, arch));
+    heap.alloc(os.with("environ", heap.alloc(Getter(environ))))
+}
+
+fn environ<'v>(_: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let heap = eval.heap();
+    let variables = with_job(eval, |job, workspace| job.environment(workspace))?;
+    Ok(heap.alloc(AllocDict(
+        variables
+            .iter()
+            .map(|(name, value)| (string(heap, name), string(heap, value))),
+    )))
+}
+
+fn getenv<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [name, default] = call.bind(["name", "default?"])?;
+    let name = decode(name.str()?);
+    let value = with_job(eval, |job, workspace| job.variable(workspace, &name))?;
+    Ok(value.map_or(default.value(), |value| string(call.heap, &value)))
+}
+
+fn which<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let program = decode(call.bind(["program"])?[0].str()?);
+    if program.is_empty() || program.contains(['/', '\\']) {
+        bail!("`which` needs the name of a program, and not `{program}`");
+    }
+    let found = with_job(eval, |job, workspace| {
+        let search_path = job
+            .environment(workspace)?
+            .remove("PATH")
+            .unwrap_or_default();
+        let folders = search_path
+            .split(':')
+            .map(Utf8Path::new)
+            .filter(|it| it.is_absolute());
+        Ok(folders
+            .map(|it| it.join(&*program))
+            .find(|it| it.is_file() && job.folder.is_executable(it)))
+    })?;
+    found.map_or(Ok(Value::new_none()), |path| PathValue::alloc(&path, eval))
+}
+
+fn execute<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let [arguments, timeout, environment, _, folder] = call.bind([
+        "arguments",
+        "timeout?",
+        "environment?",
+        "quiet?",
+        "working_directory?",
+    ])?;
+    let mut command = Vec::new();
+    for word in arguments.list()? {
+        command.push(match word.unpack_str() {
+            Some(text) => decode(text).into_owned(),
+            None => path_of(word, eval)?.into_string(),
+        });
+    }
+    let text = |value: Value| value.unpack_str().map(|it| decode(it).into_owned());
+    let changes = environment
+        .entries()?
+        .into_iter()
+        .filter_map(|(name, value)| Some((text(name)?, text(value))));
+    let folder = path_of(call.heap.alloc(folder.str_or("")?), eval)?;
+    let seconds = timeout
+        .some()
+        .map_or(Ok(PROGRAM_SECONDS), |it| it.int().map(i64::unsigned_abs))?;
+    let finished = with_job(eval, |job, workspace| {
+        job.execute(workspace, &command, changes.collect(), &folder, seconds)
+    })?;
+    let heap = call.heap;
+    let result = Object::new("exec_result").with("return_code", heap.alloc(finished.status));
+    Ok(heap.alloc(
+        result
+            .with("stdout", text_of(&finished.stdout, heap))
+            .with("stderr", text_of(&finished.stderr, heap)),
+    ))
+}

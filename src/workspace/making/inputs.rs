@@ -1,0 +1,187 @@
+//! What a rule or an extension has read. That says when its result is stale, and which changes to
+//! the workspace bear on it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
+
+use crate::base::label::join;
+use crate::base::repo_name::RepoName;
+use crate::base::tree::{Kind, Subtree, Tree};
+use crate::fetch::{Store, sha256};
+use crate::model::Assumption;
+use crate::workspace::{Repo, Workspace};
+
+/// A file or a folder.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Place {
+    /// The canonical name of the repository that holds it. With `None`, the path is absolute.
+    pub(crate) repo: Option<String>,
+    pub(crate) path: String,
+}
+
+/// One question that a rule asked about the world. Repositories have their canonical names.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Input {
+    Contents(Place),
+    /// Whether there is a file, a folder or nothing.
+    Kind(Place),
+    Listing(Place),
+    /// All that lies at or below a path.
+    Tree(Place),
+    /// Which result in the store a repository is. That stands for all of its files.
+    Identity(String),
+    /// Where a repository lies on this machine.
+    Location(String),
+    /// What the first repository means by the apparent name that follows.
+    Name(String, String),
+    Variable(String),
+    /// All that `--repo_env` sets.
+    VariableFlags,
+}
+
+/// A path of the workspace that a repository was made from.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ingredient {
+    /// The absolute path.
+    pub(crate) path: String,
+    /// Whether only the names at and below the path count, and not the contents of files.
+    pub(crate) is_names_only: bool,
+}
+
+impl Input {
+    fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Contents(place)
+            | Self::Kind(place)
+            | Self::Listing(place)
+            | Self::Tree(place) => Some(place),
+            _ => None,
+        }
+    }
+
+    /// The repository whose files this reads.
+    pub(super) fn repo(&self) -> Option<&str> {
+        match self {
+            Self::Identity(repo) => Some(repo),
+            _ => self.place()?.repo.as_deref(),
+        }
+    }
+}
+
+/// A digest of the names and contents at and below a path.
+fn digest(tree: &dyn Tree, path: &str) -> String {
+    match tree.kind(path) {
+        Some(Kind::File) => tree.read(path).map(sha256).unwrap_or_default(),
+        Some(Kind::Folder) => {
+            let entries = tree.list(path).unwrap_or_default();
+            let entered = entries
+                .iter()
+                .filter(|it| it.kind != Kind::Loop && &*it.name != ".git");
+            Store::key(
+                &entered
+                    .map(|it| (&it.name, digest(tree, &join(path, &it.name))))
+                    .collect::<Vec<_>>(),
+            )
+        }
+        _ => String::new(),
+    }
+}
+
+impl Workspace {
+    /// A file or folder as the root of a tree, unless its repository is absent.
+    pub(crate) fn tree_at(&self, place: &Place) -> Option<Subtree> {
+        let (parent, folder) = match &place.repo {
+            Some(repo) => (
+                self.repo(self.repo_name(repo))?.tree.clone(),
+                place.path.as_str(),
+            ),
+            None => {
+                let path = Utf8Path::new(&place.path);
+                (
+                    self.main.tree.elsewhere(path.parent().unwrap_or(path)),
+                    path.file_name().unwrap_or(""),
+                )
+            }
+        };
+        Some(Subtree {
+            parent,
+            folder: folder.to_owned(),
+        })
+    }
+
+    /// The present answer to a question, as a short text. It is `None` for an absent repository.
+    pub(super) fn observe(&self, input: &Input) -> Option<String> {
+        let repo = |name: &str| self.repo(self.repo_name(name));
+        Some(match input {
+            Input::Contents(place) => self
+                .tree_at(place)?
+                .read("")
+                .map(sha256)
+                .unwrap_or_default(),
+            Input::Kind(place) => format!("{:?}", self.tree_at(place)?.kind("")),
+            Input::Listing(place) => {
+                let entries = self.tree_at(place)?.list("").unwrap_or_default();
+                Store::key(&entries.iter().map(|it| &it.name).collect::<Vec<_>>())
+            }
+            Input::Tree(place) => digest(&self.tree_at(place)?, ""),
+            Input::Identity(name) => repo(name)?.identity.clone()?,
+            Input::Location(name) => repo(name)?.root().into(),
+            Input::Name(from, apparent) => {
+                let name = self.repo_seen_from(&self.viewpoint(self.repo_name(from)), apparent);
+                // The full name of an undeclared repository changes with any near name.
+                name.undeclared()
+                    .map_or(name.canonical(), |_| "?")
+                    .to_owned()
+            }
+            // A variable may hold a secret, and the store may be cached where others can read it.
+            Input::Variable(name) => Store::key(&self.network.variable(name)),
+            Input::VariableFlags => Store::key(&self.network.variables),
+        })
+    }
+
+    /// What the repositories behind some inputs rest on.
+    pub(super) fn assumptions_behind(&self, inputs: &[Input]) -> BTreeSet<Assumption> {
+        let names: BTreeSet<_> = inputs.iter().filter_map(Input::repo).collect();
+        let repos = names
+            .into_iter()
+            .filter_map(|name| self.known(self.repo_name(name)));
+        repos
+            .flat_map(|repo: Arc<Repo>| repo.assumptions.clone())
+            .collect()
+    }
+
+    /// The paths of the workspace that a repository was made from, or would have been, directly or
+    /// through other repositories. Only repositories that were asked for have any.
+    pub(crate) fn ingredients(&self, name: RepoName) -> BTreeSet<Ingredient> {
+        let mut ingredients = BTreeSet::new();
+        let mut repos = indexmap::IndexSet::from([name]);
+        let mut next = 0;
+        while let Some(&name) = repos.get_index(next) {
+            let inputs = self.making.inputs.lock().unwrap().get(&name).cloned();
+            for input in inputs.iter().flatten() {
+                let holder = input.repo().map(|it| self.repo_name(it));
+                repos.extend(holder);
+                let Some(place) = input.place() else { continue };
+                let path = match holder {
+                    Some(holder) => self.known(holder).and_then(|it| it.full_path(&place.path)),
+                    None => Some(place.path.clone()),
+                };
+                let is_names_only = matches!(input, Input::Kind(_) | Input::Listing(_));
+                ingredients.extend(path.map(|path| Ingredient {
+                    path,
+                    is_names_only,
+                }));
+            }
+            next += 1;
+        }
+        ingredients
+    }
+
+    /// The repositories that may have ingredients.
+    pub(crate) fn made_repos(&self) -> BTreeSet<RepoName> {
+        self.making.inputs.lock().unwrap().keys().copied().collect()
+    }
+}
