@@ -113,6 +113,7 @@ fn archive(bytes: &[u8]) {
             name,
             destination: "/root/inner".into(),
             strip_prefix: "",
+            strip_components: 0,
             renames: FxHashMap::default(),
             limits,
         };

@@ -74,6 +74,8 @@ pub(crate) struct Behaviour {
     pub(crate) config_settings_are_public: bool,
     /// Two versions of a module with different compatibility levels cannot be in one graph.
     pub(crate) checks_compatibility_levels: bool,
+    /// `single_version_override` may not name a version below the one that the main module asks for.
+    pub(crate) refuses_lowering_overrides: bool,
     /// The members of `repository_ctx` and `module_ctx` that later versions added.
     pub(crate) lacks_context_members: &'static [&'static str],
     /// The folder that `Label.workspace_root` puts before the name of another repository.
@@ -174,6 +176,7 @@ impl Version {
             checks_config_setting_visibility: true,
             config_settings_are_public: true,
             checks_compatibility_levels: !since(8, 6) || (self.major, self.minor) == (9, 0),
+            refuses_lowering_overrides: since(9, 0),
             lacks_context_members: match (self.major, self.minor) {
                 (..8, _) | (8, 0) => &["facts", "rename", "repo_metadata"],
                 (8, 1..3) => &["facts", "repo_metadata"],

@@ -12,7 +12,6 @@ use crate::workspace::Options;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Fetching")]
-#[expect(clippy::struct_excessive_bools, reason = "independent flags")]
 pub(super) struct FetchArgs {
     /// Download the repositories that are needed, as `bzlgen fetch` does
     #[arg(long, global = true)]
@@ -84,6 +83,7 @@ impl FetchArgs {
     pub(super) fn options(&self, always_fetches: bool, lists_absent: bool) -> Options {
         let fetch = (self.fetch || always_fetches).then(|| FetchOptions {
             runs_programs: self.run_programs,
+            refreshes: always_fetches,
             bazel: self.bazel_binary.as_deref().map(as_typed),
         });
         let mut log = LOG.lock().unwrap();

@@ -56,6 +56,8 @@ pub(crate) struct Unpacking<'a> {
     pub(crate) destination: &'a Utf8Path,
     /// Only the entries below this folder are unpacked, and without it.
     pub(crate) strip_prefix: &'a str,
+    /// This many further folders are taken off each entry, whatever their names.
+    pub(crate) strip_components: usize,
     /// New names for some entries, which apply before the prefix is stripped.
     pub(crate) renames: FxHashMap<String, String>,
     pub(crate) limits: &'a Limits,
@@ -240,6 +242,11 @@ impl Writer<'_> {
         }
         let inside = path.strip_prefix(normalised(self.how.strip_prefix)).ok();
         self.has_prefix |= inside.is_some();
+        let inside = inside.map(|it| {
+            it.iter()
+                .skip(self.how.strip_components)
+                .collect::<Utf8PathBuf>()
+        });
         Ok(inside
             .filter(|it| *it != "")
             .map(|it| self.how.destination.join(it)))
@@ -284,6 +291,14 @@ impl Writer<'_> {
         let Some(path) = self.place(name)? else {
             return Ok(());
         };
+        // A link to an entry outside the prefix would lead nowhere.
+        let in_archive = normalised(Utf8Path::new(name).with_file_name("").join(target));
+        if in_archive.is_relative()
+            && !in_archive.starts_with("..")
+            && !in_archive.starts_with(normalised(self.how.strip_prefix))
+        {
+            return Ok(());
+        }
         // As in Bazel, an absolute target starts at the folder that the archive is unpacked into.
         let target = match target.strip_prefix('/') {
             Some(rest) => self.how.destination.join(rest),

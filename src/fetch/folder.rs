@@ -73,6 +73,15 @@ impl Folder {
         }
     }
 
+    /// Every path of a folder in memory. A folder on disk gives nothing.
+    pub(crate) fn paths_in_memory(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        let items = match &self.backing {
+            Backing::Disk => None,
+            Backing::Memory { items, .. } => Some(items),
+        };
+        items.into_iter().flat_map(BTreeMap::keys)
+    }
+
     /// Call this when something else, such as a program, may have changed the files.
     pub(crate) fn forget(&mut self) {
         self.real_folders.clear();
@@ -206,10 +215,10 @@ impl Folder {
                     )));
                 }
                 (None, Backing::Disk) => {
-                    fs::create_dir(step).map_err(|error| cannot_write(step, &error))?
+                    fs::create_dir(step).map_err(|error| cannot_write(step, &error))?;
                 }
                 (None, Backing::Memory { items, .. }) => {
-                    drop(items.insert(step.into(), (Item::Folder, Vec::new())))
+                    drop(items.insert(step.into(), (Item::Folder, Vec::new())));
                 }
             }
             self.real_folders.insert(step.to_owned());
@@ -281,7 +290,7 @@ impl Folder {
         match &mut self.backing {
             Backing::Disk => symlink(target, &real).map_err(|error| cannot_write(path, &error))?,
             Backing::Memory { items, .. } => {
-                drop(items.insert(real.clone(), (Item::Link(target.into()), Vec::new())))
+                drop(items.insert(real.clone(), (Item::Link(target.into()), Vec::new())));
             }
         }
         Ok(real)

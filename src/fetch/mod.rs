@@ -28,11 +28,14 @@ use crate::base::diagnostic::Diagnostic;
 #[derive(Clone)]
 pub(crate) struct FetchOptions {
     pub(crate) runs_programs: bool,
+    /// Whether to run a rule again whose result may have changed although its inputs have not.
+    pub(crate) refreshes: bool,
     /// The Bazel binary to take `@bazel_tools` from.
     pub(crate) bazel: Option<Utf8PathBuf>,
 }
 
 /// Something that the user should hear of while repositories are fetched.
+#[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
     /// A download from this address has begun.
     Downloading(&'a str),

@@ -1,6 +1,7 @@
 //! Applies unified diffs as Bazel's own patcher does. That goes by lines, whatever their ends.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use diffy::Patch;
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
 
 use super::Folder;
@@ -42,17 +43,61 @@ fn lines(text: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
-/// Splits a patch at each of git's headers. People join patches of both kinds, and the parser
-/// takes one kind at a time.
-fn sections(patch: &[u8]) -> Vec<Vec<u8>> {
-    let mut sections: Vec<Vec<u8>> = Vec::new();
+/// What a patch says of one file. The hunks are kept apart because Bazel, unlike the parser, takes
+/// them in any order, and lets them overlap.
+#[derive(Default)]
+struct Section {
+    header: Vec<u8>,
+    hunks: Vec<Vec<u8>>,
+}
+
+/// The start and the length of the old lines and of the new ones, if this is the header of a hunk.
+fn ranges(line: &[u8]) -> Option<[(usize, usize); 2]> {
+    let line = String::from_utf8_lossy(line.strip_prefix(b"@@ -")?);
+    let (old, new) = line.split_once(" @@")?.0.split_once(" +")?;
+    let range = |text: &str| {
+        let (start, length) = text.split_once(',').unwrap_or((text, "1"));
+        start.parse().ok().zip(length.parse().ok())
+    };
+    Some([range(old)?, range(new)?])
+}
+
+fn sections(patch: &[u8]) -> Vec<Section> {
+    let mut sections = Vec::new();
+    let mut section = Section::default();
+    let mut has_old_name = false;
+    // The open hunk lacks this many old lines, and this many new ones.
+    let mut lacking = [0_usize; 2];
     for line in lines(patch).filter(|line| !line.starts_with(b"\\")) {
-        match sections.last_mut() {
-            Some(section) if !line.starts_with(GIT_HEADER) => section.extend(line),
-            _ => sections.push(line),
+        if let Some(hunk) = section.hunks.last_mut().filter(|_| lacking != [0, 0]) {
+            lacking[0] = lacking[0].saturating_sub(usize::from(line[0] != b'+'));
+            lacking[1] = lacking[1].saturating_sub(usize::from(line[0] != b'-'));
+            hunk.extend(line);
+        } else if let Some([(old, old_length), (new, new_length)]) = ranges(&line) {
+            lacking = [old_length, new_length];
+            // Bazel inserts a hunk without old lines before the line that it names, and not after it.
+            let new = new.saturating_sub(usize::from(old_length == 0 && old > 0));
+            section
+                .hunks
+                .push(format!("@@ -{old},{old_length} +{new},{new_length} @@\n").into_bytes());
+        } else {
+            let is_old_name = line.starts_with(b"--- ");
+            if line.starts_with(GIT_HEADER) || (is_old_name && has_old_name) {
+                sections.push(std::mem::take(&mut section));
+                has_old_name = false;
+            }
+            has_old_name |= is_old_name;
+            if section.hunks.is_empty() {
+                section.header.extend(line);
+            }
         }
     }
+    sections.push(section);
     sections
+}
+
+fn invalid(error: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("it is no unified diff ({error})"))
 }
 
 struct Patcher<'a> {
@@ -67,23 +112,29 @@ impl Patcher<'_> {
         applied.map_err(|error| error.context(format_args!("the patch `{name}` fails")))
     }
 
-    fn section(&mut self, text: &[u8]) -> Result<()> {
-        let invalid = |error| Diagnostic::error(format!("it is no unified diff ({error})"));
-        let has_hunks = memchr::memmem::find(text, b"\n@@ ").is_some();
-        let mut of_git = PatchSet::parse_bytes(text, ParseOptions::gitdiff());
-        let header = text
-            .starts_with(GIT_HEADER)
-            .then(|| of_git.next())
-            .flatten();
-        if !has_hunks {
-            return header.map_or(Ok(()), |header| self.file(&header.map_err(invalid)?));
-        }
+    fn section(&mut self, Section { header, hunks }: &Section) -> Result<()> {
+        let text = [&header[..], hunks.first().map_or(&[], Vec::as_slice)].concat();
+        let first = |options| PatchSet::parse_bytes(&text, options).next();
         // Only git's header says that a file is renamed or gets a mode.
-        let mut header = header.and_then(Result::ok);
-        for file in PatchSet::parse_bytes(text, ParseOptions::unidiff()) {
-            self.file(&header.take().map_or(file, Ok).map_err(invalid)?)?;
+        let of_git = header
+            .starts_with(GIT_HEADER)
+            .then(|| first(ParseOptions::gitdiff()))
+            .flatten();
+        let file = match of_git {
+            Some(Ok(file)) => file,
+            _ if hunks.is_empty() => return Ok(()),
+            _ => first(ParseOptions::unidiff())
+                .ok_or_else(|| invalid("a hunk names no file"))?
+                .map_err(invalid)?,
+        };
+        // Bazel passes over binary files, and over a copy that changes nothing.
+        if file.patch().as_text().is_none() || (file.operation().is_copy() && hunks.is_empty()) {
+            return Ok(());
         }
-        Ok(())
+        let hunks = hunks
+            .iter()
+            .map(|hunk| Patch::from_bytes(hunk).map_err(invalid));
+        self.file(&file, &hunks.collect::<Result<Vec<_>>>()?)
     }
 
     fn path(&self, written: &[u8], strip: usize) -> Result<Utf8PathBuf> {
@@ -106,16 +157,19 @@ impl Patcher<'_> {
             .is_ok_and(|it| it.starts_with(&self.folder.root) && self.folder.item(&it).is_some())
     }
 
-    fn file(&mut self, patch: &FilePatch<[u8]>) -> Result<()> {
+    fn file(&mut self, patch: &FilePatch<[u8]>, hunks: &[Patch<[u8]>]) -> Result<()> {
         let strip = self.strip;
         // The paths in `rename from` lack the `a/` and `b/` of the others.
         let unprefixed = |path| self.path(path, strip.saturating_sub(1));
         let (old, new) = match patch.operation() {
-            FileOperation::Create(path) => (None, Some(self.path(path, strip)?)),
-            FileOperation::Delete(path) => (Some(self.path(path, strip)?), None),
-            FileOperation::Rename { from, to } | FileOperation::Copy { from, to } => {
-                (Some(unprefixed(from)?), Some(unprefixed(to)?))
+            // If the file exists, Bazel puts the new lines in front of it.
+            FileOperation::Create(path) => {
+                let path = self.path(path, strip)?;
+                (Some(path.clone()).filter(|it| self.exists(it)), Some(path))
             }
+            FileOperation::Delete(path) => (Some(self.path(path, strip)?), None),
+            FileOperation::Copy { from, .. } => (Some(unprefixed(from)?), Some(unprefixed(from)?)),
+            FileOperation::Rename { from, to } => (Some(unprefixed(from)?), Some(unprefixed(to)?)),
             FileOperation::Modify { original, modified } => {
                 let old = self.path(original, strip).ok().filter(|it| self.exists(it));
                 let path = old.map_or_else(|| self.path(modified, strip), Ok)?;
@@ -125,21 +179,23 @@ impl Patcher<'_> {
         if self.only.is_some() && self.only != new.as_deref() {
             return Ok(());
         }
-        let hunks = patch
-            .patch()
-            .as_text()
-            .ok_or_else(|| Diagnostic::error("it changes a binary file"))?;
         // `diff -N` names a new file on both sides.
-        let only_adds =
-            !hunks.hunks().is_empty() && hunks.hunks().iter().all(|it| it.old_range().is_empty());
+        let only_adds = !hunks.is_empty()
+            && hunks
+                .iter()
+                .flat_map(Patch::hunks)
+                .all(|it| it.old_range().is_empty());
         let source = old.as_ref().filter(|old| !only_adds || self.exists(old));
         let mut bytes = source.map_or(Ok(Vec::new()), |old| self.folder.read(old))?;
-        if !hunks.hunks().is_empty() {
-            let before: Vec<u8> = lines(&bytes).flatten().collect();
-            bytes = diffy::apply_bytes(&before, hunks).map_err(|error| {
+        if !hunks.is_empty() {
+            bytes = lines(&bytes).flatten().collect();
+        }
+        for (index, hunk) in hunks.iter().enumerate() {
+            bytes = diffy::apply_bytes(&bytes, hunk).map_err(|_| {
                 let name = source.map_or("".into(), |it| self.folder.shown(it));
                 Diagnostic::error(format!(
-                    "`{name}` does not have the lines that it changes ({error})"
+                    "`{name}` does not have the lines that hunk {} changes",
+                    index + 1
                 ))
             })?;
         }
@@ -147,11 +203,10 @@ impl Patcher<'_> {
         let is_executable = patch
             .new_mode()
             .map_or(was_executable, |it| *it == FileMode::Executable);
-        if let Some(old) = old.filter(|_| !patch.operation().is_copy()) {
+        if let Some(old) = old {
             self.folder.remove(&old)?;
         }
-        let is_emptied =
-            bytes.is_empty() && patch.operation().is_modify() && !hunks.hunks().is_empty();
+        let is_emptied = bytes.is_empty() && patch.operation().is_modify() && !hunks.is_empty();
         match new {
             Some(new) if !is_emptied => self.folder.write(&new, &bytes[..], is_executable),
             _ => Ok(()),

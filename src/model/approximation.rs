@@ -62,6 +62,9 @@ pub(crate) fn subject(assumption: &Assumption) -> String {
         Assumption::IgnoredFlag(flag) => format!("that `--{flag}` has no effect"),
         Assumption::Version(_) => "Bazel's version".to_owned(),
         Assumption::MaybeStale(repo) => format!("that Bazel's copy of @{repo} is current"),
+        Assumption::FailedStatement(line) => {
+            format!("that line {line} of WORKSPACE declares nothing")
+        }
         Assumption::UnseenTags(extension) => {
             format!("that no absent module uses the extension `{extension}`")
         }

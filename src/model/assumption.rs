@@ -30,6 +30,8 @@ pub(crate) enum Assumption {
     Version(Arc<str>),
     /// The repository with this name is a copy that Bazel fetched, and may fetch again.
     MaybeStale(Arc<str>),
+    /// The statement at this line of the WORKSPACE file failed, and may have declared a repository.
+    FailedStatement(usize),
     /// The extension with this name ran without the tags of modules that are absent.
     UnseenTags(Arc<str>),
     /// A file is loaded from a repository that its module does not declare.
@@ -141,6 +143,10 @@ impl fmt::Display for Assumption {
             Self::MaybeStale(repo) => {
                 write!(f, "uses Bazel's copy of @{repo}, which may be out of date")
             }
+            Self::FailedStatement(line) => write!(
+                f,
+                "uses a repository that is declared after line {line} of WORKSPACE, which failed"
+            ),
             Self::UnseenTags(extension) => write!(
                 f,
                 "uses the extension `{extension}` without the tags of absent modules"

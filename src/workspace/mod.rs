@@ -5,7 +5,9 @@ pub(crate) mod bazelrc;
 mod flags;
 pub(crate) mod glob;
 mod legacy_repos;
+mod local_repos;
 pub(crate) mod making;
+mod mappings;
 mod module_file;
 pub(crate) mod modules;
 mod names;
@@ -26,12 +28,12 @@ use flags::Flags;
 pub(crate) use legacy_repos::Declared;
 use legacy_repos::LegacyRepos;
 use making::{Making, Runner, needs_fetch};
+use mappings::NameTable;
 pub(crate) use module_file::{
     Arguments, Dependency, ExtensionUse, LegacyFile, ModuleFile, Override, ReadModuleFile,
     RegistryOverride, RepoRuleCall, RepoSpec, Tag,
 };
 use modules::{Lock, Resolution};
-use names::NameTable;
 use network::{LockMode, Network};
 use output_base::{OutputBase, Vendor};
 pub(crate) use repo::{BUILD_FILES, Repo};
@@ -42,11 +44,11 @@ use setup::Setup;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::normalised;
-use crate::base::label::{Label, PackageId, join};
+use crate::base::label::{Label, PackageId};
 use crate::base::parallel::Threads;
 use crate::base::pattern::Pattern;
 use crate::base::repo_name::RepoName;
-use crate::base::tree::{Kind, Subtree, Tree};
+use crate::base::tree::{Kind, Tree};
 use crate::base::version::{Behaviour, Version};
 use crate::fetch::bazel_binary::BazelTools;
 use crate::fetch::{Downloader, Event, FetchOptions, Store};
@@ -112,6 +114,8 @@ pub(crate) struct Workspace {
     pub(crate) settings: Arc<Settings>,
     pub(crate) threads: Threads,
     pub(crate) bzlmod: bool,
+    /// Whether this Bazel would read a WORKSPACE file.
+    is_workspace_enabled: bool,
     /// The WORKSPACE file, if this Bazel would read one.
     pub(crate) legacy_file: Option<&'static str>,
     /// The flags that .bazelrc gives the command.
@@ -144,8 +148,6 @@ pub(crate) struct Workspace {
     lock: OnceLock<Result<Lock>>,
     /// The selected modules, if `fetch` has resolved them.
     pub(crate) resolution: Option<Resolution>,
-    /// The selected modules as far as the lock file and the caches give them.
-    locked_resolution: OnceLock<Option<Resolution>>,
     making: Making,
     runner: Arc<dyn Runner>,
     read_module_file: ReadModuleFile,
@@ -201,6 +203,7 @@ impl Workspace {
                 stack_bytes: settings.limits.stack_bytes(),
             },
             bzlmod,
+            is_workspace_enabled: reads_workspace_file,
             legacy_file,
             invocation: setup.invocation,
             rc_files: match &setup.rc {
@@ -225,7 +228,6 @@ impl Workspace {
             bazel_tools: setup.bazel_tools,
             lock: OnceLock::new(),
             resolution: None,
-            locked_resolution: OnceLock::new(),
             making: Making::default(),
             runner,
             root: root.path,
@@ -249,6 +251,30 @@ impl Workspace {
         let unread = workspace.unread_workspace_file();
         workspace.warnings.extend(unread);
         Ok(workspace)
+    }
+
+    fn read_main_module(&self) -> Result<ModuleFile> {
+        let mut module = (self.read_module_file)(&self.main, "MODULE.bazel")?;
+        if self.flags.ignores_dev_dependencies {
+            module = module.without_dev_dependencies();
+            module.overrides.clear();
+        }
+        for (name, folder) in &self.flags.module_overrides {
+            module
+                .overrides
+                .insert(name.clone(), Override::Local(folder.to_string()));
+        }
+        for (name, folder) in &self.flags.injected_repos {
+            let arguments = Arguments::from_iter([("path".to_owned(), folder.as_str().into())]);
+            module.repo_rule_calls.push(RepoRuleCall {
+                name: name.clone(),
+                spec: RepoSpec::of_bazel("local.bzl", "local_repository", arguments),
+                is_dev: false,
+                text: folder.to_string(),
+            });
+        }
+        self.name_from_main(&self.main, &module);
+        Ok(module)
     }
 
     /// A warning, if only a WORKSPACE file declares repositories and this Bazel does not read it.
@@ -287,115 +313,6 @@ impl Workspace {
         })
     }
 
-    fn add_overrides(&self) {
-        for (name, folder) in &self.flags.repo_overrides {
-            let repo = if self.behaviour.overrides_apparent_names {
-                self.repo_typed_as(name)
-            } else {
-                self.repo_name(name)
-            };
-            self.add_local_repo(repo, folder);
-        }
-        for (module, overriding) in &self.module.overrides {
-            if let Override::Local(path) = overriding {
-                self.add_local_repo(self.module_repo(module), Utf8Path::new(path));
-            }
-        }
-    }
-
-    /// Makes the repositories whose calls name a folder, so that `local_repos` knows those that
-    /// turn out to be local.
-    fn find_local_repos<'a>(&self, calls: impl Iterator<Item = (RepoName, &'a RepoSpec)>) {
-        for (name, spec) in calls {
-            if spec.names_a_folder() {
-                self.repo(name);
-            }
-        }
-    }
-
-    /// Puts into effect what the WORKSPACE file has declared since its last `load`.
-    pub(crate) fn settle_legacy_repos(&self, loads: Vec<Label>) {
-        let calls = self.legacy_repos.settle(loads);
-        self.find_local_repos(
-            calls
-                .iter()
-                .map(|(name, spec)| (self.repo_name(name), spec)),
-        );
-    }
-
-    fn add_given_repos(&mut self, options: &Options) -> Result<()> {
-        for (name, written) in options.repos.iter().rev() {
-            let folder = match written.strip_prefix("%workspace%") {
-                Ok(rest) => self.root.join(rest),
-                Err(_) => camino::absolute_utf8(written).unwrap_or_else(|_| written.clone()),
-            };
-            self.add_given_repo(name, &folder, written)?;
-        }
-        for (name, written) in &self.settings.clone().repos {
-            self.add_given_repo(name, &self.root.join(written), written)?;
-        }
-        Ok(())
-    }
-
-    fn add_given_repo(&mut self, name: &str, folder: &Utf8Path, written: &Utf8Path) -> Result<()> {
-        let name = name.trim_start_matches('@');
-        let repo = self.repo_typed_as(name);
-        // A revision may predate a folder that is in the checkout now.
-        if !self.add_local_repo(repo, folder) && !folder.is_dir() {
-            return Err(Diagnostic::error(format!(
-                "the folder `{written}` given for the repository @{name} does not exist"
-            )));
-        }
-        self.given.insert(name.to_owned(), repo);
-        Ok(())
-    }
-
-    /// Records a repository's folder, unless it already has one. Returns whether the folder exists.
-    fn add_local_repo(&self, name: RepoName, folder: &Utf8Path) -> bool {
-        let repo = self.local_repo(name, folder).map(Arc::new);
-        let exists = repo.is_ok();
-        self.repos.write().unwrap().entry(name).or_insert(repo);
-        exists
-    }
-
-    fn local_repo(&self, name: RepoName, written: &Utf8Path) -> Result<Repo> {
-        let folder = self.root.join(written);
-        let real = folder.canonicalize_utf8().unwrap_or(folder);
-        // A folder inside the workspace is read through the main tree, to follow its git revision.
-        let inside = real.strip_prefix(&self.root).ok();
-        let repo = match inside.filter(|_| self.root != "") {
-            Some(inside) => {
-                let tree = Subtree {
-                    parent: self.main.tree.clone(),
-                    folder: inside.to_string(),
-                };
-                let slash = if inside == "" { "" } else { "/" };
-                Repo::new(name, Arc::new(tree), format!("{inside}{slash}"))
-            }
-            None => Repo::outside(name, self.main.tree.elsewhere(&real)),
-        };
-        match repo.tree.kind("") {
-            Some(Kind::Folder) => Ok(repo.at(real)),
-            _ => Err(Diagnostic::error(format!("there is no folder `{written}`"))),
-        }
-    }
-
-    /// Takes the folders of a WORKSPACE file's `local_repository` calls out of the main repository.
-    pub(crate) fn set_inner_repositories(&self, calls: &[RepoRuleCall]) {
-        let local = calls
-            .iter()
-            .filter(|call| call.spec.is_bazels("local_repository"));
-        let folders =
-            local.filter_map(|call| inside(&self.root, &self.root.join(call.spec.text("path")?)));
-        let has_marker = |folder: &String| {
-            let has = |marker| self.main.tree.kind(&join(folder, marker)).is_some();
-            has("WORKSPACE") || has("WORKSPACE.bazel")
-        };
-        self.main
-            .inner_repositories
-            .get_or_init(|| folders.filter(has_marker).collect());
-    }
-
     /// A repository's files, unless it is absent. This makes the repository if need be.
     pub(crate) fn repo(&self, name: RepoName) -> Option<Arc<Repo>> {
         self.find_repo(name).ok()
@@ -413,11 +330,6 @@ impl Workspace {
             .as_ref()
             .ok()
             .cloned()
-    }
-
-    /// A repository's files, if the user keeps them in a folder and so can change them.
-    pub(crate) fn local(&self, name: RepoName) -> Option<Arc<Repo>> {
-        self.known(name).filter(|repo| repo.is_local())
     }
 
     pub(crate) fn downloader(&self) -> Result<&Downloader> {
@@ -465,22 +377,6 @@ impl Workspace {
     pub(crate) fn is_file(&self, label: &Label) -> bool {
         let repo = self.repo(label.repo());
         repo.is_some_and(|repo| repo.tree.kind(&label.path()) == Some(Kind::File))
-    }
-
-    /// The main repository and the others that the user keeps in folders, sorted by name.
-    pub(crate) fn local_repos(&self) -> Vec<Arc<Repo>> {
-        let mut repos: Vec<_> = self
-            .repos
-            .read()
-            .unwrap()
-            .values()
-            .flatten()
-            .cloned()
-            .collect();
-        repos.retain(|repo| repo.is_local());
-        repos.push(self.main.clone());
-        repos.sort_by_key(|repo| repo.name);
-        repos
     }
 
     /// Reads a repository's MODULE.bazel. Dev dependencies count only in the main repository.

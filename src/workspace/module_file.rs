@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
 
 /// Reads a file such as `MODULE.bazel` from a repository. The workspace is given this function
@@ -146,6 +146,7 @@ pub(crate) struct LegacyFile {
     pub(crate) loads: Vec<Label>,
     /// The first line of each statement that failed.
     pub(crate) failed_lines: Vec<usize>,
+    pub(crate) first_failure: Option<Diagnostic>,
 }
 
 impl ModuleFile {
@@ -182,7 +183,7 @@ impl RepoSpec {
 
     /// Whether the call may make a local repository, as those of `local_repository` and of
     /// TensorFlow's `tf_vendored` do.
-    pub(super) fn names_a_folder(&self) -> bool {
+    pub(crate) fn names_a_folder(&self) -> bool {
         self.text("path").or(self.text("relpath")).is_some()
     }
 

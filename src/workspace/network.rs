@@ -145,30 +145,6 @@ impl Network {
         })
     }
 
-    /// A downloader that only looks in caches.
-    pub(super) fn offline_downloader(&self, store: Store, limits: &Limits) -> Downloader {
-        let usual = self
-            .user_root
-            .clone()
-            .into_iter()
-            .chain(user_roots())
-            .map(|it| it.join("cache/repos/v1"));
-        Downloader {
-            store,
-            http: Http::new(self.timeout_scaling, self.attempts),
-            credentials: self.credentials.clone(),
-            rewriter: Rewriter::default(),
-            distdirs: self.distdirs.clone(),
-            repository_caches: self
-                .repository_cache
-                .clone()
-                .map_or_else(|| usual.collect(), |it| vec![it]),
-            is_disabled: true,
-            limits: *limits,
-            report: |_| {},
-        }
-    }
-
     pub(super) fn downloader(
         &self,
         store: Store,
@@ -179,11 +155,21 @@ impl Network {
         for file in &self.downloader_configs {
             rewriter.add(file.as_str(), &read_text(file)?)?;
         }
+        let roots = self.user_root.clone().into_iter().chain(user_roots());
+        let repository_caches = match &self.repository_cache {
+            Some(cache) => vec![cache.clone()],
+            None => roots.map(|it| it.join("cache/repos/v1")).collect(),
+        };
         Ok(Downloader {
+            store,
+            http: Http::new(self.timeout_scaling, self.attempts),
+            credentials: self.credentials.clone(),
             rewriter,
+            distdirs: self.distdirs.clone(),
+            repository_caches,
             is_disabled: self.is_disabled,
+            limits: *limits,
             report,
-            ..self.offline_downloader(store, limits)
         })
     }
 

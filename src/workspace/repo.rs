@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::names::Names;
+use super::mappings::Names;
 use super::root::ROOT_MARKERS;
 use crate::base::diagnostic::{Diagnostic, Result, nearest};
 use crate::base::files::normalised;

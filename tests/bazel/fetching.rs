@@ -84,10 +84,40 @@ def _tour(ctx):
 tour = module_extension(_tour, tag_classes = {"say": tag_class({"text": attr.string(default = "nothing")})})
 "#;
 
+const LINKS: &str = r#"
+def _links(ctx):
+    ctx.file("BUILD", "filegroup(name = 'files', srcs = glob(['**'], exclude_directories = 0))")
+    ctx.file("real/own")
+    ctx.symlink(Label("//:template.txt"), "real/outer")
+    ctx.symlink("real/own", "real/inner")
+    ctx.symlink("real", "alias")
+    ctx.extract(Label("//:dep.tar.gz"))
+    ctx.file("empty/gone")
+    ctx.delete("empty/gone")
+
+links = repository_rule(_links)
+"#;
+
+const PATCHING: &str = r#"
+def _patching(ctx):
+    lines = []
+    for patch in ctx.attr.patches:
+        ctx.delete("g")
+        ctx.file("f", "1\n2\n3\n4\n5\n6\n7\n")
+        ctx.file("patch", patch)
+        ctx.patch("patch", 1)
+        lines.append(" ".join([name + ctx.read(name).replace("\n", "") for name in ["f", "g"] if ctx.path(name).exists]))
+    ctx.file("BUILD")
+    ctx.file("list.bzl", "LINES = %r" % lines)
+
+patching = repository_rule(_patching, attrs = {"patches": attr.string_list()})
+"#;
+
 const TOUR_MODULE: &str = r#"
 tour = use_extension("//:tour.bzl", "tour")
 dev = use_extension("//:tour.bzl", "tour", dev_dependency = True)
 tour.say(text = "one")
+include("//:more.MODULE.bazel")
 dev.say()
 tour.say(text = "three")
 use_repo(tour, "list", first_by_main = "first")
@@ -168,7 +198,7 @@ impl Pair {
         let names = Vec::from_iter(
             mapping
                 .keys()
-                .filter(|it| it.ends_with(|it: char| it.is_ascii_digit())),
+                .filter(|it| NAMES.contains(&it.trim_end_matches(|it: char| it.is_ascii_digit()))),
         );
         let sandbox = &self.bazel.sandbox;
         sandbox.write(
@@ -270,6 +300,14 @@ fn agree_on_overrides(pair: &Pair) {
         "p.patch",
         &renaming_patch("overlaid", "patched"),
     );
+    // With downloads off, Bazel takes even a registry's files only from the distdir.
+    for file in ["overlay/defs.bzl", "patches/p.patch"] {
+        let name = file.rsplit('/').next().unwrap();
+        registry.files.write(
+            &format!("archives/{name}"),
+            registry.files.read(&format!("modules/patched/1/{file}")),
+        );
+    }
     sandbox.write("own.patch", renaming_patch("patched", "patched twice"));
     let bytes = archive(&[
         ("top/BUILD", ""),
@@ -307,14 +345,65 @@ fn agree_on_contexts(pair: &Pair) {
     let sandbox = &pair.bazel.sandbox;
     sandbox.write("BUILD", LISTING);
     sandbox.write("tour.bzl", TOUR);
+    sandbox.write(
+        "more.MODULE.bazel",
+        "use_extension('//:tour.bzl', 'tour').say(text = 'included')",
+    );
     sandbox.write("template.txt", "{A} and {B}");
-    sandbox.write("dep.tar.gz", archive(&[("top/defs.bzl", "unpacked\n")]));
+    sandbox.write(
+        "dep.tar.gz",
+        archive(&[("top/defs.bzl", "unpacked\n"), ("top/link", "-> defs.bzl")]),
+    );
     assert!(pair.agree(TOUR_MODULE).unwrap().lines().count() > 40);
+
+    // A glob shows each file that a repository has, whether it is in memory or in the store.
+    sandbox.write("links.bzl", LINKS);
+    sandbox.write(
+        "MODULE.bazel",
+        "use_repo_rule('//:links.bzl', 'links')(name = 'links')",
+    );
+    let query = "labels(srcs, @links//:all)";
+    let files = pair.bazel.run(&["query", query]).success();
+    let nowhere = format!("--output-base={}", pair.registry.files.root);
+    for flags in [&[][..], &["--fetch"]] {
+        assert_eq!(
+            sandbox
+                .bzlgen(&[&["query", "--strict", &nowhere, query], flags].concat())
+                .success(),
+            files
+        );
+    }
+}
+
+/// Each patch is applied to a file of the numbers from 1 to 7, one on each line.
+fn agree_on_patches(pair: &Pair) {
+    let names = "--- a/f\n+++ b/f\n";
+    let first = "@@ -1,2 +1,2 @@\n-1\n+X\n 2\n";
+    let patches = [
+        format!("{names}@@ -2,0 +3 @@\n+X\n@@ -4 +4,0 @@\n-4\n"),
+        format!("{names}@@ -5,2 +5,2 @@\n-5\n+Y\n 6\n{first}"),
+        format!("{names}@@ -1,2 +1,4 @@\n 1\n+A\n+B\n 2\n@@ -2,2 +4,2 @@\n 2\n-3\n+C\n"),
+        format!("A message.\n---\n{names}{first}-- \n2.40\n"),
+        format!(
+            "diff --git a/bin b/bin\nindex 1..2\nBinary files a/bin and b/bin differ\ndiff --git a/f b/f\n{names}{first}"
+        ),
+        format!("diff --git a/f b/g\nrename from f\nrename to g\n--- a/f\n+++ b/g\n{first}"),
+        "diff --git a/f b/g\nsimilarity index 100%\ncopy from f\ncopy to g\n".to_owned(),
+        "--- /dev/null\n+++ b/f\n@@ -0,0 +1,1 @@\n+new\n".to_owned(),
+    ];
+    let sandbox = &pair.bazel.sandbox;
+    sandbox.write("BUILD", LISTING);
+    sandbox.write("patches.bzl", PATCHING);
+    let found = pair.agree(&format!(
+        "use_repo_rule('//:patches.bzl', 'patching')(name = 'list', patches = {patches:?})"
+    ));
+    assert_eq!(found.unwrap().lines().count(), patches.len());
 }
 
 fn agrees_with_bazel(mode: Mode, version: &str) {
     let pair = Pair::new(mode, version);
     agree_on_contexts(&pair);
+    agree_on_patches(&pair);
     agree_on_overrides(&pair);
     agree_on_random_graphs(&pair);
 }

@@ -102,7 +102,7 @@ fn a_workspace_file_sees_the_repositories_so_far() {
         (
             "m.bzl",
             "def m():\n  for i in list(range(2000)) + [5]:\n    if 'r%d' % i not in native.existing_rules():\n      native.local_repository(name = 'r%d' % i, path = 'gone')\n  \
-            if len(native.existing_rules().keys()) == 2000 and native.existing_rule('r5')['kind'] == 'local_repository':\n    native.local_repository(name = 'real', path = 'real')",
+            if len(native.existing_rules().keys()) == 2001 and native.existing_rule('r5')['kind'] == 'local_repository':\n    native.local_repository(name = 'real', path = 'real')",
         ),
     ]);
     assert_eq!(

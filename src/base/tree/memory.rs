@@ -8,12 +8,20 @@ use std::sync::Arc;
 use super::{Entry, Kind, Tree};
 use crate::base::label::below;
 
+/// The files by path. A path that ends with a slash is a folder, which may be empty.
 #[derive(Default)]
 pub(crate) struct MemoryTree(BTreeMap<String, Cow<'static, [u8]>>);
 
 impl MemoryTree {
     pub(crate) fn new(files: impl IntoIterator<Item = (String, Cow<'static, [u8]>)>) -> Self {
         Self(files.into_iter().collect())
+    }
+
+    pub(crate) fn with_folders(mut self, folders: Vec<String>) -> Self {
+        let inner = folders.into_iter().filter(|path| !path.is_empty());
+        self.0
+            .extend(inner.map(|path| (path + "/", Cow::default())));
+        self
     }
 }
 
@@ -32,7 +40,7 @@ impl Tree for MemoryTree {
                 is_link: false,
             });
         }
-        if entries.is_empty() && !folder.is_empty() {
+        if entries.is_empty() && !folder.is_empty() && !self.0.contains_key(&format!("{folder}/")) {
             return Err(io::ErrorKind::NotFound.into());
         }
         Ok(entries.into_iter().collect())

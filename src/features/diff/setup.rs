@@ -30,7 +30,7 @@ pub(crate) fn warnings(span: &Span, [before, after]: &[Side; 2]) -> Vec<Diagnost
     for file in DECLARE_REPOSITORIES {
         if matches!((old.main.read(file), new.main.read(file)), (Ok(old), Ok(new)) if old != new) {
             warn(format!(
-                "{file} differs, but a repository that Bazel fetches is the same on both sides"
+                "{file} differs, and the targets in fetched repositories are not compared"
             ));
         }
     }

@@ -100,6 +100,8 @@ impl Maker<'_> {
             FileKind::Workspace => {
                 let mut native = self.native(|_| false);
                 native.extend(self.functions(&[("Label", label)]));
+                let root = super::text::encode(self.workspace.root.as_str());
+                native.insert("__workspace_dir__", self.heap.alloc(&*root));
                 native
             }
             FileKind::Bzl | FileKind::Equivalent | FileKind::Call => self.of_bzl_files(),

@@ -67,7 +67,7 @@ impl Wanted<'_, '_> {
             ("", integrity) => Some(Checksum::from_integrity(integrity)?),
             _ => bail!("a download takes `sha256` or `integrity`, and not both"),
         };
-        if checksum.is_none() {
+        if checksum.is_none() && !urls.is_empty() {
             urls.retain(|url| !url.starts_with("http://"));
             if urls.is_empty() {
                 bail!("a download without a checksum needs an address with https");
@@ -108,7 +108,7 @@ impl Wanted<'_, '_> {
         let heap = eval.heap();
         let _watch = Watch::start("a download".into(), workspace.settings.limits.unhurried());
         let outcome = downloader.get(&request);
-        context(eval).task()?.job.is_unpinned |= request.checksum.is_none() || outcome.is_err();
+        context(eval).task()?.job.is_volatile |= request.checksum.is_none() || outcome.is_err();
         let result = Object::new("struct").with("success", Value::new_bool(outcome.is_ok()));
         let file = match outcome {
             // Bazel would have tried, so the rule must not go on as if that had failed.
@@ -221,6 +221,7 @@ fn download_and_extract<'v>(
         integrity,
         rename_files,
         old_prefix,
+        components,
     ] = call.bind([
         "url",
         "output?",
@@ -234,6 +235,7 @@ fn download_and_extract<'v>(
         "=integrity?",
         "=rename_files?",
         "=stripPrefix?",
+        "=strip_components?",
     ])?;
     let destination = &output_path(output, eval)?;
     let wanted = Wanted {
@@ -253,6 +255,7 @@ fn download_and_extract<'v>(
             ),
             destination,
             strip_prefix: &prefix(strip_prefix, old_prefix)?,
+            strip_components: components.int_or(0)?.try_into().unwrap_or(0),
             renames: renames(rename_files)?,
             limits: context(eval).limits(),
         };
@@ -269,6 +272,7 @@ fn extract<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
         watch,
         old_prefix,
         kind,
+        components,
     ] = call.bind([
         "archive",
         "output?",
@@ -277,6 +281,7 @@ fn extract<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
         "=watch_archive?",
         "=stripPrefix?",
         "=type?",
+        "=strip_components?",
     ])?;
     let archive = path_of(archive.value(), eval)?;
     let watches = watches(watch)?;
@@ -285,6 +290,7 @@ fn extract<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
         name: &name_of(archive.as_str(), kind.str_or("")?),
         destination: &output_path(output, eval)?,
         strip_prefix: &prefix(strip_prefix, old_prefix)?,
+        strip_components: components.int_or(0)?.try_into().unwrap_or(0),
         renames: renames(rename_files)?,
         limits,
     };

@@ -2,7 +2,6 @@
 
 use super::path::{PathValue, path_of, watches};
 use super::{ignore, with_job};
-use crate::fetch::patch;
 use crate::interp::builtins::Functions;
 use crate::interp::text::{byte_to_char, bytes};
 use crate::interp::values::Call;
@@ -137,11 +136,11 @@ fn apply_patch<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
     let watches = watches(watch)?;
     with_job(eval, |job, workspace| {
         let bytes = job.read(workspace, &file, watches)?;
-        patch::apply(
+        job.patch(
+            workspace,
             file.file_name().unwrap_or_default(),
             &bytes,
             strip,
-            &mut job.folder,
         )
     })?;
     Ok(Value::new_none())

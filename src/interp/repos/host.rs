@@ -6,13 +6,13 @@ use camino::Utf8Path;
 use starlark::values::dict::AllocDict;
 
 use super::files::text_of;
-use super::path::{PathValue, path_of};
+use super::path::{PathValue, path_of, text_of_path};
 use super::with_job;
 use crate::interp::builtins::Functions;
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Call, Getter, Object, string};
-use crate::workspace::making::PROGRAM_SECONDS;
+use crate::workspace::making::{Job, PROGRAM_SECONDS};
 
 pub(super) const FUNCTIONS: Functions =
     &[("execute", execute), ("getenv", getenv), ("which", which)];
@@ -32,7 +32,7 @@ pub(super) fn os(heap: Heap<'_>) -> Value<'_> {
 
 fn environ<'v>(_: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let heap = eval.heap();
-    let variables = with_job(eval, |job, workspace| job.environment(workspace))?;
+    let variables = with_job(eval, Job::environment)?;
     Ok(heap.alloc(AllocDict(
         variables
             .iter()
@@ -80,7 +80,7 @@ fn execute<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
     for word in arguments.list()? {
         command.push(match word.unpack_str() {
             Some(text) => decode(text).into_owned(),
-            None => path_of(word, eval)?.into_string(),
+            None => text_of_path(word, eval)?,
         });
     }
     let text = |value: Value| value.unpack_str().map(|it| decode(it).into_owned());

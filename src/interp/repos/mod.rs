@@ -36,9 +36,9 @@ use super::values::prelude::*;
 use super::values::{Call, LabelValue, sequence, small_int, string};
 use crate::base::diagnostic::Result;
 use crate::base::tree::{DiskTree, MemoryTree, Tree};
-use crate::model::{Assumption, Symbol};
+use crate::model::Assumption;
 use crate::workspace::making::Job;
-use crate::workspace::{self, ModuleFile, Options, Root, Workspace};
+use crate::workspace::{self, ModuleFile, Options, Repo, Root, Workspace};
 
 /// No attribute is nested deeper than a dict of lists, and `auth` is a dict of dicts.
 const DEEPEST_ARGUMENT: usize = 3;
@@ -47,10 +47,13 @@ const DEEPEST_ARGUMENT: usize = 3;
 #[derive(Default)]
 pub(super) struct Declarations {
     file: ModuleFile,
+    /// The repository whose files `include` reads.
+    home: Option<Arc<Repo>>,
     repositories: Repositories,
-    /// The first call of an unknown macro, which may have declared any repository.
-    unknown_call: Option<Symbol>,
-    /// The repositories that `existing_rule` has denied since that call, perhaps wrongly.
+    /// The first statement that failed or called an unknown macro, and so may have declared any
+    /// repository.
+    unseen: Option<Assumption>,
+    /// The repositories that `existing_rule` has denied since then, perhaps wrongly.
     maybe_declared: FxHashSet<String>,
 }
 
@@ -84,6 +87,15 @@ pub(crate) fn open_tree(options: &Options, root: Root, tree: Arc<dyn Tree>) -> R
         match outcome {
             Ok(legacy) => {
                 workspace.set_inner_repositories(&legacy.declared.repo_rule_calls);
+                // With its repositories at hand, the file should run to its end.
+                let failure = legacy
+                    .first_failure
+                    .clone()
+                    .filter(|_| options.fetch.is_some());
+                let note = "the repositories that this statement declares are not known";
+                workspace
+                    .warnings
+                    .extend(failure.map(|it| it.into_warning().note(note)));
                 workspace.legacy = legacy;
             }
             Err(error) => {

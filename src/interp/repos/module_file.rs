@@ -1,6 +1,8 @@
 //! Reads MODULE.bazel, REPO.bazel and VENDOR.bazel.
 
-use indexmap::IndexSet;
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use starlark::environment::Module;
 use starlark::values::UnpackValue;
 
@@ -21,37 +23,70 @@ use crate::workspace::{
     RepoSpec, Tag,
 };
 
+/// Each file may include the next, and this many fit on the stack of any thread.
+const MOST_INCLUDES: usize = 200;
+
 pub(super) fn read_module_file(repo: &Repo, name: &str) -> Result<ModuleFile> {
-    let mut module = Box::<Declarations>::default();
     if repo.tree.kind(name) != Some(Kind::File) {
-        return Ok(module.file);
+        return Ok(ModuleFile::default());
     }
     // The workspace that these files describe does not exist yet.
     let workspace = open_detached(&Options::default())?;
     let interpreter = Interpreter::new(&workspace, LoadOptions::default());
-    let mut files = IndexSet::from([name.to_owned()]);
-    let mut next = 0;
-    while let Some(path) = files.get_index(next) {
-        let label = Label::main("", path);
-        let file = SourceFile::new(&workspace.main, label, FileKind::Module, &repo.read(path)?);
-        let file = file.named(&repo.display(path));
-        let (source, ast) = dialect::parse(
-            file,
-            &Instrumentation::default(),
-            &workspace.settings.limits,
-        )?;
-        interpreter.keep_source(&source);
-        let context = Context::new(&interpreter, source, Running::Repositories(module));
-        let outcome = Module::with_temp_heap(|heap| context.run(ast, &heap, &Loads::default()));
-        outcome.map_err(|error| interpreter.explain(&error))?;
-        let Running::Repositories(declared) = context.running.take() else {
-            unreachable!("nothing replaces it")
-        };
-        module = declared;
-        files.extend(module.file.includes.iter().cloned());
-        next += 1;
+    let home = Arc::new(Repo::new(repo.name, repo.tree.clone(), repo.display("")));
+    let declared = RefCell::new(Running::Repositories(Box::new(Declarations {
+        home: Some(home.clone()),
+        ..Declarations::default()
+    })));
+    run_file(&interpreter, &home, name, &declared)?;
+    let Running::Repositories(declared) = declared.take() else {
+        unreachable!("nothing replaces it")
+    };
+    Ok(declared.file)
+}
+
+/// Runs a file with globals of its own, which adds to what has been `declared`.
+fn run_file(
+    interpreter: &Interpreter,
+    home: &Repo,
+    path: &str,
+    declared: &RefCell<Running>,
+) -> Result<()> {
+    let workspace = interpreter.workspace;
+    let file = SourceFile::new(
+        &workspace.main,
+        Label::main("", path),
+        FileKind::Module,
+        &home.read(path)?,
+    );
+    let file = file.named(&home.display(path));
+    let (source, ast) = dialect::parse(
+        file,
+        &Instrumentation::default(),
+        &workspace.settings.limits,
+    )?;
+    interpreter.keep_source(&source);
+    let context = Context::new(interpreter, source, declared.take());
+    let outcome = Module::with_temp_heap(|heap| context.run(ast, &heap, &Loads::default()));
+    declared.swap(&context.running);
+    outcome.map_err(|error| interpreter.explain(&error))
+}
+
+fn include<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
+    let (_, path) = file_of(call.bind(["label"])?[0])?;
+    let context = context(eval);
+    let mut declared = context.repositories()?;
+    let is_new = !declared.file.includes.contains(&path);
+    if declared.file.includes.len() >= MOST_INCLUDES {
+        bail!("a module may include at most {MOST_INCLUDES} files");
     }
-    Ok(module.file)
+    let home = declared.home.clone().filter(|_| is_new);
+    declared.file.includes.push(path.clone());
+    drop(declared);
+    if let Some(home) = home {
+        run_file(context.interpreter, &home, &path, &context.running)?;
+    }
+    Ok(Value::new_none())
 }
 
 /// A named argument that is a string. It is empty if it was left out or is `None`.
@@ -67,7 +102,7 @@ pub(crate) const MODULE_FUNCTIONS: Functions = &[
     ("git_override", add_override),
     ("ignore", describe_module),
     ("ignore_directories", describe_module),
-    ("include", describe_module),
+    ("include", include),
     ("inject_repo", use_repo),
     ("local_path_override", add_override),
     ("module", describe_module),
@@ -120,7 +155,7 @@ fn describe_module<'v>(
         "ignore_directories" => module
             .ignored_folders
             .extend(call.bind(["dirs"])?[0].strings()?),
-        "ignore" | "pin" => {
+        _ => {
             let list = if call.function == "pin" {
                 &mut module.pinned
             } else {
@@ -131,7 +166,6 @@ fn describe_module<'v>(
                 list.push(name);
             }
         }
-        _ => module.includes.push(file_of(call.bind(["label"])?[0])?.1),
     }
     Ok(Value::new_none())
 }

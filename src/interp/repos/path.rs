@@ -14,7 +14,7 @@ use crate::interp::values::prelude::*;
 use crate::interp::values::{
     Argument, Call, Getter, LabelValue, Method, Native, string, type_name,
 };
-use crate::workspace::making::Spelled;
+use crate::workspace::making::{SeenPaths, Sight};
 
 const MEMBERS: [&str; 7] = [
     "basename",
@@ -31,7 +31,7 @@ const MEMBERS: [&str; 7] = [
 pub(crate) struct PathValue {
     /// The path is absolute and normalised.
     path: Utf8PathBuf,
-    spelled: Spelled,
+    seen: SeenPaths,
 }
 
 starlark_simple_value!(PathValue);
@@ -53,6 +53,19 @@ pub(super) fn path_of(value: Value, eval: &Evaluator) -> Outcome<Utf8PathBuf> {
     }
 }
 
+/// The whole text of the path that a `Label` or a `path` stands for.
+pub(super) fn text_of_path(value: Value, eval: &Evaluator) -> Outcome<String> {
+    let path = path_of(value, eval)?;
+    with_job(eval, |job, _| {
+        Ok(job
+            .seen_paths
+            .lock()
+            .unwrap()
+            .insert((path.clone(), Sight::Whole)))
+    })?;
+    Ok(path.into_string())
+}
+
 /// Whether a `watch` argument asks to note a path outside all repositories.
 pub(super) fn watches(watch: Argument) -> Outcome<bool> {
     match watch.str_or("auto")? {
@@ -64,17 +77,21 @@ pub(super) fn watches(watch: Argument) -> Outcome<bool> {
 
 impl PathValue {
     pub(super) fn alloc<'v>(path: &Utf8Path, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-        let spelled = with_job(eval, |job, _| Ok(job.spelled.clone()))?;
+        let seen = with_job(eval, |job, _| Ok(job.seen_paths.clone()))?;
         Ok(eval.heap().alloc(Self {
             path: path.to_owned(),
-            spelled,
+            seen,
         }))
     }
 
     /// What `str()` gives.
     pub(crate) fn text(&self) -> String {
-        self.spelled.lock().unwrap().insert(self.path.clone());
-        encode(self.path.as_str()).into_owned()
+        encode(self.look(Sight::Whole).as_str()).into_owned()
+    }
+
+    fn look(&self, sight: Sight) -> &Utf8Path {
+        self.seen.lock().unwrap().insert((self.path.clone(), sight));
+        &self.path
     }
 }
 
@@ -94,13 +111,16 @@ impl<'v> StarlarkValue<'v> for PathValue {
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         let method = |name, run: Native| Method::bound(heap.alloc(self.clone()), name, run, heap);
         Some(match name {
-            "basename" => string(heap, self.path.file_name().unwrap_or("")),
-            "dirname" => self.path.parent().map_or(Value::new_none(), |path| {
-                heap.alloc(Self {
-                    path: path.to_owned(),
-                    ..self.clone()
-                })
-            }),
+            "basename" => string(heap, self.look(Sight::End).file_name().unwrap_or("")),
+            "dirname" => self
+                .look(Sight::End)
+                .parent()
+                .map_or(Value::new_none(), |path| {
+                    heap.alloc(Self {
+                        path: path.to_owned(),
+                        ..self.clone()
+                    })
+                }),
             "exists" => heap.alloc(Getter(|this, eval| {
                 Ok(Value::new_bool(kind(this, eval)?.is_some()))
             })),
@@ -144,6 +164,9 @@ fn get_child<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
         let Some(part) = part.unpack_str() else {
             bail!("`get_child` takes strings, not {}", type_name(part));
         };
+        if part.split('/').any(|name| name == "..") {
+            text_of_path(call.this, eval)?;
+        }
         path.push(&*decode(part));
     }
     PathValue::alloc(&normalised(path), eval)

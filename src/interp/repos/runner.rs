@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use serde_json::json;
 use starlark::environment::Module;
 use starlark::values::list::AllocList;
 
@@ -93,23 +94,35 @@ impl Runner for Rules {
             .run_task(&entry, job, &|schema, eval| {
                 let heap = eval.heap();
                 let mut arguments = spec.arguments.clone();
-                // Bazel gives every rule these attributes, and the rule's code has no use for them.
-                arguments.retain(|key, _| {
-                    ![
-                        "repo_mapping",
-                        "visibility",
-                        "tags",
-                        "testonly",
-                        "deprecation",
-                    ]
-                    .contains(&key.as_str())
-                        || schema.signature.has(key)
+                // Bazel 9 accepts a visibility, and forgets it.
+                arguments.retain(|name, _| {
+                    name != "visibility"
+                        || workspace.version.major < 9
+                        || schema.signature.has(name)
                 });
-                let values = schema
-                    .signature
-                    .apply(&spec.rule, &arguments, labels, heap)?;
+                let mut values = Vec::new();
+                for (name, default) in common_attributes(workspace)
+                    .into_iter()
+                    .filter(|(it, _)| !schema.signature.has(it))
+                {
+                    values.push((
+                        name,
+                        from_json(&arguments.shift_remove(name).unwrap_or(default), heap),
+                    ));
+                }
+                arguments.shift_remove("repo_mapping");
+                values.extend(
+                    schema
+                        .signature
+                        .apply(&spec.rule, &arguments, labels, heap)?,
+                );
                 let own_name = string(heap, name.canonical());
-                let attr = Object::new("struct")
+                let attr_type = if workspace.version.major < 9 {
+                    "struct"
+                } else {
+                    "RepoDefinition"
+                };
+                let attr = Object::new(attr_type)
                     .with("name", own_name)
                     .with_all(values);
                 let lacking = workspace.behaviour.lacks_context_members;
@@ -154,7 +167,7 @@ impl Runner for Rules {
                 let facts = workspace
                     .facts_of(extension)
                     .cloned()
-                    .unwrap_or_else(|| serde_json::json!({}));
+                    .unwrap_or_else(|| json!({}));
                 let has_facts = !workspace.behaviour.lacks_context_members.contains(&"facts");
                 let context = common_context("module_ctx", heap)
                     .with_methods(OF_EXTENSIONS, &[], heap)
@@ -183,6 +196,20 @@ impl Runner for Rules {
         interpreter.load_code(file).ok()?;
         Some(interpreter.with_all_loads(file))
     }
+}
+
+/// The attributes that Bazel gives every repository rule before version 9, with their defaults.
+fn common_attributes(workspace: &Workspace) -> Vec<(&'static str, serde_json::Value)> {
+    let all = [
+        ("tags", json!([])),
+        ("visibility", json!([])),
+        ("features", json!([])),
+        ("testonly", json!(false)),
+        ("deprecation", json!(null)),
+    ];
+    all.into_iter()
+        .filter(|_| workspace.version.major < 9)
+        .collect()
 }
 
 fn common_context<'v>(type_name: &'static str, heap: Heap<'v>) -> Object<'v> {
@@ -356,7 +383,7 @@ impl Context<'_> {
                 .filter(|it| it.schema.sort == sort)
                 .ok_or_else(missing)?;
             let mut task = self.task()?;
-            task.job.is_local = definition.schema.is_local;
+            task.job.is_volatile = definition.schema.is_local;
             for variable in &definition.schema.environ {
                 task.job
                     .note(self.workspace(), Input::Variable(variable.clone()));

@@ -7,8 +7,10 @@ use starlark::environment::{FrozenModule, Module};
 use starlark::eval::FileLoader;
 use starlark::syntax::AstModule;
 
-use super::{arguments_of, ignore, is_about_bazels_rules, note_call, register, text_of};
-use crate::base::diagnostic::Result;
+use super::{
+    Declarations, arguments_of, ignore, is_about_bazels_rules, note_call, register, text_of,
+};
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
 use crate::interp::absent::EQUIVALENTS;
@@ -23,12 +25,20 @@ use crate::interp::values::prelude::*;
 use crate::interp::values::{Call, Unknown};
 use crate::interp::{Interpreter, Purpose};
 use crate::model::{Assumption, Symbol, Use};
-use crate::workspace::{Declared, LegacyFile, RepoRuleCall, RepoSpec};
+use crate::workspace::{self, Declared, LegacyFile, RepoRuleCall, RepoSpec};
 
 pub(crate) const WORKSPACE_FUNCTIONS: Functions = &[
     ("android_ndk_repository", note_call),
     ("android_sdk_repository", note_call),
-    ("bind", note_call),
+    ("bind", |call, eval| {
+        let arguments = arguments_of(call, &["name"]).unwrap_or_default();
+        (context(eval).repositories()?.repositories).add(
+            call.named("name")?.str()?,
+            "bind",
+            &arguments,
+        );
+        note_call(call, eval)
+    }),
     ("existing_rule", existing_rule),
     ("existing_rules", existing_rules),
     ("local_config_platform", ignore),
@@ -54,7 +64,7 @@ fn existing_rule<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> O
     if let Some(repo) = view.entry(name, call.heap) {
         return Ok(repo);
     }
-    if declared.unknown_call.is_some() {
+    if declared.unseen.is_some() {
         declared.maybe_declared.insert(name.to_owned());
     }
     Ok(Value::new_none())
@@ -65,9 +75,7 @@ fn existing_rules<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> 
         return Ok(call.heap.alloc(starlark::values::dict::AllocDict::EMPTY));
     }
     let declared = context(eval).repositories()?;
-    if let Some(unknown) = &declared.unknown_call {
-        assume(&Assumption::Unknown(Use::Call, unknown.clone()));
-    }
+    declared.unseen.iter().for_each(assume);
     let view = RuleView::of_repositories(&declared.repositories, eval);
     Ok(call.heap.alloc(view))
 }
@@ -87,7 +95,9 @@ pub(crate) fn call_unknown<'v>(
     }
     note_call(call, eval)?;
     let mut declared = context(eval).repositories()?;
-    declared.unknown_call.get_or_insert_with(|| origin.clone());
+    declared
+        .unseen
+        .get_or_insert_with(|| Assumption::Unknown(Use::Call, origin.clone()));
     Ok(())
 }
 
@@ -161,12 +171,10 @@ fn declare_in_workspace(
     let mut declared = context(eval).repositories()?;
     let mut assumptions = assumed_so_far();
     assumptions.retain(|it| it.is_unknown_or_guess() && !is_about_bazels_rules(it));
-    if let Some(unknown) = declared
-        .unknown_call
-        .as_ref()
-        .filter(|_| declared.maybe_declared.contains(name))
-    {
-        assumptions.insert(Assumption::Unknown(Use::Call, unknown.clone()));
+    // An earlier declaration would win. A folder of the user's is hardly declared twice, unless
+    // the code asks whether it is.
+    if declared.maybe_declared.contains(name) || !spec.names_a_folder() {
+        assumptions.extend(declared.unseen.clone());
     }
     let bare = |name: Value| name.to_str().trim_start_matches('@').to_owned();
     let mapping = call
@@ -183,7 +191,9 @@ fn declare_in_workspace(
             mapping: mapping.collect(),
         },
     );
-    declared.repositories.add(name, call.function);
+    declared
+        .repositories
+        .add(name, call.function, &spec.arguments);
     let text = text_of(call, eval)?;
     declared.file.repo_rule_calls.push(RepoRuleCall {
         name: name.to_owned(),
@@ -194,7 +204,7 @@ fn declare_in_workspace(
     Ok(())
 }
 
-/// The file that a `load` statement names, if it could be loaded.
+/// The file that a statement loads, if it is a `load`.
 struct OneLoad(Option<FrozenModule>);
 
 impl FileLoader for OneLoad {
@@ -214,25 +224,24 @@ struct Reader<'a, 'e, 'v> {
 }
 
 impl Reader<'_, '_, '_> {
-    fn load(&mut self, statement: &AstModule) -> Option<FrozenModule> {
+    fn load(&mut self, statement: &AstModule) -> Result<Option<FrozenModule>> {
         let interpreter = self.context.interpreter;
-        let load = statement.loads().pop()?;
+        let Some(load) = statement.loads().pop() else {
+            return Ok(None);
+        };
         settle(interpreter);
         let exported: Vec<_> = load.symbols.values().copied().collect();
         let chain = &mut Chain::default();
-        let loaded = interpreter
-            .load(&self.context.source, load.module_id, &exported, chain)
-            .ok()?;
+        let loaded = interpreter.load(&self.context.source, load.module_id, &exported, chain)?;
         for (local, exported) in load.symbols {
             let behind = interpreter.assumptions_behind(&loaded, exported);
             self.rests_on.insert(local.to_owned(), behind);
         }
-        Some(loaded.module.clone())
+        Ok(Some(loaded.module.clone()))
     }
 
-    /// Runs one statement, and returns whether it ran to its end.
-    fn run(&mut self, statement: AstModule) -> bool {
-        let loads = OneLoad(self.load(&statement));
+    fn run(&mut self, statement: AstModule) -> Result<()> {
+        let loads = OneLoad(self.load(&statement)?);
         let mut inherited = BTreeSet::new();
         let bound = index::bound_globals(&statement).into_iter();
         let mut changed: Vec<_> = bound.map(str::to_owned).collect();
@@ -250,17 +259,16 @@ impl Reader<'_, '_, '_> {
             let may_change = value.is_some_and(|value| value.unpack_frozen().is_none());
             changed.extend(may_change.then(|| read.global.to_owned()));
         }
-        // A repository that a failed statement would have declared counts as absent, and is
-        // reported as such.
-        let (has_run, assumed) = tracking_assumptions(inherited, || {
-            self.context.run(statement, self.module, &loads).is_ok()
+        let (outcome, assumed) = tracking_assumptions(inherited, || {
+            self.context.run(statement, self.module, &loads)
         });
         self.context.calls.take();
         for name in changed {
             let assumptions = self.rests_on.entry(name).or_default();
             assumptions.extend(assumed.all.iter().cloned());
         }
-        has_run
+        outcome
+            .map_err(|error| Diagnostic::error(self.context.interpreter.explain(&error).message()))
     }
 }
 
@@ -275,7 +283,13 @@ pub(super) fn read_workspace_file(interpreter: &Interpreter, name: &str) -> Resu
     };
     let (whole, ast) = parse(&workspace.main.read(name)?)?;
     let mut file = LegacyFile::default();
-    let running = Running::Repositories(Box::default());
+    let declared = Box::<Declarations>::default();
+    declared.repositories.add(
+        "bazel_tools",
+        "local_repository",
+        &workspace::Arguments::new(),
+    );
+    let running = Running::Repositories(declared);
     let context = Context::new(interpreter, whole.clone(), running);
     Module::with_temp_heap(|module| {
         let mut reader = Reader {
@@ -285,8 +299,18 @@ pub(super) fn read_workspace_file(interpreter: &Interpreter, name: &str) -> Resu
         };
         for statement in dialect::top_level(&ast) {
             let span = whole.original(statement.span);
-            if !parse(&whole.text[span.clone()]).is_ok_and(|(_, statement)| reader.run(statement)) {
-                file.failed_lines.push(whole.line_and_column(span.start).0);
+            let outcome =
+                parse(&whole.text[span.clone()]).and_then(|(_, statement)| reader.run(statement));
+            if let Err(error) = outcome {
+                let line = whole.line_and_column(span.start).0;
+                file.failed_lines.push(line);
+                file.first_failure
+                    .get_or_insert(error.context(format_args!("{name}:{line}")));
+                if let Ok(mut declared) = context.repositories() {
+                    declared
+                        .unseen
+                        .get_or_insert(Assumption::FailedStatement(line));
+                }
             }
         }
     });

@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use serde_json::Value as Json;
 use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 
@@ -16,6 +17,7 @@ use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Call, Method, string};
 use crate::model::{AttrSpec, AttrType, AttrValue, Base, Builtins, Part, Rule, RuleClass};
+use crate::workspace;
 
 const METHODS: [&str; 4] = ["get", "items", "keys", "values"];
 
@@ -38,22 +40,40 @@ enum Subject {
     Rule(Arc<Declared>),
 }
 
-/// The repositories that a WORKSPACE file has declared. It sees them as rules with a name and a
-/// kind.
+/// The repositories that a WORKSPACE file has declared. It sees them as rules, each with the
+/// attributes that it was given.
 #[derive(Default)]
 pub(crate) struct Repositories(Rules);
 
 impl Repositories {
-    pub(in crate::interp) fn add(&self, name: &str, kind: &str) {
+    pub(in crate::interp) fn add(&self, name: &str, kind: &str, arguments: &workspace::Arguments) {
         let label = Label::main("external", name);
+        let attrs = arguments
+            .iter()
+            .map(|(name, value)| (name.as_str().into(), attribute_of(value)));
         let declared = Declared {
-            target: Rule::new(label, Arc::new(RuleClass::named(kind)), Vec::new()),
+            target: Rule::new(label, Arc::new(RuleClass::named(kind)), attrs.collect()),
             call: None,
             generator: None,
             given_name: None,
             moment: assumed::now(),
         };
         (self.0.write().unwrap()).insert(name.to_owned(), Arc::new(declared));
+    }
+}
+
+fn attribute_of(argument: &Json) -> AttrValue {
+    match argument {
+        Json::Null => AttrValue::None,
+        Json::Bool(truth) => AttrValue::Bool(*truth),
+        Json::Number(number) => AttrValue::Int(number.as_i64().unwrap_or(0)),
+        Json::String(text) => AttrValue::String(text.clone()),
+        Json::Array(items) => AttrValue::List(items.iter().map(attribute_of).collect()),
+        Json::Object(entries) => {
+            let entry =
+                |(key, item): (&String, _)| (AttrValue::String(key.clone()), attribute_of(item));
+            AttrValue::Dict(entries.iter().map(entry).collect())
+        }
     }
 }
 

@@ -2,17 +2,17 @@
 //! need no `@bazel_tools`, and so work in a plain clone.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use camino::Utf8Path;
 
 use super::inputs::{Input, Place};
+use super::made_files::has_root_marker;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::embedded;
 use crate::base::repo_name::RepoName;
-use crate::base::tree::{DiskTree, Kind, MemoryTree, MountedTree, Subtree};
-use crate::workspace::{ROOT_MARKERS, Repo, RepoSpec, Workspace};
+use crate::base::tree::{DiskTree, MemoryTree, MountedTree, Subtree};
+use crate::workspace::{Repo, RepoSpec, Workspace};
 
 const HOST_PLATFORM: [(&str, &str); 3] = [
     (
@@ -66,25 +66,18 @@ impl Workspace {
         let path = spec
             .text("path")
             .filter(|_| is_new || spec.is_bazels("local_repository"))?;
-        Some(self.local_repo(name, Utf8Path::new(path)).and_then(|repo| {
-            if is_new {
-                self.with_build_file(repo, spec, inputs)
-            } else if ROOT_MARKERS
-                .iter()
-                .any(|it| repo.tree.kind(it) == Some(Kind::File))
-            {
-                Ok(repo)
-            } else {
-                Err(Diagnostic::error(format!(
-                    "the folder `{path}` has no MODULE.bazel, REPO.bazel or WORKSPACE"
-                )))
-            }
-        }))
+        let folder = Utf8Path::new(path);
+        Some(if is_new {
+            self.local_repo(name, folder)
+                .and_then(|repo| self.with_build_file(&repo, spec, inputs))
+        } else {
+            self.repo_in_folder(name, folder)
+        })
     }
 
     fn with_build_file(
         &self,
-        folder: Repo,
+        folder: &Repo,
         spec: &RepoSpec,
         inputs: &mut Vec<Input>,
     ) -> Result<Repo> {
@@ -110,23 +103,29 @@ impl Workspace {
             repo: None,
             path: folder.root().into(),
         }));
-        let path = "BUILD.bazel".to_owned();
-        let parent = Arc::new(MemoryTree::new([(path.clone(), Cow::Owned(build_file))]));
-        let mounts = BTreeMap::from([(
-            path.clone(),
-            Subtree {
-                parent,
-                folder: path,
-            },
-        )]);
-        let mut repo = Repo::outside(
-            folder.name,
-            Arc::new(MountedTree {
-                base: folder.tree.clone(),
-                mounts,
-            }),
-        )
-        .fetched(&folder.root());
+        let mut added = vec![("BUILD.bazel".to_owned(), Cow::Owned(build_file))];
+        if !has_root_marker(&*folder.tree) {
+            added.extend(
+                self.added_root_markers()
+                    .iter()
+                    .map(|&name| (name.to_owned(), Cow::default())),
+            );
+        }
+        let parent = Arc::new(MemoryTree::new(added.clone()));
+        let mount = |(path, _): (String, _)| {
+            (
+                path.clone(),
+                Subtree {
+                    parent: parent.clone(),
+                    folder: path,
+                },
+            )
+        };
+        let tree = MountedTree {
+            base: folder.tree.clone(),
+            mounts: added.into_iter().map(mount).collect(),
+        };
+        let mut repo = Repo::outside(folder.name, Arc::new(tree)).fetched(&folder.root());
         repo.assumptions = self.assumptions_behind(inputs);
         Ok(repo)
     }

@@ -35,8 +35,10 @@ pub(crate) enum Input {
     Identity(String),
     /// Where a repository lies on this machine.
     Location(String),
-    /// What the first repository means by the apparent name that follows.
-    Name(String, String),
+    /// Where the links in a path lead.
+    RealPath(Place),
+    /// What a repository calls each of the others.
+    Names(String),
     Variable(String),
     /// All that `--repo_env` sets.
     VariableFlags,
@@ -52,13 +54,27 @@ pub(crate) struct Ingredient {
 }
 
 impl Input {
-    fn place(&self) -> Option<&Place> {
+    pub(super) fn place(&self) -> Option<&Place> {
         match self {
             Self::Contents(place)
             | Self::Kind(place)
             | Self::Listing(place)
-            | Self::Tree(place) => Some(place),
+            | Self::Tree(place)
+            | Self::RealPath(place) => Some(place),
             _ => None,
+        }
+    }
+
+    /// The answer to a question about the root of `tree`.
+    pub(super) fn answer(&self, tree: &dyn Tree) -> String {
+        match self {
+            Self::Contents(_) => tree.read("").map(sha256).unwrap_or_default(),
+            Self::Listing(_) => {
+                let entries = tree.list("").unwrap_or_default();
+                Store::key(&entries.iter().map(|it| &it.name).collect::<Vec<_>>())
+            }
+            Self::Tree(_) => digest(tree, ""),
+            _ => format!("{:?}", tree.kind("")),
         }
     }
 
@@ -93,18 +109,15 @@ fn digest(tree: &dyn Tree, path: &str) -> String {
 impl Workspace {
     /// A file or folder as the root of a tree, unless its repository is absent.
     pub(crate) fn tree_at(&self, place: &Place) -> Option<Subtree> {
-        let (parent, folder) = match &place.repo {
-            Some(repo) => (
+        let (parent, folder) = if let Some(repo) = &place.repo {
+            (
                 self.repo(self.repo_name(repo))?.tree.clone(),
                 place.path.as_str(),
-            ),
-            None => {
-                let path = Utf8Path::new(&place.path);
-                (
-                    self.main.tree.elsewhere(path.parent().unwrap_or(path)),
-                    path.file_name().unwrap_or(""),
-                )
-            }
+            )
+        } else {
+            let path = Utf8Path::new(&place.path);
+            let parent = self.main.tree.elsewhere(path.parent().unwrap_or(path));
+            (parent, path.file_name().unwrap_or(""))
         };
         Some(Subtree {
             parent,
@@ -116,26 +129,24 @@ impl Workspace {
     pub(super) fn observe(&self, input: &Input) -> Option<String> {
         let repo = |name: &str| self.repo(self.repo_name(name));
         Some(match input {
-            Input::Contents(place) => self
-                .tree_at(place)?
-                .read("")
-                .map(sha256)
-                .unwrap_or_default(),
-            Input::Kind(place) => format!("{:?}", self.tree_at(place)?.kind("")),
-            Input::Listing(place) => {
-                let entries = self.tree_at(place)?.list("").unwrap_or_default();
-                Store::key(&entries.iter().map(|it| &it.name).collect::<Vec<_>>())
-            }
-            Input::Tree(place) => digest(&self.tree_at(place)?, ""),
+            Input::Contents(place)
+            | Input::Kind(place)
+            | Input::Listing(place)
+            | Input::Tree(place) => input.answer(&self.tree_at(place)?),
             Input::Identity(name) => repo(name)?.identity.clone()?,
             Input::Location(name) => repo(name)?.root().into(),
-            Input::Name(from, apparent) => {
-                let name = self.repo_seen_from(&self.viewpoint(self.repo_name(from)), apparent);
-                // The full name of an undeclared repository changes with any near name.
-                name.undeclared()
-                    .map_or(name.canonical(), |_| "?")
-                    .to_owned()
+            Input::RealPath(place) => {
+                let root = match &place.repo {
+                    Some(name) => repo(name)?.root(),
+                    None => "/".into(),
+                };
+                let real = root
+                    .join(&place.path)
+                    .canonicalize_utf8()
+                    .unwrap_or_default();
+                real.strip_prefix(root).unwrap_or(&real).to_string()
             }
+            Input::Names(name) => self.digest_of_names(self.repo_name(name)),
             // A variable may hold a secret, and the store may be cached where others can read it.
             Input::Variable(name) => Store::key(&self.network.variable(name)),
             Input::VariableFlags => Store::key(&self.network.variables),

@@ -3,29 +3,32 @@
 //! Without `fetch`, a job works in memory and may only read the workspace and other repositories.
 //! Anything more ends it with an error of the kind `NeedsFetch`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
-use std::{env, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use indexmap::IndexMap;
 
 use super::inputs::{Input, Place};
-use crate::base::diagnostic::{Diagnostic, Kind as Cause, Result, shorten};
+use crate::base::diagnostic::{Diagnostic, Kind as Cause, Result};
+use crate::base::files::normalised;
 use crate::base::label::Label;
 use crate::base::tree::{Kind, Subtree, Tree};
-use crate::base::watch::Watch;
-use crate::fetch::program::{self, Finished};
-use crate::fetch::{Folder, Item};
+use crate::fetch::{Folder, Item, patch};
 use crate::model::Assumption;
 use crate::workspace::{Repo, Workspace};
 
-/// Bazel's default for `execute`.
-pub(crate) const PROGRAM_SECONDS: u64 = 600;
+/// How much of a path a rule has looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sight {
+    /// The rule took the last name, or went to the folder above. At the root of a repository, that
+    /// shows where the repository lies.
+    End,
+    /// The rule turned the path into text, or gave it to a program.
+    Whole,
+}
 
-/// The paths that a rule has turned into text. Its result may then hold them.
-pub(crate) type Spelled = Arc<Mutex<BTreeSet<Utf8PathBuf>>>;
+pub(crate) type SeenPaths = Arc<Mutex<BTreeSet<(Utf8PathBuf, Sight)>>>;
 
 pub(crate) struct Job {
     pub(crate) folder: Folder,
@@ -35,13 +38,12 @@ pub(crate) struct Job {
     pub(super) links: BTreeSet<Utf8PathBuf>,
     /// The repositories that the rule has paths into.
     reached: Vec<Arc<Repo>>,
-    pub(crate) spelled: Spelled,
+    pub(crate) seen_paths: SeenPaths,
     pub(crate) assumptions: BTreeSet<Assumption>,
-    /// Whether the result may differ from run to run, because of a program or a download without
-    /// a checksum.
-    pub(crate) is_unpinned: bool,
-    /// Whether the rule has `local = True`, and so runs again with each `fetch`.
-    pub(crate) is_local: bool,
+    pub(super) has_run_programs: bool,
+    /// Whether the result may change although its inputs do not. That holds for a rule with
+    /// `local = True`, and for a download that failed or has no checksum.
+    pub(crate) is_volatile: bool,
 }
 
 pub(crate) fn needs_fetch(doing: impl std::fmt::Display) -> Diagnostic {
@@ -56,10 +58,10 @@ impl Job {
             inputs: IndexMap::new(),
             links: BTreeSet::new(),
             reached: Vec::new(),
-            spelled: Spelled::default(),
+            seen_paths: SeenPaths::default(),
             assumptions: BTreeSet::new(),
-            is_unpinned: false,
-            is_local: false,
+            has_run_programs: false,
+            is_volatile: false,
         }
     }
 
@@ -90,13 +92,20 @@ impl Job {
                 path: file.path(),
             }),
         );
-        if let Some(text) = workspace
-            .downloader
-            .as_ref()
-            .and_then(|_| workspace.read(file))
+        self.note(workspace, Input::Names(repo.to_owned()));
+    }
+
+    /// Notes the place of each repository, if the result may depend on it.
+    pub(super) fn note_locations(&mut self, workspace: &Workspace) {
+        let seen = std::mem::take(&mut *self.seen_paths.lock().unwrap());
+        for (path, sight) in seen
+            .into_iter()
+            .filter(|(it, _)| !it.starts_with(&self.folder.root))
+            .collect::<Vec<_>>()
         {
-            for name in super::apparent_names(&String::from_utf8_lossy(&text)) {
-                self.note(workspace, Input::Name(repo.to_owned(), name.to_owned()));
+            let Place { repo, path } = self.place_of(workspace, &path);
+            if let Some(repo) = repo.filter(|_| sight == Sight::Whole || path.is_empty()) {
+                self.note(workspace, Input::Location(repo));
             }
         }
     }
@@ -121,7 +130,7 @@ impl Job {
                 label.package_id()
             )));
         }
-        let path = crate::base::files::normalised(repo.root().join(label.path()));
+        let path = normalised(repo.root().join(label.path()));
         if !self.reached.iter().any(|it| it.name == repo.name) {
             self.reached.push(repo);
         }
@@ -147,7 +156,7 @@ impl Job {
 
     /// Notes a question about a path, and returns what is there, unless that is the job's own.
     /// As in Bazel, a path outside all repositories counts only if the rule `watches` it.
-    fn reach(
+    pub(super) fn reach(
         &mut self,
         workspace: &Workspace,
         path: &Utf8Path,
@@ -245,6 +254,7 @@ impl Job {
                 self.folder.shown(path)
             )));
         }
+        self.reach(workspace, path, Input::RealPath, false)?;
         let followed = self.folder.follow(path)?;
         Ok(followed
             .canonicalize_utf8()
@@ -264,130 +274,33 @@ impl Job {
         Ok(())
     }
 
-    pub(crate) fn rename(&mut self, from: &Utf8Path, to: &Utf8Path) -> Result<()> {
-        self.folder.rename(from, to)?;
-        let moved = self.links.iter().filter_map(|it| {
-            Some(crate::base::files::normalised(
-                to.join(it.strip_prefix(from).ok()?),
-            ))
-        });
-        self.links.extend(moved.collect::<Vec<_>>());
-        Ok(())
-    }
-
-    pub(crate) fn variable(&mut self, workspace: &Workspace, name: &str) -> Result<Option<String>> {
-        workspace
-            .downloader
-            .as_ref()
-            .ok_or_else(|| needs_fetch(format_args!("it reads the variable `{name}`")))?;
-        self.note(workspace, Input::Variable(name.to_owned()));
-        Ok(workspace.network.variable(name))
-    }
-
-    /// The whole environment. As in Bazel, the result depends only on the variables that the rule
-    /// declares or asks for by name.
-    pub(crate) fn environment(
+    /// Applies a patch. A linked file that it names is first replaced with a copy, since the
+    /// original is not the job's to change.
+    pub(crate) fn patch(
         &mut self,
         workspace: &Workspace,
-    ) -> Result<BTreeMap<String, String>> {
-        workspace
-            .downloader
-            .as_ref()
-            .ok_or_else(|| needs_fetch("it reads the environment"))?;
-        self.note(workspace, Input::VariableFlags);
-        let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let names = names.chain(workspace.network.variables.keys().cloned());
-        Ok(names
-            .filter_map(|name| workspace.network.variable(&name).map(|value| (name, value)))
-            .collect())
-    }
-
-    /// Runs a program in `folder`, with the `changes` to the environment.
-    pub(crate) fn execute(
-        &mut self,
-        workspace: &Workspace,
-        command: &[String],
-        changes: Vec<(String, Option<String>)>,
-        folder: &Utf8Path,
-        seconds: u64,
-    ) -> Result<Finished> {
-        let (program, arguments) = command
-            .split_first()
-            .ok_or_else(|| Diagnostic::error("`execute` needs a program"))?;
-        if !workspace
-            .options
-            .fetch
-            .as_ref()
-            .is_some_and(|it| it.runs_programs)
-        {
-            let name = Utf8Path::new(program).file_name().unwrap_or(program);
-            let message = format!(
-                "it runs the program `{name}`, which only `bzlgen fetch --run-programs` allows"
-            );
-            return Err(Diagnostic::error(message).of_kind(Cause::NeedsPrograms));
-        }
-        self.check_that_disk_has_inputs(workspace)?;
-        let mut environment = self.environment(workspace)?;
-        for (name, value) in changes {
-            environment.remove(&name);
-            environment.extend(value.map(|value| (name, value)));
-        }
-        if folder.starts_with(&self.folder.root) && self.folder.item(folder).is_none() {
-            self.folder.make_folder(folder)?;
-        }
-        let _watch = Watch::start(
-            program.as_str().into(),
-            workspace.settings.limits.unhurried(),
-        );
-        let finished = program::run(
-            program,
-            arguments,
-            folder,
-            &environment,
-            Duration::from_secs(seconds),
-        );
-        self.folder.forget();
-        self.is_unpinned = true;
-        finished.map_err(|error| Diagnostic::error(format!("cannot run `{program}`: {error}")))
-    }
-
-    /// A program reads the disk, so it cannot stand for a revision whose files differ from those.
-    fn check_that_disk_has_inputs(&self, workspace: &Workspace) -> Result<()> {
-        for input in self.inputs.keys() {
-            if let Input::Contents(Place {
-                repo: Some(name),
-                path,
-            }) = input
-                && let Some(repo) = workspace.local(workspace.repo_name(name))
-                && Utf8Path::new(path).extension() != Some("bzl")
-                && repo.tree.read(path).ok() != fs::read(repo.root().join(path)).ok()
-            {
-                let file = repo.display(path);
-                return Err(Diagnostic::error(format!(
-                    "it runs a program, and `{file}` is on disk only as it is at another revision"
-                ))
-                .of_kind(Cause::NeedsPrograms));
+        name: &str,
+        patch: &[u8],
+        strip: usize,
+    ) -> Result<()> {
+        for link in self.links.clone() {
+            let is_named =
+                memchr::memmem::find(patch, self.folder.shown(&link).as_str().as_bytes()).is_some();
+            if is_named && self.kind(workspace, &link)? == Some(Kind::File) {
+                let bytes = self.read(workspace, &link, true)?;
+                self.folder.write(&link, &bytes[..], false)?;
             }
         }
-        Ok(())
+        patch::apply(name, patch, strip, &mut self.folder)
     }
 
-    pub(crate) fn run_shell(&mut self, workspace: &Workspace, command: &str) -> Result<()> {
-        let words = ["bash", "-c", command].map(str::to_owned);
-        let finished = self.execute(
-            workspace,
-            &words,
-            Vec::new(),
-            &self.folder.root.clone(),
-            PROGRAM_SECONDS,
-        )?;
-        if finished.status == 0 {
-            return Ok(());
-        }
-        let error = Diagnostic::error(format!("`{command}` exits with {}", finished.status));
-        Err(error.note(shorten(
-            String::from_utf8_lossy(&finished.stderr).trim(),
-            2000,
-        )))
+    pub(crate) fn rename(&mut self, from: &Utf8Path, to: &Utf8Path) -> Result<()> {
+        self.folder.rename(from, to)?;
+        let moved = self
+            .links
+            .iter()
+            .filter_map(|it| Some(normalised(to.join(it.strip_prefix(from).ok()?))));
+        self.links.extend(moved.collect::<Vec<_>>());
+        Ok(())
     }
 }

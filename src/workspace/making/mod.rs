@@ -11,8 +11,10 @@ mod built_in;
 mod extensions;
 mod inputs;
 mod job;
+mod made_files;
 mod once;
 mod product;
+mod programs;
 mod proof;
 
 use std::collections::BTreeSet;
@@ -23,9 +25,10 @@ use camino::Utf8PathBuf;
 use extensions::{Evaluated, KnownModules};
 pub(crate) use extensions::{Extension, Specs, Usage};
 pub(crate) use inputs::{Input, Place};
-pub(crate) use job::{Job, PROGRAM_SECONDS, Spelled, needs_fetch};
+pub(crate) use job::{Job, SeenPaths, Sight, needs_fetch};
 use once::Turns;
 use product::Order;
+pub(crate) use programs::PROGRAM_SECONDS;
 #[cfg(any(test, fuzzing))]
 pub(crate) use proof::parse_marker_line;
 use rustc_hash::FxHashMap;
@@ -85,20 +88,23 @@ enum Origin<'a> {
     Unknown,
 }
 
-/// The names that follow a single `@` in a text, which may be apparent names of repositories.
+/// The apparent names of repositories in the strings of a JSON text.
 fn apparent_names(text: &str) -> BTreeSet<&str> {
     let is_in_name = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
     let starts = text
         .match_indices('@')
         .map(|(at, _)| at)
-        .filter(|at| text[..*at].ends_with(['"', '\'']));
+        .filter(|at| text[..*at].ends_with('"'));
     let names = starts.filter_map(|at| text[at + 1..].split(|it| !is_in_name(it)).next());
     names.filter(|name| !name.is_empty()).collect()
 }
 
 /// What every rule may depend on without reading anything.
 fn platform(workspace: &Workspace) -> impl serde::Serialize {
-    let flags = format!("{:?}", workspace.behaviour);
+    let flags = format!(
+        "{:?} {}",
+        workspace.behaviour, workspace.is_workspace_enabled
+    );
     (
         env!("CARGO_PKG_VERSION"),
         workspace.release(),
@@ -365,6 +371,11 @@ impl Workspace {
         may_run: bool,
         work: impl FnOnce(Job) -> (Job, Result<()>),
     ) -> Result<Repo> {
+        let work = |job| {
+            let (mut job, outcome) = work(job);
+            let outcome = outcome.and_then(|()| job.mark_root(self));
+            (job, outcome)
+        };
         let (product, event) = if may_run {
             (
                 self.produce(&mut order, work)?,
@@ -377,7 +388,8 @@ impl Workspace {
             (product, Event::Found(name.shown()))
         };
         self.report(event);
-        self.repo_of(name, product)
+        let repo = self.repo_of(name, product.files, product.links)?;
+        Ok(repo.resting_on(&product.assumptions))
     }
 
     /// The names that an extension has given its repositories, if it has run.

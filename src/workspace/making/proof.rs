@@ -170,41 +170,23 @@ impl Workspace {
         let Some(Marker { time, lines }) = Marker::of(folder) else {
             return false;
         };
-        let is_same_call = || match origin {
+        // A module is a link to a folder only under an override, which may have been a flag.
+        let is_overridden = folder.is_symlink()
+            && folder
+                .with_file_name(format!("@{}.marker", name.canonical()))
+                .exists();
+        let is_same_call = |inputs| match origin {
             Origin::Extension(extension, _) => self.is_extension_untouched(extension, time, inputs),
             Origin::Rule(spec, _) => {
                 let file =
                     self.label_seen_from(&self.viewpoint(self.repo_name(&spec.base.0)), &spec.file);
                 file.is_ok_and(|file| self.is_code_untouched(&file, time, inputs))
             }
-            Origin::Registry(..) | Origin::Unknown => true,
+            Origin::Registry(..) | Origin::Unknown => !is_overridden,
         };
-        let is_declared_alike = (self.are_declarations_untouched(time) && { is_same_call }())
-            || self.has_selected_version(name, folder);
-        is_declared_alike && self.do_lines_hold(&lines, time, inputs)
-    }
-
-    /// A published version never changes, so its number shows that a module is current.
-    fn has_selected_version(&self, name: RepoName, folder: &Utf8Path) -> bool {
-        let module = name.plain();
-        if self.module_repo(module) != name
-            || !self.is_from_a_registry(module)
-            || self.module.overrides.contains_key(module)
-            || !self.bzlmod
-        {
-            return false;
-        }
-        let selected = self
-            .resolution_without_network()
-            .and_then(|it| it.modules.get(name.canonical()));
-        let found = selected.zip(self.version_in(name, folder));
-        // An override may have patched this copy, and then its marker names the patch.
-        let is_unpatched = Marker::of(folder)
-            .is_some_and(|it| !it.lines.iter().any(|line| line.starts_with("FILE:")));
-        is_unpatched
-            && found.is_some_and(|(selected, found)| {
-                version::compare(&found, &selected.version).is_eq()
-            })
+        self.are_declarations_untouched(time)
+            && is_same_call(inputs)
+            && self.do_lines_hold(&lines, time, inputs)
     }
 
     fn are_declarations_untouched(&self, time: SystemTime) -> bool {
@@ -214,9 +196,7 @@ impl Workspace {
             .into_iter()
             .collect();
         files.extend(self.legacy_repos.loads());
-        if !self.network.written_registries.is_empty() {
-            files.extend(self.rc_files.iter().map(|it| Label::main("", it)));
-        }
+        files.extend(self.rc_files.iter().map(|it| Label::main("", it)));
         for repo in self.local_repos().iter().filter(|_| self.bzlmod) {
             let includes = if repo.name.is_main() {
                 &self.module.includes[..]
@@ -277,21 +257,13 @@ impl Workspace {
                 .ok()?
                 .inputs(&id)
         };
-        let is_local = |repo: &str| self.local(self.repo_name(repo)).is_some();
-        let is_fed = is_local(extension.file.repo().canonical())
-            || extension
-                .usages
-                .iter()
-                .any(|it| is_local(&it.repo) && !it.tags.is_empty());
-        if !is_fed {
-            return true;
-        }
-        let read = match self
+        let locked = self
             .lock()
             .ok()
             .and_then(|it| it.inputs(&id))
-            .or_else(hidden)
-        {
+            .or_else(hidden);
+        let read = match locked {
+            Some(lines) if !self.do_lines_hold(&lines, time, inputs) => return false,
             Some(lines) => lines
                 .iter()
                 .filter_map(|line| Some(parse_marker_line(line).ok()??.0))

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::registry::Registries;
-use super::version::without_build;
+use super::version::{compare, without_build};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::MemoryTree;
@@ -50,9 +50,30 @@ pub(super) struct Discovery<'a> {
     pub(super) registries: &'a Registries<'a>,
 }
 
+fn check_overrides(main: &ModuleFile) -> Result<()> {
+    for Dependency {
+        module, version, ..
+    } in &main.deps
+    {
+        if let Some(Override::Registry(only)) = main.overrides.get(module)
+            && !version.is_empty()
+            && compare(&only.version, version).is_lt()
+        {
+            let lower = &only.version;
+            return Err(Diagnostic::error(format!(
+                "the override of {module} names {lower}, which is below the {version} of its `bazel_dep`"
+            )));
+        }
+    }
+    Ok(())
+}
+
 impl Discovery<'_> {
     pub(super) fn run(&self) -> Result<Discovered> {
         let main = self.workspace.module.clone();
+        if self.workspace.behaviour.refuses_lowering_overrides {
+            check_overrides(&main)?;
+        }
         let key = Key {
             name: main.name.clone(),
             version: String::new(),
@@ -73,6 +94,7 @@ impl Discovery<'_> {
                 }
             }
             if wanted.is_empty() {
+                self.check_that_overrides_are_used(&names)?;
                 return Ok(found);
             }
             let wanted = Vec::from_iter(wanted);
@@ -85,6 +107,19 @@ impl Discovery<'_> {
                     module.map_err(|error| error.note(format!("{from} depends on {key}")))?;
                 found.insert(key, module);
             }
+        }
+    }
+
+    fn check_that_overrides_are_used(&self, modules: &FxHashSet<&String>) -> Result<()> {
+        let Workspace { module, flags, .. } = self.workspace;
+        let is_unused =
+            |name: &&String| !modules.contains(name) && !flags.module_overrides.contains_key(*name);
+        match module.overrides.keys().find(is_unused) {
+            Some(name) => Err(Diagnostic::error(format!(
+                "MODULE.bazel overrides {name}, which no module depends on"
+            ))
+            .suggest(name, modules)),
+            None => Ok(()),
         }
     }
 

@@ -194,24 +194,6 @@ impl Workspace {
         resolution.hashes.iter().all(is_same_file) && resolution.demands.iter().all(asks_the_same)
     }
 
-    /// The resolution of `fetch`, or else one from the files that the lock names and a cache has.
-    pub(super) fn resolution_without_network(&self) -> Option<&Resolution> {
-        let resolve = || {
-            self.lock()
-                .ok()
-                .filter(|it| !it.registry_file_hashes.is_empty())?;
-            self.resolve_with(
-                &self
-                    .network
-                    .offline_downloader(self.store.clone()?, &self.settings.limits),
-            )
-            .ok()
-        };
-        self.resolution
-            .as_ref()
-            .or_else(|| self.locked_resolution.get_or_init(resolve).as_ref())
-    }
-
     fn resolve_with(&self, downloader: &Downloader) -> Result<Resolution> {
         let mode = self.network.lock_mode;
         let registries = Registries {

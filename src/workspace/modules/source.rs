@@ -1,6 +1,7 @@
 //! Makes the repository of a module from what its registry says.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -91,7 +92,11 @@ impl Source {
 
     /// The files of the table `field`, which lie in the registry's folder of that name.
     fn files(&self, field: &str, workspace: &Workspace) -> Result<Vec<(&str, Download)>> {
-        let listed = Vec::from_iter(self.description[field].as_object().into_iter().flatten());
+        let listed: Vec<_> = self.description[field]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .collect();
         let downloads = workspace.threads.map(&listed, |&(name, integrity)| {
             let request = Request {
                 urls: vec![format!("{}/{field}/{name}", self.folder)],
@@ -189,7 +194,8 @@ impl Workspace {
             name: &name_of(source.text("url"), source.text("archive_type")),
             destination: &job.folder.root.clone(),
             strip_prefix: source.text("strip_prefix"),
-            renames: Default::default(),
+            strip_components: 0,
+            renames: FxHashMap::default(),
             limits: &self.settings.limits,
         };
         unpack(archive.open()?, &how, &mut job.folder)
@@ -206,10 +212,11 @@ impl Workspace {
         for (name, file) in source.files("overlay", self)? {
             job.folder.write(&root.join(name), file.open()?, true)?;
         }
+        // Some modules of the central registry give this number as a string.
         let strip = source.description["patch_strip"]
-            .as_u64()
-            .unwrap_or(0)
-            .try_into()
+            .to_string()
+            .trim_matches('"')
+            .parse()
             .unwrap_or(0);
         for (name, file) in source.files("patches", self)? {
             patch::apply(name, &file.bytes()?, strip, &mut job.folder)?;

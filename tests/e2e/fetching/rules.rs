@@ -83,6 +83,67 @@ fn a_stored_result_is_dropped_when_anything_that_it_read_changes() {
 }
 
 #[test]
+fn a_stored_result_is_dropped_when_a_computed_label_means_another_repository() {
+    let project =
+        Project::with_rule("ctx.getenv('WORD')\ndefine(ctx, Label('@' + 'picked').repo_name)");
+    let module = project.checkout.0.read("MODULE.bazel");
+    for name in ["one", "two"] {
+        project.write(
+            "MODULE.bazel",
+            &format!("{module}\nuse_repo(use_extension('//:e.bzl', 'e'), picked = '{name}')"),
+        );
+        project.caveats();
+        assert_eq!(project.fetched_names(), format!("+e+{name}"));
+    }
+}
+
+#[test]
+fn a_result_that_depends_on_the_place_of_a_checkout_is_not_shared() {
+    for value in [
+        "ctx.workspace_root.basename",
+        "str(ctx.workspace_root).split('/')[-1]",
+        "ctx.read(ctx.workspace_root.get_child('../name'))",
+        "ctx.workspace_root.get_child('link').realpath.basename",
+        "ctx.execute(['cat', ctx.workspace_root.get_child('link/name')]).stdout",
+    ] {
+        let project = Project::with_rule(&format!("define(ctx, {value})"));
+        for name in ["first", "second"] {
+            let copy = format!("{}/{name}/{name}", project.home.root);
+            project.checkout.shell(&format!("mkdir -p {copy}/{name}; cp -R . {copy}; cd {copy}; ln -s {name} link; printf {name} | tee ../name link/name"));
+            let query = Run::of(&mut project.fetch_command(&format!(
+                "query --fetch --run-programs --strict --workspace {copy} //:all"
+            )));
+            assert_eq!(query.success(), format!("//:{name}\n"), "{value}");
+        }
+    }
+}
+
+#[test]
+fn each_fetch_repeats_a_download_that_has_no_checksum() {
+    let project = Project::new("use_repo_rule('//:rule.bzl', 'make')(name = 'dep')");
+    project.set_rule(&format!(
+        "ctx.download('file://{}/name', 'name')\ndefine(ctx, ctx.read('name'))",
+        project.home.root
+    ));
+    for name in ["old", "new"] {
+        project.home.write("name", name);
+        assert_eq!(project.fetched_names(), name);
+    }
+}
+
+#[test]
+fn a_patch_to_a_linked_file_leaves_the_original_alone() {
+    let project = Project::with_rule(
+        "ctx.file('BUILD')\nctx.symlink(Label('//:linked.bzl'), 'defs.bzl')\nctx.patch(Label('//:p'), 1)",
+    );
+    project.write("linked.bzl", "NAME = 'old'\n");
+    project.write("p", &super::registry::renaming_patch("old", "new"));
+    assert_eq!(project.names(), "new");
+    assert_eq!(project.fetched_names(), "new");
+    assert_eq!(project.checkout.0.read("linked.bzl"), "NAME = 'old'\n");
+}
+
+#[test]
 fn a_link_to_the_workspace_follows_the_checkout_and_the_revision() {
     let project = Project::with_rule(
         "ctx.getenv('WORD')\nctx.file('BUILD')\nctx.symlink(Label('//:linked.bzl'), 'defs.bzl')",
@@ -97,6 +158,30 @@ fn a_link_to_the_workspace_follows_the_checkout_and_the_revision() {
             .success(),
         "//:new\n//:old\n"
     );
+}
+
+#[test]
+fn a_program_does_not_stand_for_a_revision_that_is_not_on_disk() {
+    for reaching in [
+        "ctx.watch_tree(data)\nfile = '%s/name' % data",
+        "ctx.symlink(data, 'link')\nfile = 'link/name'",
+        "file = data.get_child('name')",
+    ] {
+        let project = Project::with_rule(&format!(
+            "data = ctx.workspace_root.get_child('data')\n{reaching}\ndefine(ctx, ctx.execute(['cat', file]).stdout)"
+        ));
+        project.write("data/name", "old");
+        project.checkout.commit();
+        project.write("data/name", "new");
+        let diff = Run::of(&mut project.fetch_command("diff --fetch --run-programs --strict"));
+        assert_has(
+            &diff.failure(),
+            "is on disk only as it is at another revision",
+        );
+        assert_eq!(project.names(), "new");
+        project.write("data/name", "old");
+        project.caveats();
+    }
 }
 
 #[test]
@@ -169,4 +254,14 @@ fn a_workspace_file_runs_its_rules_in_order() {
          load('@first//:defs.bzl', 'NAME')\nrepo(name = 'first', text = 'late')\nrepo(name = 'dep', text = NAME + 'b')\n",
     );
     assert_eq!(project.names(), "ab");
+
+    let start = "load('//:words.bzl', 'repo')\nrepo(name = 'first', text = 'a')\n";
+    let end = "repo(name = 'dep', text = existing_rule('first')['text'])";
+    project.write("WORKSPACE", &format!("{start}{end}"));
+    assert_eq!(project.names(), "a");
+    project.write("WORKSPACE", &format!("{start}fail()\n{end}"));
+    assert_has(
+        &project.caveats(),
+        "after line 3 of WORKSPACE, which failed",
+    );
 }

@@ -105,7 +105,7 @@ fn answer(
     let is_half = matches!(mishap, Some(Mishap::Cut | Mishap::Stall));
     stream.write_all(&body[..if is_half { body.len() / 2 } else { body.len() }])?;
     if matches!(mishap, Some(Mishap::Stall)) {
-        thread::sleep(Duration::from_secs(60));
+        thread::sleep(Duration::from_mins(1));
     }
     Ok(())
 }

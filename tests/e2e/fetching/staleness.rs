@@ -53,6 +53,30 @@ fn a_copy_is_current_until_its_inputs_its_code_or_its_call_change() {
 }
 
 #[test]
+fn a_copy_is_stale_if_the_lock_says_that_its_extension_read_something_else() {
+    let project = Project::new("use_repo(use_extension('//:e.bzl', 'e'), 'dep')");
+    project.write(
+        "e.bzl",
+        "e = module_extension(lambda ctx: ctx.getenv('WORD'))",
+    );
+    project.write("data", "text");
+    let_bazel_fetch(&project, "+e+dep", "");
+    assert_has(&project.caveats(), STALE);
+    let inputs = ["ENV:WORD \\0", &format!("FILE:@@//data {}", sha256("text"))];
+    let lock = json!({"moduleExtensions": {"//:e.bzl%e": {"general": {"recordedInputs": inputs}}}});
+    project.write("MODULE.bazel.lock", &lock.to_string());
+    assert_eq!(project.names(), "bazels");
+    assert_has(
+        &project
+            .run("query --strict --caveats --repo_env=WORD=set //:all")
+            .failure(),
+        STALE,
+    );
+    project.write("data", "more");
+    assert_has(&project.caveats(), STALE);
+}
+
+#[test]
 fn a_copy_does_not_stand_for_another_revision_or_another_bazel() {
     let project = Project::new("bazel_dep(name = 'dep', version = '0.1')");
     project.write("MODULE.bazel", "bazel_dep(name = 'dep', version = '1')");
@@ -68,47 +92,4 @@ fn a_copy_does_not_stand_for_another_revision_or_another_bazel() {
             .failure(),
         STALE,
     );
-}
-
-#[test]
-fn the_lock_and_bazels_cache_show_that_a_module_is_still_selected() {
-    let project = Project::new("bazel_dep(name = 'dep', version = '1')");
-    let mut hashes = json!({format!("{}/bazel_registry.json", project.server.url): "not found"});
-    for version in ["1", "2"] {
-        project.registry.add(&format!("dep@{version}"), "", &[]);
-        for file in ["MODULE.bazel", "source.json"] {
-            let path = format!("modules/dep/{version}/{file}");
-            let text = project.registry.files.read(&path);
-            project.home.write(
-                &format!(
-                    ".cache/bazel/_bazel_user/cache/repos/v1/content_addressable/sha256/{}/file",
-                    sha256(&text)
-                ),
-                &text,
-            );
-            hashes[format!("{}/{path}", project.server.url)] = sha256(&text).into();
-        }
-    }
-    project.write(
-        "MODULE.bazel.lock",
-        &json!({"registryFileHashes": hashes}).to_string(),
-    );
-    let base = format!(
-        ".cache/bazel/_bazel_user/{:x}",
-        md5::compute(project.checkout.0.root.as_str())
-    );
-    project.home.write(
-        &format!("{base}/external/bazel_tools/MODULE.bazel"),
-        "module(name = 'bazel_tools')",
-    );
-    let_bazel_fetch(&project, "dep+", "");
-
-    project.write(
-        "MODULE.bazel",
-        "# A comment.\nbazel_dep(name = 'dep', version = '1')",
-    );
-    assert_eq!(project.names(), "bazels");
-    project.write("MODULE.bazel", "bazel_dep(name = 'dep', version = '2')");
-    assert_has(&project.caveats(), STALE);
-    assert_eq!(project.server.take_requests(), [""; 0]);
 }

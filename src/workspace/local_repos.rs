@@ -1,0 +1,146 @@
+//! The repositories that the user keeps in folders.
+
+use std::sync::Arc;
+
+use camino::Utf8Path;
+
+use super::{Options, Override, Repo, RepoRuleCall, RepoSpec, Workspace, inside};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::label::{Label, join};
+use crate::base::repo_name::RepoName;
+use crate::base::tree::{Kind, Subtree};
+
+impl Workspace {
+    pub(super) fn add_overrides(&self) {
+        for (name, folder) in &self.flags.repo_overrides {
+            let repo = if self.behaviour.overrides_apparent_names {
+                self.repo_typed_as(name)
+            } else {
+                self.repo_name(name)
+            };
+            self.add_local_repo(repo, folder);
+        }
+        for (module, overriding) in &self.module.overrides {
+            if let Override::Local(path) = overriding {
+                self.add_local_repo(self.module_repo(module), Utf8Path::new(path));
+            }
+        }
+    }
+
+    /// Makes the repositories whose calls name a folder, so that `local_repos` knows those that
+    /// turn out to be local.
+    pub(super) fn find_local_repos<'a>(
+        &self,
+        calls: impl Iterator<Item = (RepoName, &'a RepoSpec)>,
+    ) {
+        for (name, spec) in calls {
+            if spec.names_a_folder() {
+                self.repo(name);
+            }
+        }
+    }
+
+    /// Puts into effect what the WORKSPACE file has declared since its last `load`.
+    pub(crate) fn settle_legacy_repos(&self, loads: Vec<Label>) {
+        let calls = self.legacy_repos.settle(loads);
+        self.find_local_repos(
+            calls
+                .iter()
+                .map(|(name, spec)| (self.repo_name(name), spec)),
+        );
+    }
+
+    pub(super) fn add_given_repos(&mut self, options: &Options) -> Result<()> {
+        for (name, written) in options.repos.iter().rev() {
+            let folder = match written.strip_prefix("%workspace%") {
+                Ok(rest) => self.root.join(rest),
+                Err(_) => camino::absolute_utf8(written).unwrap_or_else(|_| written.clone()),
+            };
+            self.add_given_repo(name, &folder, written)?;
+        }
+        for (name, written) in &self.settings.clone().repos {
+            self.add_given_repo(name, &self.root.join(written), written)?;
+        }
+        Ok(())
+    }
+
+    fn add_given_repo(&mut self, name: &str, folder: &Utf8Path, written: &Utf8Path) -> Result<()> {
+        let name = name.trim_start_matches('@');
+        let repo = self.repo_typed_as(name);
+        // A revision may predate a folder that is in the checkout now.
+        if !self.add_local_repo(repo, folder) && !folder.is_dir() {
+            return Err(Diagnostic::error(format!(
+                "the folder `{written}` given for the repository @{name} does not exist"
+            )));
+        }
+        self.given.insert(name.to_owned(), repo);
+        Ok(())
+    }
+
+    /// Records a repository's folder, unless it already has one. Returns whether the folder exists.
+    fn add_local_repo(&self, name: RepoName, folder: &Utf8Path) -> bool {
+        let repo = self.local_repo(name, folder).map(Arc::new);
+        let exists = repo.is_ok();
+        self.repos.write().unwrap().entry(name).or_insert(repo);
+        exists
+    }
+
+    pub(super) fn local_repo(&self, name: RepoName, written: &Utf8Path) -> Result<Repo> {
+        let folder = self.root.join(written);
+        let real = folder.canonicalize_utf8().unwrap_or(folder);
+        // A folder inside the workspace is read through the main tree, to follow its git revision.
+        let inside = real.strip_prefix(&self.root).ok();
+        let repo = match inside.filter(|_| self.root != "") {
+            Some(inside) => {
+                let tree = Subtree {
+                    parent: self.main.tree.clone(),
+                    folder: inside.to_string(),
+                };
+                let slash = if inside == "" { "" } else { "/" };
+                Repo::new(name, Arc::new(tree), format!("{inside}{slash}"))
+            }
+            None => Repo::outside(name, self.main.tree.elsewhere(&real)),
+        };
+        match repo.tree.kind("") {
+            Some(Kind::Folder) => Ok(repo.at(real)),
+            _ => Err(Diagnostic::error(format!("there is no folder `{written}`"))),
+        }
+    }
+
+    /// Takes the folders of a WORKSPACE file's `local_repository` calls out of the main repository.
+    pub(crate) fn set_inner_repositories(&self, calls: &[RepoRuleCall]) {
+        let local = calls
+            .iter()
+            .filter(|call| call.spec.is_bazels("local_repository"));
+        let folders =
+            local.filter_map(|call| inside(&self.root, &self.root.join(call.spec.text("path")?)));
+        let has_marker = |folder: &String| {
+            let has = |marker| self.main.tree.kind(&join(folder, marker)).is_some();
+            has("WORKSPACE") || has("WORKSPACE.bazel")
+        };
+        self.main
+            .inner_repositories
+            .get_or_init(|| folders.filter(has_marker).collect());
+    }
+
+    /// A repository's files, if the user keeps them in a folder and so can change them.
+    pub(crate) fn local(&self, name: RepoName) -> Option<Arc<Repo>> {
+        self.known(name).filter(|repo| repo.is_local())
+    }
+
+    /// The main repository and the others that the user keeps in folders, sorted by name.
+    pub(crate) fn local_repos(&self) -> Vec<Arc<Repo>> {
+        let mut repos: Vec<_> = self
+            .repos
+            .read()
+            .unwrap()
+            .values()
+            .flatten()
+            .cloned()
+            .collect();
+        repos.retain(|repo| repo.is_local());
+        repos.push(self.main.clone());
+        repos.sort_by_key(|repo| repo.name);
+        repos
+    }
+}
