@@ -8,6 +8,7 @@ use crate::graph::Graph;
 use crate::graph::failures::each_once;
 use crate::interp;
 use crate::model::approximation::Tally;
+use crate::workspace::{Command, Options};
 
 /// Download the repositories that packages need, so that later commands are exact
 #[derive(clap::Args)]
@@ -30,10 +31,25 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let workspace = interp::open(&args.workspace.options_that_fetch())?;
-    workspace.warnings.iter().for_each(output::report);
+    let workspace = args.workspace.open_to_fetch()?;
     let graph = Graph::new(&workspace);
     let loaded = fetch::load(&graph, &workspace.patterns(&args.patterns)?, args.deps)?;
+    // The process is about to end, and freeing what was loaded would take a tenth of the run.
+    std::mem::forget(graph);
+    if workspace.has_other_flags_for_tests() {
+        // `affected`, `audit`, `check` and `ci` load with those flags.
+        let mut options = Options {
+            command: Command::Test,
+            ..workspace.options.clone()
+        };
+        options.fetch.iter_mut().for_each(|it| it.refreshes = false);
+        let for_tests = interp::open(&options)?;
+        fetch::load(
+            &Graph::new(&for_tests),
+            &for_tests.patterns(&args.patterns)?,
+            args.deps,
+        )?;
+    }
     let summary = fetching::summary();
     let has_failed = fetching::report_absent() || !loaded.failures.is_empty();
     each_once(&loaded.failures).iter().for_each(output::report);

@@ -53,10 +53,6 @@ impl WorkspaceArgs {
         self.with(self.fetching.options(false, self.caveats))
     }
 
-    pub(super) fn options_that_fetch(&self) -> Options {
-        self.with(self.fetching.options(true, self.caveats))
-    }
-
     fn with(&self, fetching: Options) -> Options {
         Options {
             workspace: self.workspace.clone(),
@@ -94,15 +90,23 @@ impl WorkspaceArgs {
     }
 
     pub(super) fn open_for(&self, command: Command) -> Result<Workspace> {
-        // Opening a workspace uses one core, so another does what the first package would wait for.
-        let _ = std::thread::Builder::new().spawn(interp::warm_up);
-        let workspace = interp::open(&Options {
+        open(&Options {
             command,
             ..self.options()
-        })?;
-        workspace.warnings.iter().for_each(output::report);
-        Ok(workspace)
+        })
     }
+
+    pub(super) fn open_to_fetch(&self) -> Result<Workspace> {
+        open(&self.with(self.fetching.options(true, self.caveats)))
+    }
+}
+
+fn open(options: &Options) -> Result<Workspace> {
+    // Opening a workspace uses one core, so another does what the first package would wait for.
+    let _ = std::thread::Builder::new().spawn(interp::warm_up);
+    let workspace = interp::open(options)?;
+    workspace.warnings.iter().for_each(output::report);
+    Ok(workspace)
 }
 
 /// Shows what Starlark code gave to `print()`.

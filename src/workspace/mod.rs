@@ -170,7 +170,7 @@ impl Workspace {
         let setup = Setup::read(options, &settings, &root, &*tree)?;
         let flags = setup.flags;
         let version = setup.version.unwrap_or(Version::DEFAULT);
-        let least_threads = if setup.downloader.is_some() {
+        let least_threads = if setup.downloader.as_ref().is_some_and(|it| !it.is_disabled) {
             FETCHING_THREADS
         } else {
             1
@@ -313,9 +313,42 @@ impl Workspace {
         })
     }
 
+    /// Whether `bazel test` has flags in .bazelrc that may give it other repositories than this
+    /// command has.
+    pub(crate) fn has_other_flags_for_tests(&self) -> bool {
+        let Some(Ok(of_tests)) = self
+            .rc
+            .as_ref()
+            .map(|rc| rc.resolve("test", &[], std::env::consts::OS))
+        else {
+            return false;
+        };
+        let differs = |name| {
+            !of_tests
+                .all(name)
+                .map(|it| &it.value)
+                .eq(self.invocation.all(name).map(|it| &it.value))
+        };
+        self.options_for(&of_tests).is_some() || differs("repo_env") || differs("registry")
+    }
+
     /// A repository's files, unless it is absent. This makes the repository if need be.
     pub(crate) fn repo(&self, name: RepoName) -> Option<Arc<Repo>> {
-        self.find_repo(name).ok()
+        if name.is_main() {
+            return Some(self.main.clone());
+        }
+        // Copying the reason for each use of an absent repository would be slow.
+        let is_absent = self
+            .repos
+            .read()
+            .unwrap()
+            .get(&name)
+            .is_some_and(Result::is_err);
+        if is_absent {
+            None
+        } else {
+            self.find_repo(name).ok()
+        }
     }
 
     /// A repository's files, if it has been found already.

@@ -98,7 +98,14 @@ impl<'a> Comparison<'a> {
     /// A change to something that a repository's rule or extension read.
     pub(crate) fn change_behind_repo(&self, repo: RepoName) -> Option<Change> {
         let mut known = self.behind_repos.lock().unwrap();
-        let find = || change_to_ingredients(self.after.workspace, self.changes, repo).cloned();
+        let folder = |side: &Graph| side.workspace.local(repo).map(|it| it.root());
+        let find = || {
+            // A rule that links to the same folder as before has changed nothing.
+            let is_same =
+                folder(self.after).is_some() && folder(self.after) == self.before.and_then(folder);
+            let change = change_to_ingredients(self.after.workspace, self.changes, repo);
+            change.filter(|_| !is_same).cloned()
+        };
         known.entry(repo).or_insert_with(find).clone()
     }
 

@@ -12,7 +12,7 @@ use crate::interp::builtins::Functions;
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Call, Getter, Object, string};
-use crate::workspace::making::{Job, PROGRAM_SECONDS};
+use crate::workspace::making::{Input, Job, PROGRAM_SECONDS};
 
 pub(super) const FUNCTIONS: Functions =
     &[("execute", execute), ("getenv", getenv), ("which", which)];
@@ -32,7 +32,18 @@ pub(super) fn os(heap: Heap<'_>) -> Value<'_> {
 
 fn environ<'v>(_: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let heap = eval.heap();
-    let variables = with_job(eval, Job::environment)?;
+    // Bazel's own rules look there only for passwords and the like, which change no result.
+    let may_matter = !context(eval)
+        .calling_file(eval)
+        .label
+        .repo()
+        .is_bazel_tools();
+    let variables = with_job(eval, |job, workspace| {
+        if may_matter {
+            job.note(workspace, Input::VariableFlags);
+        }
+        Job::environment(workspace)
+    })?;
     Ok(heap.alloc(AllocDict(
         variables
             .iter()
@@ -53,8 +64,8 @@ fn which<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<V
         bail!("`which` needs the name of a program, and not `{program}`");
     }
     let found = with_job(eval, |job, workspace| {
-        let search_path = job
-            .environment(workspace)?
+        job.note(workspace, Input::VariableFlags);
+        let search_path = Job::environment(workspace)?
             .remove("PATH")
             .unwrap_or_default();
         let folders = search_path

@@ -101,15 +101,15 @@ fn apparent_names(text: &str) -> BTreeSet<&str> {
 
 /// What every rule may depend on without reading anything.
 fn platform(workspace: &Workspace) -> impl serde::Serialize {
-    let flags = format!(
-        "{:?} {}",
-        workspace.behaviour, workspace.is_workspace_enabled
+    let systems = (
+        workspace.bzlmod,
+        workspace.is_workspace_enabled,
+        workspace.behaviour.repo_separator,
     );
     (
         env!("CARGO_PKG_VERSION"),
         workspace.release(),
-        workspace.bzlmod,
-        flags,
+        systems,
         consts::OS,
         consts::ARCH,
     )
@@ -132,17 +132,19 @@ impl Workspace {
             let mut inputs = Vec::new();
             let origin = self.origin(name);
             let mut outcome = self.make(name, &origin, &mut inputs);
-            // Only a repository that is known from the start counts as local, so that the order of
-            // loading does not decide which are.
             if let Ok(repo) = &mut outcome
                 && repo.is_local()
-                && !matches!(&origin, Origin::Rule(spec, _) if spec.names_a_folder())
             {
-                repo.is_fetched = true;
-                inputs.push(Input::Tree(Place {
-                    repo: None,
-                    path: repo.root().into(),
-                }));
+                // The files of a local repository are compared one by one. Only one that is known
+                // from the start counts as local, so that the order of loading does not decide.
+                inputs.retain(|it| !matches!(it, Input::Tree(_)));
+                if !matches!(&origin, Origin::Rule(spec, _) if spec.names_a_folder()) {
+                    repo.is_fetched = true;
+                    inputs.push(Input::Tree(Place {
+                        repo: None,
+                        path: repo.root().into(),
+                    }));
+                }
             }
             let outcome = outcome.map(Arc::new);
             let is_declared = !matches!(origin, Origin::Unknown);

@@ -29,15 +29,11 @@ impl Job {
 
     /// The whole environment. As in Bazel, the result depends only on the variables that the rule
     /// declares or asks for by name.
-    pub(crate) fn environment(
-        &mut self,
-        workspace: &Workspace,
-    ) -> Result<BTreeMap<String, String>> {
+    pub(crate) fn environment(workspace: &Workspace) -> Result<BTreeMap<String, String>> {
         workspace
             .downloader
             .as_ref()
             .ok_or_else(|| needs_fetch("it reads the environment"))?;
-        self.note(workspace, Input::VariableFlags);
         let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let names = names.chain(workspace.network.variables.keys().cloned());
         Ok(names
@@ -71,10 +67,15 @@ impl Job {
         }
         self.note_what_programs_reach(workspace, command)?;
         self.check_that_disk_has_inputs(workspace)?;
-        let mut environment = self.environment(workspace)?;
+        self.note(workspace, Input::VariableFlags);
+        let mut environment = Self::environment(workspace)?;
         for (name, value) in changes {
             environment.remove(&name);
             environment.extend(value.map(|value| (name, value)));
+        }
+        if workspace.downloader()?.is_disabled {
+            // No program can be kept off the network, but git, which Bazel's own rules run, obeys this.
+            environment.insert("GIT_ALLOW_PROTOCOL".to_owned(), "file".to_owned());
         }
         if folder.starts_with(&self.folder.root) && self.folder.item(folder).is_none() {
             self.folder.make_folder(folder)?;

@@ -57,6 +57,21 @@ fn a_program_runs_only_when_that_is_allowed() {
 }
 
 #[test]
+fn git_asks_no_server_while_downloads_are_off() {
+    let project =
+        Project::with_rule("fail(ctx.execute(['git', 'ls-remote', 'SERVER/repo.git']).stderr)");
+    assert_has(
+        &project
+            .fetch("--run-programs --repository_disable_download")
+            .failure(),
+        "not allowed",
+    );
+    assert_eq!(project.server.take_requests(), [""; 0]);
+    project.fetch("--run-programs").failure();
+    assert!(project.server.was_asked_for("repo.git"));
+}
+
+#[test]
 fn a_stored_result_is_dropped_when_anything_that_it_read_changes() {
     let project = Project::with_rule(
         "root = ctx.workspace_root\n\
@@ -144,6 +159,16 @@ fn a_patch_to_a_linked_file_leaves_the_original_alone() {
 }
 
 #[test]
+fn fetch_also_serves_the_commands_that_take_the_flags_of_bazel_test() {
+    let project = Project::with_rule("define(ctx, ctx.os.environ.get('WORD', 'unset'))");
+    project
+        .checkout
+        .shell("echo build --repo_env=WORD=built --noincompatible_disallow_empty_glob >> .bazelrc");
+    assert_eq!(project.fetched_names(), "unset");
+    project.run("check --strict //:built").success();
+}
+
+#[test]
 fn a_link_to_the_workspace_follows_the_checkout_and_the_revision() {
     let project = Project::with_rule(
         "ctx.getenv('WORD')\nctx.file('BUILD')\nctx.symlink(Label('//:linked.bzl'), 'defs.bzl')",
@@ -202,6 +227,31 @@ fn a_change_to_what_a_rule_read_reaches_diff_and_affected() {
     );
     assert_eq!(project.run("affected").success(), "//:t\n");
     assert_eq!(project.run("affected --files data").success(), "//:t\n");
+}
+
+#[test]
+fn a_rule_that_links_to_a_folder_makes_a_repository_that_is_compared_target_by_target() {
+    let project =
+        Project::new("use_repo_rule('//:link.bzl', 'link')(name = 'dep', path = 'inner')");
+    let rule = "link = repository_rule(lambda ctx: ctx.symlink(ctx.workspace_root.get_child(ctx.attr.path), '.'), attrs = {'path': attr.string()})";
+    project.write("link.bzl", rule);
+    project.write(
+        "BUILD",
+        "[filegroup(name = it, srcs = ['@dep//:' + it]) for it in ['a', 'b']]",
+    );
+    project.write(".bazelignore", "inner");
+    for (file, text) in [
+        ("REPO.bazel", ""),
+        ("BUILD", "exports_files(['a', 'b'])"),
+        ("a", ""),
+        ("b", ""),
+    ] {
+        project.write(&format!("inner/{file}"), text);
+    }
+    project.checkout.commit();
+    project.write("inner/a", "edited");
+    project.write("link.bzl", &format!("# A comment.\n{rule}"));
+    assert_eq!(project.run("affected").success(), "//:a\n");
 }
 
 const EXTENSION: &str = "
