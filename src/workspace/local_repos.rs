@@ -79,10 +79,15 @@ impl Workspace {
 
     /// Records a repository's folder, unless it already has one. Returns whether the folder exists.
     fn add_local_repo(&self, name: RepoName, folder: &Utf8Path) -> bool {
-        let repo = self.local_repo(name, folder).map(Arc::new);
-        let exists = repo.is_ok();
-        self.repos.write().unwrap().entry(name).or_insert(repo);
-        exists
+        let Ok(repo) = self.local_repo(name, folder) else {
+            return false;
+        };
+        self.repos
+            .write()
+            .unwrap()
+            .entry(name)
+            .or_insert(Ok(Arc::new(repo)));
+        true
     }
 
     pub(super) fn local_repo(&self, name: RepoName, written: &Utf8Path) -> Result<Repo> {

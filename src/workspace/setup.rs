@@ -44,47 +44,15 @@ impl Setup {
         let in_settings = settings.output_base.as_ref().map(|it| root.path.join(it));
         let given_base = options.output_base.clone().or(in_settings);
         let output_base = OutputBase::new(root, given_base, &startup)?;
-        let network_of = |rc: &Result<Bazelrc>| {
-            let [command, build] = [options.command.name(), "build"].map(|command| {
-                let without_rc = || Bazelrc::default().resolve(command, &options.bazel_flags, "");
-                resolved(rc, command, &options.bazel_flags).or_else(|_| without_rc())
-            });
-            Network::of(&command?, &build?, &startup, root)
-        };
         let store = Store::of_user().filter(|_| root.path != "" && !options.ignores_fetched);
-        let downloader_of = |network: &Network| {
-            let no_store = || {
-                Diagnostic::error("there is no folder for the store")
-                    .help("name one with `BZLGEN_STORE`")
-            };
-            let is_fetching =
-                options.fetch.is_some() && !options.ignores_fetched && root.path != "";
-            let make = || {
-                network.downloader(
-                    store.clone().ok_or_else(no_store)?,
-                    &settings.limits,
-                    options.report.unwrap_or(|_| {}),
-                )
-            };
-            is_fetching.then(make).transpose()
+        let fetching = Fetching {
+            options,
+            settings,
+            root,
+            startup: &startup,
+            store,
         };
-        let binary = options.fetch.as_ref().and_then(|it| it.bazel.as_deref());
-        if let (Err(error), Some(_)) = (&rc, &options.fetch) {
-            // The flags that cannot be read may be the ones that name a registry or forbid downloads.
-            return Err(error.clone());
-        }
-        let wanted = named.or_else(|| output_base.version().filter(|_| binary.is_none()));
-        let chosen = store
-            .as_ref()
-            .and_then(|it| BazelTools::stored(it, named, &root.path))
-            .filter(|it| it.is_chosen && binary.is_none());
-        let bazel_tools = match downloader_of(&network_of(&rc)?)? {
-            _ if chosen.is_some() => chosen,
-            Some(downloader) => Some(BazelTools::fetch(&downloader, binary, wanted, &root.path)?),
-            None => store
-                .as_ref()
-                .and_then(|it| BazelTools::stored(it, wanted, &root.path)),
-        };
+        let (wanted, bazel_tools) = fetching.bazel_tools(&rc, named, &output_base)?;
         let release = bazel_tools
             .as_ref()
             .filter(|it| it.is_chosen || wanted.is_some());
@@ -105,11 +73,11 @@ impl Setup {
             flags.assumptions.push(Assumption::UnreadFlags);
         }
         warnings.extend(invocation.undefined_configs.iter().cloned());
-        let network = network_of(&rc)?;
+        let network = fetching.network(&rc)?;
         Ok(Self {
-            downloader: downloader_of(&network)?,
+            downloader: fetching.downloader(&network)?,
             network,
-            store,
+            store: fetching.store,
             bazel_tools,
             version,
             rc: rc.ok(),
@@ -118,6 +86,71 @@ impl Setup {
             output_base,
             warnings,
         })
+    }
+}
+
+/// What decides whether and from where a command fetches.
+struct Fetching<'a> {
+    options: &'a Options,
+    settings: &'a Settings,
+    root: &'a Root,
+    startup: &'a Invocation,
+    store: Option<Store>,
+}
+
+impl Fetching<'_> {
+    fn network(&self, rc: &Result<Bazelrc>) -> Result<Network> {
+        let typed = &self.options.bazel_flags;
+        let flags_of = |command| match resolved(rc, command, typed) {
+            // While fetching, the flags that cannot be read may be those that forbid downloads.
+            Err(_) if self.options.fetch.is_none() => {
+                Bazelrc::default().resolve(command, typed, "")
+            }
+            outcome => outcome,
+        };
+        let own = flags_of(self.options.command.name())?;
+        Network::of(&own, &flags_of("build")?, self.startup, self.root)
+    }
+
+    fn downloader(&self, network: &Network) -> Result<Option<Downloader>> {
+        let options = self.options;
+        if options.fetch.is_none() || options.ignores_fetched || self.root.path == "" {
+            return Ok(None);
+        }
+        let Some(store) = self.store.clone() else {
+            let error = Diagnostic::error("there is no folder for the store");
+            return Err(error.help("name one with `BZLGEN_STORE`"));
+        };
+        let report = options.report.unwrap_or(|_| {});
+        network
+            .downloader(store, &self.settings.limits, report)
+            .map(Some)
+    }
+
+    /// The version of Bazel that is `named` or that made the output base, and its tools. A binary
+    /// that `--bazel` names, or once named for this workspace, comes before the output base.
+    fn bazel_tools(
+        &self,
+        rc: &Result<Bazelrc>,
+        named: Option<Version>,
+        output_base: &OutputBase,
+    ) -> Result<(Option<Version>, Option<BazelTools>)> {
+        let root = &self.root.path;
+        let stored = |version| BazelTools::stored(self.store.as_ref()?, version, root);
+        let binary = self
+            .options
+            .fetch
+            .as_ref()
+            .and_then(|it| it.bazel.as_deref());
+        if let Some(chosen) = stored(named).filter(|it| it.is_chosen && binary.is_none()) {
+            return Ok((named, Some(chosen)));
+        }
+        let wanted = named.or_else(|| output_base.version().filter(|_| binary.is_none()));
+        let tools = match self.downloader(&self.network(rc)?)? {
+            Some(downloader) => Some(BazelTools::fetch(&downloader, binary, wanted, root)?),
+            None => stored(wanted),
+        };
+        Ok((wanted, tools))
     }
 }
 

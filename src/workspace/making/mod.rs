@@ -237,11 +237,18 @@ impl Workspace {
         {
             return outcome.map(|repo| repo.resting_on(assumptions));
         }
-        if let Some(repo) = self
-            .vendored_copy(name)
+        let vendored = self.vendored_copy(name);
+        if let Some(copy) = vendored
+            .as_ref()
             .filter(|it| self.is_vendored_copy_current(it, inputs))
         {
-            return Ok(self.copy_as_repo(name, &repo, inputs));
+            // No marker shows that the call is the same, so a rule that needs no network runs again.
+            let may_run = self.downloader.is_none() && !self.is_pinned(name);
+            let made = may_run
+                .then(|| self.make_from(name, origin, inputs, true).ok())
+                .flatten();
+            let made = made.filter(|it| it.assumptions.is_empty());
+            return Ok(made.unwrap_or_else(|| self.copy_as_repo(name, copy, inputs)));
         }
         if let Ok(repo) = self.make_from(name, origin, inputs, false) {
             return Ok(repo);
@@ -256,7 +263,7 @@ impl Workspace {
             return Ok(self.copy_as_repo(name, copy, inputs));
         }
         self.make_from(name, origin, inputs, true).or_else(|error| {
-            let Some(copy) = self.vendored_copy(name).or(bazels) else {
+            let Some(copy) = vendored.or(bazels) else {
                 return Self::own_macros(name)
                     .filter(|_| self.downloader.is_none() || matches!(origin, Origin::Unknown))
                     .ok_or(error);

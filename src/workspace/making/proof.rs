@@ -112,6 +112,10 @@ impl Workspace {
         repo.resting_on(&self.assumptions_behind(inputs))
     }
 
+    pub(super) fn is_pinned(&self, name: RepoName) -> bool {
+        self.vendor().pinned.iter().any(|it| it == name.canonical())
+    }
+
     /// Bazel takes a pinned repository as it is. Any other must fit its marker and `MODULE.bazel`.
     pub(super) fn is_vendored_copy_current(
         &self,
@@ -119,7 +123,7 @@ impl Workspace {
         inputs: &mut Vec<Input>,
     ) -> bool {
         let name = self.repo_name(folder.file_name().unwrap_or_default());
-        if self.vendor().pinned.iter().any(|it| it == name.canonical()) {
+        if self.is_pinned(name) {
             return true;
         }
         let selected = self

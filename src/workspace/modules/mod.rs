@@ -99,6 +99,13 @@ impl Workspace {
 
     /// The `MODULE.bazel` of a module that is not from a registry.
     fn overridden_module_file(&self, module: &str) -> Result<ModuleFile> {
+        if let Some(Override::Local(path)) = self.module.overrides.get(module)
+            && self.local(self.module_repo(module)).is_none()
+        {
+            return Err(Diagnostic::error(format!(
+                "the folder `{path}` of the module {module} does not exist"
+            )));
+        }
         let repo = self
             .find_repo(self.module_repo(module))
             .map_err(|error| error.context(format_args!("the module {module} is absent")))?;

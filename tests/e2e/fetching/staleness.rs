@@ -77,6 +77,17 @@ fn a_copy_is_stale_if_the_lock_says_that_its_extension_read_something_else() {
 }
 
 #[test]
+fn a_vendored_copy_yields_to_a_rule_that_runs_in_memory_unless_it_is_pinned() {
+    let project = Project::with_rule("define(ctx, 'made')");
+    project.write("vendor/+make+dep/BUILD", "");
+    project.write("vendor/+make+dep/defs.bzl", "NAME = 'vendored'");
+    project.write("vendor/VENDOR.bazel", "");
+    assert_eq!(project.names(), "made");
+    project.write("vendor/VENDOR.bazel", "pin('@@+make+dep')");
+    assert_eq!(project.names(), "vendored");
+}
+
+#[test]
 fn a_copy_does_not_stand_for_another_revision_or_another_bazel() {
     let project = Project::new("bazel_dep(name = 'dep', version = '0.1')");
     project.write("MODULE.bazel", "bazel_dep(name = 'dep', version = '1')");
