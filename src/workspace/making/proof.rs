@@ -8,7 +8,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::Origin;
 use super::extensions::Extension;
@@ -29,12 +29,15 @@ struct Marker {
 impl Marker {
     fn of(folder: &Utf8Path) -> Option<Self> {
         let beside = folder.with_file_name(format!("@{}.marker", folder.file_name()?));
-        let (file, dated) = match folder.read_link_utf8() {
-            // Bazel 9 links to a folder in its cache, and keeps the marker there.
-            Ok(cached) if !beside.exists() => (format!("{cached}.recorded_inputs").into(), folder),
-            _ => (beside.clone(), beside.as_path()),
+        let (text, dated) = match folder.read_link_utf8() {
+            // Bazel 9 links to a folder in its cache, and keeps the marker there. A link to the
+            // folder of an override has read nothing.
+            Ok(target) if !beside.exists() => {
+                let text = fs::read_to_string(format!("{target}.recorded_inputs"));
+                (text.unwrap_or_default(), folder)
+            }
+            _ => (fs::read_to_string(&beside).ok()?, beside.as_path()),
         };
-        let text = fs::read_to_string::<Utf8PathBuf>(file).ok()?;
         let time = dated.symlink_metadata().ok()?.modified().ok()?;
         Some(Self {
             time,
@@ -174,11 +177,6 @@ impl Workspace {
         let Some(Marker { time, lines }) = Marker::of(folder) else {
             return false;
         };
-        // A module is a link to a folder only under an override, which may have been a flag.
-        let is_overridden = folder.is_symlink()
-            && folder
-                .with_file_name(format!("@{}.marker", name.canonical()))
-                .exists();
         let is_same_call = |inputs| match origin {
             Origin::Extension(extension, _) => self.is_extension_untouched(extension, time, inputs),
             Origin::Rule(spec, _) => {
@@ -186,7 +184,7 @@ impl Workspace {
                     self.label_seen_from(&self.viewpoint(self.repo_name(&spec.base.0)), &spec.file);
                 file.is_ok_and(|file| self.is_code_untouched(&file, time, inputs))
             }
-            Origin::Registry(..) | Origin::Unknown => !is_overridden,
+            Origin::Registry(..) | Origin::Unknown => true,
         };
         self.are_declarations_untouched(time)
             && is_same_call(inputs)
