@@ -73,6 +73,9 @@ pub(crate) struct Options {
     pub(crate) is_compared: bool,
     /// Whether to ignore the store and Bazel's output base, as a fresh machine would.
     pub(crate) ignores_fetched: bool,
+    /// Whether the output base holds what Bazel has just laid out for a test. That is current, and
+    /// comes before any other source.
+    pub(crate) is_staged: bool,
     /// Without this, nothing is downloaded.
     pub(crate) fetch: Option<FetchOptions>,
     /// Flags about fetching in Bazel's spelling, such as `--registry=URL`. They apply after those

@@ -44,7 +44,8 @@ impl Setup {
         let in_settings = settings.output_base.as_ref().map(|it| root.path.join(it));
         let given_base = options.output_base.clone().or(in_settings);
         let output_base = OutputBase::new(root, given_base, &startup)?;
-        let store = Store::of_user().filter(|_| root.path != "" && !options.ignores_fetched);
+        let uses_store = root.path != "" && !options.ignores_fetched && !options.is_staged;
+        let store = Store::of_user().filter(|_| uses_store);
         let fetching = Fetching {
             options,
             settings,

@@ -22,6 +22,7 @@ pub(crate) fn open(options: &Options, stage: &Utf8Path) -> Result<Workspace> {
     };
     let options = Options {
         output_base: Some(stage.to_owned()),
+        is_staged: true,
         ..options.clone()
     };
     let tree = Staged(DiskTree::new(&stage.join("workspace")));

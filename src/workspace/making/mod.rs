@@ -233,9 +233,14 @@ impl Workspace {
             return Ok(repo);
         }
         if let Origin::Rule(spec, assumptions) = origin
-            && let Some(outcome) = self.of_folder(name, spec, inputs)
+            && let Some(Ok(repo)) = self.of_folder(name, spec, inputs)
         {
-            return outcome.map(|repo| repo.resting_on(assumptions));
+            return Ok(repo.resting_on(assumptions));
+        }
+        if self.options.is_staged
+            && let Some(copy) = self.copy_in_output_base(name)
+        {
+            return Ok(self.copy_as_repo(name, &copy, inputs));
         }
         let vendored = self.vendored_copy(name);
         if let Some(copy) = vendored
@@ -329,10 +334,9 @@ impl Workspace {
                 if evaluated.is_unpinned {
                     self.check_against_lock(extension, given, spec)?;
                 }
-                let repo = self
-                    .of_folder(name, spec, inputs)
-                    .unwrap_or_else(|| self.run_spec(name, spec, inputs, may_run));
-                Ok(repo?.resting_on(&evaluated.assumptions))
+                Ok(self
+                    .run_spec(name, spec, inputs, may_run)?
+                    .resting_on(&evaluated.assumptions))
             }
             Origin::Unknown if self.downloader.is_some() || name.undeclared().is_some() => {
                 Err(Diagnostic::error("nothing declares it"))
@@ -350,6 +354,9 @@ impl Workspace {
         inputs: &mut Vec<Input>,
         may_run: bool,
     ) -> Result<Repo> {
+        if let Some(outcome) = self.of_folder(name, spec, inputs) {
+            return outcome;
+        }
         let from = self.viewpoint_of_call(name, spec);
         let text = serde_json::to_string(spec).unwrap_or_default();
         let meanings: Vec<_> = apparent_names(&text)
