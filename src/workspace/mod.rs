@@ -78,7 +78,7 @@ pub(crate) struct Options {
     pub(crate) is_staged: bool,
     /// Without this, nothing is downloaded.
     pub(crate) fetch: Option<FetchOptions>,
-    /// Flags about fetching in Bazel's spelling, such as `--registry=URL`. They apply after those
+    /// Flags in Bazel's spelling, such as `--registry=URL` or `--config=ci`. They apply after those
     /// of .bazelrc.
     pub(crate) bazel_flags: Vec<String>,
     /// Hears of each repository that is fetched, found or absent.
@@ -123,10 +123,8 @@ pub(crate) struct Workspace {
     pub(crate) legacy_file: Option<&'static str>,
     /// The flags that .bazelrc gives the command.
     pub(crate) invocation: Invocation,
-    /// The contents of .bazelrc, unless it cannot be read.
-    pub(crate) rc: Option<Bazelrc>,
-    /// The paths of .bazelrc and its imports, from the root.
-    pub(crate) rc_files: Vec<String>,
+    /// The contents of .bazelrc and its imports.
+    pub(crate) rc: Bazelrc,
     /// The declarations of MODULE.bazel.
     pub(crate) module: ModuleFile,
     pub(crate) legacy: LegacyFile,
@@ -209,10 +207,6 @@ impl Workspace {
             is_workspace_enabled: reads_workspace_file,
             legacy_file,
             invocation: setup.invocation,
-            rc_files: match &setup.rc {
-                Some(rc) => rc.files.clone(),
-                None => vec![".bazelrc".to_owned()],
-            },
             rc: setup.rc,
             module: ModuleFile::default(),
             legacy: LegacyFile::default(),
@@ -319,11 +313,7 @@ impl Workspace {
     /// Whether `bazel test` has flags in .bazelrc that may give it other repositories than this
     /// command has.
     pub(crate) fn has_other_flags_for_tests(&self) -> bool {
-        let Some(Ok(of_tests)) = self
-            .rc
-            .as_ref()
-            .map(|rc| rc.resolve("test", &[], std::env::consts::OS))
-        else {
+        let Ok(of_tests) = self.rc.resolve("test", &[], std::env::consts::OS) else {
             return false;
         };
         let differs = |name| {

@@ -16,8 +16,7 @@ use crate::model::Assumption;
 pub(super) struct Setup {
     /// The version of Bazel, if anything names one.
     pub(super) version: Option<Version>,
-    /// The contents of .bazelrc, unless it cannot be read.
-    pub(super) rc: Option<Bazelrc>,
+    pub(super) rc: Bazelrc,
     pub(super) invocation: Invocation,
     pub(super) flags: Flags,
     pub(super) output_base: OutputBase,
@@ -64,7 +63,7 @@ impl Setup {
         warnings.extend(version.and_then(warning_if_unknown));
         let outcome = match &options.command {
             Command::Exactly(invocation) => Ok(invocation.clone()),
-            command => resolved(&rc, command.name(), &[]),
+            command => resolved(&rc, command.name(), &options.bazel_flags),
         };
         let invocation = outcome.clone().unwrap_or_default();
         let mut flags = Flags::of(&invocation, version.unwrap_or(Version::DEFAULT), root);
@@ -81,7 +80,7 @@ impl Setup {
             store: fetching.store,
             bazel_tools,
             version,
-            rc: rc.ok(),
+            rc,
             invocation,
             flags,
             output_base,
@@ -100,7 +99,7 @@ struct Fetching<'a> {
 }
 
 impl Fetching<'_> {
-    fn network(&self, rc: &Result<Bazelrc>) -> Result<Network> {
+    fn network(&self, rc: &Bazelrc) -> Result<Network> {
         let typed = &self.options.bazel_flags;
         let flags_of = |command| match resolved(rc, command, typed) {
             // While fetching, the flags that cannot be read may be those that forbid downloads.
@@ -132,7 +131,7 @@ impl Fetching<'_> {
     /// that `--bazel` names, or once named for this workspace, comes before the output base.
     fn bazel_tools(
         &self,
-        rc: &Result<Bazelrc>,
+        rc: &Bazelrc,
         named: Option<Version>,
         output_base: &OutputBase,
     ) -> Result<(Option<Version>, Option<BazelTools>)> {
@@ -155,16 +154,14 @@ impl Fetching<'_> {
     }
 }
 
-fn read_rc(tree: &dyn Tree, version: Option<Version>) -> Result<Bazelrc> {
+fn read_rc(tree: &dyn Tree, version: Option<Version>) -> Bazelrc {
     let read = |path: &str| Some(String::from_utf8_lossy(&tree.read(path).ok()?).into_owned());
     let version = version.unwrap_or(Version::DEFAULT).to_string();
     Bazelrc::read(&[".bazelrc"], &version, &read)
 }
 
-fn resolved(rc: &Result<Bazelrc>, command: &str, arguments: &[String]) -> Result<Invocation> {
-    rc.as_ref()
-        .map_err(Clone::clone)?
-        .resolve(command, arguments, std::env::consts::OS)
+fn resolved(rc: &Bazelrc, command: &str, arguments: &[String]) -> Result<Invocation> {
+    rc.resolve(command, arguments, std::env::consts::OS)
 }
 
 fn warning_if_unknown(version: Version) -> Option<Diagnostic> {

@@ -18,6 +18,8 @@ pub(crate) enum Edit {
     Modified,
     Added,
     Deleted,
+    /// The user has named a file that exists. It may be modified, or new.
+    Named,
     /// A link, a submodule or a folder changed, so anything at or below its path may differ.
     Replaced,
 }
@@ -42,7 +44,7 @@ impl Changes {
         let mut changes = Self::default();
         for file in files {
             let edit = match file.symlink_metadata() {
-                Ok(about) if about.is_file() => Edit::Modified,
+                Ok(about) if about.is_file() => Edit::Named,
                 Ok(_) => Edit::Replaced,
                 Err(_) => Edit::Deleted,
             };
@@ -167,7 +169,7 @@ fn links_in(tree: &dyn Tree, root: &Utf8Path) -> Vec<Link> {
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let verb = match self.edit {
-            Edit::Modified | Edit::Replaced => "changed",
+            Edit::Modified | Edit::Named | Edit::Replaced => "changed",
             Edit::Added => "added",
             Edit::Deleted => "deleted",
         };

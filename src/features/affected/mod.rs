@@ -41,7 +41,6 @@ use crate::graph::change::sides::Span;
 use crate::graph::change::{Comparison, change_to_ingredients, change_to_repositories};
 use crate::interp::LoadOptions;
 use crate::workspace::Workspace;
-use crate::workspace::bazelrc::Bazelrc;
 
 /// Where the list of changed files comes from.
 #[derive(Clone, Copy)]
@@ -95,7 +94,7 @@ pub(crate) fn find<'g>(
     extras: &Extras,
 ) -> Result<Impact<'g>> {
     let workspace = graph.workspace;
-    let rc_flags = workspace.rc.iter().flat_map(Bazelrc::valued_flags);
+    let rc_flags = workspace.rc.valued_flags().into_iter();
     let flags: Vec<_> = rc_flags.chain(extras.flags.iter().cloned()).collect();
     let read_changes = || {
         let changes = Arc::new(changes(source, workspace)?);
@@ -165,7 +164,7 @@ fn needs_before(workspace: &Workspace, changes: &Changes) -> bool {
     let is_read = |path: &Utf8Path| {
         is_build_file(path)
             || matches!(path.extension(), Some("bzl" | "scl" | "lock"))
-            || (workspace.rc_files.iter()).any(|rc| path == normalised(workspace.root.join(rc)))
+            || (workspace.rc.files.iter()).any(|rc| path == normalised(workspace.root.join(rc)))
     };
     changes
         .iter()

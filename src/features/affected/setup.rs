@@ -61,12 +61,11 @@ pub(super) fn everything(comparison: &Comparison, files: &[String]) -> Option<St
             "{change}, and bzlgen.toml says that it affects everything"
         ));
     }
-    let rc_change = after.rc_files.iter().find_map(|file| change_of(file));
+    let rc_change = after.rc.files.iter().find_map(|file| change_of(file));
     let Some(before) = comparison.before.map(|graph| graph.workspace) else {
         return rc_change.map(ToString::to_string);
     };
-    let has_same_flags =
-        matches!((&before.rc, &after.rc), (Some(old), Some(new)) if old.agrees_with(new));
+    let has_same_flags = before.rc.agrees_with(&after.rc);
     let has_same_system = (before.bzlmod, before.legacy_file, before.name.get())
         == (after.bzlmod, after.legacy_file, after.name.get());
     let cause = rc_change

@@ -117,7 +117,7 @@ fn judge(span: &Span, builds: &Builds, requests: &[(&Build, Request)]) -> Result
         selections.push(selection);
         extras.flags.extend(request.invocation.valued_flags());
         let rc_files = request.rc_files.iter().cloned();
-        let own_rc_files = rc_files.filter(|file| !workspace.rc_files.contains(file));
+        let own_rc_files = rc_files.filter(|file| !workspace.rc.files.contains(file));
         extras.files.extend(own_rc_files);
         // Any word of a set-up command may be the path of a script.
         for word in build.setup_commands.iter().flatten() {

@@ -42,7 +42,7 @@ pub(super) fn rc_files(build: &Build, workspace: &Workspace) -> Result<Bazelrc> 
         Some(String::from_utf8_lossy(&workspace.main.tree.read(path).ok()?).into_owned())
     };
     let files: Vec<_> = files.iter().map(String::as_str).collect();
-    Bazelrc::read(&files, &workspace.version.to_string(), &read)
+    Ok(Bazelrc::read(&files, &workspace.version.to_string(), &read))
 }
 
 /// What Bazel would make of the build's main command on this machine.

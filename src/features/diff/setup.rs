@@ -34,7 +34,7 @@ pub(crate) fn warnings(span: &Span, [before, after]: &[Side; 2]) -> Vec<Diagnost
             ));
         }
     }
-    let rc_files: BTreeSet<_> = old.rc_files.iter().chain(&new.rc_files).collect();
+    let rc_files: BTreeSet<_> = old.rc.files.iter().chain(&new.rc.files).collect();
     for file in rc_files {
         if old.main.read(file).ok() != new.main.read(file).ok() {
             warn(format!(

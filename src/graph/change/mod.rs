@@ -182,7 +182,7 @@ fn setup_change<'c>(graph: &Graph, changes: &'c Changes) -> Option<&'c Change> {
     let mut unnamed_loads =
         (preludes.chain(stubs).chain(autoloaded)).flat_map(|file| graph.code.with_loads(&file));
     let mut rc_files =
-        (workspace.rc_files.iter()).map(|file| normalised(workspace.root.join(file)));
+        (workspace.rc.files.iter()).map(|file| normalised(workspace.root.join(file)));
     change_to_repositories(workspace, changes)
         .or_else(|| changes.of_file_named(|name| SETUP_FILES.contains(&name)))
         .or_else(|| rc_files.find_map(|path| changes.of_file(path.as_str())))

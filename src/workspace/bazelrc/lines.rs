@@ -13,27 +13,28 @@ impl Bazelrc {
     /// Reads those of `files` that exist. `read` is given a path that is absolute or starts from
     /// the workspace's root. `version` is Bazel's, such as `7.4`; a part that is left out counts as
     /// the newest.
+    ///
+    /// Reading goes on past a faulty line, so that all files are known. `resolve` reports the fault.
     pub(crate) fn read(
         files: &[&str],
         version: &str,
         read: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<Self> {
+    ) -> Self {
         let mut reader = Reader {
             read,
             version,
             open: Vec::new(),
-            files: files.iter().map(|name| (*name).to_owned()).collect(),
-            lines: Vec::new(),
+            rc: Self {
+                files: files.iter().map(|name| (*name).to_owned()).collect(),
+                ..Self::default()
+            },
         };
         for name in files {
             if let Some(text) = read(name) {
-                reader.file(name, text)?;
+                reader.file(name, text);
             }
         }
-        Ok(Self {
-            files: reader.files,
-            lines: reader.lines,
-        })
+        reader.rc
     }
 }
 
@@ -41,41 +42,45 @@ struct Reader<'a> {
     read: &'a dyn Fn(&str) -> Option<String>,
     version: &'a str,
     open: Vec<String>,
-    files: Vec<String>,
-    lines: Vec<Line>,
+    rc: Bazelrc,
 }
 
 impl Reader<'_> {
-    fn file(&mut self, name: &str, text: String) -> Result<()> {
+    fn file(&mut self, name: &str, text: String) {
         self.open.push(name.to_owned());
         let name = name.to_owned();
         for words in split(&Arc::new(File { name, text })) {
-            let Some((first, rest)) = words.split_first() else {
-                continue;
-            };
-            match (first.text.as_str(), rest) {
-                ("import", [path]) => self.import(path, true)?,
-                ("try-import", [path]) => self.import(path, false)?,
-                ("try-import-if-bazel-version", [condition, path]) => {
-                    if self.meets(condition)? {
-                        self.import(path, false)?;
-                    }
-                }
-                (keyword @ ("import" | "try-import" | "try-import-if-bazel-version"), _) => {
-                    let wanted = match keyword {
-                        "import" | "try-import" => "one path",
-                        _ => "a condition and one path",
-                    };
-                    let error = first.error(format!("`{keyword}` takes {wanted}"));
-                    return Err(error.help("put a path with spaces in quotes"));
-                }
-                (heading, _) => self.lines.push(Line {
-                    heading: heading.to_owned(),
-                    words: rest.to_vec(),
-                }),
+            if let Some((first, rest)) = words.split_first()
+                && let Err(fault) = self.line(first, rest)
+            {
+                self.rc.fault.get_or_insert(fault);
             }
         }
         self.open.pop();
+    }
+
+    fn line(&mut self, first: &Word, rest: &[Word]) -> Result<()> {
+        match (first.text.as_str(), rest) {
+            ("import", [path]) => self.import(path, true)?,
+            ("try-import", [path]) => self.import(path, false)?,
+            ("try-import-if-bazel-version", [condition, path]) => {
+                if self.meets(condition)? {
+                    self.import(path, false)?;
+                }
+            }
+            (keyword @ ("import" | "try-import" | "try-import-if-bazel-version"), _) => {
+                let wanted = match keyword {
+                    "import" | "try-import" => "one path",
+                    _ => "a condition and one path",
+                };
+                let error = first.error(format!("`{keyword}` takes {wanted}"));
+                return Err(error.help("put a path with spaces in quotes"));
+            }
+            (heading, _) => self.rc.lines.push(Line {
+                heading: heading.to_owned(),
+                words: rest.to_vec(),
+            }),
+        }
         Ok(())
     }
 
@@ -85,19 +90,20 @@ impl Reader<'_> {
             let chain = self.open.join(" -> ");
             return Err(path.error(format!("`{name}` imports itself: {chain} -> {name}")));
         }
-        self.files.push(name.to_owned());
-        if self.files.len() > MOST_IMPORTS {
+        if self.rc.files.len() >= MOST_IMPORTS {
             let message =
                 format!("more than {MOST_IMPORTS} imports; do some files import each other?");
             return Err(path.error(message));
         }
+        self.rc.files.push(name.to_owned());
         match (self.read)(name) {
             Some(text) => self.file(name, text),
             None if is_required => {
-                Err(path.error(format!("cannot read the imported file `{name}`")))
+                return Err(path.error(format!("cannot read the imported file `{name}`")));
             }
-            None => Ok(()),
+            None => {}
         }
+        Ok(())
     }
 
     /// Decides a condition such as `>=8.1.0` or `~9`.

@@ -22,6 +22,8 @@ pub(crate) struct Bazelrc {
     /// Each file that was looked for, whether or not it exists.
     pub(crate) files: Vec<String>,
     lines: Vec<Line>,
+    /// The first line that Bazel would refuse, such as an import of a missing file.
+    fault: Option<Diagnostic>,
 }
 
 struct Line {
@@ -72,6 +74,9 @@ impl Bazelrc {
         arguments: &[String],
         host: &str,
     ) -> Result<Invocation> {
+        if let Some(fault) = &self.fault {
+            return Err(fault.clone());
+        }
         let sections = sections(command);
         let mut written = Invocation::default();
         for section in &sections {
@@ -127,7 +132,8 @@ impl Bazelrc {
             let words = line.words.iter().map(|word| &word.text);
             (&line.heading, words.collect())
         }
-        (self.lines.iter().map(texts)).eq(other.lines.iter().map(texts))
+        self.fault.is_some() == other.fault.is_some()
+            && (self.lines.iter().map(texts)).eq(other.lines.iter().map(texts))
     }
 
     pub(crate) fn is_empty(&self) -> bool {

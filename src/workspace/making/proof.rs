@@ -198,7 +198,7 @@ impl Workspace {
             .into_iter()
             .collect();
         files.extend(self.legacy_repos.loads());
-        files.extend(self.rc_files.iter().map(|it| Label::main("", it)));
+        files.extend(self.rc.files.iter().map(|it| Label::main("", it)));
         for repo in self.local_repos().iter().filter(|_| self.bzlmod) {
             let includes = if repo.name.is_main() {
                 &self.module.includes[..]

@@ -4,7 +4,6 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::features::combine::table::MOST_SHARDS;
 use crate::model::{AttrValue, Rule, TIMEOUTS};
 use crate::workspace::Workspace;
-use crate::workspace::bazelrc::Bazelrc;
 
 /// A test that was not timed is expected to use this fraction of its limit.
 const TESTS_IN_A_LIMIT: u32 = 8;
@@ -24,7 +23,7 @@ pub(super) struct TimeLimits {
 impl TimeLimits {
     /// Reads the limits, which are Bazel's own unless .bazelrc sets `--test_timeout`.
     pub(super) fn of(workspace: &Workspace) -> Result<Self> {
-        let mut flags = workspace.rc.iter().flat_map(Bazelrc::valued_flags);
+        let mut flags = workspace.rc.valued_flags().into_iter();
         let mut limits = Self {
             seconds: [60, 300, 900, 3600],
             is_filtered: flags.any(|(name, _)| name == "test_timeout_filters"),
