@@ -1,6 +1,7 @@
 //! `bzlgen affected`.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::revisions::RevisionArgs;
@@ -12,9 +13,11 @@ use crate::base::pattern::{Pattern, Scope};
 use crate::features::affected::{self, Entry, Extras, Impact, Source};
 use crate::graph::change::sides::Span;
 use crate::graph::failures::by_cause;
+use crate::graph::select::filters::Filters;
 use crate::interp;
-use crate::model::Rule;
 use crate::model::approximation::status;
+use crate::model::{Filter, Rule};
+use crate::workspace::bazelrc::{Bazelrc, Invocation};
 use crate::workspace::{Command, Options, Workspace};
 
 const MOST_ERRORS: usize = 3;
@@ -30,6 +33,11 @@ pub(super) struct Args {
     /// Keep the tests that `bazel test PATTERN` would run
     #[arg(long)]
     tests: bool,
+    /// Keep the targets that `bazel build PATTERN` would build, which leaves out `manual` ones
+    #[arg(long, conflicts_with = "tests")]
+    build: bool,
+    #[command(flatten)]
+    filters: FilterArgs,
     /// Take these files as changed, in place of revisions
     #[arg(long, value_name = "FILE", num_args = 0.., conflicts_with = "revisions")]
     files: Option<Vec<Utf8PathBuf>>,
@@ -42,6 +50,88 @@ pub(super) struct Args {
     workspace: WorkspaceArgs,
 }
 
+/// Bazel's flags that choose among the targets. CI may give Bazel others, so none applies unasked.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Bazel's filters")]
+struct FilterArgs {
+    /// Apply a config of .bazelrc, and with it the filters that .bazelrc gives the command
+    #[arg(long, value_name = "NAME")]
+    config: Vec<String>,
+    /// Keep the tests with one of these tags, and drop those with a tag that follows a `-`
+    #[arg(
+        long = "test_tag_filters",
+        value_name = "TAGS",
+        allow_hyphen_values = true,
+        requires = "tests"
+    )]
+    tags: Vec<String>,
+    /// Keep the tests of these sizes
+    #[arg(
+        long = "test_size_filters",
+        value_name = "SIZES",
+        allow_hyphen_values = true,
+        requires = "tests"
+    )]
+    sizes: Vec<String>,
+    /// Keep the tests with these timeouts
+    #[arg(
+        long = "test_timeout_filters",
+        value_name = "TIMEOUTS",
+        allow_hyphen_values = true,
+        requires = "tests"
+    )]
+    timeouts: Vec<String>,
+    /// Keep the tests of these languages, such as `py` for `py_test`
+    #[arg(
+        long = "test_lang_filters",
+        value_name = "LANGUAGES",
+        allow_hyphen_values = true,
+        requires = "tests"
+    )]
+    languages: Vec<String>,
+    /// With `--build`, keep or drop targets by their tags
+    #[arg(
+        long = "build_tag_filters",
+        value_name = "TAGS",
+        allow_hyphen_values = true,
+        requires = "build"
+    )]
+    build_tags: Vec<String>,
+}
+
+impl FilterArgs {
+    /// The flags as Bazel takes them. A filter comes last, so that it overrides a config's.
+    fn flags(&self) -> Vec<String> {
+        let lists = [
+            ("config", &self.config),
+            ("test_tag_filters", &self.tags),
+            ("test_size_filters", &self.sizes),
+            ("test_timeout_filters", &self.timeouts),
+            ("test_lang_filters", &self.languages),
+            ("build_tag_filters", &self.build_tags),
+        ];
+        let spell = |(name, values): (&str, &Vec<String>)| {
+            Vec::from_iter(values.iter().map(|value| format!("--{name}={value}")))
+        };
+        lists.into_iter().flat_map(spell).collect()
+    }
+
+    /// The flags that decide the filters. Only a config brings in those of .bazelrc.
+    fn invocation(&self, workspace: &Workspace, command: &str) -> Result<Invocation> {
+        let none = Bazelrc::default();
+        let rc = if self.config.is_empty() {
+            &none
+        } else {
+            &workspace.rc
+        };
+        let invocation = rc.resolve(command, &self.flags(), std::env::consts::OS)?;
+        match invocation.undefined_configs.first() {
+            Some(undefined) => Err(undefined.clone().into_error()),
+            None => Ok(invocation),
+        }
+    }
+}
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     /// A label or a pattern on each line, for Bazel's `--target_pattern_file`
@@ -52,11 +142,12 @@ enum Format {
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let _ = std::thread::Builder::new().spawn(interp::warm_up);
-    let options = Options {
+    let mut options = Options {
         command: Command::Test,
         is_compared: true,
         ..args.compared.options(&args.workspace)?
     };
+    options.bazel_flags.extend(args.filters.flags());
     if let Some(files) = &args.files {
         let files: Vec<_> = files.iter().map(|it| absolute(it)).collect::<Result<_>>()?;
         let gone = some_of(files.iter().filter(|file| file.symlink_metadata().is_err()));
@@ -74,6 +165,12 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 fn absolute(file: &Utf8Path) -> Result<Utf8PathBuf> {
     let error = |error| Diagnostic::error(format!("cannot find `{file}`: {error}"));
     let path = normalised(camino::absolute_utf8(as_typed(file)).map_err(error)?);
+    // No such file can have been deleted, and taking it so would hide the one that is meant.
+    let is_odd = file.as_str().contains(char::is_control) || file.as_str().ends_with(' ');
+    if is_odd && path.symlink_metadata().is_err() {
+        let error = Diagnostic::error(format!("there is no file {:?}", file.as_str()));
+        return Err(error.help("give each name as an argument of its own, without a line end; `tr -d '\\r'` removes carriage returns"));
+    }
     let resolved = path.ancestors().skip(1).find_map(|folder| {
         let rest = path.strip_prefix(folder).ok()?;
         Some(folder.canonicalize_utf8().ok()?.join(rest))
@@ -83,6 +180,9 @@ fn absolute(file: &Utf8Path) -> Result<Utf8PathBuf> {
 
 fn answer(args: &Args, workspace: &Workspace, source: Source) -> Result<Status> {
     workspace.warnings.iter().for_each(output::report);
+    let command = if args.build { "build" } else { "test" };
+    let invocation = args.filters.invocation(workspace, command)?;
+    let filters = Filters::new(&invocation, |text| Ok(text.to_owned()))?;
     let graph = affected::graph(workspace);
     let subject = args.why.as_ref().map(|text| subject(workspace, text));
     let subject = subject.transpose()?;
@@ -99,7 +199,8 @@ fn answer(args: &Args, workspace: &Workspace, source: Source) -> Result<Status> 
         explain(&impact, subject, args.output)?;
     } else {
         let entries = if args.tests {
-            let selection = graph.tests(&patterns)?;
+            let mut selection = graph.tests(&patterns)?;
+            filters.apply_where_known(&mut selection);
             let is_new = |it: &&Diagnostic| !impact.failures.values().any(|known| known == *it);
             for error in selection.failures.iter().filter(is_new) {
                 is_partial = true;
@@ -107,11 +208,14 @@ fn answer(args: &Args, workspace: &Workspace, source: Source) -> Result<Status> 
             }
             impact.tests(&patterns, &selection)?
         } else {
-            impact.targets(&patterns)?
+            let tags = invocation.value("build_tag_filters").unwrap_or_default();
+            let filter = Filter::of_tags(tags.split(',').filter(|it| !it.is_empty()));
+            impact.targets(&patterns, args.build.then_some(&filter))?
         };
-        let lines = entries.iter().map(|entry| line(entry, args.output));
-        output::print(&lines.collect::<String>())?;
+        let lines: IndexSet<_> = entries.iter().map(|it| line(it, args.output)).collect();
+        output::print(&lines.into_iter().collect::<String>())?;
         report_failures(&impact);
+        report_unobserved(&impact);
         if let Some(cause) = impact.everything() {
             output::say(&format!("everything is affected: {cause}"));
         }
@@ -151,16 +255,56 @@ fn explain(impact: &Impact, subject: &Pattern, format: Format) -> Result<()> {
 
 fn line(entry: &Entry, format: Format) -> String {
     let object = match format {
-        Format::Label => return format!("{}\n", entry.pattern),
+        Format::Label => return for_pattern_file(entry),
         Format::Jsonl => json!({
             "label": entry.pattern,
             "kind": entry.kind.as_deref(),
             "test": entry.is_test,
+            "tags": entry.tags,
             "status": status(entry.is_exact),
             "cause": entry.cause,
         }),
     };
     format!("{object}\n")
+}
+
+/// In a file of patterns, `#` starts a comment and a space at the end is dropped. A wildcard stands
+/// in for a label that would be misread.
+fn for_pattern_file(entry: &Entry) -> String {
+    let label = &entry.pattern;
+    if !label.contains('#') && !label.ends_with(' ') {
+        return format!("{label}\n");
+    }
+    if label.starts_with('-') {
+        return String::new();
+    }
+    let package = label.split(':').next().unwrap_or_default();
+    let wildcard = match package.split_once('#') {
+        Some((start, _)) => format!("{}/...", &start[..start.rfind('/').unwrap_or(0)]),
+        None => format!("{package}:all"),
+    };
+    if entry.tags.iter().any(|tag| tag == "manual") {
+        output::warn(format!(
+            "no file of patterns can name `{label}`; give it to Bazel as an argument"
+        ));
+    }
+    format!("{wildcard}\n")
+}
+
+/// Says what made the answer wider because it was not observed, and how to narrow it.
+fn report_unobserved(impact: &Impact) {
+    if let Some((files, repos)) = impact.unused_files() {
+        output::say(&format!(
+            "note: no target uses {}, so the users of {} count, whose rules did not run and may read any file; `bzlgen fetch --deps` runs them, and `nothing` under `[affected]` in bzlgen.toml exempts a file",
+            some_of(files),
+            some_of(repos)
+        ));
+    }
+    if impact.lacks_a_resolution {
+        output::say(
+            "note: only one revision's modules are resolved, so all count as changed; `--fetch` resolves both",
+        );
+    }
 }
 
 fn report_failures(impact: &Impact) {

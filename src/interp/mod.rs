@@ -16,6 +16,7 @@ mod calls;
 mod constants;
 mod context;
 mod coverage;
+mod data;
 mod dialect;
 mod errors;
 mod index;
@@ -32,6 +33,7 @@ mod values;
 
 pub(crate) use calls::{Called, warm_up};
 pub(crate) use coverage::Coverage;
+pub(crate) use data::Data;
 pub(crate) use dialect::{CallStatement, LoadedSymbol, call_statements, literals};
 pub(crate) use index::{Form, Statement, Step, statements};
 pub(crate) use interpreter::{Interpreter, LoadOptions, Purpose};

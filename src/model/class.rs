@@ -139,6 +139,24 @@ pub(crate) struct Aspect {
     pub(crate) required_providers: Vec<Vec<String>>,
 }
 
+/// What analysis takes from a rule's definition, beyond the dependencies that a query shows. It is
+/// kept only with `Options::is_compared`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Indirect {
+    /// The settings of transitions, the toolchain types of execution groups, the attributes of
+    /// aspects and the like.
+    pub(crate) labels: Vec<Label>,
+    /// Whether a function that loading never runs, such as a transition, may return more labels.
+    pub(crate) is_computed: bool,
+}
+
+impl Indirect {
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.labels.extend_from_slice(&other.labels);
+        self.is_computed |= other.is_computed;
+    }
+}
+
 /// Where a rule class is defined.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Origin {
@@ -160,6 +178,9 @@ pub(crate) struct RuleClass {
     pub(crate) private: Attrs,
     /// The labels in the attributes' defaults, and the toolchain types.
     pub(crate) implicit: Vec<Implicit>,
+    pub(crate) indirect: Indirect,
+    /// A macro made the class for one target, so its code may hold any of that macro's values.
+    pub(crate) is_made_by_a_macro: bool,
     /// A function or the configuration decides some dependency, which `implicit` therefore lacks.
     pub(crate) has_computed_dependency: bool,
     /// The implicit outputs of a native rule, with `%{name}` for the rule's name.

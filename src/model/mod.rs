@@ -19,7 +19,7 @@ mod visibility;
 pub(crate) use assumption::{
     Assumption, Symbol, Use, Weight, gravest, marked_names, mentions_unknown,
 };
-pub(crate) use class::{Aspect, AttrSpec, AttrType, Implicit, Origin, RuleClass, TYPES};
+pub(crate) use class::{Aspect, AttrSpec, AttrType, Implicit, Indirect, Origin, RuleClass, TYPES};
 pub(crate) use dependencies::{Dependency, Via};
 pub(crate) use filter::Filter;
 pub use package::Package;

@@ -11,8 +11,9 @@ use crate::model::Assumption;
 
 #[derive(Clone)]
 pub(crate) struct Declared {
-    /// The call, unless an argument is unknown.
-    pub(crate) spec: Option<RepoSpec>,
+    pub(crate) spec: RepoSpec,
+    /// The call as Starlark, if an argument is unknown. `spec` then has no arguments.
+    pub(crate) text: Option<String>,
     /// What the file had assumed when it made the call.
     pub(crate) assumptions: BTreeSet<Assumption>,
     /// The call's `repo_mapping`.
@@ -58,7 +59,7 @@ impl LegacyRepos {
         new.retain(|name, _| !state.settled.contains_key(name));
         let calls = new
             .iter()
-            .filter_map(|(name, it)| Some((name.clone(), it.spec.clone()?)))
+            .map(|(name, it)| (name.clone(), it.spec.clone()))
             .collect();
         state.settled.extend(new);
         calls

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::making::Extension;
 use super::{ExtensionUse, ModuleFile, Repo, RepoRuleCall, RepoSpec, Workspace};
 use crate::base::repo_name::RepoName;
 
@@ -73,7 +74,7 @@ impl Workspace {
     }
 
     /// The `MODULE.bazel` of the module in a repository, if that is resolved or at hand.
-    pub(super) fn module_file_of(&self, name: RepoName) -> Option<Arc<ModuleFile>> {
+    pub(crate) fn module_file_of(&self, name: RepoName) -> Option<Arc<ModuleFile>> {
         if let Some(known) = self.names.module_files.lock().unwrap().get(&name) {
             return known.clone();
         }
@@ -192,6 +193,20 @@ impl Workspace {
         uses.filter(|(_, it)| it == prefix)
             .map(|(used, _)| used)
             .collect()
+    }
+
+    /// The extensions that a module uses.
+    pub(crate) fn extensions_of(&self, own: RepoName) -> Vec<Arc<Extension>> {
+        let Some(module) = self.module_file_of(own) else {
+            return Vec::new();
+        };
+        let mapping = self.dependency_mapping(own.canonical(), &module);
+        let find = |(used, prefix): (&ExtensionUse, String)| {
+            let host = mapping.get(&used.host).map_or(own, |it| self.repo_name(it));
+            self.extension(host, &prefix)
+        };
+        let uses = self.extension_prefixes(own.canonical(), &module, &mapping);
+        uses.into_iter().filter_map(find).collect()
     }
 
     /// The call through `use_repo_rule` in the module of `host` that makes the repository `name`.

@@ -267,7 +267,6 @@ impl Workspace {
                 name: name.clone(),
                 spec: RepoSpec::of_bazel("local.bzl", "local_repository", arguments),
                 is_dev: false,
-                text: folder.to_string(),
             });
         }
         self.name_from_main(&self.main, &module);
@@ -345,7 +344,7 @@ impl Workspace {
     }
 
     /// A repository's files, if it has been found already.
-    fn known(&self, name: RepoName) -> Option<Arc<Repo>> {
+    pub(crate) fn known(&self, name: RepoName) -> Option<Arc<Repo>> {
         if name.is_main() {
             return Some(self.main.clone());
         }

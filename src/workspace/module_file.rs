@@ -36,6 +36,9 @@ pub(crate) struct ModuleFile {
     /// The calls that decide which modules there are, such as `bazel_dep`, as text.
     #[serde(skip)]
     pub(crate) resolution: Vec<String>,
+    /// The `actual` of each call of `bind`, by its name.
+    #[serde(skip)]
+    pub(crate) binds: IndexMap<String, String>,
     /// The labels and patterns that are registered as toolchains, and as execution platforms.
     pub(crate) toolchains: Vec<String>,
     pub(crate) platforms: Vec<String>,
@@ -109,9 +112,6 @@ pub(crate) struct Tag {
     /// The tag's place among all those of its module.
     #[serde(skip)]
     pub(crate) order: usize,
-    /// The call as text.
-    #[serde(skip)]
-    pub(crate) text: String,
 }
 
 /// The call of a repository rule that defines a repository.
@@ -132,9 +132,6 @@ pub(crate) struct RepoRuleCall {
     pub(crate) name: String,
     pub(crate) spec: RepoSpec,
     pub(crate) is_dev: bool,
-    /// The call as text. A WORKSPACE file's calls have it only with `Options::is_compared`.
-    #[serde(skip)]
-    pub(crate) text: String,
 }
 
 /// What a WORKSPACE file did, as far as it could run.

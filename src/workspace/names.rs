@@ -71,6 +71,15 @@ impl Workspace {
         }
     }
 
+    /// The repositories that `from` has declared names for, each with that name.
+    pub(crate) fn mapping<'a>(
+        &'a self,
+        from: &'a Repo,
+    ) -> impl Iterator<Item = (&'a str, RepoName)> {
+        let pairs = self.names(from).canonical.iter();
+        pairs.map(|(apparent, canonical)| (apparent.as_str(), self.repo_name(canonical)))
+    }
+
     /// Whether the main repository can name this one with a single `@`.
     pub(crate) fn is_named_by_main(&self, repo: RepoName) -> bool {
         !self.bzlmod || !repo.shown().contains(self.behaviour.repo_separator)

@@ -32,8 +32,10 @@ pub(crate) struct Repo {
     pub(crate) folder: Option<Utf8PathBuf>,
     /// Whether the repository was fetched, vendored or made by a rule, so that nobody edits it.
     pub(crate) is_fetched: bool,
+    /// Whether Bazel made the files, in its output base or in a vendor folder.
+    pub(crate) is_copy: bool,
     /// A name for the repository's very files, if they are in the store and link to no others.
-    pub(super) identity: Option<String>,
+    pub(crate) identity: Option<String>,
     /// Whether the files are embedded in bzlgen. Such a repository has no BUILD files.
     pub(crate) is_embedded: bool,
     /// The patterns of `ignore_directories()` in REPO.bazel.
@@ -60,6 +62,7 @@ impl Repo {
             tree,
             folder: None,
             is_fetched: false,
+            is_copy: false,
             identity: None,
             is_embedded: false,
             ignored_patterns: Vec::new(),

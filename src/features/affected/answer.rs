@@ -1,19 +1,18 @@
 //! The affected targets as patterns for Bazel, and the reason for each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
 use super::Impact;
-use super::containers::has_known_name;
-use super::reverse_deps::Node;
+use super::node::Node;
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::graph::Outcomes;
 use crate::graph::select::tests::Selection;
 use crate::graph::select::{Selector, named_target};
-use crate::model::{Package, Rule};
+use crate::model::{Filter, Package, Rule, mentions_unknown};
 
 /// One line of a file of target patterns.
 pub(crate) struct Entry {
@@ -21,18 +20,42 @@ pub(crate) struct Entry {
     /// The rule's kind, if the pattern is the label of a rule.
     pub(crate) kind: Option<Arc<str>>,
     pub(crate) is_test: bool,
+    pub(crate) tags: Vec<String>,
     pub(crate) is_exact: bool,
     pub(crate) cause: String,
 }
 
+/// Whether Bazel has a target of exactly the rule's name. An unexpanded call may declare others.
+fn has_known_name(rule: &Rule) -> bool {
+    !rule.is_unexpanded() && !mentions_unknown(rule.label.name())
+}
+
 impl Impact<'_> {
+    fn cause(&self, node: &Node) -> Option<&str> {
+        Some(&self.reverse.seed(&self.spread, node)?.cause)
+    }
+
+    /// The changed files that no target uses, if rules that did not run may have read them, with
+    /// the repositories of those rules.
+    pub(crate) fn unused_files(&self) -> Option<(&[String], Vec<String>)> {
+        let shown = |node: &Node| match node {
+            Node::Repo(name) | Node::Within(name) => format!("@{name}"),
+            _ => "the absent modules".to_owned(),
+        };
+        let repos: BTreeSet<_> = self.reverse.users(&Node::UnusedFile).map(shown).collect();
+        let is_reached = !self.unused_files.is_empty() && !repos.is_empty();
+        is_reached.then(|| (&self.unused_files[..], Vec::from_iter(repos)))
+    }
+
     /// Why everything is affected, if it is.
     pub(crate) fn everything(&self) -> Option<String> {
-        let cause = self.spread.cause(&Node::Everything)?;
-        Some(match self.spread.chain(&Node::Everything)[..] {
-            [.., last, _] => format!("{cause}; that reaches {last}, which any build may use"),
-            _ => cause.to_owned(),
-        })
+        let cause = self.cause(&Node::Everything)?;
+        Some(
+            match self.reverse.chain(&self.spread, &Node::Everything)[..] {
+                [.., last, _] => format!("{cause}; that reaches {last}, which any build may use"),
+                _ => cause.to_owned(),
+            },
+        )
     }
 
     /// Why a target or a package's wildcard is affected: the change, and each step from there.
@@ -49,14 +72,19 @@ impl Impact<'_> {
             None => self.reason_for_wildcard(id, package),
         };
         Ok(node.and_then(|node| {
-            let cause = self.spread.cause(&node)?.to_owned();
-            let chain = self.spread.chain(&node);
+            let cause = self.cause(&node)?.to_owned();
+            let chain = self.reverse.chain(&self.spread, &node);
             Some((cause, chain.iter().map(ToString::to_string).collect()))
         }))
     }
 
-    /// The affected rules that `patterns` name.
-    pub(crate) fn targets(&self, patterns: &[Pattern]) -> Result<Vec<Entry>> {
+    /// The affected rules that `patterns` name. With a `build` filter of tags, these are only the ones
+    /// that `bazel build` would take.
+    pub(crate) fn targets(
+        &self,
+        patterns: &[Pattern],
+        build: Option<&Filter>,
+    ) -> Result<Vec<Entry>> {
         let packages = self.graph.reach(patterns)?;
         let mut rules = Vec::new();
         let mut unseen = Vec::new();
@@ -66,7 +94,13 @@ impl Impact<'_> {
             chosen.check_names(package)?;
             let undeclared = chosen.named().filter(|name| !package.has_name(name));
             unseen.extend(undeclared.map(|name| package.id.label(name)));
-            let selected = (package.rules.iter()).filter(|rule| chosen.has(rule.label.name()));
+            let selected = package.rules.iter().filter(|rule| match build {
+                // An unexpanded call may give its targets other tags.
+                Some(filter) if !rule.is_unexpanded() => {
+                    chosen.builds(rule) && filter.rejects(&Vec::from_iter(rule.tags())).is_none()
+                }
+                _ => chosen.has(rule.label.name()),
+            });
             rules.extend(selected.map(|rule| (&**package, rule)));
         }
         Ok(self.entries(patterns, &packages, rules, &unseen))
@@ -96,10 +130,11 @@ impl Impact<'_> {
             if !has_known_name(rule) && wildcards.contains_key(&package.id) {
                 continue;
             }
-            if let Some(cause) = self.spread.cause(&Node::rule(rule)) {
+            if let Some(cause) = self.cause(&Node::rule(rule)) {
                 let entry = Entry {
                     kind: rule.class.kind.get().cloned(),
                     is_test: rule.is_test(),
+                    tags: rule.tags().map(str::to_owned).collect(),
                     is_exact: package.is_exact(),
                     ..Entry::pattern(&rule.label, cause)
                 };
@@ -111,7 +146,7 @@ impl Impact<'_> {
             unseen.extend(selector.at(id, None).named().map(|name| id.label(name)));
         }
         for label in unseen {
-            if let Some(cause) = self.spread.cause(&Node::Target(label.clone())) {
+            if let Some(cause) = self.cause(&Node::Target(label.clone())) {
                 entries.insert(label.clone(), Entry::pattern(label, cause));
             }
         }
@@ -139,7 +174,7 @@ impl Impact<'_> {
                 continue;
             }
             let reason = self.reason_for_wildcard(id, package);
-            if let Some(cause) = reason.and_then(|node| self.spread.cause(&node)) {
+            if let Some(cause) = reason.and_then(|node| self.cause(&node)) {
                 // A target named `all` takes that word for itself.
                 let is_taken = package.is_some_and(|it| it.has_name("all"));
                 let word = if is_taken { "*" } else { "all" };
@@ -154,8 +189,8 @@ impl Impact<'_> {
             return Some(Node::package(id));
         };
         let calls = package.rules.iter().filter(|rule| !has_known_name(rule));
-        let is_affected = |node: &Node| self.spread.cause(node).is_some();
-        let unseen = Some(Node::unseen(id)).filter(|node| self.spread.knows(node));
+        let is_affected = |node: &Node| self.cause(node).is_some();
+        let unseen = Some(Node::unseen(id)).filter(|node| self.reverse.nodes.contains(node));
         calls.map(Node::rule).find(is_affected).or(unseen)
     }
 }
@@ -166,6 +201,7 @@ impl Entry {
             pattern: pattern.to_string(),
             kind: None,
             is_test: false,
+            tags: Vec::new(),
             is_exact: false,
             cause: cause.to_owned(),
         }

@@ -1,96 +1,176 @@
-//! Seeds the targets, rule classes and repositories that use a changed file.
+//! Seeds the nodes that stand for a changed file, and accounts for the files that none uses.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
 
 use super::Seeder;
-use super::reverse_deps::{Node, Seed};
-use crate::base::label::{Label, PackageId};
+use super::node::Node;
+use super::reverse_deps::Seed;
+use crate::base::label::Label;
 use crate::base::tree::changes::{Change, Edit};
-use crate::workspace::BUILD_FILES;
+use crate::graph::Graph;
+use crate::graph::change::is_read_by_bazel;
+use crate::workspace::Repo;
+use crate::workspace::glob::matches_path;
 
-pub(super) fn is_build_file(path: &Utf8Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| BUILD_FILES.contains(&name))
+/// The files that no build is taken to read unless something names them.
+#[rustfmt::skip]
+const EXEMPT: [&str; 33] = [
+    "**/*.md", "**/*.markdown", "**/*.rst", "**/*.adoc",
+    "**/AUTHORS*", "**/CHANGELOG*", "**/CODEOWNERS", "**/CONTRIBUT*", "**/README*",
+    "**/COPYING*", "**/LICENCE*", "**/LICENSE*", "**/NOTICE*",
+    "**/doc*/**/*.gif", "**/doc*/**/*.html", "**/doc*/**/*.jpg", "**/doc*/**/*.pdf",
+    "**/doc*/**/*.png", "**/doc*/**/*.svg", "**/doc/**/*.txt", "**/docs/**/*.txt",
+    "**/.azure-pipelines/**", "**/.bazelci/**", "**/.buildkite/**", "**/.circleci/**",
+    "**/.github/**", "**/.gitlab/**", "**/.kokoro/**", "**/.cirrus.yml", "**/.gitlab-ci.yml",
+    "**/.travis.yml", "**/Jenkinsfile", "**/azure-pipelines.yml",
+];
+
+fn matches(pattern: &str, path: &str) -> bool {
+    let [pattern, path] = [pattern, path].map(|it| it.split('/').collect::<Vec<_>>());
+    matches_path(&pattern, &path)
 }
 
 impl<'a> Seeder<'a> {
     pub(super) fn files(self) -> Vec<Seed> {
-        let changes = self.comparison.changes;
+        let comparison = self.comparison;
+        let changes = comparison.changes;
         let mut seeds = Vec::new();
-        let mut used_paths = BTreeSet::new();
-        for labels in self.deps.files.chunk_by(Label::shares_package) {
-            let Some(repo) = self.comparison.after.workspace.repo(labels[0].repo()) else {
-                continue;
-            };
-            let change_at = |path: &str| changes.at_or_below(&repo.full_path(path)?);
-            if change_at(labels[0].package()).is_none() {
-                continue;
-            }
-            for label in labels {
-                if let Some(change) = change_at(&label.path()) {
-                    seeds.push(Seed::new(Node::Target(label.clone()), change));
-                    used_paths.extend(repo.full_path(&label.path()));
-                }
-            }
+        for label in &self.deps.files {
+            let change = comparison.change_of(label);
+            seeds.extend(change.map(|change| Seed::new(Node::Target(label.clone()), change)));
         }
-        for node in self.deps.reverse.nodes() {
-            let cause = match node {
-                Node::Path(path, _) => changes.at_or_below(path).map(Change::to_string),
-                Node::AnyFile(name) => changes
-                    .of_file_named(|it| it == *name)
-                    .map(Change::to_string),
-                Node::LabelPrefix(start) => self.change_with_prefix(start).map(Change::to_string),
-                Node::Code(file, name) => self.code_change(file, name),
+        for node in self.deps.reverse.needed() {
+            let change = match node {
+                Node::Path(path) => changes.at_or_below(path).cloned(),
+                Node::Glob(folder, pattern) => self.change_matching(folder, pattern).cloned(),
+                Node::AnyFile(name) => changes.of_file_named(|it| it == &**name).cloned(),
+                Node::LabelPrefix(start) => self.change_with_prefix(start),
+                Node::Code(file, name) => {
+                    let change = comparison.change_to_code(file, name);
+                    seeds.extend(change.map(|it| Seed::new(node.clone(), it)));
+                    continue;
+                }
                 _ => None,
             };
-            seeds.extend(cause.map(|cause| Seed::new(node.clone(), cause)));
+            seeds.extend(change.map(|change| Seed::new(node.clone(), change)));
         }
-        seeds.extend(self.unused_files(&used_paths));
         seeds
     }
 
-    fn change_with_prefix(self, start: &Label) -> Option<&'a Change> {
+    fn change_matching(self, folder: &str, pattern: &str) -> Option<&'a Change> {
         let changes = self.comparison.changes;
-        let start = self.comparison.after.workspace.full_path(start)?;
-        let found = changes.iter().find(|it| it.0.as_str().starts_with(&start));
-        found.map(|it| it.1).or_else(|| changes.of_file(&start))
-    }
-
-    /// Why a global of a .bzl file, or any code that it uses, differs, if it does.
-    pub(super) fn code_change(self, file: &Label, name: &str) -> Option<String> {
-        let new = self.comparison.after.code.behind(file, name);
-        let mut involved = new.files.keys().chain(new.unread()).chain([file]);
-        let change = involved.find_map(|file| self.comparison.change_of(file))?;
-        let Some(before) = self.comparison.before else {
-            return Some(change.to_string());
+        changes.at_or_below(folder)?;
+        let is_match = |(path, change): &(&Utf8Path, &Change)| {
+            let inside = path.strip_prefix(folder);
+            inside.is_ok_and(|it| change.edit == Edit::Replaced || matches(pattern, it.as_str()))
         };
-        let old = before.code.behind(file, name);
-        let (file, global) = new.difference(&old)?;
-        Some(match (self.comparison.change_of(file), global) {
-            (Some(change), Some(global)) => format!("{change}, in `{global}`"),
-            (own, _) => own.unwrap_or(change).to_string(),
-        })
+        let found = changes.iter().find(is_match).map(|(_, change)| change);
+        found.or_else(|| changes.of_file(folder))
     }
 
-    /// A changed file that no known target uses may belong to a target that a guess hides.
-    fn unused_files(self, used_paths: &BTreeSet<String>) -> Vec<Seed> {
-        let mut seeds = Vec::new();
-        for repo in self.comparison.after.workspace.local_repos() {
-            for (path, change) in self.comparison.changes.iter() {
-                let is_starlark = path.extension() == Some("bzl") || is_build_file(path);
-                if !used_paths.contains(path.as_str())
-                    && (!is_starlark || change.edit == Edit::Replaced)
-                    && let Some(owner) = repo.owner(path)
-                    && let Some(loaded) = self.deps.packages.get(&PackageId::new(repo.name, &owner))
-                    && loaded.guesses.iter().any(|it| it.effect.hides_targets)
-                {
-                    let cause = format!("{change}, and no target that is seen uses it");
-                    seeds.push(Seed::new(Node::unseen(&loaded.package.id), cause));
-                }
+    fn change_with_prefix(self, start: &Label) -> Option<Change> {
+        let changes = self.comparison.changes;
+        let edit = self
+            .comparison
+            .after
+            .workspace
+            .full_path(start)
+            .and_then(|start| {
+                let found = changes.iter().find(|it| it.0.as_str().starts_with(&start));
+                found.map(|it| it.1).or_else(|| changes.of_file(&start))
+            });
+        let of_repo = || Some(self.comparison.change_to_repo(start.repo())?.cause);
+        edit.cloned().or_else(of_repo)
+    }
+
+    /// A change in the folder of a local repository that may bear on a build.
+    pub(super) fn change_within(self, repo: &Repo) -> Option<Change> {
+        let root = repo.folder.as_ref()?;
+        let mut all = self.comparison.changes.iter();
+        let found = all.find(|(path, change)| path.starts_with(root) && !is_exempt(change));
+        found.map(|(_, change)| change.clone())
+    }
+
+    /// The changed files that no target uses, each with the paths that lead to it. Code that was
+    /// not seen may use them.
+    pub(super) fn unused_files(self) -> BTreeMap<&'a str, Vec<(&'a Utf8Path, &'a Change)>> {
+        let workspace = self.comparison.after.workspace;
+        let mut unused = BTreeMap::<_, Vec<_>>::new();
+        let mut used = BTreeSet::new();
+        for (path, change) in self.comparison.changes.iter() {
+            let is_used = is_exempt(change)
+                || (change.edit != Edit::Replaced
+                    && (is_read_by_bazel(workspace, path) || self.is_used(path, change)));
+            if is_used {
+                used.insert(&*change.shown);
+            } else {
+                unused
+                    .entry(&*change.shown)
+                    .or_default()
+                    .push((path, change));
             }
         }
-        seeds
+        unused.retain(|shown, _| !used.contains(shown));
+        unused
     }
+
+    pub(super) fn seeds_of_unused(self, (path, change): (&Utf8Path, &Change)) -> Vec<Seed> {
+        let mut nodes = vec![Node::UnusedFile];
+        for repo in self.comparison.after.workspace.local_repos() {
+            let owner = repo.owner(path).map(|it| Label::new(repo.name, &it, "all"));
+            nodes.extend(owner.map(Node::UnusedFileIn));
+        }
+        let seed = |node| {
+            Seed::new(
+                node,
+                format!("{change}, and no target that is seen uses it"),
+            )
+        };
+        nodes.into_iter().map(seed).collect()
+    }
+
+    fn is_used(self, path: &Utf8Path, change: &Change) -> bool {
+        let comparison = self.comparison;
+        let side = match comparison.before {
+            Some(before) if change.edit == Edit::Deleted => before,
+            _ => comparison.after,
+        };
+        let is_target = |it: &Node| matches!(it, Node::Target(_));
+        side.workspace.local_repos().iter().any(|repo| {
+            let Some(inside) = repo
+                .folder
+                .as_ref()
+                .and_then(|it| path.strip_prefix(it).ok())
+            else {
+                return false;
+            };
+            let label = repo.label_of(inside.as_str());
+            (self.deps.reverse.users(&Node::Target(label.clone()))).any(is_target)
+                || is_used_by_its_package(side, &label)
+        })
+    }
+}
+
+fn is_exempt(change: &Change) -> bool {
+    EXEMPT.iter().any(|pattern| matches(pattern, &change.shown))
+}
+
+/// The patterns may leave out the package that uses a file, so this loads it.
+fn is_used_by_its_package(graph: &Graph, file: &Label) -> bool {
+    let id = file.package_id();
+    let package = graph
+        .workspace
+        .build_file(&id)
+        .and_then(|_| graph.package(&id).ok());
+    package.is_some_and(|package| {
+        let mut is_used = package.files().contains_key(file);
+        for rule in &package.rules {
+            if !is_used && (rule.is_unexpanded() || package.others.contains_key(file.name())) {
+                graph.each_dependency(&package, rule, |it| is_used |= *it.label == *file);
+            }
+        }
+        is_used
+    })
 }

@@ -1,14 +1,16 @@
 //! What Bazel's flags name, in the rc files under any config, or on a build's command line.
 
 use super::mentions::Place;
-use super::reverse_deps::{Node, ReverseDeps};
-use crate::base::files::text_of;
+use super::node::Node;
+use super::reverse_deps::Links;
+use crate::base::files::{normalised, text_of};
 use crate::base::label::Label;
-use crate::base::tree::Kind;
-use crate::workspace::Workspace;
+use crate::base::pattern::Pattern;
+use crate::graph::Graph;
 
 /// A flag with one of these in its name has a value that looks like a label, but is no dependency.
-const UNRELATED: [&str; 6] = [
+const UNRELATED: [&str; 7] = [
+    "config",
     "filter",
     "per_file_",
     "deleted_packages",
@@ -16,65 +18,65 @@ const UNRELATED: [&str; 6] = [
     "inject_repository",
     "flag_alias",
 ];
-/// Flags that name a folder from which Bazel takes repositories.
-const FOLDERS: [&str; 3] = ["distdir", "registry", "vendor_dir"];
+/// Flags that name a folder or a file that decides where Bazel takes repositories from.
+const SOURCES: [&str; 4] = [
+    "distdir",
+    "downloader_config",
+    "experimental_downloader_config",
+    "registry",
+];
 
 #[derive(Default)]
 pub(super) struct Named {
-    pub(super) links: ReverseDeps,
-    pub(super) toolchains: Vec<String>,
-    pub(super) platforms: Vec<String>,
+    pub(super) links: Links,
+    pub(super) toolchains: Vec<Pattern>,
+    pub(super) platforms: Vec<Pattern>,
     /// Targets without which Bazel does not start.
     pub(super) required: Vec<Label>,
 }
 
-pub(super) fn read(workspace: &Workspace, flags: &[(String, String)]) -> Named {
+pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
+    let workspace = graph.workspace;
     let place = Place::root(workspace, &workspace.main);
     let mut named = Named::default();
     let aliases = flags.iter().filter(|(name, _)| name == "flag_alias");
-    let aliases: Vec<_> = aliases
-        .filter_map(|(_, value)| value.split_once('='))
-        .collect();
-    named
-        .required
-        .extend(aliases.iter().filter_map(|(_, flag)| place.label(flag)));
+    let aliases: Vec<_> = aliases.filter_map(|(_, it)| it.split_once('=')).collect();
+    (named.required).extend(aliases.iter().filter_map(|(_, flag)| place.label(flag)));
     for (name, value) in flags {
-        let name = aliases
-            .iter()
-            .find(|(alias, _)| alias == name)
-            .map_or(name.as_str(), |(_, flag)| flag);
-        let setting = name
-            .contains("//")
-            .then(|| place.label(name.strip_prefix("no").unwrap_or(name)))
-            .flatten();
-        let items = || {
-            value
-                .split(',')
-                .filter(|item| !item.is_empty())
-                .map(str::to_owned)
-        };
+        let alias = aliases.iter().find(|(alias, _)| alias == name);
+        let name = alias.map_or(name.as_str(), |(_, flag)| flag);
+        let setting = place.label(name.strip_prefix("no").unwrap_or(name));
+        let setting = setting.filter(|_| name.contains("//"));
+        let items = value.split(',').filter(|item| !item.is_empty());
+        let patterns = items
+            .clone()
+            .filter_map(|it| workspace.pattern(it, "").ok());
         match name {
-            "extra_toolchains" => named.toolchains.extend(items()),
-            "extra_execution_platforms" => named.platforms.extend(items()),
+            "extra_toolchains" => named.toolchains.extend(patterns),
+            "extra_execution_platforms" => named.platforms.extend(patterns),
+            _ if SOURCES.contains(&name) => named.links.link(path(value, place), Node::Sources),
             _ if setting.is_none() && UNRELATED.iter().any(|part| name.contains(part)) => {}
-            _ if FOLDERS.contains(&name) => {
-                let folder = value.rsplit("%workspace%/").next().unwrap_or(value);
-                named.links.link(place.path(folder), Node::External);
-            }
             _ => {
                 let user = match &setting {
-                    Some(flag) if place.is_local(flag.repo()) => Node::Target(flag.clone()),
+                    Some(flag) if workspace.repo(flag.repo()).is_some() => {
+                        Node::Target(flag.clone())
+                    }
                     _ => Node::Everything,
                 };
                 let words = value.split([',', ' ', '=']);
-                let used = words.filter_map(|word| named_by(word, place));
-                named.links.link(used, user);
+                let used = words.flat_map(|word| named_by(word, place));
+                let short = items.filter_map(|item| without_slashes(item, graph));
+                named.links.link(used.chain(short), user);
             }
         }
         named.required.extend(setting);
     }
     // These files name targets for every build, too.
-    for file in ["platform_mappings", "REPO.bazel"] {
+    let mappings = flags.iter().filter(|(name, _)| name == "platform_mappings");
+    for file in mappings
+        .map(|it| &*it.1)
+        .chain(["platform_mappings", "REPO.bazel"])
+    {
         let text = text_of(&workspace.main.read(file).unwrap_or_default());
         let words = text.split(|it: char| it.is_whitespace() || "=\"'".contains(it));
         let used = words.filter_map(|word| place.spelled(word));
@@ -83,18 +85,46 @@ pub(super) fn read(workspace: &Workspace, flags: &[(String, String)]) -> Named {
     named
 }
 
-/// The label or file that a word of a flag names, such as the script of `--workspace_status_command`.
-fn named_by(word: &str, place: Place) -> Option<Node> {
+/// The label, aspect or file that a word of a flag names, such as a script for the workspace's status.
+fn named_by(word: &str, place: Place) -> Vec<Node> {
     let word = word.trim_matches(['"', '\'']);
-    let path = word
-        .rsplit("%workspace%/")
-        .next()
-        .unwrap_or(word)
-        .trim_start_matches("./");
-    let is_file = || place.repo.tree.kind(path) == Some(Kind::File) || path.contains('/');
-    if word.contains("//") || word.starts_with(':') {
-        place.spelled(word)
-    } else {
-        place.path(path).filter(|_| is_file())
+    if let Some((file, name)) = word.split_once(".bzl%") {
+        let file = format!("{file}.bzl");
+        let file = match file.starts_with(['@', '/', ':']) {
+            _ if !file.contains(':') => Some(place.repo.label_of(file.trim_start_matches('/'))),
+            true => place.label(&file),
+            false => place.label(&format!("//{file}")),
+        };
+        let Some(file) = file else {
+            return Vec::new();
+        };
+        let code = Node::Code(file.clone(), name.into());
+        return vec![
+            Node::Repo(file.repo()),
+            code,
+            Node::Spelled(file, name.into()),
+        ];
     }
+    let is_path = word.contains('/') || place.workspace.is_file(&Label::main("", word));
+    let file = || path(word, place).filter(|_| is_path);
+    Vec::from_iter(place.spelled(word).or_else(file))
+}
+
+/// Bazel reads `p:dev` and `p` in a flag as if they began with `//`.
+fn without_slashes(item: &str, graph: &Graph) -> Option<Node> {
+    let workspace = graph.workspace;
+    let label = Place::root(workspace, &workspace.main).label(&format!("//{item}"))?;
+    workspace.build_file(&label.package_id())?;
+    let package = graph.package(&label.package_id());
+    let may_be_meant = item.contains(':') || package.is_ok_and(|it| it.has_name(label.name()));
+    may_be_meant.then_some(Node::Target(label))
+}
+
+/// The file or folder at a path that is absolute or starts from the workspace's root.
+fn path(text: &str, place: Place) -> Option<Node> {
+    let root = &place.workspace.root;
+    let text = text.strip_prefix("file://").unwrap_or(text);
+    let path = normalised(root.join(text.rsplit("%workspace%/").next()?));
+    // A folder around the workspace, such as `/tmp`, is named for something else in it.
+    (!root.starts_with(&path)).then(|| Node::Path(path.as_str().into()))
 }

@@ -1,7 +1,8 @@
-//! What code might have done, had a branch on an unknown gone the other way.
+//! The statements of a BUILD file whose targets do not show all that they do.
 //!
-//! The unknown is followed by name through the index of the code: to what is assigned from it or
-//! under it, and into every function that is called with it.
+//! Such a statement branched on an unknown, or handed a function to a rule or to an unknown. All the
+//! code behind it then counts. The index of the code is asked only whether the statement can have
+//! declared more targets, by following the unknown to each step that it may decide.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -9,15 +10,17 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mentions::Place;
-use super::reverse_deps::Node;
 use crate::base::label::Label;
-use crate::graph::code::{CodeIndex, FileIndex, Global};
+use crate::graph::Graph;
+use crate::graph::code::{FileIndex, Global};
 use crate::interp::{Form, Statement, Step};
 use crate::model::{Assumption, Package, Rule, Use};
 use crate::workspace::BUILD_FILES;
 
-/// A statement of a BUILD file that rests on a guess.
+/// The longest chain of other names for an unknown that is followed. It also ends a cycle.
+const DEEPEST_ALIAS: usize = 8;
+
+/// A statement of a BUILD file that rests on a guess, or that makes a rule class from its own values.
 pub(super) struct Guess {
     pub(super) lines: RangeInclusive<usize>,
     pub(super) digest: u64,
@@ -27,18 +30,17 @@ pub(super) struct Guess {
     pub(super) loaded: BTreeSet<(Label, String)>,
     /// The string literals of the statement and its inputs. Any of its targets may use them.
     pub(super) strings: Vec<String>,
-    pub(super) effect: Effect,
+    /// Whether an unknown may have decided something, so that the statement may use other labels.
+    pub(super) uses_unknown: bool,
+    /// Whether the statement may declare targets that bzlgen did not see.
+    pub(super) hides_targets: bool,
 }
 
 /// How unknowns bear on a piece of code.
-#[derive(Clone, Default)]
-pub(super) struct Effect {
-    /// Whether an unknown may change the code's value, or what the code does.
+#[derive(Clone, Copy, Default)]
+struct Effect {
     uses_unknown: bool,
-    /// Whether the code may declare targets that bzlgen did not see.
-    pub(super) hides_targets: bool,
-    /// The labels in the parts of the code that may or may not run.
-    pub(super) labels: Arc<BTreeSet<Node>>,
+    hides_targets: bool,
 }
 
 /// The names from absent repositories that one package rests on.
@@ -49,39 +51,51 @@ struct Unknowns {
     called: BTreeSet<Arc<str>>,
 }
 
-/// A file, the position of a statement in it, and whether that is called with unknown arguments.
+/// A file, the position of a statement in it, and whether that is given unknown arguments.
 type Visit = (Label, usize, bool);
-type Effects = Mutex<FxHashMap<Visit, Arc<Effect>>>;
+type Effects = Mutex<FxHashMap<Visit, Effect>>;
 
 /// Finds the guesses of packages. Packages with the same unknowns share the work on .bzl files.
 #[derive(Default)]
 pub(super) struct Guesses(Mutex<FxHashMap<Unknowns, Arc<Effects>>>);
 
 impl Guesses {
-    pub(super) fn of(&self, package: &Package, code: &CodeIndex) -> Vec<Guess> {
+    pub(super) fn of(&self, package: &Package, graph: &Graph) -> Vec<Guess> {
         let unknowns = Unknowns::of(package);
-        if unknowns == Unknowns::default() {
+        let with_code = package
+            .rules
+            .iter()
+            .filter(|it| it.class.is_made_by_a_macro);
+        let lines: BTreeSet<_> = with_code
+            .map(|it| it.site.as_ref().map(|it| it.line))
+            .collect();
+        if unknowns == Unknowns::default() && lines.is_empty() {
             return Vec::new();
         }
         let file = package.build_label();
-        let Some(build) = FileIndex::read(code.workspace, &file) else {
+        let Some(build) = FileIndex::read(graph.workspace, &file) else {
             return Vec::new();
         };
         let mut by_unknowns = self.0.lock().unwrap();
         let effects = by_unknowns.entry(unknowns.clone()).or_default().clone();
         drop(by_unknowns);
         let mut tracer = Tracer {
-            code,
+            graph,
             unknowns: &unknowns,
             effects: &effects,
             open: Vec::new(),
         };
         let mut guesses = Vec::new();
         for (index, statement) in build.statements.iter().enumerate() {
-            if statement.form() == Form::Procedure {
+            let own = Some(*statement.lines.start())..=Some(*statement.lines.end());
+            let makes_a_class = lines.contains(&None) || lines.range(own).next().is_some();
+            let step = &statement.steps[0];
+            // An assignment may declare targets too, as in `_ = [rule(name = it) for it in NAMES]`.
+            if step.form == Form::Procedure || (step.form == Form::Other && !step.calls.is_empty())
+            {
                 let effect = tracer.statement(&build, index, false);
-                if effect.uses_unknown {
-                    guesses.push(Guess::new(&build, index, &effect));
+                if effect.uses_unknown || makes_a_class {
+                    guesses.push(Guess::new(&build, index, effect));
                 }
             }
         }
@@ -122,7 +136,7 @@ impl Guess {
         site.is_none_or(|site| self.lines.contains(&site.line))
     }
 
-    fn new(build: &FileIndex, index: usize, effect: &Effect) -> Self {
+    fn new(build: &FileIndex, index: usize, effect: Effect) -> Self {
         let mut used = vec![index];
         let mut loaded = BTreeSet::new();
         let mut next = 0;
@@ -149,7 +163,8 @@ impl Guess {
             inputs: statements().skip(1).map(|it| it.digest).collect(),
             loaded,
             strings: statements().flat_map(Statement::strings).cloned().collect(),
-            effect: effect.clone(),
+            uses_unknown: effect.uses_unknown,
+            hides_targets: effect.hides_targets,
         }
     }
 }
@@ -162,7 +177,7 @@ fn mutators(file: &FileIndex, name: &String) -> impl Iterator<Item = usize> {
 }
 
 struct Tracer<'a> {
-    code: &'a CodeIndex<'a>,
+    graph: &'a Graph<'a>,
     unknowns: &'a Unknowns,
     effects: &'a Effects,
     /// The statements being traced, so that a cycle ends.
@@ -170,35 +185,32 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn statement(
-        &mut self,
-        file: &FileIndex,
-        index: usize,
-        has_unknown_arguments: bool,
-    ) -> Arc<Effect> {
+    fn statement(&mut self, file: &FileIndex, index: usize, has_unknown_arguments: bool) -> Effect {
         let visit = (file.file.clone(), index, has_unknown_arguments);
         if let Some(known) = self.effects.lock().unwrap().get(&visit) {
-            return known.clone();
+            return *known;
         }
         if self.open.contains(&visit) {
-            return Arc::default();
+            return Effect::default();
         }
         self.open.push(visit.clone());
         let steps = &file.statements[index].steps;
         let mut unknown_names = FxHashSet::default();
         if has_unknown_arguments {
-            unknown_names.extend(&steps[0].binds);
+            // The functions inside this one may be given them too.
+            let headings = steps.iter().filter(|it| it.form == Form::Function);
+            unknown_names.extend(headings.flat_map(|it| &it.binds));
         }
         // A loop can carry an unknown back to an earlier line, so repeat until no name is added.
         let effect = loop {
             let known = unknown_names.len();
-            let effect = self.steps(file, steps, &mut unknown_names);
+            let effect = self.steps(file, steps, &mut unknown_names, has_unknown_arguments);
             if unknown_names.len() == known || steps.len() == 1 {
-                break Arc::new(effect);
+                break effect;
             }
         };
         self.open.pop();
-        self.effects.lock().unwrap().insert(visit, effect.clone());
+        self.effects.lock().unwrap().insert(visit, effect);
         effect
     }
 
@@ -207,13 +219,15 @@ impl Tracer<'_> {
         file: &FileIndex,
         steps: &'s [Step],
         unknown_names: &mut FxHashSet<&'s String>,
+        has_unknown_arguments: bool,
     ) -> Effect {
         let mut effect = Effect::default();
         // Each open block has its depth, and whether an unknown decides if it runs.
         let mut blocks = Vec::<(usize, bool)>::new();
-        // The strings of a BUILD file's statement are kept with its guess.
-        let is_build_file = BUILD_FILES.contains(&file.file.name());
         let mut may_have_left = false;
+        // A function that is held in a variable or in a value may be any that the code names.
+        let mut calls_a_variable = has_unknown_arguments && steps[0].form != Form::Function;
+        let has_inner_function = steps[1..].iter().any(|it| it.form == Form::Function);
         for step in steps {
             let is_closed = |(depth, _): &mut (usize, bool)| {
                 *depth > step.depth || (*depth == step.depth && step.form != Form::Alternative)
@@ -227,20 +241,30 @@ impl Tracer<'_> {
             }
             if is_unknown {
                 unknown_names.extend(step.binds.iter().chain(&step.mutates));
-            }
-            if is_unknown && !is_build_file {
-                let place = Place::of_file(self.code.workspace, file);
-                let absolute = step.strings.iter().filter(|text| !text.starts_with(':'));
-                for node in absolute.filter_map(|text| place.spelled(text)) {
-                    Arc::make_mut(&mut effect.labels).insert(node);
-                }
+                let is_local = |name| steps.iter().any(|it| it.binds.contains(name));
+                calls_a_variable |= step.calls.iter().any(is_local);
+                effect.hides_targets |= has_inner_function && steps.iter().any(|it| it.passes_name);
             }
             may_have_left |= is_guarded && step.form == Form::Exit;
-            let is_conditional = is_guarded || (own.uses_unknown && step.has_comprehension);
-            effect.hides_targets |=
-                is_conditional && (step.form == Form::Procedure || step.passes_name);
-            effect.absorb(&own);
+            if is_unknown {
+                // The outermost call of `rule(name = "a", deps = A if UNKNOWN else B)` always runs.
+                let calls = if is_guarded {
+                    &step.calls
+                } else {
+                    &step.branching_calls
+                };
+                effect.hides_targets |= (is_guarded && step.form == Form::Procedure)
+                    || (is_guarded && step.passes_name)
+                    || step.branch_passes_name
+                    || calls.iter().any(|name| self.may_declare(file, name));
+            }
+            effect.absorb(own);
             effect.uses_unknown |= is_unknown;
+        }
+        if calls_a_variable {
+            for name in steps.iter().flat_map(|it| &it.names) {
+                effect.hides_targets |= self.global(file, name, true).hides_targets;
+            }
         }
         effect
     }
@@ -253,74 +277,97 @@ impl Tracer<'_> {
         is_guarded: bool,
     ) -> Effect {
         let mut effect = Effect::default();
-        for name in &step.names {
-            effect.uses_unknown |= unknown_names.contains(name);
-            self.global(file, name, false, &mut effect);
-        }
-        // An unknown inside the called function does not make its arguments unknown.
+        let mut has_unknown_arguments = is_guarded;
         let callee = step.calls.first();
-        let mut arguments = Effect::default();
-        if effect.uses_unknown {
-            for name in step.names.iter().filter(|name| callee != Some(name)) {
-                arguments.uses_unknown |= unknown_names.contains(name);
-                self.global(file, name, false, &mut arguments);
-            }
+        for name in &step.names {
+            let mut own = self.global(file, name, false);
+            own.uses_unknown |= unknown_names.contains(name);
+            // An unknown inside the called function does not make its arguments unknown.
+            has_unknown_arguments |= own.uses_unknown && callee != Some(name);
+            effect.absorb(own);
         }
-        if arguments.uses_unknown || is_guarded {
-            for callee in &step.calls {
-                self.global(file, callee, true, &mut effect);
+        for name in &step.names {
+            // The callee may pass its own unknown to a function among its arguments.
+            if has_unknown_arguments || (effect.uses_unknown && callee != Some(name)) {
+                effect.hides_targets |= self.global(file, name, true).hides_targets;
             }
         }
         // A call of an unknown without a `name` leaves no unexpanded call, but may declare targets.
         let callee = callee.filter(|_| step.form == Form::Procedure && !step.passes_name);
-        let is_unknown = |global: &Global| match global {
-            Global::Loaded(_, name) => self.unknowns.called.contains(name.as_str()),
-            Global::Defined(_) => false,
-        };
-        if callee.is_some_and(|name| file.global(name).iter().any(is_unknown)) {
+        if callee.is_some_and(|name| self.is_called_unknown(file, name, 0)) {
             effect.uses_unknown = true;
             effect.hides_targets = true;
         }
         effect
     }
 
-    fn global(
-        &mut self,
-        file: &FileIndex,
-        name: &String,
-        has_unknown_arguments: bool,
-        effect: &mut Effect,
-    ) {
+    /// Whether a global is an unknown that the package called, or a value that is made from one.
+    fn is_called_unknown(&self, file: &FileIndex, name: &str, depth: usize) -> bool {
+        let is_inner = |file: &FileIndex, name: &str| {
+            depth < DEEPEST_ALIAS && self.is_called_unknown(file, name, depth + 1)
+        };
+        file.global(name).iter().any(|global| match global {
+            Global::Defined(index) => {
+                let statement = &file.statements[*index];
+                statement.form() != Form::Function
+                    && statement.flow.is_mutable
+                    && statement.uses().any(|it| is_inner(file, it))
+            }
+            Global::Loaded(from, exported) => match self.graph.code.of(from) {
+                Some(from) => is_inner(&from, exported),
+                None => self.unknowns.called.contains(exported.as_str()),
+            },
+        })
+    }
+
+    /// Whether any code behind a global calls something with a `name`.
+    fn may_declare(&self, file: &FileIndex, name: &str) -> bool {
+        file.global(name).iter().any(|global| {
+            let closure = match global {
+                Global::Defined(_) if BUILD_FILES.contains(&file.file.name()) => return true,
+                Global::Defined(_) => self.graph.code_behind(&file.file, name),
+                Global::Loaded(from, exported) => self.graph.code_behind(from, exported),
+            };
+            let mut steps = closure.statements().flat_map(|it| &it.steps);
+            steps.any(|it| it.passes_name)
+        })
+    }
+
+    fn global(&mut self, file: &FileIndex, name: &String, has_unknown_arguments: bool) -> Effect {
+        let mut effect = Effect::default();
         for global in file.global(name) {
             match global {
                 Global::Defined(index) if file.statements[*index].form() == Form::Function => {
-                    effect.absorb(&self.statement(file, *index, has_unknown_arguments));
+                    effect.absorb(self.statement(file, *index, has_unknown_arguments));
                 }
                 Global::Defined(index) => {
+                    // Loading never runs the code of a rule or an aspect.
+                    let may_hold_macros = file.statements[*index].flow.is_mutable;
                     for index in mutators(file, name).chain([*index]) {
-                        effect.absorb(&self.statement(file, index, false));
+                        effect.absorb(self.statement(
+                            file,
+                            index,
+                            has_unknown_arguments && may_hold_macros,
+                        ));
                     }
                 }
-                Global::Loaded(from, exported) => match self.code.of(from) {
-                    Some(from) => self.global(&from, exported, has_unknown_arguments, effect),
+                Global::Loaded(from, exported) => match self.graph.code.of(from) {
+                    Some(from) => {
+                        effect.absorb(self.global(&from, exported, has_unknown_arguments))
+                    }
                     None => {
                         effect.uses_unknown |= self.unknowns.decisive.contains(exported.as_str());
                     }
                 },
             }
         }
+        effect
     }
 }
 
 impl Effect {
-    fn absorb(&mut self, other: &Self) {
+    fn absorb(&mut self, other: Self) {
         self.uses_unknown |= other.uses_unknown;
         self.hides_targets |= other.hides_targets;
-        if self.labels.is_empty() {
-            self.labels = other.labels.clone();
-        } else if !Arc::ptr_eq(&self.labels, &other.labels) && !other.labels.is_subset(&self.labels)
-        {
-            Arc::make_mut(&mut self.labels).extend(other.labels.iter().cloned());
-        }
     }
 }

@@ -1,10 +1,10 @@
 //! What a string may name, where nothing says whether it is a label.
 
-use super::reverse_deps::Node;
+use super::node::Node;
 use crate::base::label::{Label, check_name, join};
-use crate::base::repo_name::RepoName;
 use crate::graph::code::FileIndex;
 use crate::interp::read_label;
+use crate::model::Grant;
 use crate::workspace::{Repo, Workspace};
 
 /// Markers for the part of a string that is filled in later, by formatting or by an unknown.
@@ -35,10 +35,6 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub(super) fn is_local(self, repo: RepoName) -> bool {
-        self.workspace.local(repo).is_some()
-    }
-
     pub(super) fn label(self, text: &str) -> Option<Label> {
         read_label(self.workspace, self.repo, self.package, text)
     }
@@ -55,12 +51,12 @@ impl<'a> Place<'a> {
             return None;
         }
         if hole.is_none() && !text.ends_with([':', '/']) {
-            return Some(match text.split_once('%') {
-                Some((file, name)) if file.ends_with(".bzl") => {
-                    Node::Code(self.label(file)?, name.into())
-                }
-                _ => Node::Target(self.label(text)?),
-            });
+            // A visibility is no dependency.
+            let is_target = |it: &Label| {
+                matches!(Grant::of(it), Grant::Group(_))
+                    && !["command_line_option", "conditions"].contains(&it.package())
+            };
+            return self.label(text).filter(is_target).map(Node::Target);
         }
         // A `_` completes the known part to a valid label, and is taken off again after parsing.
         let has_name = known.contains(':');
@@ -72,7 +68,8 @@ impl<'a> Place<'a> {
         };
         // A bare `//` or `:` is more likely a separator than the start of every label.
         let says_something = known.contains(char::is_alphanumeric) && !start.path().is_empty();
-        (says_something || !self.is_local(start.repo())).then_some(Node::LabelPrefix(start))
+        (says_something || self.workspace.local(start.repo()).is_none())
+            .then_some(Node::LabelPrefix(start))
     }
 
     /// What a string names if it is a path from the package.
@@ -81,19 +78,13 @@ impl<'a> Place<'a> {
         let path = join(self.package, text);
         let is_valid = text != "." && check_name(text).is_ok();
         let full = self.repo.full_path(&path).filter(|_| is_valid)?;
-        Some(Node::Path(full.into(), self.repo.display(&path).into()))
+        Some(Node::Path(full.into()))
     }
 
-    /// Finds the labels such as `@repo//a:b` in a longer text, like a patch or an archive's BUILD file.
-    pub(super) fn labels_within(self, text: &str) -> Vec<Node> {
-        let is_in_label = |it: char| it.is_alphanumeric() || "@/:_-.+~=%{}".contains(it);
-        let words = text
-            .match_indices('@')
-            .filter(|(at, _)| !text[..*at].ends_with('@'));
-        let words = words.filter_map(|(at, _)| text[at..].split(|it| !is_in_label(it)).next());
-        words
-            .filter(|word| word.contains("//"))
-            .filter_map(|word| self.spelled(word))
-            .collect()
+    /// What a string names if it is a pattern of `glob()` in the package.
+    pub(super) fn glob(self, pattern: &str) -> Option<Node> {
+        let is_pattern = pattern.contains('*') && check_name(pattern).is_ok();
+        let folder = self.repo.full_path(self.package).filter(|_| is_pattern)?;
+        Some(Node::Glob(folder.into(), pattern.into()))
     }
 }

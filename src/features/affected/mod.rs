@@ -4,41 +4,43 @@
 //! gives *seeds*, the nodes that it touches directly, and all that a seed reaches is affected. Where
 //! loading cannot tell whether one thing uses another, the graph assumes that it does.
 //!
-//! A *local* repository is one that the user keeps in a folder, and its targets are followed one by
-//! one. Any other is *external*, and counts as a single node.
+//! Every repository that is at hand is followed target by target. A *local* one is one that the user
+//! keeps in a folder. An absent one is a single node, and `repositories` says what that depends on.
 
 mod answer;
-mod containers;
-mod dependencies;
 mod edited;
 mod flags;
+mod given_files;
 mod guesses;
+mod labels;
 mod mentions;
 mod named;
+mod node;
 mod packages;
 mod repositories;
 mod reverse_deps;
 mod setup;
+mod toolchains;
 mod uses;
 mod visibility;
+mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub(crate) use answer::Entry;
-use camino::{Utf8Path, Utf8PathBuf};
-use dependencies::Dependencies;
-use edited::is_build_file;
-use reverse_deps::{Node, Seed, Spread};
+use camino::Utf8PathBuf;
+use node::Node;
+use reverse_deps::{ReverseDeps, Seed, Spread};
+use walk::Dependencies;
 
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files::normalised;
 use crate::base::label::PackageId;
 use crate::base::pattern::Pattern;
-use crate::base::tree::changes::{Changes, Edit};
+use crate::base::tree::changes::Changes;
 use crate::graph::Graph;
+use crate::graph::change::Comparison;
 use crate::graph::change::sides::Span;
-use crate::graph::change::{Comparison, change_to_ingredients, change_to_repositories};
 use crate::interp::LoadOptions;
 use crate::workspace::Workspace;
 
@@ -62,8 +64,13 @@ pub(crate) struct Extras {
 /// Everything that a change reaches, and why.
 pub(crate) struct Impact<'g> {
     graph: &'g Graph<'g>,
+    reverse: ReverseDeps,
     spread: Spread,
     pub(crate) changed_files: usize,
+    /// The changed files that no target uses, and that code which did not run may read.
+    unused_files: Vec<String>,
+    /// Whether the modules of only one revision are resolved, so that all of them count as changed.
+    pub(crate) lacks_a_resolution: bool,
     /// Packages that were needed and did not load. They count as affected.
     pub(crate) failures: BTreeMap<PackageId, Diagnostic>,
 }
@@ -74,12 +81,15 @@ struct Seeder<'a> {
     comparison: &'a Comparison<'a>,
     /// The dependencies as they are after the change.
     deps: &'a Dependencies,
+    /// The workspace of `given_files::open_toggled`, if there is no earlier revision.
+    toggled: Option<&'a Graph<'a>>,
 }
 
-/// Makes a graph that keeps the call sites of rules, which `find` needs.
+/// Makes a graph that keeps the call sites of rules and the results of globs, which `find` needs.
 pub(crate) fn graph(workspace: &Workspace) -> Graph<'_> {
     let options = LoadOptions {
         keeps_sites: true,
+        keeps_globs: true,
         ..LoadOptions::default()
     };
     Graph::with_options(workspace, options)
@@ -96,44 +106,43 @@ pub(crate) fn find<'g>(
     let workspace = graph.workspace;
     let rc_flags = workspace.rc.valued_flags().into_iter();
     let flags: Vec<_> = rc_flags.chain(extras.flags.iter().cloned()).collect();
-    let read_changes = || {
+    let open_earlier = || {
         let changes = Arc::new(changes(source, workspace)?);
-        let before = match source {
-            Source::Revisions(span) if needs_before(workspace, &changes) => {
-                Some(span.open_before(workspace, changes.clone()))
+        let earlier = match source {
+            Source::Revisions(span) => {
+                let side = span.open_before(workspace, changes.clone());
+                side.map(|it| it.workspace)
             }
-            _ => None,
+            Source::Files(_) => given_files::open_toggled(workspace, &changes),
         };
-        Result::<_>::Ok((changes, before))
+        Result::<_>::Ok((changes, earlier))
     };
-    let load = || dependencies::load(graph, commands, &flags);
-    let (deps, read) = workspace.threads.join(load, read_changes)?;
-    let (changes, mut before) = read?;
+    let load = || walk::load(graph, commands, &flags);
+    let (deps, opened) = workspace.threads.join(load, open_earlier)?;
+    let (changes, earlier) = opened?;
     let mut deps = deps?;
-    // Only loading shows which files the rules of repositories read.
-    if let (Source::Revisions(span), None) = (source, &before)
-        && workspace
-            .made_repos()
-            .into_iter()
-            .any(|repo| change_to_ingredients(workspace, &changes, repo).is_some())
-    {
-        before = Some(span.open_before(workspace, changes.clone()));
-    }
     let check_git = || match source {
         Source::Revisions(span) => span.checkout.fault(),
         Source::Files(_) => Ok(()),
     };
     check_git()?;
-    let mut seeds = match before.transpose() {
+    let mut unused_files = Vec::new();
+    let mut seeds = match &earlier {
         _ if changes.iter().next().is_none() => {
             deps.failures.clear();
             Vec::new()
         }
-        Ok(before) => {
-            let before = before.as_ref().map(|side| self::graph(&side.workspace));
-            let comparison = &Comparison::new(&changes, before.as_ref(), graph);
-            let deps = &deps;
-            Seeder { comparison, deps }.seeds(extras)?
+        Ok(earlier) => {
+            let earlier = self::graph(earlier);
+            let has_revisions = matches!(source, Source::Revisions(_));
+            let seeder = Seeder {
+                comparison: &Comparison::new(&changes, has_revisions.then_some(&earlier), graph),
+                deps: &deps,
+                toggled: (!has_revisions).then_some(&earlier),
+            };
+            workspace
+                .threads
+                .run(|| seeder.seeds(extras, &mut unused_files))?
         }
         Err(error) => vec![Seed::new(Node::Everything, error.message())],
     };
@@ -142,10 +151,16 @@ pub(crate) fn find<'g>(
         seeds.push(Seed::new(Node::Everything, fault.message()));
     }
     let changed_files: BTreeSet<_> = changes.iter().map(|(_, it)| &it.shown).collect();
+    deps.failures
+        .retain(|id, _| workspace.local(id.repo).is_some());
     Ok(Impact {
         graph,
         spread: deps.reverse.spread(seeds),
+        reverse: deps.reverse,
         changed_files: changed_files.len(),
+        unused_files,
+        lacks_a_resolution: earlier
+            .is_ok_and(|it| it.resolution.is_some() != workspace.resolution.is_some()),
         failures: deps.failures,
     })
 }
@@ -159,21 +174,8 @@ fn changes(source: Source, workspace: &Workspace) -> Result<Changes> {
     Ok(changes)
 }
 
-/// Whether the earlier revision must be opened, because something that loading reads may differ.
-fn needs_before(workspace: &Workspace, changes: &Changes) -> bool {
-    let is_read = |path: &Utf8Path| {
-        is_build_file(path)
-            || matches!(path.extension(), Some("bzl" | "scl" | "lock"))
-            || (workspace.rc.files.iter()).any(|rc| path == normalised(workspace.root.join(rc)))
-    };
-    changes
-        .iter()
-        .any(|(path, change)| change.edit != Edit::Modified || is_read(path))
-        || change_to_repositories(workspace, changes).is_some()
-}
-
 impl Seeder<'_> {
-    fn seeds(self, extras: &Extras) -> Result<Vec<Seed>> {
+    fn seeds(self, extras: &Extras, unused_files: &mut Vec<String>) -> Result<Vec<Seed>> {
         if let Some(cause) = setup::everything(self.comparison, &extras.files) {
             return Ok(vec![Seed::new(Node::Everything, cause)]);
         }
@@ -181,17 +183,24 @@ impl Seeder<'_> {
         let mut seeds = self.visibility(&mut differences);
         seeds.extend(differences.seeds);
         for label in self.deps.required.iter().filter(|it| self.deps.lacks(it)) {
-            let node = Node::Target(label.clone());
-            if let Some(removal) = seeds.iter().find(|seed| seed.node == node) {
+            let nodes = [
+                Node::Target(label.clone()),
+                Node::package(&label.package_id()),
+            ];
+            if let Some(removal) = seeds.iter().find(|seed| nodes.contains(&seed.node)) {
                 let cause = format!("{label} is needed by every build: {}", removal.cause);
                 seeds.push(Seed::new(Node::Everything, cause));
             }
         }
+        seeds.extend(self.queries(differences.reloaded));
         seeds.extend(self.files());
         seeds.extend(self.lock_file());
-        seeds.extend(self.repositories()?);
-        for id in self.deps.failures.keys() {
-            seeds.push(Seed::new(Node::package(id), format!("{id} fails to load")));
+        seeds.extend(self.repositories());
+        seeds.extend(self.declarations()?);
+        seeds.extend(self.failures());
+        for (shown, paths) in self.unused_files() {
+            unused_files.push(shown.to_owned());
+            seeds.extend(paths.into_iter().flat_map(|it| self.seeds_of_unused(it)));
         }
         Ok(seeds)
     }

@@ -1,118 +1,167 @@
-//! The files and targets that the declaration or the code of a repository names.
+//! The files and targets that are named by the arguments or the code of a rule that did not run.
+//!
+//! This only adds to the answer. A file that nothing names still counts if no target uses it.
+
+use camino::Utf8Path;
+use serde_json::Value;
 
 use super::mentions::Place;
-use super::reverse_deps::Node;
-use crate::base::files::text_of;
-use crate::base::label::{Label, check_name, join};
-use crate::base::tree::Kind;
-use crate::graph::code::CodeIndex;
+use super::node::Node;
+use super::walk::Walk;
+use crate::base::files::{normalised, text_of};
+use crate::base::label::{Label, check_name};
+use crate::base::repo_name::RepoName;
+use crate::graph::code::Closure;
 use crate::interp::literals;
-use crate::workspace::{BUILD_FILES, ROOT_MARKERS};
+use crate::workspace::making::RuleCall;
+use crate::workspace::{Arguments, BUILD_FILES, ROOT_MARKERS, Repo};
 
-#[derive(Clone, Copy)]
-pub(super) struct Finder<'a> {
-    /// The root of the module that declares the repository. Relative paths start there.
-    pub(super) root: Place<'a>,
-    pub(super) code: &'a CodeIndex<'a>,
+fn strings_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
+    match value {
+        Value::String(text) => found.push(text),
+        Value::Array(items) => items.iter().for_each(|it| strings_in(it, found)),
+        Value::Object(entries) => {
+            found.extend(entries.keys().map(String::as_str));
+            entries.values().for_each(|it| strings_in(it, found));
+        }
+        _ => {}
+    }
 }
 
-impl Finder<'_> {
-    /// The nodes for a repository rule or an extension, and for all that its code names and loads.
-    pub(super) fn by_code(self, file: &Label, name: &str) -> Vec<Node> {
-        let workspace = self.root.workspace;
-        let closure = self.code.behind(file, name);
-        let mut used = vec![Node::Code(file.clone(), name.into())];
-        used.extend(closure.unread().map(|file| Node::Repo(file.repo())));
-        for (index, statement) in closure.statements() {
-            let place = Place::of_file(workspace, index);
-            for strings in statement.steps.iter().map(|step| &step.strings) {
-                for text in strings.iter().filter(|text| !is_written(text)) {
-                    let counts =
-                        |it: &Node| !matches!(it, Node::Path(..)) || self.may_be_read(text);
-                    used.extend(self.by_string(text, place).into_iter().filter(counts));
-                }
-                // A path may be given in parts, as in `get_child("folder", "file")`.
-                for names in (2..=3).flat_map(|count| strings.windows(count)) {
-                    used.extend(file_at(self.root, &names.join("/")).map(Node::Target));
-                }
-            }
+/// In these methods, `made` is the repository whose BUILD files may come to hold the text.
+impl Walk<'_> {
+    pub(super) fn named_by_call(&self, call: &RuleCall, made: RepoName) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let mut used = self.named_by_arguments(&call.spec.arguments, &call.from, made);
+        used.extend(self.named_by_texts(call.text.as_slice(), &call.from));
+        // The rule's code may turn the strings into labels of its own repository.
+        let home = call.file.as_ref().and_then(|it| workspace.local(it.repo()));
+        if let Some(home) = home.filter(|it| it.name != call.from.name) {
+            used.extend(self.named_by_arguments(&call.spec.arguments, &home, made));
         }
         used
     }
 
-    /// Whether code is likely to read this path from the checkout. A bare word such as `include` is
-    /// far more often a folder of the repository that the code makes.
-    fn may_be_read(self, path: &str) -> bool {
-        path.trim_matches('/').contains(['.', '/']) || self.root.repo.holds_repo_at(path)
-    }
-
-    /// The nodes that the strings in a call name. `call` is Starlark, as `Call::text` writes it.
-    pub(super) fn in_call(self, call: &str, place: Place) -> Vec<Node> {
-        let is_given_as = |key: &str, text: &str| call.contains(&format!("{key} = \"{text}\""));
-        // A repository's name is often that of a folder too.
-        let mut strings = literals(call.as_bytes());
-        strings.retain(|text| !is_given_as("name", text) || is_given_as("path", text));
-        strings
-            .iter()
-            .flat_map(|text| self.by_string(text, place))
-            .collect()
-    }
-
-    /// What a string names as a label or a path, with the labels in it or in the file that it names.
-    pub(super) fn by_string(self, text: &str, place: Place) -> Vec<Node> {
-        let file = || file_at(place, text).or_else(|| file_at(self.root, text));
-        let Some(node) = place.spelled(text).or_else(|| file().map(Node::Target)) else {
-            let paths = [self.root, place]
-                .into_iter()
-                .filter_map(|from| from.path(text));
-            return paths
-                .filter(|node| !self.is_local_repo(node))
-                .chain(self.labels_within(text))
-                .collect();
-        };
-        let mut nodes = Vec::new();
-        if let Node::Target(file) = &node
-            && self.root.is_local(file.repo())
-            && let Some(bytes) = self.root.workspace.read(file)
-        {
-            nodes.extend(self.labels_within(&text_of(&bytes)));
+    pub(super) fn named_by_arguments(
+        &self,
+        arguments: &Arguments,
+        from: &Repo,
+        made: RepoName,
+    ) -> Vec<Node> {
+        let place = Place::root(self.graph.workspace, from);
+        let mut strings = Vec::new();
+        // These are often the names of folders of the workspace too.
+        let is_no_path = |name: &str| ["name", "hub_name", "strip_prefix"].contains(&name);
+        for (_, value) in arguments.iter().filter(|(name, _)| !is_no_path(name)) {
+            strings_in(value, &mut strings);
         }
-        nodes.push(node);
-        nodes
+        let named = |text| self.named_by_string(text, place, made, true);
+        strings.into_iter().flat_map(named).collect()
     }
 
-    /// Whether a node is the folder of a local repository, whose targets are followed one by one.
-    fn is_local_repo(self, node: &Node) -> bool {
-        let Node::Path(path, _) = node else {
-            return false;
-        };
-        let repos = self.root.workspace.local_repos();
-        repos
-            .iter()
-            .any(|repo| repo.full_path("").as_deref() == Some(path))
+    /// What the strings in some calls name. Each call is a line of Starlark.
+    pub(super) fn named_by_texts(&self, calls: &[String], from: &Repo) -> Vec<Node> {
+        let place = Place::root(self.graph.workspace, from);
+        let strings = calls.iter().flat_map(|it| literals(it.as_bytes()));
+        let named = |text: String| self.named_by_string(&text, place, from.name, false);
+        let mut used: Vec<_> = strings.flat_map(named).collect();
+        // The folder of a local repository is followed target by target.
+        let locals = self.graph.workspace.local_repos();
+        used.retain(
+            |it| !matches!(it, Node::Path(path) if locals.iter().any(|it| it.root() == **path)),
+        );
+        used
     }
 
-    /// The labels in a text. A .bzl file among them is loaded there, so all of its code counts.
-    fn labels_within(self, text: &str) -> impl Iterator<Item = Node> {
-        self.root
-            .labels_within(text)
-            .into_iter()
-            .map(|node| match node {
-                Node::Target(file) if file.name().ends_with(".bzl") => Node::Code(file, "".into()),
-                other => other,
-            })
+    pub(super) fn named_by_code(&self, code: &Closure, made: RepoName) -> Vec<Node> {
+        let mut used = Vec::new();
+        for (index, text) in code.strings().filter(|(it, _)| it.repo.is_local()) {
+            let place = Place::of_file(self.graph.workspace, index);
+            // Code that spells such a name writes that file, in its own repository.
+            if ROOT_MARKERS.contains(&&**text) || BUILD_FILES.contains(&&**text) {
+                continue;
+            }
+            // A bare word such as `include` is far more often a folder that the code makes.
+            let may_be_folder = text.trim_matches('/').contains('/');
+            used.extend(self.named_by_string(text, place, made, may_be_folder));
+            // A path may be joined from parts, of which the last is the file's name.
+            let name = text.rsplit('/').next().filter(|it| check_name(it).is_ok());
+            used.extend(name.map(|it| Node::AnyFile(it.into())));
+        }
+        used
     }
-}
 
-/// Whether code that spells this name most likely writes such a file, in its own repository.
-fn is_written(name: &str) -> bool {
-    ROOT_MARKERS.contains(&name) || BUILD_FILES.contains(&name)
-}
+    /// What a string names as a label or a path, with the labels in it and in the file that it names.
+    fn named_by_string(
+        &self,
+        text: &str,
+        place: Place,
+        made: RepoName,
+        may_be_folder: bool,
+    ) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let mut used = Vec::from_iter(place.spelled(text));
+        let absolute = Utf8Path::new(text.strip_prefix("file://").unwrap_or(text));
+        if used.is_empty() && absolute.starts_with(&workspace.root) {
+            used.push(Node::Path(absolute.as_str().into()));
+        } else if used.is_empty() {
+            let own = workspace.local(place.repo.name);
+            let own = own.map(|repo| repo.label_of(&crate::base::label::join(place.package, text)));
+            let file = own.filter(|it| check_name(text).is_ok() && workspace.is_file(it));
+            used.extend(file.map(Node::Target));
+            let path = normalised(workspace.root.join(text.trim_start_matches('/')));
+            let is_part = !workspace.root.starts_with(&path) && !text.contains('\n');
+            if is_part
+                && workspace.local(place.repo.name).is_some()
+                && (may_be_folder || text.contains('.'))
+            {
+                used.push(Node::Path(path.as_str().into()));
+            }
+            used.extend(self.quoted_in(text, made));
+        }
+        if let Some(Node::Target(file)) = used.first().cloned()
+            && workspace.local(file.repo()).is_some()
+        {
+            used.extend(self.named_in_file(&file, made));
+        }
+        used
+    }
 
-/// The label of the file at a path from a package, if there is one.
-fn file_at(place: Place, path: &str) -> Option<Label> {
-    check_name(path).ok()?;
-    let path = join(place.package, path);
-    let is_file = place.repo.tree.kind(&path) == Some(Kind::File);
-    is_file.then(|| place.repo.label_of(&path))
+    /// The labels in a file that may become a BUILD file of `made`, or patch one.
+    pub(super) fn named_in_file(&self, file: &Label, made: RepoName) -> Vec<Node> {
+        let text = self.graph.workspace.read(file).unwrap_or_default();
+        self.quoted_in(&text_of(&text), made)
+    }
+
+    /// The labels of other repositories that stand in quotes in a text.
+    fn quoted_in(&self, text: &str, made: RepoName) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let is_foreign = |it: &&str| it.starts_with('@') || it.starts_with("//external:");
+        let mut used = Vec::new();
+        for quoted in text.split(['"', '\'']).skip(1).filter(is_foreign) {
+            let quoted = quoted.trim_end_matches('\\');
+            // Making the repository's names may need its extension, so only a candidate asks for them.
+            let from = workspace.viewpoint(made);
+            let from = if made.is_main() || !workspace.bzlmod {
+                &workspace.main
+            } else {
+                &from
+            };
+            match Place::root(workspace, from).spelled(quoted) {
+                // A .bzl file is loaded there, so all of its code counts.
+                Some(Node::Target(file)) if file.name().ends_with(".bzl") => {
+                    used.push(Node::Repo(file.repo()));
+                    used.push(Node::Code(file.clone(), "".into()));
+                    used.push(Node::Spelled(file, "".into()));
+                }
+                Some(Node::Target(label)) if label.repo().undeclared().is_some() => {}
+                // The repository's name is computed.
+                None if quoted == "@" || quoted.starts_with("@%") || quoted.starts_with("@{") => {
+                    used.push(Node::External);
+                }
+                other => used.extend(other),
+            }
+        }
+        used
+    }
 }

@@ -2,21 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Seeder;
-use super::containers::is_unexplained;
-use super::dependencies::has_local_package;
-use super::edited::is_build_file;
+use camino::Utf8Path;
+
 use super::guesses::{Guess, Guesses};
-use super::reverse_deps::{Node, Seed};
-use super::uses::toolchain_types;
+use super::labels::is_unexplained;
+use super::node::Node;
+use super::reverse_deps::Seed;
 use super::visibility::VisibilityChange;
+use super::{Seeder, given_files, toolchains};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
-use crate::base::tree::changes::Change;
+use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{Difference, differences};
 use crate::model::{Assumption, Package, Rule, Symbol, Target};
+use crate::workspace::BUILD_FILES;
 
 /// What differs in some packages.
 #[derive(Default)]
@@ -25,9 +26,16 @@ pub(super) struct Differences {
     pub(super) visibilities: Vec<VisibilityChange>,
     /// Package groups that differ, each with the cause.
     pub(super) groups: Vec<(Label, String)>,
+    /// A seed for each package that has read a changed file, whether or not its targets differ.
+    pub(super) reloaded: Vec<Seed>,
 }
 
-impl Seeder<'_> {
+pub(super) fn is_build_file(path: &Utf8Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| BUILD_FILES.contains(&name))
+}
+
+impl<'a> Seeder<'a> {
     pub(super) fn packages(self) -> Result<Differences> {
         let mut stale = BTreeMap::new();
         for (id, loaded) in &self.deps.packages {
@@ -39,6 +47,10 @@ impl Seeder<'_> {
         let compare = |(id, change): &(PackageId, Change)| self.package(id, change, &old_guesses);
         let threads = self.comparison.after.workspace.threads;
         let mut all = Differences::default();
+        let reloaded = stale
+            .iter()
+            .map(|(id, change)| Seed::new(Node::package(id), change));
+        all.reloaded = reloaded.collect();
         for found in threads.map(&Vec::from_iter(stale), compare)? {
             all.seeds.extend(found.seeds);
             all.visibilities.extend(found.visibilities);
@@ -51,13 +63,18 @@ impl Seeder<'_> {
     fn removed_or_broken_packages(self) -> Vec<(PackageId, Change)> {
         let workspace = self.comparison.after.workspace;
         let mut found = Vec::new();
+        for id in &self.deps.missing {
+            let mut files = BUILD_FILES.iter().map(|name| id.label(name));
+            let change = files.find_map(|file| self.comparison.change_of(&file));
+            found.extend(change.map(|change| (id.clone(), change)));
+        }
         for repo in workspace.local_repos() {
             let Some(root) = &repo.folder else { continue };
             for (path, change) in self.comparison.changes.iter() {
                 if is_build_file(path)
                     && let Some(folder) = path.parent().and_then(|it| it.strip_prefix(root).ok())
                     && let id = PackageId::new(repo.name, folder.as_str())
-                    && (!has_local_package(workspace, &id) || self.deps.failures.contains_key(&id))
+                    && (!repo.is_package(&id.path) || self.deps.failures.contains_key(&id))
                 {
                     found.push((id, change.clone()));
                 }
@@ -66,27 +83,127 @@ impl Seeder<'_> {
         found
     }
 
-    fn package(self, id: &PackageId, change: &Change, old_guesses: &Guesses) -> Differences {
-        let whole = |cause: String| Differences {
-            seeds: vec![Seed::new(Node::package(id), cause)],
-            ..Differences::default()
+    /// A package that fails to load is affected whole. A fetched one that failed before does not
+    /// count, since a build may never have needed it.
+    pub(super) fn failures(self) -> Vec<Seed> {
+        let comparison = self.comparison;
+        let mut changes = comparison.changes.iter();
+        let has_other_code = changes.any(|(path, _)| path.extension() == Some("bzl"));
+        let counts = |id: &&PackageId| {
+            comparison.after.workspace.local(id.repo).is_some()
+                || comparison.change_to_repo(id.repo).is_some()
+                || (comparison.before).map_or(has_other_code, |it| it.load(id).is_ok())
         };
-        let Some(before) = self.comparison.before else {
-            let mut found = whole(change.to_string());
-            if self.deps.registered.iter().any(|it| it.reaches(id)) {
-                let cause =
-                    format!("{change}, and may have had registered toolchains or platforms");
-                found.seeds.push(Seed::new(Node::Everything, cause));
-            }
-            return found;
+        let failed = self.deps.failures.keys().filter(counts);
+        let seed = |id| Seed::new(Node::package(id), format!("{id} fails to load"));
+        failed.map(seed).collect()
+    }
+
+    /// A `genquery` can print anything about the targets in its scope, even their lines.
+    pub(super) fn queries(self, reloaded: Vec<Seed>) -> Vec<Seed> {
+        let rules = self.deps.packages.values().flat_map(|it| &it.package.rules);
+        let queries: Vec<_> = rules.filter(|it| it.kind() == "genquery").collect();
+        if queries.is_empty() {
+            return Vec::new();
+        }
+        let spread = self.deps.reverse.spread(reloaded);
+        let seed = |query: Node| {
+            let cause = &self.deps.reverse.seed(&spread, &query)?.cause;
+            Some(Seed::new(
+                query,
+                format!("{cause}, and the query may show that"),
+            ))
+        };
+        queries
+            .into_iter()
+            .map(Node::rule)
+            .filter_map(seed)
+            .collect()
+    }
+
+    /// The seeds of a package that cannot be compared, so that any of its targets may be new.
+    fn whole_package(self, id: &PackageId, cause: &str) -> Differences {
+        let mut found = Differences::default();
+        found.seeds.push(Seed::new(Node::package(id), cause));
+        let is_registered = self.deps.registered.iter().any(|it| it.reaches(id));
+        if is_registered && self.comparison.after.workspace.local(id.repo).is_some() {
+            let cause = format!("{cause}, and may have had registered toolchains or platforms");
+            found.seeds.push(Seed::new(Node::Everything, cause));
+        }
+        let package = self.deps.packages.get(id).map(|it| &it.package);
+        for suite in package
+            .iter()
+            .flat_map(|it| &it.rules)
+            .filter(|it| it.is_suite())
+        {
+            let gained = self.new_members(None, suite).into_iter();
+            (found.seeds).extend(gained.map(|it| Seed::new(Node::Target(it), cause)));
+        }
+        let groups = self.deps.reverse.needed().filter_map(|node| match node {
+            Node::Target(label) if label.is_in(id) => Some(label),
+            _ => None,
+        });
+        let is_group = |label: &&Label| {
+            package.is_none_or(|it| matches!(it.target(label), None | Some(Target::Group(_))))
+        };
+        found.groups = groups
+            .filter(is_group)
+            .map(|it| (it.clone(), cause.to_owned()))
+            .collect();
+        found
+    }
+
+    /// The tests that a suite has gained since it was `old`, unless a wildcard has run them anyway.
+    fn new_members(self, old: Option<(&Graph, &Rule)>, suite: &Rule) -> Vec<Label> {
+        let members = |(graph, suite): (&Graph, &Rule)| {
+            let selection = graph.tests(&[Pattern::of(&suite.label)]);
+            selection.map(|it| it.selected).unwrap_or_default()
+        };
+        let earlier = old.map(members).unwrap_or_default();
+        let mut now = members((self.comparison.after, suite));
+        now.retain(|label, test| {
+            let has_run = !test.target().is_manual()
+                && self.deps.is_under_wildcard(&test.package, label.name());
+            !earlier.contains_key(label) && !has_run
+        });
+        now.into_keys().collect()
+    }
+
+    /// The graph to compare a package with. For `--files`, there is one only if the package's code
+    /// is untouched, and `open_toggled` has covered the files that may be new to it.
+    fn earlier_graph(self, id: &PackageId) -> Option<&'a Graph<'a>> {
+        let comparison = self.comparison;
+        if (comparison.change_to_repo(id.repo)).is_some_and(|it| it.earlier.is_none()) {
+            return None;
+        }
+        let Some(toggled) = self.toggled else {
+            return comparison.before;
+        };
+        let workspace = comparison.after.workspace;
+        let package = &self.deps.packages.get(id)?.package;
+        let folder = workspace.local(id.repo)?.root().join(&*id.path);
+        let mut changes = comparison.changes.iter();
+        let has_other_folders = changes.any(|(path, it)| {
+            it.edit == Edit::Replaced && (path.starts_with(&folder) || folder.starts_with(path))
+        });
+        let is_covered = folder.starts_with(&workspace.root) && !has_other_folders;
+        (is_covered && comparison.change_to_code_of(package).is_none()).then_some(toggled)
+    }
+
+    fn package(self, id: &PackageId, change: &Change, old_guesses: &Guesses) -> Differences {
+        let Some(before) = self.earlier_graph(id) else {
+            return self.whole_package(id, &change.to_string());
         };
         let Ok(old) = self.comparison.load_before(before, id) else {
-            return whole(format!("{change}, and {id} did not load before"));
+            return self.whole_package(id, &format!("{change}, and {id} did not load before"));
         };
         let (new, guesses) = match self.deps.packages.get(id) {
             Some(loaded) => (&*loaded.package, &loaded.guesses[..]),
             None => (&Package::empty(id), &[][..]),
         };
+        if self.toggled.is_some() && !given_files::shows_all(&old, new) {
+            return self.whole_package(id, &change.to_string());
+        }
         let mut pair = Pair {
             seeder: self,
             before,
@@ -99,8 +216,9 @@ impl Seeder<'_> {
             pair.seed_target(label, &difference);
         }
         pair.seed_environment_groups();
+        pair.seed_removed_calls();
         pair.seed_names_from_other_files();
-        let earlier = old_guesses.of(&old, &before.code);
+        let earlier = old_guesses.of(&old, before);
         pair.seed_edited_guesses(&earlier, guesses);
         pair.seed_targets_no_longer_guessed(&earlier, guesses);
         pair.seed_labels_of_removed_statements(&earlier, guesses);
@@ -150,18 +268,21 @@ impl Pair<'_> {
         }
         let [old, new] = [self.old, self.new].map(|package| package.rule(label.name()));
         if let Some(old) = old {
-            self.seed_former_users(old, new);
+            self.seed_former_users(old);
         }
         if let Some(suite) = new.filter(|rule| rule.is_suite()) {
-            self.seed_new_members(old, suite);
+            let old = old.map(|it| (self.before, it));
+            for test in self.seeder.new_members(old, suite) {
+                self.seed(Node::Target(test), &format!("{} gains it", suite.label));
+            }
         }
     }
 
     /// Seeds what used a rule without naming it, since nothing may link the two any more.
-    fn seed_former_users(&mut self, old: &Rule, new: Option<&Rule>) {
+    fn seed_former_users(&mut self, old: &Rule) {
         let deps = self.seeder.deps;
         if old.kind() == "toolchain" {
-            for node in toolchain_types(self.before, old) {
+            for node in toolchains::types_of(self.before, old) {
                 self.seed(node, &format!("{} was its toolchain", old.label));
             }
         }
@@ -169,32 +290,33 @@ impl Pair<'_> {
             let what = format!("{} was an execution platform", old.label);
             self.seed(Node::Everything, &what);
         }
-        // This unexpanded macro call is gone. Targets named after it may be gone too.
-        if old.is_unexpanded() && !new.is_some_and(Rule::is_unexpanded) {
-            let is_named_after = |label: &&Label| {
-                label.is_in(&self.new.id) && label.name().contains(old.label.name())
-            };
-            let what = format!("{} may have declared it", old.label);
-            for label in deps.files.iter().filter(is_named_after) {
-                self.seed(Node::Target(label.clone()), &what);
-            }
+    }
+
+    /// A label that no target explains may have been one that a removed rule or call made unseen.
+    fn seed_removed_calls(&mut self) {
+        let is_gone = |it: &&Rule| {
+            self.new
+                .rule(it.label.name())
+                .is_none_or(|new| new.class.origin != it.class.origin)
+        };
+        if let Some(gone) = self
+            .old
+            .rules
+            .iter()
+            .find(is_gone)
+            .filter(|_| !self.old.is_exact())
+        {
+            self.seed_unexplained(&format!("{} may have declared it", gone.label));
         }
     }
 
-    /// Seeds the tests that a suite gains, unless a wildcard has run them anyway.
-    fn seed_new_members(&mut self, old: Option<&Rule>, new: &Rule) {
-        let Seeder { comparison, deps } = self.seeder;
-        let members = |graph: &Graph, suite: &Rule| {
-            Some(graph.tests(&[Pattern::of(&suite.label)]).ok()?.selected)
-        };
-        let earlier = old.and_then(|old| members(self.before, old));
-        let earlier = earlier.unwrap_or_default();
-        for (label, test) in members(comparison.after, new).unwrap_or_default() {
-            if !earlier.contains_key(&label)
-                && (test.target().is_manual()
-                    || !deps.is_under_wildcard(&test.package, label.name()))
-            {
-                self.seed(Node::Target(label), &format!("{} gains it", new.label));
+    fn seed_unexplained(&mut self, what: &str) {
+        let Seeder {
+            comparison, deps, ..
+        } = self.seeder;
+        for label in deps.files.iter().filter(|it| it.is_in(&self.new.id)) {
+            if is_unexplained(comparison.after.workspace, self.new, label) {
+                self.seed(Node::Target(label.clone()), what);
             }
         }
     }
@@ -235,24 +357,13 @@ impl Pair<'_> {
     /// Seeds each edited statement that rests on a guess. Its targets may look the same only because
     /// the edit lies in a branch that bzlgen did not take.
     fn seed_edited_guesses(&mut self, earlier: &[Guess], guesses: &[Guess]) {
-        if guesses.is_empty() {
-            return;
-        }
-        let build_file = self.new.build_label();
-        let is_edited = self.seeder.comparison.change_of(&build_file).is_some();
         let earlier: BTreeSet<_> = earlier.iter().map(Guess::identity).collect();
-        for guess in guesses {
-            let is_new = is_edited && !earlier.contains(&guess.identity());
-            let mut loaded = guess.loaded.iter();
-            let cause = if is_new {
-                Some(self.change.to_string())
-            } else {
-                loaded.find_map(|(file, name)| self.seeder.code_change(file, name))
-            };
-            if let Some(cause) = cause {
-                let node = Node::Guess(build_file.clone(), *guess.lines.start());
-                self.found.seeds.push(Seed::new(node, cause));
-            }
+        for guess in guesses
+            .iter()
+            .filter(|it| !earlier.contains(&it.identity()))
+        {
+            let node = Node::Statement(self.new.build_label(), *guess.lines.start());
+            self.found.seeds.push(Seed::new(node, self.change));
         }
     }
 
@@ -272,18 +383,11 @@ impl Pair<'_> {
 
     /// A statement that may have declared unseen targets is gone, so those may be gone too.
     fn seed_labels_of_removed_statements(&mut self, earlier: &[Guess], guesses: &[Guess]) {
-        let hides = |guess: &&Guess| guess.effect.hides_targets;
+        let hides = |guess: &&Guess| guess.hides_targets;
         let kept: BTreeSet<_> = guesses.iter().filter(hides).map(Guess::identity).collect();
         let mut hiding = earlier.iter().filter(hides);
-        if hiding.all(|guess| kept.contains(&guess.identity())) {
-            return;
-        }
-        let Seeder { comparison, deps } = self.seeder;
-        for label in deps.files.iter().filter(|it| it.is_in(&self.new.id)) {
-            if is_unexplained(comparison.after.workspace, self.new, label) {
-                let what = "a statement that may have declared it is gone";
-                self.seed(Node::Target(label.clone()), what);
-            }
+        if !hiding.all(|guess| kept.contains(&guess.identity())) {
+            self.seed_unexplained("a statement that may have declared it is gone");
         }
     }
 }

@@ -1,268 +1,325 @@
-//! What each external repository is made from, as MODULE.bazel and WORKSPACE declare it.
+//! What a repository may depend on where that was not observed.
+//!
+//! A repository whose rule ran here needs nothing of this: `graph::change` compares what the rule
+//! read and made, and its packages are loaded. Any other depends on its recipe, and perhaps on the
+//! files that no target uses. If it is absent, its BUILD files may also use all that it can see.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::mentions::Place;
-use super::named::Finder;
-use super::reverse_deps::{Node, ReverseDeps};
+use super::node::Node;
+use super::walk::Walk;
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
-use crate::graph::code::CodeIndex;
 use crate::model::mentions_unknown;
-use crate::workspace::{ExtensionUse, ModuleFile, RepoRuleCall, Workspace};
+use crate::workspace::making::{Extension, Input, RuleCall};
 
 /// Extensions whose repositories no other module shares, and that register no toolchain.
 const SELF_CONTAINED: [&str; 3] = ["crate", "npm", "pip"];
 
 /// Extensions that read these files in any folder, as `crate` does for a Cargo workspace's members.
 const MANIFESTS: [(&str, &[&str]); 3] = [
-    ("crate", &["Cargo.toml"]),
-    ("go_deps", &["go.mod", "go.sum"]),
-    ("npm", &["package.json"]),
+    ("crate", &["Cargo.lock", "Cargo.toml"]),
+    ("go_deps", &["go.mod", "go.sum", "go.work.sum"]),
+    ("npm", &[".npmrc", "package.json", "pnpm-workspace.yaml"]),
 ];
 
-#[derive(Default)]
-pub(super) struct Declarations {
-    /// The text that declares each repository or extension, for telling whether it has changed.
-    pub(super) texts: BTreeMap<Node, Vec<String>>,
-    pub(super) links: ReverseDeps,
-    /// The patterns of `register_toolchains`, in their order.
-    pub(super) toolchains: Vec<String>,
-    pub(super) platforms: Vec<String>,
-    /// Local repositories that external ones may depend on, each with the node that all of its
-    /// targets therefore reach.
-    pub(super) shared: Vec<(RepoName, Node)>,
-    /// The repositories whose BUILD files come from the checkout, as with `build_file`.
-    described: BTreeSet<Node>,
-    /// The repositories that bring their own BUILD files.
-    archives: BTreeSet<Node>,
+fn extension_node(extension: &Extension) -> Node {
+    Node::Extension(extension.file.repo(), extension.prefix.as_str().into())
 }
 
-struct Reader<'a> {
-    place: Place<'a>,
-    code: &'a CodeIndex<'a>,
-    found: &'a mut Declarations,
+/// Whether the rule is one of Bazel's own, which read only the files that they are given.
+fn is_bazels(call: &RuleCall) -> bool {
+    call.file
+        .as_ref()
+        .is_some_and(|it| it.repo().is_bazel_tools())
 }
 
-impl Declarations {
-    pub(super) fn read(code: &CodeIndex) -> Self {
-        let workspace = code.workspace;
-        let mut found = Self::default();
-        for repo in workspace.local_repos() {
-            let place = Place::root(workspace, &repo);
-            let mut reader = Reader {
-                place,
-                code,
-                found: &mut found,
-            };
-            let folder = repo.folder.iter().map(ToString::to_string);
-            reader.declare(&Node::Repo(repo.name), folder);
-            match workspace.module_file(&repo) {
-                Ok(module) => reader.module(&module),
-                Err(error) => reader.declare(&Node::Modules, [error.message().to_owned()]),
-            }
-            if let Some(file) = workspace.legacy_file.filter(|_| repo.name.is_main()) {
-                reader.module(&workspace.legacy.declared);
-                reader.unseen_calls(&Label::main("", file));
-            }
-        }
-        found.links.link([Node::Toolchains], Node::External);
-        found.links.link([Node::External], Node::Modules);
-        found
-    }
-
-    /// The groups of external repositories that `repo` belongs to. A change to a group reaches it.
-    pub(super) fn groups_of(&self, repo: RepoName, workspace: &Workspace) -> Vec<Node> {
-        let node = Node::Repo(repo);
-        if self.described.contains(&node) {
-            return vec![Node::External];
-        }
-        // Nothing here declares it, so a macro of WORKSPACE does, or its name is computed.
-        let is_undeclared = !self.texts.contains_key(&node)
-            && !["bazel_tools", "platforms"].contains(&repo.canonical());
-        let may_see_all = is_undeclared
-            && (workspace.legacy_file.is_some() || mentions_unknown(repo.canonical()));
-        if self.archives.contains(&node) || may_see_all {
-            vec![Node::Modules, Node::Archives]
-        } else {
-            vec![Node::Modules]
-        }
-    }
-}
-
-impl Reader<'_> {
-    fn declare(&mut self, node: &Node, texts: impl IntoIterator<Item = String>) {
-        let known = self.found.texts.entry(node.clone()).or_default();
-        known.extend(texts);
-    }
-
-    fn link(&mut self, used: impl IntoIterator<Item = Node>, user: &Node) {
-        self.found.links.link(used, user.clone());
-    }
-
-    fn repo(&self, apparent: &str) -> RepoName {
-        (self.place.workspace).repo_seen_from(self.place.repo, apparent)
-    }
-
-    fn finder(&self) -> Finder<'_> {
-        Finder {
-            root: self.place,
-            code: self.code,
-        }
-    }
-
-    fn module(&mut self, module: &ModuleFile) {
-        // The order of these calls decides which module's toolchain wins.
-        self.declare(&Node::Modules, module.resolution.iter().cloned());
-        for text in &module.resolution {
-            self.link(self.finder().in_call(text, self.place), &Node::Modules);
-        }
-        for dependency in &module.deps {
-            let repo = self.repo(&dependency.apparent);
-            self.declare(&Node::Repo(repo), [dependency.module.clone()]);
-            // A local module with a version overrides a released one, which others may depend on.
-            let is_released = dependency.version.contains(|it| ('1'..='9').contains(&it));
-            if is_released && !repo.is_main() && self.place.is_local(repo) {
-                self.found.shared.push((repo, Node::Modules));
-            }
-        }
-        for used in &module.extensions {
-            self.extension(used);
-        }
-        for call in &module.repo_rule_calls {
-            self.call(call);
-        }
-        let from_main = |text: &String| match text.strip_prefix("//") {
-            Some(rest) if !self.place.repo.name.is_main() => {
-                format!("@{}//{rest}", self.place.repo.name.canonical())
-            }
-            _ => text.clone(),
-        };
-        let [toolchains, platforms] = [&module.toolchains, &module.platforms]
-            .map(|it| it.iter().map(from_main).collect::<Vec<_>>());
-        self.found.toolchains.extend(toolchains);
-        self.found.platforms.extend(platforms);
-    }
-
-    fn extension(&mut self, used: &ExtensionUse) {
-        let host = match used.host.as_str() {
-            "" => self.place.repo.name,
-            apparent => self.repo(apparent),
-        };
-        let home = self.place.workspace.local(host);
-        let file = match &home {
-            Some(home) => home.label_of(&used.file),
-            None => Label::new(host, "", &used.file),
-        };
-        let node = Node::Extension(file.clone(), used.name.as_str().into());
-        self.declare(&node, used.tags.iter().map(|tag| tag.text.clone()));
-        for (ours, theirs) in &used.replaced {
-            self.declare(&node, [format!("{theirs} = {}", &**ours)]);
-        }
-        for tag in &used.tags {
-            let named = self.finder().in_call(&tag.text, self.place);
-            self.link(named.iter().cloned(), &node);
-            // An extension that is given `Cargo.toml` may read `Cargo.lock` too.
-            if home.is_none() {
-                self.link(named.iter().filter_map(with_any_extension), &node);
-            }
-        }
-        let manifests = MANIFESTS.iter().filter(|(name, _)| *name == used.name);
-        let files = manifests.flat_map(|(_, files)| *files);
-        self.link(files.copied().map(Node::AnyFile), &node);
-        for (apparent, _) in &used.replaced {
-            let repo = self.repo(apparent);
-            self.link([Node::Repo(repo)], &node);
-            if self.place.is_local(repo) {
-                self.found.shared.push((repo, node.clone()));
-            }
-        }
-        for (apparent, name) in &used.imported {
-            let repo = Node::Repo(self.repo(apparent));
-            self.declare(&repo, [format!("{node} {name}")]);
-            self.link([node.clone()], &repo);
-            self.found.described.extend(home.is_some().then_some(repo));
-        }
-        self.link([node.clone()], &Node::Archives);
-        if home.is_some() {
-            let used = self.finder().by_code(&file, &used.name);
-            let fetches = used.contains(&Node::Repo(RepoName::new("bazel_tools")));
-            self.link(used, &node);
-            self.link(fetches.then_some(Node::Archives), &node);
-        } else if !SELF_CONTAINED.contains(&used.name.as_str()) {
-            self.link([node], &Node::Modules);
-        }
-    }
-
-    fn call(&mut self, call: &RepoRuleCall) {
-        let workspace = self.place.workspace;
-        let name = self.repo(&call.name);
-        let node = Node::Repo(name);
-        self.declare(&node, [format!("{} {}", call.spec.file, call.text)]);
-        self.link([node.clone()], &Node::Archives);
-        if self.place.is_local(name) {
-            return;
-        }
-        self.link(self.finder().in_call(&call.text, self.place), &node);
-        let is_fetched = call.text.contains("url") || call.text.contains("remote");
-        let is_bare = ["_file", "_jar"]
-            .iter()
-            .any(|end| call.spec.rule.ends_with(end))
-            || call.text.contains("build_file");
-        let kind = if is_fetched && !is_bare {
-            &mut self.found.archives
-        } else {
-            &mut self.found.described
-        };
-        kind.insert(node.clone());
-        let Some(file) = self.place.label(&call.spec.file) else {
-            return;
-        };
-        let host = file.repo();
-        if let Some(home) = workspace.local(host) {
-            // The rule's code may turn the strings into labels of its own repository.
-            let place = Place::root(workspace, &home);
-            self.link(self.finder().in_call(&call.text, place), &node);
-            self.link(self.finder().by_code(&file, &call.spec.rule), &node);
-            return;
-        }
-        self.link([Node::Repo(host)], &node);
-        // In a WORKSPACE file, the callee may be a macro that declares other repositories and toolchains.
-        if !host.is_bazel_tools() && workspace.legacy_file.is_some() {
-            self.link([node], &Node::Modules);
-        }
-    }
-
-    /// Links the parts of a WORKSPACE file that may declare anything: the macros of external
-    /// repositories, and the statements that failed.
-    fn unseen_calls(&mut self, file: &Label) {
-        let loaded = self.code.with_loads(file);
-        let mut hosts: BTreeSet<_> = loaded.iter().map(Label::repo).collect();
-        hosts.retain(|repo| !repo.is_bazel_tools() && !self.place.is_local(*repo));
-        self.link(hosts.into_iter().map(Node::Repo), &Node::Modules);
-        let Some(index) = self.code.of(file) else {
-            return;
-        };
-        let failed = &self.place.workspace.legacy.failed_lines;
-        let statements = index.statements.iter();
-        for statement in statements.filter(|it| failed.contains(it.lines.start())) {
-            self.declare(&Node::External, [statement.digest.to_string()]);
-            for text in statement.strings() {
-                self.link(self.finder().by_string(text, self.place), &Node::External);
-            }
-            for name in statement.uses().filter(|it| !index.global(it).is_empty()) {
-                self.link(self.finder().by_code(file, name), &Node::External);
-            }
-        }
-    }
-}
-
-/// The node for every file that differs from a named one only in its extension.
-fn with_any_extension(node: &Node) -> Option<Node> {
-    let Node::Target(file) = node else {
-        return None;
+/// Whether the call gives the repository its top BUILD file, so that the archive's is not used.
+fn is_described(call: &RuleCall) -> bool {
+    let has = |name: &str| {
+        call.spec
+            .arguments
+            .get(name)
+            .is_some_and(|it| !it.is_null())
     };
-    let (stem, _) = file.name().rsplit_once('.')?;
-    let start = file.package_id().label(&format!("{stem}."));
-    Some(Node::LabelPrefix(start))
+    let is_one_file = ["http_file", "http_jar"].contains(&call.spec.rule.as_str());
+    is_bazels(call)
+        && call.is_certain
+        && (is_one_file || has("build_file") || has("build_file_content"))
+}
+
+impl Walk<'_> {
+    fn is_local(&self, name: RepoName) -> bool {
+        self.graph.workspace.local(name).is_some()
+    }
+
+    pub(super) fn behind_repo(&self, name: RepoName) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let is_absent = workspace.repo(name).is_none();
+        if self.is_local(name) {
+            return Vec::new();
+        }
+        let mut used = vec![Node::Sources];
+        if !workspace.is_observed(name) {
+            used.extend(self.behind_unobserved(name, is_absent));
+        }
+        used
+    }
+
+    fn behind_unobserved(&self, name: RepoName, is_absent: bool) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let mut used = vec![Node::Recipe(name)];
+        let call = workspace.call_of(name);
+        // Only code that a local module calls for can know the workspace's files.
+        let may_read_anything = match (workspace.extension_behind(name), &call) {
+            (Some(extension), _) if !call.as_ref().is_some_and(|it| it.is_certain) => {
+                let mut users = extension.usages.iter();
+                users.any(|it| self.is_local(workspace.repo_name(&it.repo)))
+            }
+            (Some(extension), Some(call)) => {
+                let ran_programs =
+                    (workspace.inputs_of_extension(&extension)).contains(&Input::Programs);
+                let mut users = extension.usages.iter();
+                (ran_programs || !is_bazels(call))
+                    && users.any(|it| self.is_local(workspace.repo_name(&it.repo)))
+            }
+            (_, call) => call
+                .as_ref()
+                .is_some_and(|it| !is_bazels(it) && self.is_local(it.from.name)),
+        };
+        used.extend(may_read_anything.then_some(Node::UnusedFile));
+        if is_absent && call.as_ref().is_some_and(is_described) {
+            used.push(Node::ExternalTypes);
+        } else if is_absent {
+            used.extend(self.behind_absent_packages(name));
+        }
+        used
+    }
+
+    /// What BUILD files that cannot be read may use: all that their repository can see, apart from
+    /// the workspace's own targets.
+    pub(super) fn behind_absent_packages(&self, name: RepoName) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let extension = workspace.extension_behind(name);
+        let declarer = match (&extension, workspace.call_of(name)) {
+            _ if self.is_module(name) => name,
+            (Some(extension), _) => extension.file.repo(),
+            (None, Some(call)) => call.from.name,
+            (None, None) => RepoName::MAIN,
+        };
+        let seen = if self.is_local(declarer) {
+            Node::External
+        } else {
+            Node::Within(declarer)
+        };
+        let mut used = vec![seen, Node::ExternalTypes];
+        used.extend(extension.as_deref().map(extension_node));
+        used
+    }
+
+    fn is_module(&self, name: RepoName) -> bool {
+        let workspace = self.graph.workspace;
+        let is_generated = workspace.extension_behind(name).is_some()
+            || name
+                .canonical()
+                .matches(workspace.behaviour.repo_separator)
+                .count()
+                > 1;
+        let is_in_workspace_file = workspace.legacy_file.is_some()
+            && !workspace.mapping(&workspace.main).any(|(_, it)| it == name)
+            && name.plain() == name.canonical();
+        name.is_bazel_tools()
+            || (workspace.bzlmod
+                && !is_generated
+                && !is_in_workspace_file
+                && !mentions_unknown(name.canonical()))
+    }
+
+    pub(super) fn within(&self, name: RepoName) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        if !self.is_module(name) {
+            // Making the repository would download it, for no target that is seen.
+            let is_left = workspace.downloader().is_ok() && workspace.known(name).is_none();
+            return if is_left {
+                self.behind_unobserved(name, true)
+            } else {
+                vec![Node::Repo(name)]
+            };
+        }
+        let Some(deps) = workspace.resolved_deps(name) else {
+            return vec![Node::Modules, Node::Recipe(name)];
+        };
+        let deps = deps.into_iter().filter(|it| !it.is_main());
+        let mut used: Vec<_> = deps.map(Node::Within).collect();
+        used.extend(self.shared_extensions(name));
+        used.extend([Node::Recipe(name), Node::Sources]);
+        used
+    }
+
+    fn shared_extensions(&self, module: RepoName) -> Vec<Node> {
+        let mut extensions = self.graph.workspace.extensions_of(module);
+        extensions
+            .retain(|it| !it.file.repo().is_main() && !SELF_CONTAINED.contains(&it.name.as_str()));
+        extensions.iter().map(|it| extension_node(it)).collect()
+    }
+
+    pub(super) fn in_recipe(&self, name: RepoName) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let mut used = self.repos_read(&workspace.inputs_of(name));
+        let call = workspace.call_of(name);
+        let extension = workspace.extension_behind(name);
+        if let Some(extension) = &extension {
+            let is_seen = call.as_ref().is_some_and(|it| it.is_certain)
+                && !workspace
+                    .inputs_of_extension(extension)
+                    .contains(&Input::Programs);
+            used.extend((!is_seen).then(|| extension_node(extension)));
+        }
+        match &call {
+            Some(call) => {
+                used.extend(self.named_by_call(call, name));
+                let code = call.file.iter().filter(|_| !is_bazels(call));
+                used.extend(code.flat_map(|file| self.behind_code(file, &call.spec.rule, name)));
+                // A macro of the WORKSPACE file that did not run may have declared it first.
+                used.extend((!call.is_certain && extension.is_none()).then_some(Node::Modules));
+            }
+            None if extension.is_some() => {}
+            None if workspace.recipe(name).is_some() => {
+                let patches = workspace.root_patch_labels(name.plain());
+                used.extend(patches.iter().flat_map(|it| self.named_in_file(it, name)));
+                used.extend(patches.into_iter().map(Node::Target));
+            }
+            None => used.push(Node::Modules),
+        }
+        used
+    }
+
+    /// The other repositories that a rule or an extension was seen to read.
+    fn repos_read(&self, inputs: &[Input]) -> Vec<Node> {
+        let names = inputs.iter().filter_map(Input::repo);
+        let repos = names.map(|it| self.graph.workspace.repo_name(it));
+        repos
+            .filter(|it| !it.is_bazel_tools())
+            .map(Node::Repo)
+            .collect()
+    }
+
+    /// The code of a rule or an extension that did not run to its end, and all that it names.
+    fn behind_code(&self, file: &Label, name: &str, made: RepoName) -> Vec<Node> {
+        if !self.is_local(file.repo()) {
+            let is_module = self.is_module(file.repo());
+            return vec![if is_module { Node::Within } else { Node::Repo }(
+                file.repo(),
+            )];
+        }
+        let closure = self.graph.code_behind(file, name);
+        let homes = closure.files().map(Label::repo);
+        let mut used: Vec<_> = homes
+            .filter(|it| !it.is_bazel_tools())
+            .map(Node::Repo)
+            .collect();
+        used.push(Node::Code(file.clone(), name.into()));
+        used.extend(self.named_by_code(&closure, made));
+        used
+    }
+
+    pub(super) fn behind_extension(&self, host: RepoName, prefix: &str) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let Some(extension) = workspace.extension(host, prefix) else {
+            return Vec::new();
+        };
+        let mut used = self.behind_code(&extension.file, &extension.name, host);
+        used.extend(self.repos_read(&workspace.inputs_of_extension(&extension)));
+        used.extend(extension.may_have_more_usages.then_some(Node::Modules));
+        for usage in &extension.usages {
+            let Some(from) = workspace.local(workspace.repo_name(&usage.repo)) else {
+                continue;
+            };
+            for tag in &usage.tags {
+                used.extend(self.named_by_arguments(&tag.arguments, &from, host));
+            }
+            for (apparent, _) in &usage.replaced {
+                used.push(Node::Within(workspace.repo_seen_from(&from, apparent)));
+            }
+        }
+        let manifests = MANIFESTS.iter().filter(|(name, _)| *name == extension.name);
+        let files = manifests.flat_map(|(_, files)| *files);
+        used.extend(files.map(|name| Node::AnyFile((*name).into())));
+        used
+    }
+
+    /// What the modules that are not resolved depend on, and the WORKSPACE macros that did not run.
+    pub(super) fn behind_modules(&self) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let mut used = vec![Node::Sources];
+        used.extend(self.behind_unseen_macros());
+        if workspace.resolution.is_some() || !workspace.bzlmod {
+            return used;
+        }
+        // A registry in the checkout may give any of its folders as a module.
+        used.extend(
+            workspace
+                .has_registry_in_checkout()
+                .then_some(Node::UnusedFile),
+        );
+        for repo in workspace.local_repos() {
+            let Some(module) = workspace.module_file_of(repo.name) else {
+                continue;
+            };
+            used.extend(self.shared_extensions(repo.name));
+            used.extend(self.named_by_texts(&module.resolution, &repo));
+            // A local module with a version overrides a released one, which others may depend on.
+            for dependency in &module.deps {
+                let name = workspace.repo_seen_from(&repo, &dependency.apparent);
+                let is_released = dependency.version.contains(|it| ('1'..='9').contains(&it));
+                if is_released && !name.is_main() && self.is_local(name) {
+                    used.push(Node::Within(name));
+                }
+            }
+        }
+        used
+    }
+
+    /// A macro of an absent repository may declare anything, and so may a statement that failed.
+    fn behind_unseen_macros(&self) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let Some(file) = workspace.legacy_file.map(|it| Label::main("", it)) else {
+            return Vec::new();
+        };
+        let legacy = &workspace.legacy;
+        let mut used = self.named_by_texts(&legacy.declared.resolution, &workspace.main);
+        for host in self.graph.code.with_loads(&file).iter().map(Label::repo) {
+            let is_seen = host.is_bazel_tools() || workspace.repo(host).is_some();
+            used.extend((!is_seen).then_some(Node::Repo(host)));
+        }
+        // What looks like a repository rule of an absent repository may be a macro.
+        for call in &legacy.declared.repo_rule_calls {
+            let rule = workspace.label_seen_from(&workspace.main, &call.spec.file);
+            if rule
+                .is_ok_and(|it| !it.repo().is_bazel_tools() && workspace.repo(it.repo()).is_none())
+            {
+                used.push(Node::Recipe(workspace.repo_name(&call.name)));
+            }
+        }
+        if !legacy.failed_lines.is_empty() {
+            used.push(Node::UnusedFile);
+            used.extend(self.behind_code(&file, "", RepoName::MAIN));
+        }
+        used
+    }
+
+    pub(super) fn declared_repos(&self) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let calls = workspace.legacy.declared.repo_rule_calls.iter();
+        let mut names: Vec<_> = calls.map(|it| workspace.repo_name(&it.name)).collect();
+        for repo in workspace.local_repos().iter().filter(|_| workspace.bzlmod) {
+            names.extend(workspace.mapping(repo).map(|(_, name)| name));
+        }
+        let node = |name| {
+            if self.is_local(name) {
+                Node::Repo(name)
+            } else {
+                Node::Within(name)
+            }
+        };
+        names.into_iter().map(node).chain([Node::Modules]).collect()
+    }
 }

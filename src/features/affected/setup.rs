@@ -6,18 +6,18 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use super::Seeder;
-use super::dependencies::registered;
-use super::repositories::Declarations;
-use super::reverse_deps::{Node, Seed};
-use super::uses::toolchain_types;
+use super::node::Node;
+use super::reverse_deps::Seed;
+use super::toolchains::reregistered;
 use crate::base::diagnostic::Result;
 use crate::base::files::normalised;
-use crate::base::tree::changes::{Changes, Edit};
+use crate::base::label::Label;
+use crate::base::tree::changes::{Change, Changes};
 use crate::graph::Graph;
-use crate::graph::change::{Comparison, change_to_repositories};
+use crate::graph::change::{Comparison, change_to_repositories, setup_change};
 use crate::workspace::glob::matches_path;
 use crate::workspace::modules::LOCK_FILE;
-use crate::workspace::{ROOT_MARKERS, Workspace};
+use crate::workspace::{ROOT_MARKERS, SETTINGS_FILE, Workspace};
 
 /// Files that can change any build, in ways that loading does not show.
 const GLOBAL_FILES: [&str; 8] = [
@@ -33,14 +33,19 @@ const GLOBAL_FILES: [&str; 8] = [
 
 /// Whether one of the globs of `bzlgen.toml` matches `file`, which is an absolute path.
 pub(super) fn matches(globs: &[String], workspace: &Workspace, file: &Utf8Path) -> bool {
-    let Ok(inside) = file.strip_prefix(&workspace.root) else {
-        return false;
-    };
-    let names: Vec<_> = inside.iter().collect();
     // A folder stands for all that is in it.
     let is_match = |glob: &String| {
+        let outside = Utf8Path::new(glob)
+            .iter()
+            .take_while(|it| *it == "..")
+            .count();
+        let start = workspace.root.ancestors().nth(outside);
+        let Some(inside) = start.and_then(|it| file.strip_prefix(it).ok()) else {
+            return false;
+        };
         let segments = glob.trim_start_matches("./").trim_matches('/').split('/');
-        matches_path(&segments.chain(["**"]).collect::<Vec<_>>(), &names)
+        let segments: Vec<_> = segments.skip(outside).chain(["**"]).collect();
+        matches_path(&segments, &inside.iter().collect::<Vec<_>>())
     };
     globs.iter().any(is_match)
 }
@@ -61,80 +66,121 @@ pub(super) fn everything(comparison: &Comparison, files: &[String]) -> Option<St
             "{change}, and bzlgen.toml says that it affects everything"
         ));
     }
-    let rc_change = after.rc.files.iter().find_map(|file| change_of(file));
     let Some(before) = comparison.before.map(|graph| graph.workspace) else {
-        return rc_change.map(ToString::to_string);
+        return setup_change(comparison.after, &own_changes(after, changes)).map(Change::to_string);
     };
-    let has_same_flags = before.rc.agrees_with(&after.rc);
-    let has_same_system = (before.bzlmod, before.legacy_file, before.name.get())
-        == (after.bzlmod, after.legacy_file, after.name.get());
-    let cause = rc_change
-        .filter(|_| !has_same_flags)
-        .or(change_to_repositories(after, changes).filter(|_| !has_same_system));
-    cause.map(ToString::to_string)
+    let mut rc_files = after.rc.files.iter().chain(&before.rc.files);
+    let rc_change = rc_files.find_map(|file| change_of(file));
+    // The workspace's names are in the runfiles of every test.
+    let identity = |it: &Workspace| {
+        let names = (it.name.get(), &it.module.name, &it.module.repo_name);
+        format!("{:?}", (it.bzlmod, it.legacy_file, names))
+    };
+    let cause = (rc_change.filter(|_| !before.rc.agrees_with(&after.rc)))
+        .or(change_to_repositories(after, changes).filter(|_| identity(before) != identity(after)));
+    cause.map(Change::to_string)
+}
+
+/// The changes, less those to bzlgen's settings, to the lock file, and to the set-up of another
+/// project that happens to lie in the checkout.
+fn own_changes(workspace: &Workspace, changes: &Changes) -> Changes {
+    let repos = workspace.local_repos();
+    let mut own = Changes::default();
+    for (path, change) in changes.iter() {
+        let name = path.file_name().unwrap_or_default();
+        let is_marker = ROOT_MARKERS.contains(&name) || GLOBAL_FILES.contains(&name);
+        let is_at_a_root = repos.iter().any(|it| it.folder.as_deref() == path.parent());
+        if ![LOCK_FILE, SETTINGS_FILE].contains(&name) && (!is_marker || is_at_a_root) {
+            own.add(path, change.edit, &change.shown);
+        }
+    }
+    own
+}
+
+/// The calls that decide which modules there are, and the WORKSPACE calls that did not run.
+fn unobserved_calls(workspace: &Workspace, counts_modules: bool) -> Vec<String> {
+    let mut calls = workspace.legacy.declared.resolution.clone();
+    for repo in workspace.local_repos() {
+        match workspace.module_file(&repo) {
+            Ok(module) => {
+                let is_compared = |it: &String| !counts_modules && !it.starts_with("flag_alias");
+                calls.extend(module.resolution.into_iter().filter(|it| !is_compared(it)));
+            }
+            Err(error) => calls.push(error.message().to_owned()),
+        }
+    }
+    calls
 }
 
 impl Seeder<'_> {
-    /// Seeds the repositories, extensions, toolchains and platforms whose declarations differ.
-    pub(super) fn repositories(self) -> Result<Vec<Seed>> {
-        let Comparison { changes, after, .. } = *self.comparison;
-        let workspace = after.workspace;
-        let repos = workspace.local_repos();
+    /// Seeds the repositories and extensions that differ.
+    pub(super) fn repositories(self) -> Vec<Seed> {
+        let comparison = self.comparison;
+        let workspace = comparison.after.workspace;
         let mut seeds = Vec::new();
-        for repo in repos.iter().filter(|repo| !repo.name.is_main()) {
-            // The empty path is the repository's own folder, which changes with a submodule.
-            let mut paths = ["", "REPO.bazel", ".bazelignore"].iter();
-            let change = paths.find_map(|path| changes.of_file(&repo.full_path(path)?));
-            seeds.extend(change.map(|change| Seed::new(Node::Repo(repo.name), change)));
-        }
-        for repo in workspace.made_repos() {
-            let change = self.comparison.change_behind_repo(repo);
-            seeds.extend(change.map(|change| Seed::new(Node::Repo(repo), change)));
-        }
-        let Some(before) = self.comparison.before else {
-            // A file of another project that happens to lie in the checkout declares nothing.
-            let mut own = Changes::default();
-            for (path, change) in changes.iter() {
-                let is_marker = ROOT_MARKERS.contains(&path.file_name().unwrap_or_default());
-                if !is_marker || repos.iter().any(|it| it.folder.as_deref() == path.parent()) {
-                    own.add(path, change.edit, &change.shown);
+        for node in self.deps.reverse.needed() {
+            let change = match node {
+                Node::Repo(name) => {
+                    let change = comparison.change_to_repo(*name);
+                    // The empty path is the repository's own folder, which changes with a submodule.
+                    let mut paths = ["", "REPO.bazel", ".bazelignore"].iter();
+                    let repo = workspace.local(*name).filter(|_| !name.is_main());
+                    let edit = paths
+                        .find_map(|it| comparison.changes.of_file(&repo.as_ref()?.full_path(it)?));
+                    (change.filter(|it| it.earlier.is_none()).map(|it| it.cause)).or(edit.cloned())
                 }
-            }
-            let change = change_to_repositories(workspace, &own);
-            seeds.extend(change.map(|change| Seed::new(Node::Everything, change)));
-            return Ok(seeds);
+                Node::Within(name) => workspace.known(*name).and_then(|repo| {
+                    let change = comparison.change_to_repo(*name).map(|it| it.cause);
+                    change.or_else(|| self.change_within(&repo))
+                }),
+                Node::Recipe(name) => comparison.change_to_recipe(*name),
+                Node::Extension(host, prefix) => {
+                    let extension = workspace.extension(*host, prefix);
+                    extension.and_then(|it| comparison.change_to_extension(&it))
+                }
+                _ => None,
+            };
+            seeds.extend(change.map(|change| Seed::new(node.clone(), change)));
+        }
+        seeds
+    }
+
+    /// Seeds what the files that declare repositories say otherwise, apart from the repositories.
+    pub(super) fn declarations(self) -> Result<Vec<Seed>> {
+        let comparison = self.comparison;
+        let mut registered = self.deps.registered.iter();
+        let of_toolchains = registered.find_map(|it| comparison.change_to_repo(it.package.repo));
+        let change = (comparison.setup_change.cloned()).or(of_toolchains.map(|it| it.cause));
+        let (Some(before), Some(change)) = (comparison.before, change) else {
+            return Ok(Vec::new());
         };
-        let mut all = changes.iter().map(|(_, change)| change);
-        let replaced = || all.find(|it| it.edit == Edit::Replaced);
-        let Some(change) = change_to_repositories(workspace, changes).or_else(replaced) else {
-            return Ok(seeds);
-        };
+        let sides = [before, comparison.after];
+        let [old, new] = sides.map(|graph| graph.workspace);
+        let mut seeds = Vec::new();
         let mut seed = |node, what| seeds.push(Seed::new(node, format!("{change}, and {what}")));
-        let old = Declarations::read(&before.code);
-        let new = &self.deps.declarations;
-        let nodes: BTreeSet<_> = old.texts.keys().chain(new.texts.keys()).collect();
-        for node in nodes {
-            if old.texts.get(node) != new.texts.get(node) {
-                seed(node.clone(), "declares it otherwise");
+        let counts_modules = old.resolution.is_none() || new.resolution.is_none();
+        if unobserved_calls(old, counts_modules) != unobserved_calls(new, counts_modules) {
+            seed(Node::Modules, "asks for other modules");
+        }
+        let [old_binds, new_binds] = [old, new].map(|it| &it.legacy.declared.binds);
+        for name in old_binds.keys().chain(new_binds.keys()) {
+            if old_binds.get(name) != new_binds.get(name) {
+                seed(
+                    Node::Target(Label::main("external", name)),
+                    "binds it otherwise",
+                );
             }
         }
-        if old.platforms != new.platforms {
-            seed(Node::Everything, "registers other platforms");
-        }
-        let [removed, added] = reregistered(&old.toolchains, &new.toolchains);
-        for (graph, patterns) in [(before, removed), (after, added)] {
-            for pattern in patterns {
-                let nodes = registered(graph, pattern)?;
-                for node in nodes.iter().flat_map(|it| types_of(graph, it)) {
-                    seed(node, "registers other toolchains");
-                }
-            }
+        let mut needed = self.deps.reverse.needed();
+        let has_modules = needed.any(|it| *it == Node::ToolchainsOfModules);
+        for node in reregistered(sides, has_modules)? {
+            seed(node, "registers other toolchains or platforms");
         }
         Ok(seeds)
     }
 
-    /// In the lock file, a changed entry of an extension reaches that extension. Any other change
-    /// reaches every module.
+    /// In the lock file, a changed entry of an extension reaches that extension. The other entries
+    /// reach every module, unless the modules themselves are compared.
     pub(super) fn lock_file(self) -> Vec<Seed> {
         let Comparison { changes, after, .. } = *self.comparison;
         let change = changes.of_file(after.workspace.root.join(LOCK_FILE).as_str());
@@ -142,56 +188,46 @@ impl Seeder<'_> {
             return Vec::new();
         };
         let read = |side: &Graph| -> Option<Value> {
-            serde_json::from_slice(&side.workspace.main.read(LOCK_FILE).ok()?).ok()
+            let bytes = side.workspace.main.read(LOCK_FILE);
+            bytes.map_or(Some(Value::Null), |it| serde_json::from_slice(&it).ok())
         };
         let before = self.comparison.before;
-        let Some(mut both) = before.and_then(|it| Some([read(it)?, read(after)?])) else {
-            return vec![Seed::new(Node::External, change)];
+        let Some([old, new]) = before.and_then(|it| Some([read(it)?, read(after)?])) else {
+            return vec![Seed::new(Node::Sources, change)];
         };
-        let mut seeds = Vec::new();
-        for node in self.deps.declarations.texts.keys() {
-            let Node::Extension(file, name) = node else {
-                continue;
-            };
-            let is_its_key = |key: &&String| {
-                let repo = key.trim_start_matches('@').split("//").next();
-                repo == Some(file.repo().canonical()) && key.split('%').nth(1) == Some(name)
-            };
-            let [old, new] = both.each_mut().map(|lock| {
-                let entries = lock.get_mut("moduleExtensions")?.as_object_mut()?;
-                let key = entries.keys().find(is_its_key)?.clone();
-                entries.remove(&key)
-            });
-            seeds.extend((old != new).then(|| Seed::new(node.clone(), change)));
+        let mut differing = BTreeSet::new();
+        for table in ["moduleExtensions", "facts"] {
+            let ids = [&old, &new]
+                .map(|lock| lock[table].as_object())
+                .into_iter()
+                .flatten();
+            let ids = ids.flat_map(|entries| entries.keys());
+            let ids = ids.filter(|id| old[table][id] != new[table][id]);
+            differing.extend(ids.map(|id| id.trim_start_matches('@')));
         }
-        seeds.extend((both[0] != both[1]).then(|| Seed::new(Node::Modules, change)));
+        let mut seeds = Vec::new();
+        for node in self.deps.reverse.needed() {
+            if let Node::Extension(host, prefix) = node
+                && let Some(extension) = after.workspace.extension(*host, prefix)
+                && differing.remove(extension.id().trim_start_matches('@'))
+            {
+                seeds.push(Seed::new(node.clone(), change));
+            }
+        }
+        let is_resolved = before
+            .iter()
+            .chain([&after])
+            .all(|it| it.workspace.resolution.is_some());
+        let rest = |lock: &Value| {
+            let mut tables = lock.as_object().cloned().unwrap_or_default();
+            tables.retain(|name, _| name != "moduleExtensions" && name != "facts");
+            tables
+        };
+        // An absent module may use an extension that no local one does.
+        differing.retain(|id| !id.starts_with("//"));
+        if !is_resolved && (!differing.is_empty() || rest(&old) != rest(&new)) {
+            seeds.push(Seed::new(Node::Modules, change));
+        }
         seeds
     }
-}
-
-/// The removed and the added patterns of toolchains. The order decides which toolchain wins, so if
-/// it differs, every old pattern counts as removed.
-fn reregistered<'a>(old: &'a [String], new: &'a [String]) -> [Vec<&'a String>; 2] {
-    let (kept_old, removed): (Vec<_>, _) = old.iter().partition(|it| new.contains(it));
-    let (kept_new, added): (Vec<_>, _) = new.iter().partition(|it| old.contains(it));
-    if kept_old == kept_new {
-        [removed, added]
-    } else {
-        [old.iter().collect(), added]
-    }
-}
-
-/// The toolchain types that a registered node serves, which are all types if that cannot be told.
-fn types_of(graph: &Graph, registered: &Node) -> Vec<Node> {
-    if let Node::Target(label) | Node::Package(label) = registered
-        && let Ok(package) = graph.package(&label.package_id())
-    {
-        match package.rule(label.name()) {
-            Some(rule) if rule.kind() == "toolchain" => return toolchain_types(graph, rule),
-            Some(rule) if rule.kind() == "platform" => return Vec::new(),
-            None if matches!(registered, Node::Package(_)) => return Vec::new(),
-            _ => {}
-        }
-    }
-    vec![Node::Toolchains]
 }

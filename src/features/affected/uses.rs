@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::guesses::Guess;
 use super::mentions::Place;
-use super::reverse_deps::{Node, ReverseDeps};
+use super::node::Node;
+use super::reverse_deps::Links;
+use super::toolchains;
 use crate::base::label::Label;
 use crate::base::tree::Kind;
 use crate::graph::Graph;
 use crate::model::{
-    Assumption, AttrValue, Declaration, Grant, Origin, Package, Rule, Via, mentions_unknown,
+    Assumption, Declaration, Grant, Origin, Package, Rule, Use, Via, mentions_unknown,
 };
 
-/// Folders of `@bazel_tools` that come with Bazel and use no other module.
-const BAZELS_OWN: [&str; 3] = ["tools/allowlists", "tools/genrule", "tools/test"];
 /// The prefixes of the native rules that need a toolchain. bzlgen lacks the toolchain types of some.
 const LANGUAGES: [&str; 8] = [
     "aar_", "android_", "cc_", "java_", "objc_", "proto_", "py_", "sh_",
@@ -31,10 +31,10 @@ const PLAIN_TEXT: [&str; 7] = [
     "visibility",
 ];
 
-/// The reverse dependencies that the targets of one package add to the graph.
-pub(super) fn links(graph: &Graph, package: &Package, guesses: &[Guess]) -> ReverseDeps {
+/// What the targets of one package depend on.
+pub(super) fn links(graph: &Graph, package: &Package, guesses: &[Guess]) -> Links {
     let Some(repo) = graph.workspace.repo(package.id.repo) else {
-        return ReverseDeps::default();
+        return Links::default();
     };
     let place = Place {
         package: &package.id.path,
@@ -48,31 +48,19 @@ pub(super) fn links(graph: &Graph, package: &Package, guesses: &[Guess]) -> Reve
     .links(guesses)
 }
 
-/// The nodes that a change to a `toolchain` target reaches: its type, and each alias of that.
-pub(super) fn toolchain_types(graph: &Graph, toolchain: &Rule) -> Vec<Node> {
-    let mut types = Vec::new();
-    let given = toolchain.attr("toolchain_type");
-    if given.is_some_and(AttrValue::has_unknown) {
-        types.push(Node::Toolchains);
+/// The package groups that any visibility in the package names.
+pub(super) fn granted_groups(package: &Package) -> BTreeSet<Label> {
+    let mut labels = package.defaults.visibility.clone();
+    for rule in &package.rules {
+        labels.extend(rule.attr("visibility").iter().flat_map(|it| it.labels()));
     }
-    let mut pending = toolchain.labels("toolchain_type");
-    while let Some(label) = pending.pop() {
-        let node = match graph.workspace.local(label.repo()) {
-            Some(_) => Node::Target(label.clone()),
-            None => Node::External,
-        };
-        if types.contains(&node) {
-            continue;
+    for declaration in package.others.values() {
+        if let Declaration::File(Some(visibility)) = declaration {
+            labels.extend_from_slice(visibility);
         }
-        if node != Node::External
-            && let Ok(package) = graph.package(&label.package_id())
-            && let Some(alias) = package.rule(label.name())
-        {
-            pending.extend(alias.labels("actual"));
-        }
-        types.push(node);
     }
-    types
+    let is_group = |label: &Label| matches!(Grant::of(label), Grant::Group(_));
+    labels.into_iter().filter(is_group).collect()
 }
 
 struct Reader<'a> {
@@ -82,9 +70,9 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn links(&self, guesses: &[Guess]) -> ReverseDeps {
+    fn links(&self, guesses: &[Guess]) -> Links {
         let package = self.package;
-        let mut links = ReverseDeps::default();
+        let mut links = Links::default();
         let loads = package.reads.loads.iter().cloned().map(Node::Loads);
         links.link(loads, Node::package(&package.id));
         for rule in &package.rules {
@@ -97,35 +85,26 @@ impl Reader<'_> {
             }
         }
         self.add_guesses(guesses, &mut links);
-        // A package group's own package must be loaded to tell whether the group has changed.
-        for group in self.granted_groups() {
-            links.add(Node::Target(group));
-        }
-        // A guess that names no unknown cannot be followed to a statement.
-        let is_diffuse = |it: &Assumption| it.is_unknown_or_guess() && it.unknown().is_none();
+        // A guess that the index cannot follow to a statement may bear on any.
+        let is_diffuse = |it: &Assumption| match it {
+            Assumption::Unknown(Use::Branch, _) => guesses.is_empty(),
+            _ => it.is_unknown_or_guess() && it.unknown().is_none(),
+        };
         if package.assumptions.iter().any(is_diffuse) {
             let rules = package.rules.iter().map(Node::rule);
-            links.link(rules, Node::unseen(&package.id));
+            links.link(
+                rules.chain([Node::package(&package.id)]),
+                Node::unseen(&package.id),
+            );
         }
         links
     }
 
-    /// The package groups that any visibility in the package names.
-    fn granted_groups(&self) -> BTreeSet<Label> {
-        let mut labels = self.package.defaults.visibility.clone();
-        for rule in &self.package.rules {
-            labels.extend(rule.attr("visibility").iter().flat_map(|it| it.labels()));
-        }
-        for declaration in self.package.others.values() {
-            if let Declaration::File(Some(visibility)) = declaration {
-                labels.extend_from_slice(visibility);
-            }
-        }
-        let is_group = |label: &Label| matches!(Grant::of(label), Grant::Group(_));
-        labels.into_iter().filter(is_group).collect()
+    fn unused_file(&self) -> Node {
+        Node::UnusedFileIn(self.package.id.label("all"))
     }
 
-    fn add_rule(&self, rule: &Rule, links: &mut ReverseDeps) {
+    fn add_rule(&self, rule: &Rule, links: &mut Links) {
         let own = Node::rule(rule);
         let mut labels = Vec::new();
         let mut used = Vec::new();
@@ -137,40 +116,70 @@ impl Reader<'_> {
         self.package.each_dependency(rule, read_text, |it| {
             labels.extend((it.via != Via::NameOnly).then(|| it.label.into_owned()));
         });
-        if rule.kind() == "toolchain" {
-            labels.extend(rule.labels("toolchain"));
-            for toolchain_type in toolchain_types(self.graph, rule) {
-                links.link([own.clone()], toolchain_type);
-            }
-        }
-        labels.retain(|it| {
-            !it.repo().is_bazel_tools()
-                || !BAZELS_OWN.iter().any(|own| it.package().starts_with(own))
-        });
+        labels.extend_from_slice(&rule.class.indirect.labels);
+        labels.retain(|it| !toolchains::is_bazels_own(it));
         used.extend(labels.into_iter().map(|label| self.node(label)));
+        if rule.kind() == "toolchain" {
+            self.add_toolchain(rule, links);
+        }
         if matches!(rule.class.origin, Origin::File(_)) || rule.kind() == "platform" {
             self.add_labels_in_strings(rule, &mut used);
         }
         match &rule.class.origin {
-            Origin::File(file) => used.push(Node::Code(file.clone(), rule.kind().into())),
-            Origin::Absent(file) => {
-                used.extend([Node::Repo(file.repo()), Node::Modules]);
-                // Many macros take `NAME.py` or the like when they are given no sources.
-                if rule.attr("srcs").is_none() {
-                    let start = format!("{}.", rule.label.name());
-                    used.push(Node::LabelPrefix(self.package.id.label(&start)));
+            Origin::File(file) => {
+                used.push(Node::Code(file.clone(), rule.kind().into()));
+                if rule.class.indirect.is_computed {
+                    used.push(Node::Spelled(file.clone(), rule.kind().into()));
                 }
             }
-            Origin::Native if rule.kind() == "toolchain_type" => used.push(Node::Toolchains),
+            Origin::Absent(file) => {
+                used.extend([Node::Repo(file.repo()), self.unused_file()]);
+                // Many macros take `NAME.py` or the like when they are given no sources.
+                if rule.attr("srcs").is_none() {
+                    used.extend(self.place.glob(&format!("{}.*", rule.label.name())));
+                }
+            }
+            Origin::Native if rule.kind() == "toolchain_type" => {
+                used.push(Node::UnseenToolchains);
+                let is_shared = self.graph.workspace.is_known_to_modules(rule.label.repo());
+                used.extend(is_shared.then_some(Node::ToolchainsOfModules));
+            }
             Origin::Native => {
                 let needs_toolchain = LANGUAGES.iter().any(|start| rule.kind().starts_with(start));
-                used.extend(needs_toolchain.then_some(Node::Modules));
+                used.extend(needs_toolchain.then_some(Node::ExternalTypes));
             }
         }
         for output in &rule.outputs {
             links.link([own.clone()], Node::Target(self.package.id.label(output)));
         }
         links.link(used, own);
+    }
+
+    fn add_toolchain(&self, rule: &Rule, links: &mut Links) {
+        let workspace = self.graph.workspace;
+        let is_local = self.place.repo.is_local();
+        // A rule set registers a toolchain for every system, and fetching all would take hours.
+        let is_left = |it: &Label| {
+            !is_local && it.repo() != rule.label.repo() && workspace.downloader().is_ok()
+        };
+        let node = |it: Label| {
+            if is_left(&it) {
+                Node::Within(it.repo())
+            } else {
+                self.node(it)
+            }
+        };
+        links.link(
+            rule.labels("toolchain").into_iter().map(node),
+            Node::rule(rule),
+        );
+        // A command line that bzlgen does not see may register any toolchain of the workspace.
+        for user in toolchains::types_of(self.graph, rule)
+            .into_iter()
+            .filter(|_| is_local)
+        {
+            links.link([Node::rule(rule)], user);
+        }
     }
 
     /// The node for a dependency. A label that holds an unknown counts as the prefix before that.
@@ -219,30 +228,7 @@ impl Reader<'_> {
         }
     }
 
-    /// The labels that every one of `rules` depends on, as a BUILD file would spell them but without
-    /// a leading colon. Most strings of a statement are among these, and need no second link.
-    fn spellings_in_each<'r>(&self, rules: &[&'r Rule]) -> FxHashSet<&'r str> {
-        let spell = |label: &'r Label| {
-            if label.is_in(&self.package.id) {
-                label.name()
-            } else {
-                label.as_str()
-            }
-        };
-        let of_rule = |rule: &&'r Rule| {
-            let mut spellings = FxHashSet::default();
-            let is_dependency =
-                |name: &str| rule.class.attrs.get(name).is_none_or(|spec| !spec.is_nodep);
-            for (_, value) in rule.attrs.iter().filter(|(name, _)| is_dependency(name)) {
-                value.each_leaf(&mut |leaf| spellings.extend(leaf.as_label().map(spell)));
-            }
-            spellings
-        };
-        let common = rules.iter().map(of_rule).reduce(|all, one| &all & &one);
-        common.unwrap_or_default()
-    }
-
-    fn add_guesses(&self, guesses: &[Guess], links: &mut ReverseDeps) {
+    fn add_guesses(&self, guesses: &[Guess], links: &mut Links) {
         if guesses.is_empty() {
             return;
         }
@@ -260,26 +246,80 @@ impl Reader<'_> {
         }
     }
 
-    /// Links a statement that rests on a guess to `rules`, the rules that it may have declared.
-    fn add_guess(&self, guess: &Guess, rules: &[&Rule], links: &mut ReverseDeps) {
-        let own = Node::Guess(self.package.build_label(), *guess.lines.start());
+    /// What the strings in the code behind a statement may name in this package: a file, a pattern,
+    /// a target, or the end of a target's name.
+    fn named_by_macros(&self, guess: &Guess, used: &mut Vec<Node>) {
+        let rules = &self.package.rules;
+        let mut endings = FxHashMap::<&str, Vec<&Rule>>::default();
+        for start in guess.strings.iter().map(|it| it.trim_start_matches(':')) {
+            let later = &rules[rules.partition_point(|it| it.label.name() <= start)..];
+            for rule in later
+                .iter()
+                .take_while(|it| !start.is_empty() && it.label.name().starts_with(start))
+            {
+                endings
+                    .entry(&rule.label.name()[start.len()..])
+                    .or_default()
+                    .push(rule);
+            }
+        }
+        for (file, name) in &guess.loaded {
+            for (_, text) in self.graph.code_behind(file, name).strings() {
+                used.extend(self.place.glob(text));
+                if guess.uses_unknown {
+                    let word = text
+                        .trim_start_matches(':')
+                        .trim_start_matches("%s")
+                        .trim_start_matches("{}");
+                    let label = self.package.id.label(word);
+                    used.extend(
+                        self.package
+                            .target(&label)
+                            .map(|_| Node::Target(label.clone())),
+                    );
+                    used.extend(
+                        endings
+                            .get(word)
+                            .into_iter()
+                            .flatten()
+                            .map(|it| Node::rule(it)),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Links a statement to all that it may use, and to `rules`, the rules that it may have declared.
+    fn add_guess(&self, guess: &Guess, rules: &[&Rule], links: &mut Links) {
+        let own = Node::Statement(self.package.build_label(), *guess.lines.start());
         let made = rules.iter().map(|rule| Node::rule(rule));
         let granted = rules.iter().flat_map(|rule| rule.labels("visibility"));
         let ignored: FxHashSet<_> = granted.map(Node::Target).chain(made.clone()).collect();
-        let linked = self.spellings_in_each(rules);
-        let is_new = |text: &&String| !linked.contains(text.trim_start_matches(':'));
-        let strings = guess.strings.iter().filter(is_new);
-        let named = strings.filter_map(|text| self.named_by(text));
-        let mut used: Vec<_> = named.chain(guess.effect.labels.iter().cloned()).collect();
+        let mut used = Vec::from_iter(guess.strings.iter().filter_map(|it| self.place.glob(it)));
+        self.named_by_macros(guess, &mut used);
+        for (file, name) in &guess.loaded {
+            used.push(Node::Code(file.clone(), name.as_str().into()));
+            used.extend(
+                guess
+                    .uses_unknown
+                    .then(|| Node::Spelled(file.clone(), name.as_str().into())),
+            );
+        }
+        if guess.uses_unknown {
+            used.extend(guess.strings.iter().filter_map(|text| self.named_by(text)));
+            used.push(self.unused_file());
+        }
         // A word that names no file now is far more often a tag or a flag than a folder.
-        let counts_paths = guess.effect.hides_targets;
-        used.retain(|it| !ignored.contains(it) && (counts_paths || !matches!(it, Node::Path(..))));
+        used.retain(|it| {
+            !ignored.contains(it) && (guess.hides_targets || !matches!(it, Node::Path(_)))
+        });
         links.link(used, own.clone());
         for rule in made.clone() {
             links.link([own.clone()], rule);
         }
-        if guess.effect.hides_targets {
-            links.link(made.chain([own]), Node::unseen(&self.package.id));
+        if guess.hides_targets {
+            let id = &self.package.id;
+            links.link(made.chain([own, Node::package(id)]), Node::unseen(id));
         }
     }
 }

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Seeder;
+use super::node::Node;
 use super::packages::Differences;
-use super::reverse_deps::{Node, Seed};
+use super::reverse_deps::Seed;
 use crate::base::label::{Label, PackageId};
 use crate::graph::visibility::Audience;
 use crate::model::{Origin, Rule};
@@ -22,12 +23,13 @@ pub(super) struct VisibilityChange {
 
 impl Seeder<'_> {
     pub(super) fn visibility(self, differences: &mut Differences) -> Vec<Seed> {
-        let Some(before) = self.comparison.before else {
-            return Vec::new();
-        };
         let after = self.comparison.after;
         let mut changes = std::mem::take(&mut differences.visibilities);
         changes.extend(self.granted_through(&differences.groups));
+        let Some(before) = self.comparison.before else {
+            let seed = |it: VisibilityChange| Seed::new(Node::Target(it.label), it.cause);
+            return changes.into_iter().map(seed).collect();
+        };
         let mut seeds = Vec::new();
         let mut audiences = FxHashMap::default();
         for change in changes {
@@ -117,9 +119,11 @@ impl Seeder<'_> {
                 };
                 rule.viewpoints(used).iter().chain(&definer).any(differs)
             }),
-            Node::Guess(file, _) | Node::LabelPrefix(file) => differs(&file.package_id()),
+            Node::Statement(file, _) => differs(&file.package_id()),
             // The command line sees every target.
-            Node::Everything | Node::Toolchains | Node::Unseen(_) => false,
+            Node::Everything | Node::UnseenToolchains | Node::ExternalTypes | Node::Unseen(_) => {
+                false
+            }
             _ => true,
         }
     }

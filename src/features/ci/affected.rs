@@ -131,7 +131,7 @@ fn judge(span: &Span, builds: &Builds, requests: &[(&Build, Request)]) -> Result
         shares.push(match impact.everything().or(failure) {
             Some(reason) => Share::All(reason),
             None if build.runs_tests() => Share::Only(impact.tests(&request.patterns, &selection)?),
-            None => match impact.targets(&request.patterns)?.first() {
+            None => match impact.targets(&request.patterns, None)?.first() {
                 Some(first) => Share::All(format!("it builds {}: {}", first.pattern, first.cause)),
                 None => Share::Only(Vec::new()),
             },

@@ -2,7 +2,6 @@
 
 mod affected;
 mod builds;
-mod filters;
 mod flags;
 mod run;
 mod select;

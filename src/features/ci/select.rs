@@ -1,13 +1,13 @@
 //! Works out which tests a build runs, as `bazel test` does after loading.
 
 use super::builds::Build;
-use super::filters::Filters;
 use super::flags;
 use super::variables::fill;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files;
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
+use crate::graph::select::filters::Filters;
 use crate::graph::select::tests::Selection;
 use crate::interp;
 use crate::model::Rule;
@@ -33,12 +33,12 @@ impl Request {
     pub(crate) fn new(build: &Build, workspace: &Workspace) -> Result<Self> {
         let rc = flags::rc_files(build, workspace)?;
         let invocation = flags::invocation(build, &rc)?;
-        let filters = Filters::new(&invocation)?;
+        let filters = Filters::new(&invocation, fill)?;
         let agrees = |host| {
             let other = rc.resolve(&build.subcommand, &build.arguments(), host);
             other.is_ok_and(|other| {
                 other.patterns == invocation.patterns
-                    && Filters::new(&other).is_ok_and(|it| it == filters)
+                    && Filters::new(&other, fill).is_ok_and(|it| it == filters)
             })
         };
         Ok(Self {
@@ -71,14 +71,7 @@ impl Request {
             selection.warnings.insert(0, Diagnostic::warning(message));
         }
         selection.approximation = graph.approximation(Rule::selects_tests_by);
-        for (label, test) in std::mem::take(&mut selection.selected) {
-            if let Some(cause) = self.filters.reject(test.target()) {
-                selection.excluded.insert(label, (test, cause));
-            } else {
-                selection.excluded.remove(&label);
-                selection.selected.insert(label, test);
-            }
-        }
+        self.filters.apply(&mut selection);
         Ok(selection)
     }
 }

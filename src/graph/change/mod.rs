@@ -1,14 +1,20 @@
 //! What differs between two revisions. `diff` prints these differences, and `affected` spreads them.
 //!
 //! `sides` opens the workspace at each revision. A `Comparison` says which packages read a changed
-//! file, so that only those are loaded twice, and `targets` compares the two results.
+//! file, so that only those are loaded twice, and `targets` compares the two results. `repos`
+//! finds the changed files of the repositories that rules make.
 
+mod repos;
 pub(crate) mod sides;
 mod targets;
 
+use std::fmt;
 use std::sync::Mutex;
+use std::thread::ThreadId;
 
-use rustc_hash::FxHashMap;
+use camino::Utf8Path;
+use repos::RepoChange;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use targets::{Difference, differences};
 
 use super::Graph;
@@ -37,11 +43,27 @@ pub(crate) struct Comparison<'a> {
     pub(crate) before: Option<&'a Graph<'a>>,
     pub(crate) after: &'a Graph<'a>,
     /// A change that may alter any package, such as one to MODULE.bazel.
-    setup_change: Option<&'a Change>,
+    pub(crate) setup_change: Option<&'a Change>,
     /// A cache of `change_behind`.
     behind_files: Mutex<FxHashMap<Label, Option<Change>>>,
-    /// A cache of `change_behind_repo`.
-    behind_repos: Mutex<FxHashMap<RepoName, Option<Change>>>,
+    /// A cache of `change_to_repo`, and the repositories that each thread is comparing now.
+    repos: Mutex<FxHashMap<RepoName, Option<RepoChange>>>,
+    open_repos: Mutex<FxHashSet<(ThreadId, RepoName)>>,
+}
+
+/// A change that alters some code, with the global that differs if one can be named.
+pub(crate) struct CodeChange {
+    change: Change,
+    global: Option<String>,
+}
+
+impl fmt::Display for CodeChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.global {
+            Some(global) => write!(f, "{}, in `{global}`", self.change),
+            None => self.change.fmt(f),
+        }
+    }
 }
 
 impl<'a> Comparison<'a> {
@@ -58,27 +80,50 @@ impl<'a> Comparison<'a> {
             after,
             setup_change,
             behind_files: Mutex::default(),
-            behind_repos: Mutex::default(),
+            repos: Mutex::default(),
+            open_repos: Mutex::default(),
         }
     }
 
-    pub(crate) fn change_of(&self, file: &Label) -> Option<&'a Change> {
-        self.changes.of_file(&self.after.workspace.full_path(file)?)
+    /// A change to the file that a label names, or to anything in the folder that it names.
+    pub(crate) fn change_of(&self, file: &Label) -> Option<Change> {
+        let repo = self.after.workspace.repo(file.repo())?;
+        let path = match file.name() {
+            "." => file.package().to_owned(),
+            _ => file.path(),
+        };
+        let edit = repo.full_path(&path);
+        let edit = edit.and_then(|it| self.changes.at_or_below(&it).cloned());
+        edit.or_else(|| self.change_in_repo(&repo, &path))
     }
 
     /// A changed file or folder that loading `package` has read. If there is none, the package was
     /// the same before the change.
     pub(crate) fn change_read_by(&self, package: &Package) -> Option<Change> {
-        let repo = self.after.workspace.repo(package.id.repo)?;
-        let mut build_files = BUILD_FILES.iter().map(|name| package.id.label(name));
-        let mut loads = package.reads.loads.iter();
-        let mut folders = package.reads.folders.iter();
-        let reshaping = |folder: &String| self.changes.reshaping(&repo.full_path(folder)?);
-        (build_files.find_map(|file| self.change_of(&file)).cloned())
-            .or_else(|| self.change_behind_repo(repo.name))
-            .or_else(|| loads.find_map(|file| self.change_behind(file)))
-            .or_else(|| folders.find_map(reshaping).cloned())
+        (self.change_to_code_of(package))
+            .or_else(|| self.change_to_folders_of(package).cloned())
             .or(self.setup_change.cloned())
+    }
+
+    /// A change to the BUILD file of a package, to a file that it loads, or to its repository.
+    pub(crate) fn change_to_code_of(&self, package: &Package) -> Option<Change> {
+        let repo = self.after.workspace.repo(package.id.repo)?;
+        let paths = BUILD_FILES.map(|name| repo.full_path(&join(&package.id.path, name)));
+        let edit = paths
+            .iter()
+            .flatten()
+            .find_map(|it| self.changes.of_file(it));
+        let mut loads = package.reads.loads.iter();
+        (edit.cloned())
+            .or_else(|| Some(self.change_to_repo(repo.name)?.cause))
+            .or_else(|| loads.find_map(|file| self.change_behind(file)))
+    }
+
+    /// A change that may add or remove a file in a folder that loading `package` has looked at.
+    fn change_to_folders_of(&self, package: &Package) -> Option<&'a Change> {
+        let repo = self.after.workspace.repo(package.id.repo)?;
+        let reshaping = |folder: &String| self.changes.reshaping(&repo.full_path(folder)?);
+        package.reads.folders.iter().find_map(reshaping)
     }
 
     /// A change to a .bzl file that has been loaded, or to one that it loads at any depth.
@@ -88,25 +133,33 @@ impl<'a> Comparison<'a> {
         }
         let loads = self.after.interpreter.loads_of(file).unwrap_or_default();
         let change = (change_to_load(self.after.workspace, self.changes, file).cloned())
-            .or_else(|| self.change_behind_repo(file.repo()))
+            .or_else(|| Some(self.change_to_repo(file.repo())?.cause))
             .or_else(|| loads.iter().find_map(|loaded| self.change_behind(loaded)));
         let mut known = self.behind_files.lock().unwrap();
         known.insert(file.clone(), change.clone());
         change
     }
 
-    /// A change to something that a repository's rule or extension read.
-    pub(crate) fn change_behind_repo(&self, repo: RepoName) -> Option<Change> {
-        let mut known = self.behind_repos.lock().unwrap();
-        let folder = |side: &Graph| side.workspace.local(repo).map(|it| it.root());
-        let find = || {
-            // A rule that links to the same folder as before has changed nothing.
-            let is_same =
-                folder(self.after).is_some() && folder(self.after) == self.before.and_then(folder);
-            let change = change_to_ingredients(self.after.workspace, self.changes, repo);
-            change.filter(|_| !is_same).cloned()
+    /// A change to a global of a .bzl file, or to any code or value that it uses.
+    pub(crate) fn change_to_code(&self, file: &Label, name: &str) -> Option<CodeChange> {
+        let edit = if self.after.interpreter.loads_of(file).is_some() {
+            self.change_behind(file)
+        } else {
+            let files = self.after.code.with_loads(file);
+            files.iter().find_map(|it| self.change_of(it))
         };
-        known.entry(repo).or_insert_with(find).clone()
+        let change = edit.or(self.setup_change.cloned())?;
+        let Some(before) = self.before else {
+            let global = None;
+            return Some(CodeChange { change, global });
+        };
+        let [old, new] = [before, self.after].map(|side| side.code_behind(file, name));
+        let (file, global) = new.difference(&old)?;
+        let own = self.change_of(file);
+        Some(CodeChange {
+            global: global.filter(|_| own.is_some()).cloned(),
+            change: own.unwrap_or(change),
+        })
     }
 
     /// The package before the change, or an empty one if it did not exist.
@@ -137,22 +190,24 @@ fn change_to_load<'c>(
     let folders = splits(file.name()).map(|(folder, _)| folder).chain([""]);
     let build_files = folders.flat_map(|folder| BUILD_FILES.map(|name| join(folder, name)));
     let mut of_packages = build_files.filter_map(|name| change_of(&file.package_id().label(&name)));
-    change_of(file).or_else(|| of_packages.find(|change| change.edit != Edit::Modified))
+    let is_in_place = |change: &Change| matches!(change.edit, Edit::Modified | Edit::Named);
+    change_of(file).or_else(|| of_packages.find(|change| !is_in_place(change)))
 }
 
-/// The first change to a path that a repository was made from.
-pub(crate) fn change_to_ingredients<'c>(
-    workspace: &Workspace,
-    changes: &'c Changes,
-    repo: RepoName,
-) -> Option<&'c Change> {
-    workspace.ingredients(repo).iter().find_map(|it| {
-        if it.is_names_only {
-            changes.reshaping(&it.path)
-        } else {
-            changes.at_or_below(&it.path)
-        }
-    })
+/// Whether a file is Starlark or a part of the set-up, so that comparing the workspace shows what a
+/// change to it does.
+pub(crate) fn is_read_by_bazel(workspace: &Workspace, file: &Utf8Path) -> bool {
+    let name = file.file_name().unwrap_or_default();
+    let is_rc_file = |it: &String| normalised(workspace.root.join(it)) == file;
+    matches!(file.extension(), Some("bzl" | "scl"))
+        || BUILD_FILES.contains(&name)
+        || SETUP_FILES.contains(&name)
+        || declares_repositories(name)
+        || workspace.rc.files.iter().any(is_rc_file)
+}
+
+fn declares_repositories(name: &str) -> bool {
+    ROOT_MARKERS.contains(&name) || name == "WORKSPACE.bzlmod" || name.ends_with(".MODULE.bazel")
 }
 
 /// The first change to a file that says which repositories there are.
@@ -160,18 +215,13 @@ pub(crate) fn change_to_repositories<'c>(
     workspace: &Workspace,
     changes: &'c Changes,
 ) -> Option<&'c Change> {
-    let declares = |name: &str| {
-        ROOT_MARKERS.contains(&name)
-            || name == "WORKSPACE.bzlmod"
-            || name.ends_with(".MODULE.bazel")
-    };
     let mut loaded = workspace.legacy.loads.iter();
-    (changes.of_file_named(declares))
+    (changes.of_file_named(declares_repositories))
         .or_else(|| loaded.find_map(|file| changes.of_file(&workspace.full_path(file)?)))
 }
 
 /// A change to a file that every package depends on without a `load`.
-fn setup_change<'c>(graph: &Graph, changes: &'c Changes) -> Option<&'c Change> {
+pub(crate) fn setup_change<'c>(graph: &Graph, changes: &'c Changes) -> Option<&'c Change> {
     let workspace = graph.workspace;
     let repos = workspace.local_repos();
     let preludes = repos.iter().map(|repo| repo.prelude_label());

@@ -9,7 +9,7 @@ pub(crate) use closure::Closure;
 use rustc_hash::FxHashMap;
 
 use crate::base::label::Label;
-use crate::interp::{self, Form, Statement};
+use crate::interp::{self, Data, Form, Statement};
 use crate::workspace::{Repo, Workspace};
 
 /// A global, by its file and its name.
@@ -20,6 +20,8 @@ pub(crate) struct CodeIndex<'w> {
     pub(crate) workspace: &'w Workspace,
     files: RwLock<FxHashMap<Label, Option<Arc<FileIndex>>>>,
     closures: Mutex<FxHashMap<Definition, Arc<Closure>>>,
+    /// The value of each global that has been asked for, if it is plain data.
+    values: Mutex<FxHashMap<Definition, Option<Arc<Data>>>>,
 }
 
 /// The statements of one file, and where each of its globals comes from.
@@ -47,6 +49,7 @@ impl<'w> CodeIndex<'w> {
             workspace,
             files: RwLock::default(),
             closures: Mutex::default(),
+            values: Mutex::default(),
         }
     }
 
@@ -137,10 +140,10 @@ impl FileIndex {
                 continue;
             }
             can_mutate |= matches!(self.global(name), [Global::Loaded(..)]);
-            let is_function = |it: &&Statement| it.form() == Form::Function;
-            for function in self.definitions(name).filter(is_function) {
-                can_mutate |= function.steps.iter().any(|step| !step.mutates.is_empty());
-                pending.extend(&function.flow.reads);
+            // A value may hold those that it was made from, as a function may use them.
+            for definition in self.definitions(name) {
+                can_mutate |= definition.steps.iter().any(|it| !it.mutates.is_empty());
+                pending.extend(definition.flow.reads.iter().chain(&definition.flow.binds));
             }
         }
         let is_value = |it: &Statement| it.flow.is_mutable && it.form() != Form::Function;

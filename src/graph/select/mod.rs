@@ -4,6 +4,7 @@
 //! each. `tests` adds what `bazel test` does with suites, and `picks` the further ways in which
 //! `expand` lets a person name targets.
 
+pub(crate) mod filters;
 mod packages;
 pub(crate) mod picks;
 pub(crate) mod tests;

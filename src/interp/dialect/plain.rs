@@ -44,7 +44,7 @@ impl<'a> Tokens<'a> {
             line[0].indent.hash(&mut hasher);
             for (index, token) in line.iter().enumerate() {
                 let next = line.get(index + 1).map(|it| it.word(self.text));
-                match (string_value(self.text, token), token.word(self.text), next) {
+                match (string_bytes(self.text, token), token.word(self.text), next) {
                     (Some(string), ..) => string.hash(&mut hasher),
                     // Only before `)` can a last comma matter, by making a tuple.
                     (_, b",", Some(b"]" | b"}")) => {}
@@ -59,10 +59,6 @@ impl<'a> Tokens<'a> {
     /// are offsets in the original text. starlark-rust lexes differently from Bazel, so it parses a
     /// copy that has each token in its old place, with the strings that it would misread blanked
     /// out.
-    ///
-    /// starlark-rust lexes otherwise than Bazel does. So it gets a copy in which each token is
-    /// where it was, less the strings that it would misread. The tree's spans are then offsets in
-    /// the text.
     pub(crate) fn parse(&self, file: &SourceFile, limits: &Limits) -> Option<AstModule> {
         let options = Instrumentation {
             drops_annotations: true,
@@ -96,9 +92,12 @@ impl<'a> Tokens<'a> {
 
 /// The value of a token, if it is a string literal.
 pub(super) fn string_value(text: &[u8], token: &Token) -> Option<String> {
+    Some(String::from_utf8_lossy(&string_bytes(text, token)?).into_owned())
+}
+
+fn string_bytes(text: &[u8], token: &Token) -> Option<Vec<u8>> {
     let is_string = matches!(token.kind, Kind::String { .. });
-    let value = is_string.then(|| literal::value(token.word(text), 0))?;
-    Some(String::from_utf8_lossy(&value.ok()?).into_owned())
+    is_string.then(|| literal::value(token.word(text), 0))?.ok()
 }
 
 /// The strings that some code spells.

@@ -1,7 +1,7 @@
 //! The inside of a statement, line by line, for following a value through a function.
 
 use starlark::syntax::ast::{
-    Argument, AssignTarget, AstAssignTarget, AstExpr, AstStmt, Expr, Stmt,
+    Argument, AssignTarget, AstAssignTarget, AstExpr, AstStmt, BinOp, Expr, Stmt,
 };
 
 use super::flows::name_of;
@@ -27,7 +27,10 @@ pub(crate) struct Step {
     pub(crate) strings: Vec<String>,
     /// Whether some call has `name =` or `**` among its arguments, and so may declare a target.
     pub(crate) passes_name: bool,
-    pub(crate) has_comprehension: bool,
+    /// Those of `calls` that may not run, as in a comprehension, a lambda or after `and`.
+    pub(crate) branching_calls: Vec<String>,
+    /// Whether one of those has `name =` or `**`.
+    pub(crate) branch_passes_name: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -160,8 +163,20 @@ impl Step {
                     other => matches!(other, Argument::KwArgs(_)),
                 });
             }
-            Expr::ListComprehension(..) | Expr::DictComprehension(..) => {
-                self.has_comprehension = true;
+            Expr::ListComprehension(..)
+            | Expr::DictComprehension(..)
+            | Expr::If(_)
+            | Expr::Lambda(_)
+            | Expr::Op(_, BinOp::And | BinOp::Or, _) => {
+                let mut inner = Self::default();
+                expression.visit_expr(|it| inner.read(it));
+                self.branch_passes_name |= inner.passes_name;
+                self.passes_name |= inner.passes_name;
+                self.branching_calls.extend(inner.calls.clone());
+                self.calls.extend(inner.calls);
+                self.names.extend(inner.names);
+                self.mutates.extend(inner.mutates);
+                return self.natives.extend(inner.natives);
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use starlark::environment::Module;
 use starlark::values::UnpackValue;
 
-use super::{Declarations, arguments_of, ignore, note_call, open_detached, register, text_of};
+use super::{Declarations, arguments_of, ignore, note_call, open_detached, register};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, LabelParts, join};
 use crate::base::tree::Kind;
@@ -231,7 +231,6 @@ impl<'v> StarlarkValue<'v> for ExtensionProxy {
 fn add_tag<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let (extension, function) = <(usize, &str)>::unpack_value_err(call.this)?;
     let call = &Call { function, ..*call };
-    let text = text_of(call, eval)?;
     let extensions = &mut context(eval).repositories()?.file.extensions;
     let tag = Tag {
         class: function
@@ -240,7 +239,6 @@ fn add_tag<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
         arguments: arguments_of(call, &[])?,
         is_dev: extensions[extension].is_dev,
         order: extensions.iter().map(|it| it.tags.len()).sum(),
-        text,
     };
     extensions[extension].tags.push(tag);
     Ok(Value::new_none())
@@ -324,7 +322,6 @@ fn call_repo_rule<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> 
             base: Default::default(),
         },
         is_dev: call.named("dev_dependency")?.bool_or(false)?,
-        text: text_of(call, eval)?,
     };
     let module = &mut context(eval).repositories()?.file;
     module.repo_rule_calls.push(declared);

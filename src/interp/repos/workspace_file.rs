@@ -32,12 +32,13 @@ pub(crate) const WORKSPACE_FUNCTIONS: Functions = &[
     ("android_sdk_repository", note_call),
     ("bind", |call, eval| {
         let arguments = arguments_of(call, &["name"]).unwrap_or_default();
-        (context(eval).repositories()?.repositories).add(
-            call.named("name")?.str()?,
-            "bind",
-            &arguments,
-        );
-        note_call(call, eval)
+        let name = call.named("name")?.str()?;
+        let mut declared = context(eval).repositories()?;
+        declared.repositories.add(name, "bind", &arguments);
+        let actual = arguments.get("actual").and_then(|it| it.as_str());
+        let actual = actual.unwrap_or_default().to_owned();
+        declared.file.binds.insert(name.to_owned(), actual);
+        Ok(Value::new_none())
     }),
     ("existing_rule", existing_rule),
     ("existing_rules", existing_rules),
@@ -182,11 +183,12 @@ fn declare_in_workspace(
         .entries()?
         .into_iter()
         .map(|(from, to)| (bare(from), bare(to)));
-    let known = has_known_arguments.then(|| spec.clone());
+    let text = (!has_known_arguments).then(|| text_of(call, eval));
     context(eval).workspace().legacy_repos.declare(
         name,
         Declared {
-            spec: known,
+            spec: spec.clone(),
+            text: text.transpose()?,
             assumptions,
             mapping: mapping.collect(),
         },
@@ -194,12 +196,10 @@ fn declare_in_workspace(
     declared
         .repositories
         .add(name, call.function, &spec.arguments);
-    let text = text_of(call, eval)?;
     declared.file.repo_rule_calls.push(RepoRuleCall {
         name: name.to_owned(),
         spec,
         is_dev: false,
-        text,
     });
     Ok(())
 }

@@ -8,12 +8,12 @@ use starlark::collections::StarlarkHasher;
 use starlark::values::{FrozenHeap, FrozenValue};
 
 use super::convert::Converter;
-use super::implicit;
 use super::selects::Selects;
+use super::{implicit, indirect_of};
 use crate::base::version::Behaviour;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Builtin, Call, Opaque, Unknown, sequence, type_name};
-use crate::model::{AttrSpec, AttrType, TYPES};
+use crate::model::{AttrSpec, AttrType, Indirect, TYPES};
 
 const OF_DEPENDENCIES: [&str; 9] = [
     "allow_files",
@@ -36,6 +36,7 @@ pub(super) struct Attribute {
     /// Whether `configurable =` was passed, which only symbolic macros allow.
     pub(super) sets_configurable: bool,
     pub(super) has_transition: bool,
+    pub(super) indirect: Indirect,
 }
 
 starlark_simple_value!(Attribute);
@@ -155,6 +156,7 @@ fn attribute<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
         has_computed_default,
         sets_configurable: configurable.given.is_some(),
         has_transition: is_transition(cfg),
+        indirect: indirect_of(call, eval)?,
     }))
 }
 
@@ -227,6 +229,7 @@ pub(super) fn declared<'v>(
         has_computed_default: false,
         sets_configurable: false,
         has_transition: false,
+        indirect: Indirect::default(),
     });
     let is_identifier = |name: &&str| {
         name.starts_with(|c: char| !c.is_numeric())

@@ -125,7 +125,9 @@ impl<'v> Converter<'_, 'v> {
     /// Converts a value that is not a select.
     pub(super) fn value(&self, kind: AttrType, value: Value<'v>) -> Result<AttrValue> {
         if let Some(text) = value.unpack_str() {
-            let is_latin_1 = self.labels.workspace.behaviour.text_is_latin_1;
+            // A comparison must tell apart the bytes that later Bazels print alike.
+            let workspace = self.labels.workspace;
+            let is_latin_1 = workspace.behaviour.text_is_latin_1 || workspace.options.is_compared;
             match kind {
                 AttrType::Label => return self.labels.parse(text).map(AttrValue::Label),
                 AttrType::String | AttrType::Any if is_latin_1 => {

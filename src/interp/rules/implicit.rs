@@ -8,7 +8,7 @@ use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, LabelValue, Opaque, Provider, sequence};
 use crate::model::{Aspect, AttrSpec, Implicit};
 
-/// The implicit dependencies of the aspect, toolchain type or subrule that `call` defines, if any.
+/// The implicit dependencies of what `call` defines, such as an aspect or a toolchain type.
 pub(crate) fn brought_by<'v>(
     call: &Call<'v, '_>,
     eval: &Evaluator<'v, '_, '_>,
@@ -18,6 +18,7 @@ pub(crate) fn brought_by<'v>(
         "config_common.toolchain_type" => {
             brought.implicit = toolchain_types(&call.positional()?, eval);
         }
+        "exec_group" => brought.implicit = of_arguments(call, eval)?,
         "aspect" | "subrule" => {
             for (name, attribute) in attr::declared(call.named("attrs")?)? {
                 let defaults = attribute.map(|attribute| of_default(name, &attribute.spec));

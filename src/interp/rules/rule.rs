@@ -8,7 +8,7 @@ use starlark::values::FrozenValue;
 
 use super::declare::declare;
 use super::initializer::initialise;
-use super::{attr, implicit, wrappers};
+use super::{attr, implicit, indirect_of, wrappers};
 use crate::base::label::Label;
 use crate::interp::autoload::AutoloadedRule;
 use crate::interp::context::Context;
@@ -129,6 +129,7 @@ pub(crate) fn rule<'v>(
     add_attributes(&mut class, attrs, inherited, context)?;
     add_build_setting(&mut class, build_setting);
     class.implicit.extend(implicit::of_arguments(call, eval)?);
+    class.indirect.absorb(&indirect_of(call, eval)?);
     let provided = implicit::items(call.named("provides")?);
     class.provides.extend(implicit::provider_names(provided));
     if attr::is_transition(call.named("cfg")?.value()) {
@@ -162,6 +163,7 @@ pub(crate) fn materializer_rule<'v>(
     let mut class = context.interpreter.base_rule(Base::Materializer).clone();
     let inherited = class.attrs.len();
     add_attributes(&mut class, attrs, inherited, context)?;
+    class.indirect = indirect_of(call, eval)?;
     Ok(call.heap.alloc(RuleValue {
         initializers: Vec::new(),
         outputs: Value::new_none(),
@@ -265,6 +267,10 @@ pub(crate) fn analysis_test<'v>(
     let mut class = context.interpreter.base_rule(Base::Test).clone();
     let inherited = class.attrs.len();
     add_attributes(&mut class, attrs, inherited, context)?;
+    class.indirect = indirect_of(call, eval)?;
+    let types = implicit::of_arguments(call, eval)?.into_iter();
+    class.indirect.labels.extend(types.map(|it| it.label));
+    class.is_made_by_a_macro = true;
     let definition = Definition::of(class, inherited, &context.calling_file(eval).label);
     definition.name(&format!("{}_test", name.value().to_str()));
     let values = values.entries()?.into_iter();

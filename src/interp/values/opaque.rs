@@ -12,7 +12,7 @@ use super::prelude::*;
 use crate::interp::assumed::assume;
 use crate::interp::builtins::from_json;
 use crate::interp::{repos, rules};
-use crate::model::{Aspect, Assumption, Builtins, Global};
+use crate::model::{Aspect, Assumption, Builtins, Global, Indirect};
 
 /// The types whose values cannot be opaque, since code would treat them as data.
 const DATA: [&str; 9] = [
@@ -52,6 +52,7 @@ pub(crate) struct Opaque {
     pub(crate) type_name: Option<&'static str>,
     /// The implicit dependencies that the value gives a rule, as an aspect does.
     pub(crate) brings: Option<Arc<Aspect>>,
+    pub(crate) indirect: Indirect,
     facts: Facts,
 }
 
@@ -64,6 +65,7 @@ impl Facts {
             path,
             type_name,
             brings: None,
+            indirect: Indirect::default(),
             facts: self.clone(),
         }
     }
@@ -130,6 +132,7 @@ impl Opaque {
         if let Some((_, type_name)) = CONSTRUCTORS.iter().find(|(name, _)| *name == self.path) {
             return Ok(heap.alloc(Opaque {
                 brings: rules::brought_by(call, eval)?,
+                indirect: rules::indirect_of(call, eval)?,
                 ..facts.opaque(bare, Some(type_name))
             }));
         }

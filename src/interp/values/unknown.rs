@@ -14,7 +14,7 @@ use starlark::values::list::{AllocList, ListRef};
 
 use super::operands::{Operands, OperandsGen};
 use super::prelude::*;
-use super::{Call, Cases, Depset, LabelValue, Record, Select, sequence};
+use super::{Call, Cases, Depset, LabelValue, Opaque, Record, Select, sequence};
 use crate::base::diagnostic::shorten;
 use crate::interp::assumed::{assume, is_called_for_effect};
 use crate::interp::context::Running;
@@ -222,28 +222,48 @@ fn passes_mutable_value(call: &Call) -> Outcome<bool> {
     }))
 }
 
-fn all_arguments<'v>(call: &Call<'v, '_>) -> Outcome<Vec<Value<'v>>> {
+pub(in crate::interp) fn all_arguments<'v>(call: &Call<'v, '_>) -> Outcome<Vec<Value<'v>>> {
     let named = call.arguments.names_map()?.into_values();
     Ok(call.positional()?.into_iter().chain(named).collect())
 }
 
-/// The strings, labels and unknowns in some values, at any depth and in the order of their text.
-pub(in crate::interp) fn arguments_within(mut pending: Vec<Value>) -> Vec<AttrValue> {
-    let mut arguments = Vec::new();
+/// Whether a call hands over code, which the real function may run or build into a target.
+fn passes_code(call: &Call) -> Outcome<bool> {
+    let is_code = |value: &Value| {
+        let is_definition = Opaque::from_value(*value).is_some_and(|it| it.made_by().is_some());
+        is_definition || matches!(value.get_type(), "function" | "macro" | "rule")
+    };
+    Ok(values_within(all_arguments(call)?).iter().any(is_code))
+}
+
+/// Some values and all that they hold, from the last to the first. A container is listed once.
+pub(in crate::interp) fn values_within(mut pending: Vec<Value>) -> Vec<Value> {
+    let mut found = Vec::new();
     let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
-        if let Some(text) = value.unpack_str() {
-            arguments.push(AttrValue::String(decode(text).into_owned()));
-        } else if let Some(label) = LabelValue::from_value(value) {
-            arguments.push(AttrValue::Label(label.0.clone()));
+        if value.unpack_str().is_some() || LabelValue::from_value(value).is_some() {
+            found.push(value);
         } else if seen.insert(value.identity()) {
-            let unknown = Unknown::from_value(value);
-            arguments.extend(unknown.map(|it| AttrValue::Unknown(it.expression.clone())));
+            found.push(value);
             pending.extend(contents(value));
         }
     }
-    arguments.reverse();
-    arguments
+    found
+}
+
+/// The strings, labels and unknowns in some values, at any depth and in the order of their text.
+pub(in crate::interp) fn arguments_within(values: Vec<Value>) -> Vec<AttrValue> {
+    let argument = |value: Value| {
+        if let Some(text) = value.unpack_str() {
+            Some(AttrValue::String(decode(text).into_owned()))
+        } else if let Some(label) = LabelValue::from_value(value) {
+            Some(AttrValue::Label(label.0.clone()))
+        } else {
+            Unknown::from_value(value).map(|it| AttrValue::Unknown(it.expression.clone()))
+        }
+    };
+    let all = values_within(values).into_iter().rev();
+    all.filter_map(argument).collect()
 }
 
 fn contents(value: Value) -> Vec<Value> {
@@ -278,6 +298,9 @@ where
         let function = self.text();
         let call = Call::new(&function, me, arguments, eval);
         let context = context(eval);
+        if context.workspace().options.is_compared && passes_code(&call)? {
+            self.record(Use::Hidden);
+        }
         if matches!(*context.running.borrow(), Running::Repositories(_)) {
             repos::call_unknown(&call, &self.origin, eval)?;
         } else if context.package().is_some() {

@@ -21,7 +21,7 @@ pub(crate) struct Extension {
     pub(crate) file: Label,
     pub(crate) name: String,
     /// How the canonical names of its repositories start.
-    pub(super) prefix: String,
+    pub(crate) prefix: String,
     /// The modules that use the extension, in Bazel's order.
     pub(crate) usages: Vec<Usage>,
     /// Whether modules that are absent may use it too.
@@ -36,6 +36,8 @@ pub(crate) struct Usage {
     pub(crate) version: String,
     pub(crate) tags: Vec<Tag>,
     pub(crate) is_only_dev: bool,
+    /// The repositories of `override_repo` and `inject_repo`, as in `ExtensionUse`.
+    pub(crate) replaced: Vec<(String, String)>,
 }
 
 /// The repositories that an extension declared, by the names that it gave them.
@@ -95,19 +97,25 @@ impl Workspace {
         KnownModules { files, is_complete }
     }
 
+    fn modules(&self) -> &KnownModules {
+        // Another thread may be making a module that this needs, so no lock is held meanwhile.
+        self.making.modules.get().unwrap_or_else(|| {
+            let found = self.find_modules();
+            self.making.modules.get_or_init(|| found)
+        })
+    }
+
+    /// The modules that are resolved or at hand, breadth first from the main one.
+    pub(crate) fn known_modules(&self) -> Vec<RepoName> {
+        self.modules().files.keys().copied().collect()
+    }
+
     /// The extension whose repositories have names that start with `prefix`, if a module uses it.
-    pub(super) fn extension(&self, host: RepoName, prefix: &str) -> Option<Arc<Extension>> {
+    pub(crate) fn extension(&self, host: RepoName, prefix: &str) -> Option<Arc<Extension>> {
         if let Some(known) = self.making.extensions.lock().unwrap().get(prefix) {
             return known.clone();
         }
-        // Another thread may be making a module that this needs, so no lock is held meanwhile.
-        let known = self
-            .making
-            .modules
-            .get()
-            .cloned()
-            .unwrap_or_else(|| Arc::new(self.find_modules()));
-        let known = self.making.modules.get_or_init(|| known);
+        let known = self.modules();
         let names: IndexSet<_> = known.files.keys().copied().chain([host]).collect();
         let mut extension: Option<Extension> = None;
         for repo in names {
@@ -142,6 +150,7 @@ impl Workspace {
                 version: module.version.clone(),
                 tags,
                 is_only_dev: uses.iter().all(|it| it.is_dev),
+                replaced: uses.iter().flat_map(|it| it.replaced.clone()).collect(),
             });
         }
         let mut extensions = self.making.extensions.lock().unwrap();
@@ -193,7 +202,8 @@ impl Workspace {
             })
     }
 
-    fn key_of_extension(&self, extension: &Extension) -> String {
+    /// A digest of all that an extension is given.
+    pub(crate) fn key_of_extension(&self, extension: &Extension) -> String {
         let meanings = |usage: &Usage| {
             let text = serde_json::to_string(&usage.tags).unwrap_or_default();
             let from = self.viewpoint(self.repo_name(&usage.repo));

@@ -8,7 +8,6 @@ use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use crate::base::label::join;
-use crate::base::repo_name::RepoName;
 use crate::base::tree::{Kind, Subtree, Tree};
 use crate::fetch::{Store, sha256};
 use crate::model::Assumption;
@@ -42,19 +41,12 @@ pub(crate) enum Input {
     Variable(String),
     /// All that `--repo_env` sets.
     VariableFlags,
-}
-
-/// A path of the workspace that a repository was made from.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ingredient {
-    /// The absolute path.
-    pub(crate) path: String,
-    /// Whether only the names at and below the path count, and not the contents of files.
-    pub(crate) is_names_only: bool,
+    /// Whatever some programs read, which is not seen.
+    Programs,
 }
 
 impl Input {
-    pub(super) fn place(&self) -> Option<&Place> {
+    pub(crate) fn place(&self) -> Option<&Place> {
         match self {
             Self::Contents(place)
             | Self::Kind(place)
@@ -79,7 +71,7 @@ impl Input {
     }
 
     /// The repository whose files this reads.
-    pub(super) fn repo(&self) -> Option<&str> {
+    pub(crate) fn repo(&self) -> Option<&str> {
         match self {
             Self::Identity(repo) => Some(repo),
             _ => self.place()?.repo.as_deref(),
@@ -126,7 +118,7 @@ impl Workspace {
     }
 
     /// The present answer to a question, as a short text. It is `None` for an absent repository.
-    pub(super) fn observe(&self, input: &Input) -> Option<String> {
+    pub(crate) fn observe(&self, input: &Input) -> Option<String> {
         let repo = |name: &str| self.repo(self.repo_name(name));
         Some(match input {
             Input::Contents(place)
@@ -150,6 +142,7 @@ impl Workspace {
             // A variable may hold a secret, and the store may be cached where others can read it.
             Input::Variable(name) => Store::key(&self.network.variable(name)),
             Input::VariableFlags => Store::key(&self.network.variables),
+            Input::Programs => String::new(),
         })
     }
 
@@ -162,37 +155,5 @@ impl Workspace {
         repos
             .flat_map(|repo: Arc<Repo>| repo.assumptions.clone())
             .collect()
-    }
-
-    /// The paths of the workspace that a repository was made from, or would have been, directly or
-    /// through other repositories. Only repositories that were asked for have any.
-    pub(crate) fn ingredients(&self, name: RepoName) -> BTreeSet<Ingredient> {
-        let mut ingredients = BTreeSet::new();
-        let mut repos = indexmap::IndexSet::from([name]);
-        let mut next = 0;
-        while let Some(&name) = repos.get_index(next) {
-            let inputs = self.making.inputs.lock().unwrap().get(&name).cloned();
-            for input in inputs.iter().flatten() {
-                let holder = input.repo().map(|it| self.repo_name(it));
-                repos.extend(holder);
-                let Some(place) = input.place() else { continue };
-                let path = match holder {
-                    Some(holder) => self.known(holder).and_then(|it| it.full_path(&place.path)),
-                    None => Some(place.path.clone()),
-                };
-                let is_names_only = matches!(input, Input::Kind(_) | Input::Listing(_));
-                ingredients.extend(path.map(|path| Ingredient {
-                    path,
-                    is_names_only,
-                }));
-            }
-            next += 1;
-        }
-        ingredients
-    }
-
-    /// The repositories that may have ingredients.
-    pub(crate) fn made_repos(&self) -> BTreeSet<RepoName> {
-        self.making.inputs.lock().unwrap().keys().copied().collect()
     }
 }

@@ -16,6 +16,7 @@ mod once;
 mod product;
 mod programs;
 mod proof;
+mod recipe;
 
 use std::collections::BTreeSet;
 use std::env::consts;
@@ -31,6 +32,7 @@ use product::Order;
 pub(crate) use programs::PROGRAM_SECONDS;
 #[cfg(any(test, fuzzing))]
 pub(crate) use proof::parse_marker_line;
+pub(crate) use recipe::RuleCall;
 use rustc_hash::FxHashMap;
 
 use super::modules::Source;
@@ -69,7 +71,7 @@ pub(crate) trait Runner: Send + Sync {
 #[derive(Default)]
 pub(super) struct Making {
     turns: Turns,
-    modules: OnceLock<Arc<KnownModules>>,
+    modules: OnceLock<KnownModules>,
     /// The extensions and their results, by how the names of their repositories start.
     extensions: Mutex<FxHashMap<String, Option<Arc<Extension>>>>,
     evaluated: Mutex<FxHashMap<String, Arc<Evaluated>>>,
@@ -213,9 +215,10 @@ impl Workspace {
             return Origin::Rule(spec.clone(), BTreeSet::new());
         }
         if let Some(declared) = self.legacy_repos.get(canonical) {
-            return declared.spec.map_or(Origin::Unknown, |spec| {
-                Origin::Rule(spec, declared.assumptions)
-            });
+            return match declared.text {
+                Some(_) => Origin::Unknown,
+                None => Origin::Rule(declared.spec, declared.assumptions),
+            };
         }
         let Some((host, prefix, given)) = self.split_generated_name(name) else {
             return Origin::Unknown;
@@ -299,7 +302,8 @@ impl Workspace {
                 if let Some(folder) = source.local_folder() {
                     return self.local_repo(name, &folder);
                 }
-                let patches = self.root_patch_paths(module).into_iter();
+                let patches = self.root_patch_labels(module).into_iter();
+                let patches = patches.filter_map(|it| self.full_path(&it));
                 inputs.extend(patches.map(|path| Input::Contents(Place { repo: None, path })));
                 let order = Order {
                     key: self.key_of_module(module, source)?,
@@ -322,7 +326,6 @@ impl Workspace {
                 .resting_on(assumptions)),
             Origin::Extension(extension, given) => {
                 let evaluated = self.evaluate(extension, may_run)?;
-                inputs.extend(evaluated.inputs.iter().cloned());
                 let specs = evaluated.specs.as_ref().map_err(Clone::clone)?;
                 let Some(spec) = specs.get(*given) else {
                     let error = Diagnostic::error(format!(

@@ -148,6 +148,7 @@ impl Workspace {
             .filter(|_| self.is_version_guessed);
         assumptions.extend(versioned.map(|member| Assumption::Version(member.into())));
         order.inputs.extend(inputs);
+        (order.inputs).extend(record.has_run_programs.then_some(Input::Programs));
         Product {
             value: record.value,
             assumptions,

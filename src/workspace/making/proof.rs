@@ -111,7 +111,8 @@ impl Workspace {
                 .iter()
                 .filter_map(|line| Some(parse_marker_line(line).ok()??.0)),
         );
-        let repo = Repo::outside(name, self.main.tree.elsewhere(folder)).fetched(folder);
+        let mut repo = Repo::outside(name, self.main.tree.elsewhere(folder)).fetched(folder);
+        repo.is_copy = true;
         repo.resting_on(&self.assumptions_behind(inputs))
     }
 

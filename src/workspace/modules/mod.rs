@@ -46,7 +46,7 @@ pub(crate) struct Module {
     pub(crate) name: String,
     pub(crate) version: String,
     /// The canonical name of each dependency, by its apparent one.
-    pub(super) deps: IndexMap<String, String>,
+    pub(crate) deps: IndexMap<String, String>,
     /// A module from a registry has its `MODULE.bazel` here. Any other has it in its repository.
     pub(super) file: Option<ModuleFile>,
     pub(super) source: Option<Source>,

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::registry::local_path;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::normalised;
+use crate::base::label::Label;
 use crate::fetch::archive::{Unpacking, name_of, unpack};
 use crate::fetch::{Checksum, Download, Folder, Request, Store, patch};
 use crate::workspace::making::Job;
@@ -130,14 +131,11 @@ impl Workspace {
             .collect()
     }
 
-    /// The workspace's files that patch a module, as absolute paths.
-    pub(crate) fn root_patch_paths(&self, module: &str) -> Vec<String> {
-        let path = |text: &String| self.full_path(&self.label_seen_from(&self.main, text).ok()?);
-        self.registry_override(module)
-            .patches
-            .iter()
-            .filter_map(path)
-            .collect()
+    /// The workspace's files that patch a module.
+    pub(crate) fn root_patch_labels(&self, module: &str) -> Vec<Label> {
+        let patches = self.registry_override(module).patches;
+        let label = |text: &String| self.label_seen_from(&self.main, text).ok();
+        patches.iter().filter_map(label).collect()
     }
 
     /// A registry's `MODULE.bazel` after the main module's patches, which may change its dependencies.

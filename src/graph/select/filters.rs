@@ -1,13 +1,13 @@
 //! Bazel's filters on tests: by tag, size, timeout and language.
 
-use super::variables::fill;
+use super::tests::Selection;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::model::{AttrValue, Filter, Rule, SIZES, TIMEOUTS};
 use crate::workspace::bazelrc::Invocation;
 
 /// The filters of one command line.
 #[derive(PartialEq)]
-pub(super) struct Filters {
+pub(crate) struct Filters {
     tag: Filter,
     size: Filter,
     timeout: Filter,
@@ -15,7 +15,8 @@ pub(super) struct Filters {
 }
 
 impl Filters {
-    pub(super) fn new(invocation: &Invocation) -> Result<Self> {
+    /// `fill` gives the value that Bazel gets for one as it is written, as a shell would.
+    pub(crate) fn new(invocation: &Invocation, fill: fn(&str) -> Result<String>) -> Result<Self> {
         let value = |name| fill(invocation.value(name).unwrap_or_default());
         let levels = |name, known: [&str; 4]| {
             let text = value(name)?.to_lowercase();
@@ -41,8 +42,33 @@ impl Filters {
         })
     }
 
+    /// Moves the tests that a filter keeps from running to the excluded ones.
+    pub(crate) fn apply(&self, selection: &mut Selection) {
+        for (label, test) in std::mem::take(&mut selection.selected) {
+            if let Some(cause) = self.reject(test.target()) {
+                selection.excluded.insert(label, (test, cause));
+            } else {
+                selection.excluded.remove(&label);
+                selection.selected.insert(label, test);
+            }
+        }
+    }
+
+    /// Drops the tests that a filter is certain to keep from running. An unexpanded call may give its
+    /// tests other tags, and a guess may have.
+    pub(crate) fn apply_where_known(&self, selection: &mut Selection) {
+        selection.selected.retain(|_, test| {
+            let rule = test.target();
+            let mut attrs = rule.attrs.iter();
+            let is_unknown =
+                attrs.any(|(name, it)| rule.selects_tests_by(name) && it.has_unknown());
+            let is_guessed = test.package.decisive_guess().is_some();
+            rule.is_unexpanded() || is_unknown || is_guessed || self.reject(rule).is_none()
+        });
+    }
+
     /// Which filter keeps the test from running, if any.
-    pub(super) fn reject(&self, test: &Rule) -> Option<String> {
+    fn reject(&self, test: &Rule) -> Option<String> {
         let size = test.size();
         let timeout = test.timeout();
         let kind = test.kind();
