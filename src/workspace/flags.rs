@@ -18,7 +18,7 @@ pub(crate) struct Flags {
     pub(super) bzlmod: Option<bool>,
     pub(super) workspace: Option<bool>,
     pub(super) ignores_dev_dependencies: bool,
-    pub(super) vendor_dir: Option<Utf8PathBuf>,
+    pub(crate) vendor_dir: Option<Utf8PathBuf>,
     pub(super) deleted_packages: Vec<String>,
     pub(super) repo_overrides: Folders,
     pub(super) module_overrides: Folders,

@@ -37,9 +37,19 @@ impl<'a> Seeder<'a> {
         let comparison = self.comparison;
         let changes = comparison.changes;
         let mut seeds = Vec::new();
-        for label in &self.deps.files {
-            let change = comparison.change_of(label);
-            seeds.extend(change.map(|change| Seed::new(Node::Target(label.clone()), change)));
+        for (id, labels) in &self.deps.files {
+            let repo = comparison.after.workspace.repo(id.repo);
+            let folder = repo.and_then(|it| it.full_path(&id.path));
+            let is_edited = folder.is_some_and(|it| changes.at_or_below(&it).is_some());
+            if is_edited || comparison.change_to_repo(id.repo).is_some() {
+                let seed = |it: &Label| {
+                    Some(Seed::new(
+                        Node::Target(it.clone()),
+                        comparison.change_of(it)?,
+                    ))
+                };
+                seeds.extend(labels.iter().filter_map(seed));
+            }
         }
         for node in self.deps.reverse.needed() {
             let change = match node {

@@ -10,7 +10,7 @@ use crate::graph::Graph;
 
 /// A flag with one of these in its name has a value that looks like a label, but is no dependency.
 const UNRELATED: [&str; 7] = [
-    "config",
+    "vendor_dir",
     "filter",
     "per_file_",
     "deleted_packages",
@@ -54,6 +54,7 @@ pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
         match name {
             "extra_toolchains" => named.toolchains.extend(patterns),
             "extra_execution_platforms" => named.platforms.extend(patterns),
+            "config" => {}
             _ if SOURCES.contains(&name) => named.links.link(path(value, place), Node::Sources),
             _ if setting.is_none() && UNRELATED.iter().any(|part| name.contains(part)) => {}
             _ => {

@@ -176,6 +176,12 @@ fn mutators(file: &FileIndex, name: &String) -> impl Iterator<Item = usize> {
     (0..statements.len()).filter(move |index| statements[*index].steps[0].mutates.contains(name))
 }
 
+/// The parameters of a function, and of the functions inside it.
+fn parameters(steps: &[Step]) -> impl Iterator<Item = &String> {
+    let headings = steps.iter().filter(|it| it.form == Form::Function);
+    headings.flat_map(|it| &it.binds)
+}
+
 struct Tracer<'a> {
     graph: &'a Graph<'a>,
     unknowns: &'a Unknowns,
@@ -197,9 +203,7 @@ impl Tracer<'_> {
         let steps = &file.statements[index].steps;
         let mut unknown_names = FxHashSet::default();
         if has_unknown_arguments {
-            // The functions inside this one may be given them too.
-            let headings = steps.iter().filter(|it| it.form == Form::Function);
-            unknown_names.extend(headings.flat_map(|it| &it.binds));
+            unknown_names.extend(parameters(steps));
         }
         // A loop can carry an unknown back to an earlier line, so repeat until no name is added.
         let effect = loop {
@@ -241,9 +245,8 @@ impl Tracer<'_> {
             }
             if is_unknown {
                 unknown_names.extend(step.binds.iter().chain(&step.mutates));
-                let is_local = |name| steps.iter().any(|it| it.binds.contains(name));
+                let is_local = |name| has_inner_function || steps.iter().any(|it| it.binds.contains(name));
                 calls_a_variable |= step.calls.iter().any(is_local);
-                effect.hides_targets |= has_inner_function && steps.iter().any(|it| it.passes_name);
             }
             may_have_left |= is_guarded && step.form == Form::Exit;
             if is_unknown {
@@ -262,6 +265,9 @@ impl Tracer<'_> {
             effect.uses_unknown |= is_unknown;
         }
         if calls_a_variable {
+            unknown_names.extend(parameters(&steps[1..]));
+            effect.hides_targets |= (steps.iter())
+                .any(|it| it.branch_passes_name || (has_inner_function && it.passes_name));
             for name in steps.iter().flat_map(|it| &it.names) {
                 effect.hides_targets |= self.global(file, name, true).hides_targets;
             }

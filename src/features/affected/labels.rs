@@ -37,7 +37,7 @@ impl Walk<'_> {
         }
         let target = package.and_then(|it| it.target(label));
         if matches!(target, None | Some(Target::Source(_))) && workspace.repo(id.repo).is_some() {
-            self.deps.files.push(label.clone());
+            self.deps.files.entry(id).or_default().push(label.clone());
         }
         used
     }
@@ -49,6 +49,10 @@ impl Walk<'_> {
         if self.deps.failures.contains_key(id) && workspace.local(id.repo).is_none() {
             let file = workspace.build_file(id);
             used.extend(file.iter().flat_map(|it| self.named_in_file(it, id.repo)));
+            used.extend(self.behind_absent_packages(id.repo));
+        }
+        // Below its top, even an archive that is given a BUILD file has its own.
+        if workspace.repo(id.repo).is_none() && !["", "file", "jar"].contains(&&*id.path) {
             used.extend(self.behind_absent_packages(id.repo));
         }
         used

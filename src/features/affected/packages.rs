@@ -16,7 +16,7 @@ use crate::base::pattern::Pattern;
 use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{Difference, differences};
-use crate::model::{Assumption, Package, Rule, Symbol, Target};
+use crate::model::{Assumption, Declaration, Package, Rule, Symbol, Target};
 use crate::workspace::BUILD_FILES;
 
 /// What differs in some packages.
@@ -139,17 +139,13 @@ impl<'a> Seeder<'a> {
             let gained = self.new_members(None, suite).into_iter();
             (found.seeds).extend(gained.map(|it| Seed::new(Node::Target(it), cause)));
         }
-        let groups = self.deps.reverse.needed().filter_map(|node| match node {
-            Node::Target(label) if label.is_in(id) => Some(label),
-            _ => None,
-        });
-        let is_group = |label: &&Label| {
-            package.is_none_or(|it| matches!(it.target(label), None | Some(Target::Group(_))))
-        };
-        found.groups = groups
-            .filter(is_group)
-            .map(|it| (it.clone(), cause.to_owned()))
-            .collect();
+        // A label that no rule makes is a package group, or may have been one.
+        let mut groups = self.deps.files_of(id).to_vec();
+        groups.retain(|label| package.is_none_or(|it| it.target(label).is_none()));
+        for (name, declaration) in package.iter().flat_map(|it| &it.others) {
+            groups.extend(matches!(declaration, Declaration::Group(_)).then(|| id.label(name)));
+        }
+        found.groups = Vec::from_iter(groups.into_iter().map(|it| (it, cause.to_owned())));
         found
     }
 
@@ -314,7 +310,7 @@ impl Pair<'_> {
         let Seeder {
             comparison, deps, ..
         } = self.seeder;
-        for label in deps.files.iter().filter(|it| it.is_in(&self.new.id)) {
+        for label in deps.files_of(&self.new.id) {
             if is_unexplained(comparison.after.workspace, self.new, label) {
                 self.seed(Node::Target(label.clone()), what);
             }

@@ -6,9 +6,9 @@
 
 use super::node::Node;
 use super::walk::Walk;
+use crate::base::files::normalised;
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
-use crate::model::mentions_unknown;
 use crate::workspace::making::{Extension, Input, RuleCall};
 
 /// Extensions whose repositories no other module shares, and that register no toolchain.
@@ -57,35 +57,25 @@ impl Walk<'_> {
         if self.is_local(name) {
             return Vec::new();
         }
-        let mut used = vec![Node::Sources];
+        let mut used = self.sources_of(name);
         if !workspace.is_observed(name) {
             used.extend(self.behind_unobserved(name, is_absent));
         }
         used
     }
 
+    /// Bazel takes a repository from the vendor folder even after someone has edited it there.
+    fn sources_of(&self, name: RepoName) -> Vec<Node> {
+        let vendor = self.graph.workspace.flags.vendor_dir.iter();
+        let copy =
+            vendor.map(|it| Node::Path(normalised(it.join(name.canonical())).as_str().into()));
+        copy.chain([Node::Sources]).collect()
+    }
+
     fn behind_unobserved(&self, name: RepoName, is_absent: bool) -> Vec<Node> {
-        let workspace = self.graph.workspace;
+        let call = self.graph.workspace.call_of(name);
         let mut used = vec![Node::Recipe(name)];
-        let call = workspace.call_of(name);
-        // Only code that a local module calls for can know the workspace's files.
-        let may_read_anything = match (workspace.extension_behind(name), &call) {
-            (Some(extension), _) if !call.as_ref().is_some_and(|it| it.is_certain) => {
-                let mut users = extension.usages.iter();
-                users.any(|it| self.is_local(workspace.repo_name(&it.repo)))
-            }
-            (Some(extension), Some(call)) => {
-                let ran_programs =
-                    (workspace.inputs_of_extension(&extension)).contains(&Input::Programs);
-                let mut users = extension.usages.iter();
-                (ran_programs || !is_bazels(call))
-                    && users.any(|it| self.is_local(workspace.repo_name(&it.repo)))
-            }
-            (_, call) => call
-                .as_ref()
-                .is_some_and(|it| !is_bazels(it) && self.is_local(it.from.name)),
-        };
-        used.extend(may_read_anything.then_some(Node::UnusedFile));
+        used.extend((self.may_read_anything(name, call.as_ref())).then_some(Node::UnusedFile));
         if is_absent && call.as_ref().is_some_and(is_described) {
             used.push(Node::ExternalTypes);
         } else if is_absent {
@@ -94,13 +84,31 @@ impl Walk<'_> {
         used
     }
 
+    /// Whether code that a local module calls for makes the repository, and was not seen to its end.
+    /// The code of other modules does not know the workspace's files.
+    fn may_read_anything(&self, name: RepoName, call: Option<&RuleCall>) -> bool {
+        let workspace = self.graph.workspace;
+        let Some(extension) = workspace.extension_behind(name) else {
+            return call.is_some_and(|it| !is_bazels(it) && self.is_local(it.from.name));
+        };
+        let mut users = extension.usages.iter();
+        users.any(|it| self.is_local(workspace.repo_name(&it.repo)))
+            && !(self.has_run(&extension, call) && call.is_some_and(is_bazels))
+    }
+
+    /// Whether an extension was seen to make `call`, with no guess and no program.
+    fn has_run(&self, extension: &Extension, call: Option<&RuleCall>) -> bool {
+        let inputs = self.graph.workspace.inputs_of_extension(extension);
+        call.is_some_and(|it| it.is_certain) && !inputs.contains(&Input::Programs)
+    }
+
     /// What BUILD files that cannot be read may use: all that their repository can see, apart from
     /// the workspace's own targets.
     pub(super) fn behind_absent_packages(&self, name: RepoName) -> Vec<Node> {
         let workspace = self.graph.workspace;
         let extension = workspace.extension_behind(name);
         let declarer = match (&extension, workspace.call_of(name)) {
-            _ if self.is_module(name) => name,
+            _ if workspace.is_module(name) => name,
             (Some(extension), _) => extension.file.repo(),
             (None, Some(call)) => call.from.name,
             (None, None) => RepoName::MAIN,
@@ -115,27 +123,9 @@ impl Walk<'_> {
         used
     }
 
-    fn is_module(&self, name: RepoName) -> bool {
-        let workspace = self.graph.workspace;
-        let is_generated = workspace.extension_behind(name).is_some()
-            || name
-                .canonical()
-                .matches(workspace.behaviour.repo_separator)
-                .count()
-                > 1;
-        let is_in_workspace_file = workspace.legacy_file.is_some()
-            && !workspace.mapping(&workspace.main).any(|(_, it)| it == name)
-            && name.plain() == name.canonical();
-        name.is_bazel_tools()
-            || (workspace.bzlmod
-                && !is_generated
-                && !is_in_workspace_file
-                && !mentions_unknown(name.canonical()))
-    }
-
     pub(super) fn within(&self, name: RepoName) -> Vec<Node> {
         let workspace = self.graph.workspace;
-        if !self.is_module(name) {
+        if !workspace.is_module(name) {
             // Making the repository would download it, for no target that is seen.
             let is_left = workspace.downloader().is_ok() && workspace.known(name).is_none();
             return if is_left {
@@ -150,7 +140,8 @@ impl Walk<'_> {
         let deps = deps.into_iter().filter(|it| !it.is_main());
         let mut used: Vec<_> = deps.map(Node::Within).collect();
         used.extend(self.shared_extensions(name));
-        used.extend([Node::Recipe(name), Node::Sources]);
+        used.extend(self.sources_of(name));
+        used.push(Node::Recipe(name));
         used
     }
 
@@ -166,13 +157,10 @@ impl Walk<'_> {
         let mut used = self.repos_read(&workspace.inputs_of(name));
         let call = workspace.call_of(name);
         let extension = workspace.extension_behind(name);
-        if let Some(extension) = &extension {
-            let is_seen = call.as_ref().is_some_and(|it| it.is_certain)
-                && !workspace
-                    .inputs_of_extension(extension)
-                    .contains(&Input::Programs);
-            used.extend((!is_seen).then(|| extension_node(extension)));
-        }
+        let unseen = extension
+            .iter()
+            .filter(|it| !self.has_run(it, call.as_ref()));
+        used.extend(unseen.map(|it| extension_node(it)));
         match &call {
             Some(call) => {
                 used.extend(self.named_by_call(call, name));
@@ -205,10 +193,7 @@ impl Walk<'_> {
     /// The code of a rule or an extension that did not run to its end, and all that it names.
     fn behind_code(&self, file: &Label, name: &str, made: RepoName) -> Vec<Node> {
         if !self.is_local(file.repo()) {
-            let is_module = self.is_module(file.repo());
-            return vec![if is_module { Node::Within } else { Node::Repo }(
-                file.repo(),
-            )];
+            return vec![Node::Within(file.repo())];
         }
         let closure = self.graph.code_behind(file, name);
         let homes = closure.files().map(Label::repo);

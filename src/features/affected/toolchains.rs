@@ -84,9 +84,7 @@ fn patterns(
 /// The local modules, and then the other modules that are at hand.
 fn modules(workspace: &Workspace) -> [Vec<RepoName>; 2] {
     let is_local = |name: &RepoName| workspace.local(*name).is_some();
-    let (mut local, others): (Vec<_>, _) =
-        workspace.known_modules().into_iter().partition(is_local);
-    local.dedup();
+    let (local, others) = workspace.known_modules().into_iter().partition(is_local);
     [local, others]
 }
 
@@ -113,6 +111,7 @@ fn expand(graph: &Graph, patterns: &[Pattern], unseen: &Node) -> Result<Vec<Regi
             for rule in package.rules.iter().filter(|it| pattern.matches(&it.label)) {
                 match rule.kind() {
                     "toolchain" => add(Node::rule(rule), types_of(graph, rule)),
+                    "platform" if *unseen != Node::Everything => {}
                     "alias" | "platform" => add(Node::rule(rule), vec![unseen.clone()]),
                     _ => {}
                 }

@@ -29,7 +29,7 @@ pub(super) struct Dependencies {
     /// The packages that a label names, and that their repositories lack.
     pub(super) missing: BTreeSet<PackageId>,
     /// The labels that no rule makes, so that they can only be files.
-    pub(super) files: Vec<Label>,
+    pub(super) files: BTreeMap<PackageId, Vec<Label>>,
     /// Targets without which Bazel does not start.
     pub(super) required: Vec<Label>,
     /// The patterns that are registered as toolchains or execution platforms.
@@ -39,6 +39,10 @@ pub(super) struct Dependencies {
 }
 
 impl Dependencies {
+    pub(super) fn files_of(&self, id: &PackageId) -> &[Label] {
+        self.files.get(id).map_or(&[], Vec::as_slice)
+    }
+
     /// Whether a target is known not to exist, which cannot be said if its package fails to load.
     pub(super) fn lacks(&self, label: &Label) -> bool {
         let id = label.package_id();

@@ -8,6 +8,22 @@ use super::flows::name_of;
 use super::offsets;
 use crate::interp::dialect::{Tokens, is_mutator};
 
+/// The methods of strings and dicts that macros use most. Calling one runs no code of the user's.
+const METHODS: [&str; 12] = [
+    "endswith",
+    "format",
+    "get",
+    "items",
+    "join",
+    "keys",
+    "lower",
+    "replace",
+    "split",
+    "startswith",
+    "upper",
+    "values",
+];
+
 /// A simple statement, or the heading of a block.
 #[derive(Default)]
 pub(crate) struct Step {
@@ -157,7 +173,10 @@ impl Step {
                 self.mutates.extend(root_name(owner).map(str::to_owned));
             }
             Expr::Call(callee, arguments) => {
-                self.calls.extend(root_name(callee).map(str::to_owned));
+                let is_method = matches!(&callee.node, Expr::Dot(_, name)
+                    if is_mutator(name.as_bytes()) || METHODS.contains(&name.as_str()));
+                let function = root_name(callee).filter(|_| !is_method);
+                self.calls.extend(function.map(str::to_owned));
                 self.passes_name |= arguments.args.iter().any(|argument| match &argument.node {
                     Argument::Named(name, _) => name.as_str() == "name",
                     other => matches!(other, Argument::KwArgs(_)),

@@ -93,9 +93,20 @@ impl Workspace {
         let extension = self.extension_behind(name);
         inputs.extend(extension.iter().flat_map(|it| self.inputs_of_extension(it)));
         // A program that knows where the user's files are may read any of them.
-        let shows_a_folder = |it: &Input| matches!(it, Input::Location(name) if self.local(self.repo_name(name)).is_some());
+        let shows_a_folder = |input: &Input| match input {
+            Input::Location(name) => self.local(self.repo_name(name)).is_some(),
+            _ => false,
+        };
         let hides_reads = inputs.contains(&Input::Programs) && inputs.iter().any(shows_a_folder);
         repo.is_local() || (!repo.is_copy && repo.assumptions.is_empty() && !hides_reads)
+    }
+
+    /// Whether a repository is that of a module, and not one that a rule or an extension declares.
+    pub(crate) fn is_module(&self, name: RepoName) -> bool {
+        let is_named_so =
+            self.resolved_deps(name).is_some() || self.module_repo(name.plain()) == name;
+        name.is_bazel_tools()
+            || (self.bzlmod && is_named_so && self.legacy_repos.get(name.canonical()).is_none())
     }
 
     /// The modules that a module depends on, if `fetch` has resolved them.

@@ -1,6 +1,9 @@
 //! `bzlgen affected`.
 
+mod code;
 mod command;
+mod lists;
+mod made;
 mod repositories;
 mod targets;
 mod unknowns;

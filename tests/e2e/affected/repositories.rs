@@ -4,6 +4,7 @@ use super::{assert_edits, workspace};
 
 const EXTENSION: &str = r#"
 def _repo(ctx):
+    ctx.download("https://example.com/made", "made")
     ctx.template("BUILD", Label("//third_party:made.BUILD"))
     ctx.read(Label("//third_party/templates:%s.tpl" % "one"))
     ctx.read(ctx.workspace_root.get_child("VERSION"))
@@ -14,12 +15,15 @@ extension = module_extension(lambda ctx: made(name = "made"))
 def unrelated():
     return 1
 "#;
+/// A file that some target uses reaches a rule that did not run only if the rule names it.
+const EVERY_FILE: &str = "filegroup(name = 'files', srcs = glob(['**']))";
 const MODULE: &str = r#"
 bazel_dep(name = "far", version = "1.0")
 single_version_override(module_name = "far", patches = ["//third_party:far.patch"])
 bazel_dep(name = "near")
 local_path_override(module_name = "near", path = "near")
 use_repo(use_extension("//third_party:made.bzl", "extension"), "made")
+bazel_dep(name = "rules_python", version = "2.0")
 pip = use_extension("@rules_python//python/extensions:pip.bzl", "pip")
 pip.parse(hub_name = "pypi", requirements_lock = "//third_party:requirements.txt")
 use_repo(pip, "pypi")
@@ -36,7 +40,7 @@ fn a_module_or_an_extension_reaches_the_users_of_its_repositories() {
             ("MODULE.bazel.lock", lock),
             (
                 "third_party/BUILD",
-                "filegroup(name = 'shim', srcs = ['shim.h'])",
+                &format!("filegroup(name = 'shim', srcs = ['shim.h'])\n{EVERY_FILE}"),
             ),
             ("third_party/made.bzl", EXTENSION),
             (
@@ -44,7 +48,10 @@ fn a_module_or_an_extension_reaches_the_users_of_its_repositories() {
                 "filegroup(name = 'zip', srcs = ['@@//third_party:shim'])",
             ),
             ("near/MODULE.bazel", "module(name = 'near')"),
-            ("near/BUILD", "exports_files(['f', 'g'])"),
+            (
+                "near/BUILD",
+                "exports_files(['f'])\nalias(name = 'h', actual = 'g')",
+            ),
             ("VERSION", ""),
             (
                 "macro/BUILD",
@@ -66,9 +73,12 @@ fn a_module_or_an_extension_reaches_the_users_of_its_repositories() {
             ("echo '# A remark.' >> MODULE.bazel", ""),
             ("touch near/f", "near"),
             ("touch near/g", ""),
-            ("sed -i s/1.0/1.1/ MODULE.bazel", "far macro pypi zip"),
-            ("touch third_party/far.patch", "far macro pypi zip"),
-            ("sed -i s/aa/cc/ MODULE.bazel.lock", "far macro pypi zip"),
+            ("sed -i s/1.0/1.1/ MODULE.bazel", "far macro made pypi zip"),
+            ("touch third_party/far.patch", "far macro made pypi zip"),
+            (
+                "sed -i s/aa/cc/ MODULE.bazel.lock",
+                "far macro made pypi zip",
+            ),
             ("sed -i s/bb/cc/ MODULE.bazel.lock", "made"),
             ("sed -i 's/return 1/return 2/' third_party/made.bzl", ""),
             ("sed -i s/one/two/ third_party/made.bzl", "made"),
@@ -77,12 +87,12 @@ fn a_module_or_an_extension_reaches_the_users_of_its_repositories() {
                 "mkdir third_party/templates; touch third_party/templates/one.tpl",
                 "made",
             ),
-            ("echo 2 > VERSION", "made"),
-            ("touch third_party/requirements.txt", "pypi"),
-            ("sed -i s/hub_name/name/ MODULE.bazel", "pypi"),
-            ("sed -i s/11/22/ MODULE.bazel", "zip"),
-            ("echo >> third_party/zip.BUILD", "zip"),
-            ("touch third_party/shim.h", "zip"),
+            ("echo 2 > VERSION", "made pypi"),
+            ("touch third_party/requirements.txt", "made pypi"),
+            ("sed -i s/hub_name/name/ MODULE.bazel", "made pypi"),
+            ("sed -i s/11/22/ MODULE.bazel", "made zip"),
+            ("echo >> third_party/zip.BUILD", "made zip"),
+            ("touch third_party/shim.h", "made zip"),
             ("sed -i 's/use_repo(pip, .*//' MODULE.bazel", "pypi"),
         ],
     );
@@ -161,6 +171,7 @@ fn a_repository_may_name_its_inputs_in_many_ways() {
 load("@bazel_tools//tools/build_defs/repo:local.bzl", "local_repository")
 
 def _repo(ctx):
+    ctx.execute(["true"])
     ctx.template("BUILD", Label("BUILD.tpl"))
     ctx.read(ctx.workspace_root.get_child("conf", "v.txt"))
 
@@ -169,6 +180,7 @@ extension = module_extension(lambda ctx: [made(name = "made"), local_repository(
 "#;
     let module = r#"
 use_repo(use_extension("//p:made.bzl", "extension"), "made")
+bazel_dep(name = "gazelle", version = "0.40")
 go_deps = use_extension("@gazelle//:extensions.bzl", "go_deps")
 go_deps.from_file(go_work = "//:go.work")
 use_repo(go_deps, "golib")
@@ -177,14 +189,14 @@ use_repo_rule("//p:made.bzl", "made")(name = "built", build_file = "built.BUILD"
     let checkout = workspace(
         &[
             ("MODULE.bazel", module),
-            ("BUILD", ""),
+            ("BUILD", EVERY_FILE),
             ("built.BUILD", "load('@@//lib:m.bzl', 'm')"),
             (
                 "lib/m.bzl",
                 "def m():\n    native.alias(name = 'built', actual = Label('//lib:f'))",
             ),
-            ("lib/BUILD", ""),
-            ("p/BUILD", ""),
+            ("lib/BUILD", EVERY_FILE),
+            ("p/BUILD", EVERY_FILE),
             ("p/made.bzl", code),
             ("p/BUILD.tpl", ""),
             ("conf/v.txt", ""),
@@ -198,9 +210,9 @@ use_repo_rule("//p:made.bzl", "made")(name = "built", build_file = "built.BUILD"
             ("echo x > p/BUILD.tpl", "built made"),
             ("touch p/x.tpl", "built made"),
             ("echo x > conf/v.txt", "built made"),
-            ("echo x > vendored/e/f", "made"),
+            ("echo x > vendored/e/f", "built made"),
             ("touch lib/f", "built made"),
-            ("mkdir svc; touch svc/go.mod", "go made"),
+            ("mkdir svc; touch svc/go.mod", "built go made"),
             ("touch conf/other.txt", ""),
         ],
     );

@@ -31,14 +31,15 @@ filegroup(name = 'maybe', srcs = if_gpu(['gpu.cc', '//lib:g']))";
         &[
             ("echo x > p/api.txt", "//p:all api"),
             ("rm p/api.txt", "//p:all api"),
-            ("touch p/includes/b", "//p:all api"),
+            ("echo x > p/includes/a", "//p:all api main"),
             ("touch lib/f", "//p:all api"),
-            ("touch p/main.py", "//p:all main"),
+            ("touch p/main.py", "//p:all api main"),
             ("sed -i /^proto/d p/BUILD", "api"),
             ("touch p/README.md", ""),
-            ("touch p/gpu.cc", "maybe"),
-            ("touch lib/g", "maybe"),
-            ("sed -i s/gpu.cc/cuda.cc/ p/BUILD", "maybe"),
+            // No target explains the label `api_generated`, so it depends on its whole package.
+            ("touch p/gpu.cc", "api maybe"),
+            ("touch lib/g", "api maybe"),
+            ("sed -i s/gpu.cc/cuda.cc/ p/BUILD", "api maybe"),
         ],
     );
     checkout.shell("touch lib/f");
@@ -94,6 +95,7 @@ fn the_branch_that_a_guess_passed_over_counts() {
                 "load('//lib:m.bzl', 'backends')\nDATA = ['//lib:f']\nbackends('b', DATA)",
             ),
             ("c/BUILD", "load('//lib:m.bzl', 'linked')\nlinked()"),
+            ("a/two.py", ""),
         ],
         &[],
     );
@@ -111,7 +113,7 @@ fn the_branch_that_a_guess_passed_over_counts() {
             ("touch lib/f", "//b:all //b:b"),
             ("sed -i s/lib:f/lib:g/ b/BUILD", "//b:all //b:b"),
             ("sed -i s/--gpu/--cuda/ lib/m.bzl", "//b:all //b:b"),
-            ("touch b/driver", "//b:all"),
+            ("touch b/driver", "//b:all //b:b"),
             ("touch c/packages.json", "//c:all"),
         ],
     );
@@ -163,9 +165,12 @@ fn a_name_that_holds_an_unknown_is_never_printed() {
 check_test(name = 'py%s' % V, data = ['f'])
 check_test(name = 'locked', data = ['//lib:lock_%s.txt' % V])";
     assert_edits(
-        &workspace(&[MODULE, ("p/BUILD", build), ("lib/BUILD", "")], &[]),
+        &workspace(
+            &[MODULE, ("p/BUILD", build), ("p/f", ""), ("lib/BUILD", "")],
+            &[],
+        ),
         &[
-            ("touch p/f", "//p:all"),
+            ("echo x > p/f", "//p:all"),
             ("touch lib/lock_3.txt", "//p:locked"),
             ("touch lib/other.txt", ""),
         ],
