@@ -53,6 +53,11 @@ impl Assumed {
     }
 }
 
+/// Records that the code has something which Bazel may refuse, or read in another way.
+pub(super) fn assume_unchecked(what: impl Into<std::sync::Arc<str>>) {
+    assume(&Assumption::Unchecked(what.into()));
+}
+
 /// Records that the result of the running evaluation rests on `assumption`.
 pub(super) fn assume(assumption: &Assumption) {
     ASSUMED.with_borrow_mut(|assumed| {

@@ -180,6 +180,9 @@ impl<'w> Interpreter<'w> {
         let (outcome, assumed) = tracking_assumptions(reliance.inherited(), || {
             Module::with_temp_heap(|module| {
                 bind(&module, &prepared.bound);
+                if let Some(mut package) = context.package() {
+                    package.set_repo_defaults(self.workspace, module.heap())?;
+                }
                 let mut eval = context.evaluator(&module, &prepared.loads);
                 let last = eval
                     .eval_module(prepared.ast, self.globals(&context.source))

@@ -169,6 +169,13 @@ impl Interpreter<'_> {
             assumed_names: FxHashMap::default(),
             bound: Vec::new(),
         };
+        if file.label.name().ends_with(".scl") {
+            super::scl::check(&prepared.source, &prepared.ast)?;
+        }
+        if prepared.source.has_odd_annotation {
+            let assumption = Assumption::Unchecked("a type annotation".into());
+            prepared.reliance.pervasive.insert(assumption);
+        }
         self.resolve_loads(&mut prepared, chain)?;
         self.bind_unloaded_names(&mut prepared, chain)?;
         extra.marks_statements = wants_marks && prepared.sees_assumed_names;

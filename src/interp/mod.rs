@@ -26,6 +26,7 @@ mod loads;
 mod reliance;
 mod repos;
 mod rules;
+mod scl;
 mod survey;
 mod testing;
 mod text;

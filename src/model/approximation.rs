@@ -68,6 +68,7 @@ pub(crate) fn subject(assumption: &Assumption) -> String {
         Assumption::UnseenTags(extension) => {
             format!("that no absent module uses the extension `{extension}`")
         }
+        Assumption::Unchecked(what) => format!("that Bazel takes {what} as bzlgen does"),
         Assumption::Undeclared(repo) => format!("that a `bazel_dep` declares @{repo}"),
     }
 }

@@ -36,6 +36,8 @@ pub(crate) enum Assumption {
     UnseenTags(Arc<str>),
     /// A file is loaded from a repository that its module does not declare.
     Undeclared(Arc<str>),
+    /// The code has something rare, which Bazel may refuse or read in another way. The text names it.
+    Unchecked(Arc<str>),
     /// The code used bzlgen's equivalent of a name from a standard rule set.
     Equivalent(Symbol),
 }
@@ -104,10 +106,13 @@ impl Assumption {
         }
     }
 
-    /// Whether this is an unknown or a guess. An equivalent is neither, nor is an undeclared
-    /// repository.
+    /// Whether this is an unknown or a guess. An equivalent is neither, nor is what Bazel may
+    /// only refuse.
     pub(crate) fn is_unknown_or_guess(&self) -> bool {
-        !matches!(self, Self::Equivalent(_) | Self::Undeclared(_))
+        !matches!(
+            self,
+            Self::Equivalent(_) | Self::Undeclared(_) | Self::Unchecked(_)
+        )
     }
 }
 
@@ -155,6 +160,9 @@ impl fmt::Display for Assumption {
                 f,
                 "loads from @{repo}, which Bazel refuses without a `bazel_dep` or `use_repo`"
             ),
+            Self::Unchecked(what) => {
+                write!(f, "has {what}, which Bazel may refuse or read otherwise")
+            }
             Self::Equivalent(symbol) => write!(f, "uses the built-in equivalent of {symbol}"),
         }
     }

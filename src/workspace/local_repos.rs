@@ -86,7 +86,7 @@ impl Workspace {
             .write()
             .unwrap()
             .entry(name)
-            .or_insert(Ok(Arc::new(repo)));
+            .or_insert(Ok(Arc::new(repo.with_repo_file(self.read_module_file))));
         true
     }
 

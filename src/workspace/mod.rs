@@ -188,7 +188,8 @@ impl Workspace {
         let legacy_file = workspace_file(&*tree, bzlmod).filter(|_| reads_workspace_file);
         let jobs = options.jobs.or(settings.jobs.map(usize::from));
         let mut main = Repo::new(RepoName::MAIN, tree, String::new()).at(root.path.clone());
-        main.ignored_patterns = read_module_file(&main, "REPO.bazel")?.ignored_folders;
+        main = main.with_repo_file(read_module_file);
+        main.package_defaults.as_ref().map_err(Clone::clone)?;
         main.deleted_packages.clone_from(&flags.deleted_packages);
         let vendor = flags.vendor_dir.as_ref();
         main.vendor_folder = vendor.and_then(|folder| inside(&root.path, folder));

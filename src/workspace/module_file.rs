@@ -48,6 +48,9 @@ pub(crate) struct ModuleFile {
     /// The patterns of `ignore_directories` in `REPO.bazel`.
     #[serde(skip)]
     pub(crate) ignored_folders: Vec<String>,
+    /// The arguments of `repo` in `REPO.bazel`.
+    #[serde(skip)]
+    pub(crate) package_defaults: Option<Arguments>,
     /// The canonical names that `ignore` lists in `VENDOR.bazel`, and those that `pin` lists.
     #[serde(skip)]
     pub(crate) unvendored: Vec<String>,

@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::mappings::Names;
 use super::root::ROOT_MARKERS;
+use super::{Arguments, ReadModuleFile};
 use crate::base::diagnostic::{Diagnostic, Result, nearest};
 use crate::base::files::normalised;
 use crate::base::label::{Label, below, check_package, join, splits};
@@ -40,6 +41,8 @@ pub(crate) struct Repo {
     pub(crate) is_embedded: bool,
     /// The patterns of `ignore_directories()` in REPO.bazel.
     pub(super) ignored_patterns: Vec<String>,
+    /// The arguments of `repo()` in REPO.bazel, or why that file cannot be read.
+    pub(crate) package_defaults: Result<Arguments>,
     /// The packages that `--deleted_packages` names.
     pub(super) deleted_packages: Vec<String>,
     /// The vendor folder, if this repository holds it.
@@ -66,6 +69,7 @@ impl Repo {
             identity: None,
             is_embedded: false,
             ignored_patterns: Vec::new(),
+            package_defaults: Ok(Arguments::new()),
             deleted_packages: Vec::new(),
             vendor_folder: None,
             inner_repositories: OnceLock::new(),
@@ -97,10 +101,22 @@ impl Repo {
         Self {
             folder: self.folder.clone(),
             ignored_patterns: self.ignored_patterns.clone(),
+            package_defaults: self.package_defaults.clone(),
             deleted_packages: self.deleted_packages.clone(),
             vendor_folder: self.vendor_folder.clone(),
             ..Self::new(self.name, self.tree.clone(), self.prefix.clone())
         }
+    }
+
+    pub(super) fn with_repo_file(mut self, read: ReadModuleFile) -> Self {
+        // Most are empty, and only mark the root.
+        if self.tree.read("REPO.bazel").is_ok_and(|it| !it.is_empty()) {
+            self.package_defaults = read(&self, "REPO.bazel").map(|file| {
+                self.ignored_patterns = file.ignored_folders;
+                file.package_defaults.unwrap_or_default()
+            });
+        }
+        self
     }
 
     pub(super) fn resting_on(mut self, assumptions: &BTreeSet<Assumption>) -> Self {

@@ -245,7 +245,8 @@ impl Tracer<'_> {
             }
             if is_unknown {
                 unknown_names.extend(step.binds.iter().chain(&step.mutates));
-                let is_local = |name| has_inner_function || steps.iter().any(|it| it.binds.contains(name));
+                let is_local =
+                    |name| has_inner_function || steps.iter().any(|it| it.binds.contains(name));
                 calls_a_variable |= step.calls.iter().any(is_local);
             }
             may_have_left |= is_guarded && step.form == Form::Exit;

@@ -186,6 +186,9 @@ fn indent<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<
     let prefix = prefix.str_or("")?;
     let step = step.str_or("\t")?;
     let text = if call.function == "indent" {
+        if serde_json::from_str::<serde::de::IgnoredAny>(x.str()?).is_err() {
+            crate::interp::assumed::assume_unchecked("`json.indent` of malformed JSON");
+        }
         x.str()?.to_owned()
     } else {
         encoded(x.value(), Style::Bazel, eval)?

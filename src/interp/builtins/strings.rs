@@ -231,7 +231,15 @@ fn as_latin_1(character: char) -> char {
 /// The other case of `original`, if that is one character.
 fn recased(original: char, mut other: impl ExactSizeIterator<Item = char>) -> char {
     match (other.len(), other.next()) {
-        (1, Some(one)) => u8::try_from(one).map_or(one, byte_to_char),
+        (1, Some(one)) => u8::try_from(one).map_or_else(
+            |_| {
+                crate::interp::assumed::assume_unchecked(
+                    "the other case of a byte that is not UTF-8",
+                );
+                one
+            },
+            byte_to_char,
+        ),
         _ => original,
     }
 }

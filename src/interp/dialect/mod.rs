@@ -141,7 +141,8 @@ pub(super) fn parse(
 ) -> Result<(Arc<Source>, AstModule)> {
     let rewritten = rewrite::rewrite(&file, extra, limits.nesting)
         .map_err(|error| file.merge_conflict().unwrap_or(error))?;
-    let source = Source::new(file, rewritten.marks, rewritten.lists);
+    let mut source = Source::new(file, rewritten.marks, rewritten.lists);
+    source.has_odd_annotation = rewritten.has_odd_annotation;
     let dialect = Dialect {
         enable_keyword_only_arguments: true,
         enable_load_reexport: false,

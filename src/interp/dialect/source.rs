@@ -61,6 +61,7 @@ pub(crate) struct Source {
     file: SourceFile,
     marks: Vec<Mark>,
     lists: StringLists,
+    pub(crate) has_odd_annotation: bool,
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -110,6 +111,7 @@ impl Source {
             file,
             marks,
             lists,
+            has_odd_annotation: false,
             line_starts: OnceLock::new(),
         }
     }
@@ -157,7 +159,7 @@ impl Source {
         Some(self.line_and_column(start + memchr::memchr(b'(', &self.text[start..])?))
     }
 
-    /// The `name = "..."` of a call, if it is written as just that.
+    /// The `name = "..."` of a call, if it is written as a literal or a sum of literals.
     pub(crate) fn literal_name(&self, call: Span) -> Option<String> {
         let text = &self.text[self.original(call)];
         let mut depth = 0;
@@ -166,15 +168,25 @@ impl Source {
             depth + i32::from(token.kind == Kind::Close) == 1
         });
         let words: Vec<_> = outer.map(|token| (token.kind, token.word(text))).collect();
-        words.windows(4).find_map(|window| match window {
-            [
-                (_, b"name"),
-                (_, b"="),
-                (Kind::String { .. }, name),
-                (_, b"," | b")"),
-            ] => String::from_utf8(literal::value(name, 0).ok()?).ok(),
-            _ => None,
-        })
+        let start = words
+            .windows(2)
+            .position(|it| matches!(it, [(_, b"name"), (_, b"=")]))?;
+        // Bazel's parser joins literals that are added.
+        let mut name = Vec::new();
+        for pair in words[start + 2..].chunks(2) {
+            let [
+                (Kind::String { .. }, piece),
+                (_, next @ (b"+" | b"," | b")")),
+            ] = pair
+            else {
+                return None;
+            };
+            name.extend(literal::value(piece, 0).ok()?);
+            if *next != b"+" {
+                break;
+            }
+        }
+        String::from_utf8(name).ok()
     }
 
     pub(crate) fn frame(&self, function: &str, call: Span) -> Frame {

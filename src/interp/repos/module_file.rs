@@ -6,7 +6,7 @@ use std::sync::Arc;
 use starlark::environment::Module;
 use starlark::values::UnpackValue;
 
-use super::{Declarations, arguments_of, ignore, note_call, open_detached, register};
+use super::{Declarations, arguments_of, note_call, open_detached, register};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, LabelParts, join};
 use crate::base::tree::Kind;
@@ -111,7 +111,14 @@ pub(crate) const MODULE_FUNCTIONS: Functions = &[
     ("pin", describe_module),
     ("register_execution_platforms", register),
     ("register_toolchains", register),
-    ("repo", ignore),
+    ("repo", |call, eval| {
+        call.named_only()?;
+        let defaults = &mut context(eval).repositories()?.file.package_defaults;
+        if defaults.replace(arguments_of(call, &[])?).is_some() {
+            bail!("`repo` can be called only once");
+        }
+        Ok(Value::new_none())
+    }),
     ("single_version_override", add_override),
     ("use_extension", use_extension),
     ("use_repo", use_repo),

@@ -13,7 +13,7 @@ use super::{implicit, indirect_of};
 use crate::base::version::Behaviour;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Builtin, Call, Opaque, Unknown, sequence, type_name};
-use crate::model::{AttrSpec, AttrType, Indirect, TYPES};
+use crate::model::{AttrSpec, AttrType, AttrValue, Indirect, TYPES};
 
 const OF_DEPENDENCIES: [&str; 9] = [
     "allow_files",
@@ -128,7 +128,9 @@ fn attribute<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
     let values = call.named("values")?;
     if Unknown::from_value(values.value()).is_none() {
         for value in values.list()? {
-            spec.allowed.push(convert("values", value)?);
+            // Bazel does not check the type of these, and no value equals one of another type.
+            let never = AttrValue::List(Vec::new());
+            spec.allowed.push(convert("values", value).unwrap_or(never));
         }
     }
     let default = call.named("default")?;

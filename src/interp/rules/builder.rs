@@ -62,8 +62,8 @@ pub(crate) struct PackageBuilder {
     pub(super) rules: Rules,
     pub(super) others: BTreeMap<String, Other>,
     pub(super) declarations: BTreeSet<(String, Vec<String>)>,
-    /// The `default_visibility`, which is `Some` once `package()` has been called.
-    pub(super) default_visibility: Option<Vec<AttrValue>>,
+    pub(super) has_called_package: bool,
+    pub(super) default_visibility: Vec<AttrValue>,
     pub(super) default_attrs: Vec<(&'static str, AttrValue)>,
     /// The other arguments of `package()`, for `Defaults::settings`.
     pub(super) settings: Vec<(&'static str, AttrValue)>,
@@ -128,7 +128,8 @@ impl PackageBuilder {
             source,
             rules: Rules::default(),
             declarations: BTreeSet::new(),
-            default_visibility: None,
+            has_called_package: false,
+            default_visibility: Vec::new(),
             default_attrs: Vec::new(),
             settings: Vec::new(),
             folders_read: BTreeSet::new(),
@@ -175,6 +176,7 @@ impl PackageBuilder {
             self.check_free(name)?;
             self.check_paths(target)?;
             for output in target.outputs.iter().filter(|output| *output != name) {
+                self.check_boundary(output)?;
                 self.add_output(output)?;
             }
         } else if self.rule(name).is_some() {

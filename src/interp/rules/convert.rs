@@ -1,5 +1,7 @@
 //! Starlark values as attribute values.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use starlark::values::UnpackValue;
@@ -33,6 +35,8 @@ const LICENSES: [&str; 8] = [
 const DISTRIBS: [&str; 4] = ["INTERNAL", "WEB", "CLIENT", "EMBEDDED"];
 /// Up to this many labels, comparing each pair is quicker than hashing.
 const MOST_COMPARED: usize = 12;
+/// The most combinations of branches that are checked against an attribute's `values`.
+const MOST_OUTCOMES: usize = 1000;
 /// The deepest nesting of a value whose type is not known. It also ends a value that holds itself.
 const DEEPEST_UNTYPED: usize = 8;
 
@@ -56,11 +60,8 @@ impl<'v> Converter<'_, 'v> {
         if let (true, AttrValue::List(items)) = (spec.is_sorted, &mut converted) {
             items.sort();
         }
-        // What a concatenation comes to is not checked here.
-        let is_concatenation =
-            matches!(&converted, AttrValue::Concatenation(parts) if parts.len() > 1);
-        if !spec.allowed.is_empty() && !is_concatenation && !converted.has_unknown() {
-            check_allowed(spec, &converted)?;
+        if !spec.allowed.is_empty() && !converted.has_unknown() {
+            check_allowed(spec, &outcomes(&converted))?;
         }
         Ok(converted)
     }
@@ -317,6 +318,40 @@ impl<'v> Converter<'_, 'v> {
         let found = format!("{} {}", type_name(value), self.shown(value));
         Diagnostic::error(format!("expected {wanted}, but got the {found}"))
     }
+}
+
+/// All that a value can come to. As in Bazel, selects with the same conditions take the same branch.
+fn outcomes(value: &AttrValue) -> AttrValue {
+    let parts = match value {
+        AttrValue::Concatenation(parts) if parts.len() > 1 => parts,
+        _ => return value.clone(),
+    };
+    let mut partial = vec![(None, BTreeMap::new())];
+    for part in parts {
+        let mut next = Vec::new();
+        for (sum, taken) in partial.into_iter().take(MOST_OUTCOMES) {
+            let plus = |it: &AttrValue| {
+                Some(
+                    sum.clone()
+                        .map_or(it.clone(), |sum: AttrValue| sum.join(it.clone())),
+                )
+            };
+            match part {
+                Part::Value(plain) => next.push((plus(plain), taken)),
+                Part::Select(cases) => {
+                    let conditions: BTreeSet<_> = cases.iter().map(|(it, _)| it).collect();
+                    for (condition, branch) in cases.iter() {
+                        let mut taken = taken.clone();
+                        if *taken.entry(conditions.clone()).or_insert(condition) == condition {
+                            next.push((plus(branch), taken));
+                        }
+                    }
+                }
+            }
+        }
+        partial = next;
+    }
+    AttrValue::List(partial.into_iter().filter_map(|(sum, _)| sum).collect())
 }
 
 /// Checks each branch of a value against the `values` that its attribute lists.

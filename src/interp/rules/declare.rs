@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use starlark::values::dict::DictRef;
-
 use super::builder::Declared;
 use super::convert::{Converter, repeated};
-use super::reflect::{Form, to_starlark};
+use super::outputs::implicit_outputs;
 use super::rule::Definition;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, check_name};
@@ -43,7 +41,7 @@ pub(super) fn declare<'v>(
         target.outputs.push(template.replace("%{name}", &name));
     }
     if !outputs.is_none() {
-        let implicit = implicit_outputs(class, &target, outputs, eval)?;
+        let implicit = implicit_outputs(&target, outputs, eval)?;
         target.outputs.extend(implicit);
     }
     let declared = Declared::new(target, eval);
@@ -197,55 +195,4 @@ pub(super) fn check_visibility(value: &mut AttrValue, behaviour: &Behaviour) -> 
         items.retain(|item| special_visibility(item) != Some("private"));
     }
     Ok(())
-}
-
-/// The files named by a rule's `outputs`, whose templates refer to attributes as `%{name}`.
-fn implicit_outputs<'v>(
-    class: &RuleClass,
-    target: &Rule,
-    outputs: Value<'v>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> Outcome<Vec<String>> {
-    let name = AttrValue::String(target.label.name().to_owned());
-    let attribute = |wanted: &str| match wanted {
-        "name" => Some(&name),
-        _ => (target.attr(wanted)).or(class.attrs.get(wanted).map(|spec| &spec.default)),
-    };
-    let templates = match outputs.parameters_spec() {
-        Some(signature) => {
-            let parameters = signature.parameters_str();
-            let mut arguments = Vec::new();
-            for parameter in parameters.split(", ") {
-                let name = parameter.trim_end_matches(" = ...");
-                // The function asks for a private attribute, whose value loading does not keep.
-                let Some(value) = attribute(name) else {
-                    return Ok(Vec::new());
-                };
-                arguments.push((name, to_starlark(value, Form::Typed, eval.heap())));
-            }
-            eval.eval_function(outputs, &[], &arguments)?
-        }
-        None => outputs,
-    };
-    let mut names = Vec::new();
-    let Some(templates) = DictRef::from_value(templates) else {
-        return Ok(names);
-    };
-    for template in templates.values().filter_map(Value::unpack_str) {
-        let template = decode(template);
-        let mut pieces = template.split("%{");
-        let start = pieces.next().map(str::to_owned);
-        names.extend(pieces.try_fold(start.unwrap_or_default(), |done, piece| {
-            let (field, after) = piece.split_once('}')?;
-            Some(match attribute(field)? {
-                AttrValue::String(text) => done + text + after,
-                AttrValue::Label(label) => {
-                    let name = label.name();
-                    done + name.rsplit_once('.').map_or(name, |(stem, _)| stem) + after
-                }
-                _ => return None,
-            })
-        }));
-    }
-    Ok(names)
 }

@@ -72,7 +72,7 @@ impl PackageBuilder {
 
     fn assemble(&self, mut rules: Vec<Rule>, workspace: &Workspace) -> Package {
         rules.sort_unstable_by(|a, b| a.label.name().cmp(b.label.name()));
-        let visibility = self.default_visibility.as_deref().unwrap_or_default();
+        let visibility = &self.default_visibility;
         let labels = visibility.iter().filter_map(AttrValue::as_label);
         Package {
             id: self.id.clone(),

@@ -11,7 +11,7 @@ use super::reflect::{Form, to_starlark};
 use super::symbolic::with_package;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::label::{Label, check_name};
-use crate::interp::assumed::has_unknown_marker;
+use crate::interp::assumed::{assume_unchecked, has_unknown_marker};
 use crate::interp::builtins::Functions;
 use crate::interp::context::Running;
 use crate::interp::text::decode;
@@ -149,6 +149,12 @@ fn search<'v>(
         &mut package.folders_read,
     );
     let mut found = found.map_err(|error| error.context(format_args!("`{}`", call.function)))?;
+    if found
+        .iter()
+        .any(|it| it.contains(char::REPLACEMENT_CHARACTER))
+    {
+        assume_unchecked("a file name that is not UTF-8");
+    }
     if context(eval).interpreter.options.keeps_globs {
         package.globs.push(found.clone());
     }
@@ -185,49 +191,20 @@ fn converted<'v>(
 }
 
 fn package<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    #[rustfmt::skip]
-    let arguments = call.bind([
-        "=default_visibility?", "=default_testonly?", "=default_deprecation?", "=features?", "=licenses?", "=distribs?",
-        "=default_hdrs_check?", "=default_compatible_with?", "=default_restricted_to?", "=default_applicable_licenses?",
-        "=default_package_metadata?", "=transitive_visibility?",
-    ])?;
+    let arguments = call.named_only()?;
     let mut package = outside_macros(call, eval)?;
-    if package.default_visibility.is_some() {
+    if std::mem::replace(&mut package.has_called_package, true) {
         bail!("`package` can be called only once in a BUILD file");
     }
-    if arguments.iter().all(|argument| argument.given.is_none()) {
+    if arguments.is_empty() {
         bail!("`package` needs at least one argument");
     }
-    for argument in arguments[1..].iter().filter_map(|it| it.some()) {
-        let kind = match argument.name() {
-            "default_testonly" => AttrType::Bool,
-            "default_deprecation" | "default_hdrs_check" => AttrType::String,
-            "features" | "licenses" | "distribs" => AttrType::List(&AttrType::String),
-            "transitive_visibility" => AttrType::Any,
-            _ => LABELS,
-        };
-        let value = converted(call, argument, kind, &package, eval)?;
-        let attributes: &[&'static str] = match argument.name() {
-            "default_testonly" => &["testonly"],
-            "default_deprecation" => &["deprecation"],
-            "default_compatible_with" => &["compatible_with"],
-            "default_restricted_to" => &["restricted_to"],
-            "default_applicable_licenses" | "default_package_metadata" => {
-                &["applicable_licenses", "package_metadata"]
-            }
-            _ => &[],
-        };
-        if attributes.is_empty() {
-            package.settings.push((argument.name(), value.clone()));
-        }
-        for attribute in attributes {
-            package.default_attrs.push((attribute, value.clone()));
-        }
+    let home = package.id.path.clone();
+    for (name, value) in arguments.into_iter().filter(|(_, value)| !value.is_none()) {
+        let name = name.as_str();
+        (package.set_default(name, value, &home, context(eval).workspace(), call.heap))
+            .map_err(|error| error.context(format_args!("`{name}` of `package`")))?;
     }
-    package.default_visibility = match converted(call, arguments[0], LABELS, &package, eval)? {
-        AttrValue::List(labels) => Some(labels),
-        unknown => Some(vec![unknown]),
-    };
     Ok(Value::new_none())
 }
 
@@ -237,7 +214,7 @@ fn package_default_visibility<'v>(
 ) -> Outcome<Value<'v>> {
     call.bind([])?;
     let package = context(eval).package_for(call.function)?;
-    let labels = package.default_visibility.clone().unwrap_or_default();
+    let labels = package.default_visibility.clone();
     let visibility = with_package(labels, &package.id, context(eval).behaviour());
     Ok(to_starlark(&visibility, Form::Typed, call.heap))
 }

@@ -7,9 +7,11 @@ use starlark::collections::StarlarkHasher;
 use starlark::values::FrozenValue;
 
 use super::declare::declare;
+use super::definitions::check_providers;
 use super::initializer::initialise;
 use super::{attr, implicit, indirect_of, wrappers};
 use crate::base::label::Label;
+use crate::interp::assumed::assume_unchecked;
 use crate::interp::autoload::AutoloadedRule;
 use crate::interp::context::Context;
 use crate::interp::values::prelude::*;
@@ -44,6 +46,8 @@ pub(crate) struct RuleValueGen<V: ValueLifetimeless> {
     initializers: Vec<V>,
     /// A dict of templates, a function that returns one, or `None`.
     outputs: V,
+    /// Whether any other rule may have this one for its `parent`.
+    is_extendable: bool,
     #[trace(static)]
     #[freeze(identity)]
     pub(super) definition: Arc<Definition>,
@@ -84,6 +88,7 @@ fn recorded_rule(kind: &'static str, class: MakeClass) -> FrozenRuleValue {
     FrozenRuleValue {
         initializers: Vec::new(),
         outputs: FrozenValue::new_none(),
+        is_extendable: true,
         definition: Arc::new(definition),
     }
 }
@@ -111,7 +116,22 @@ pub(crate) fn rule<'v>(
     {
         bail!("`initializer` and `parent` need Bazel 8 or later");
     }
+    let is_extension = initializer.some().or(parent.some()).is_some();
+    let is_standard = context.source.repo.name.given().starts_with("rules_");
+    if is_extension && !context.behaviour().has_rule_extension && !is_standard {
+        assume_unchecked("`initializer` or `parent` before Bazel 8");
+    }
+    check_providers(call, eval)?;
     let parent_rule = RuleValue::from_value(AutoloadedRule::resolve(parent.value(), eval)?);
+    if parent_rule.is_some_and(|it| !it.is_extendable) {
+        assume_unchecked("a `parent` that may not let this rule extend it");
+    }
+    let is_extendable = match call.named("extendable")?.some() {
+        Some(given) => given.value().unpack_bool() == Some(true),
+        None => [outputs, build_setting, analysis_test]
+            .iter()
+            .all(|it| it.some().is_none()),
+    };
     let is_test = test.bool_or(false)? || analysis_test.bool_or(false)?;
     let base = match (is_test, executable.bool_or(false)?) {
         (true, _) => Base::Test,
@@ -143,6 +163,7 @@ pub(crate) fn rule<'v>(
     Ok(call.heap.alloc(RuleValue {
         initializers,
         outputs: outputs.value(),
+        is_extendable,
         definition,
     }))
 }
@@ -167,6 +188,7 @@ pub(crate) fn materializer_rule<'v>(
     Ok(call.heap.alloc(RuleValue {
         initializers: Vec::new(),
         outputs: Value::new_none(),
+        is_extendable: false,
         definition: Definition::of(class, inherited, &context.source.label),
     }))
 }

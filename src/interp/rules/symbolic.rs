@@ -306,7 +306,7 @@ fn visibility_of_call(
             labels = items;
         }
     } else if caller.is_none() {
-        labels = package.default_visibility.clone().unwrap_or_default();
+        labels.clone_from(&package.default_visibility);
     }
     let home = caller.map_or(&package.id, |caller| &caller.definition.home);
     Ok(with_package(labels, home, behaviour))

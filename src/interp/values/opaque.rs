@@ -195,6 +195,7 @@ impl<'v> StarlarkValue<'v> for Opaque {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Outcome<Value<'v>> {
         let call = Call::new(&self.path, me, arguments, eval);
+        rules::check_definition(&call, eval)?;
         match self.path.as_str() {
             "repository_rule" | "module_extension" | "tag_class" => repos::define(&call),
             "testing.analysis_test" => rules::analysis_test(&call, eval),

@@ -50,6 +50,9 @@ pub(crate) fn float_text(number: f64) -> String {
         let fraction = if number.fract() == 0.0 { ".0" } else { "" };
         return format!("{number}{fraction}");
     }
+    if number.is_subnormal() {
+        crate::interp::assumed::assume_unchecked("a float below 1e-308");
+    }
     let text = format!("{number:e}");
     let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))

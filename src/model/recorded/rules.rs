@@ -125,16 +125,22 @@ fn attribute(word: &str) -> Option<(&str, AttrSpec)> {
         hides_default: flags.contains('h'),
         is_dropped: flags.contains('d'),
         default: default.unwrap_or_else(|| kind.zero()),
-        allowed: allowed_values(name),
+        allowed: allowed_values(name, kind),
         ..AttrSpec::new(kind)
     };
     Some((name, spec))
 }
 
-fn allowed_values(attribute: &str) -> Vec<AttrValue> {
-    let words: &[&str] = match attribute {
-        "python_version" => &["PY2", "PY3", "_INTERNAL_SENTINEL"],
-        "srcs_version" => &["PY2", "PY2ONLY", "PY2AND3", "PY3", "PY3ONLY"],
+fn allowed_values(attribute: &str, kind: AttrType) -> Vec<AttrValue> {
+    let words: &[&str] = match (attribute, kind) {
+        ("legacy_create_init" | "stamp", AttrType::Int) => {
+            return (-1..=1).map(AttrValue::Int).collect();
+        }
+        ("multidex", AttrType::String) => &["native", "legacy", "manual_main_dex"],
+        ("output_files", AttrType::String) => &["single", "multiple", "legacy"],
+        ("python_version", _) => &["PY2", "PY3", "_INTERNAL_SENTINEL"],
+        ("scope", AttrType::String) => &["universal", "target", "project"],
+        ("srcs_version", _) => &["PY2", "PY2ONLY", "PY2AND3", "PY3", "PY3ONLY"],
         _ => &[],
     };
     let text = |word: &&str| AttrValue::String((*word).to_owned());

@@ -38,6 +38,9 @@ pub(crate) struct Usage {
     pub(crate) is_only_dev: bool,
     /// The repositories of `override_repo` and `inject_repo`, as in `ExtensionUse`.
     pub(crate) replaced: Vec<(String, String)>,
+    /// The extension's names for the repositories of `use_repo`. The extension does not see them.
+    #[serde(skip)]
+    imported: Vec<String>,
 }
 
 /// The repositories that an extension declared, by the names that it gave them.
@@ -58,6 +61,22 @@ pub(super) struct KnownModules {
 }
 
 impl Extension {
+    /// Bazel refuses all of an extension's repositories if a module imports one that it lacks.
+    pub(super) fn check_imports(&self, specs: &Specs) -> Result<()> {
+        let replaced = || self.usages.iter().flat_map(|it| &it.replaced);
+        let is_lacking =
+            |name: &&String| !specs.contains_key(*name) && replaced().all(|it| it.1 != **name);
+        let mut imported = self.usages.iter().flat_map(|it| &it.imported);
+        let Some(name) = imported.find(is_lacking) else {
+            return Ok(());
+        };
+        let message = format!(
+            "`use_repo` names `{name}`, which the extension `{}` does not declare",
+            self.name
+        );
+        Err(Diagnostic::error(message).suggest(name, specs.keys()))
+    }
+
     /// The name by which the lock file knows the extension.
     pub(crate) fn id(&self) -> String {
         format!("{}%{}", self.file.canonical_text(), self.name)
@@ -150,6 +169,11 @@ impl Workspace {
                 version: module.version.clone(),
                 tags,
                 is_only_dev: uses.iter().all(|it| it.is_dev),
+                imported: uses
+                    .iter()
+                    .flat_map(|it| &it.imported)
+                    .map(|(_, name)| name.clone())
+                    .collect(),
                 replaced: uses.iter().flat_map(|it| it.replaced.clone()).collect(),
             });
         }

@@ -148,7 +148,7 @@ impl Workspace {
                     }));
                 }
             }
-            let outcome = outcome.map(Arc::new);
+            let outcome = outcome.map(|it| Arc::new(it.with_repo_file(self.read_module_file)));
             let is_declared = !matches!(origin, Origin::Unknown);
             if let (Err(error), true) = (&outcome, is_declared) {
                 self.report(Event::Absent(name.shown(), error));
@@ -334,6 +334,9 @@ impl Workspace {
                     ));
                     return Err(error.suggest(given, specs.keys()));
                 };
+                if evaluated.assumptions.is_empty() {
+                    extension.check_imports(specs)?;
+                }
                 if evaluated.is_unpinned {
                     self.check_against_lock(extension, given, spec)?;
                 }

@@ -108,7 +108,7 @@ impl Workspace {
         if let Some(assumption) = job
             .assumptions
             .iter()
-            .find(|it| !matches!(it, Assumption::Version(_)))
+            .find(|it| !matches!(it, Assumption::Version(_) | Assumption::Unchecked(_)))
         {
             return Err(Diagnostic::error(format!("it {assumption}")));
         }

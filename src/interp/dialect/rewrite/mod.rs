@@ -32,7 +32,11 @@ pub(super) struct Rewritten {
     pub(super) lists: StringLists,
     pub(super) has_hooked_operator: bool,
     pub(super) makes_floats: bool,
+    /// Whether a type annotation is not one of `PLAIN_TYPES`, so that Bazel may refuse it.
+    pub(super) has_odd_annotation: bool,
 }
+
+const PLAIN_TYPES: [&[u8]; 5] = [b"None", b"bool", b"float", b"int", b"str"];
 
 pub(super) fn rewrite(
     file: &SourceFile,
@@ -50,6 +54,7 @@ pub(super) fn rewrite(
             lists: StringLists::default(),
             has_hooked_operator: false,
             makes_floats: false,
+            has_odd_annotation: false,
         },
         groups: Vec::new(),
         group: Group::default(),
@@ -151,6 +156,9 @@ impl<'a> Rewriter<'a> {
             let mut next = lexer.next()?;
             if self.starts_annotation(token, next) {
                 token = lexer.skip_annotation(next)?;
+                let written = self.file.text[next.start..token.start.max(next.start)].trim_ascii();
+                let name = written.strip_prefix(b">").unwrap_or(written).trim_ascii();
+                self.out.has_odd_annotation |= !PLAIN_TYPES.contains(&name);
                 continue;
             }
             let text = self.text(token);
