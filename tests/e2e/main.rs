@@ -13,6 +13,7 @@ mod diff;
 mod expand;
 mod fetching;
 mod findings;
+mod git;
 mod growth;
 mod init;
 mod layers;

@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Kind, Tree};
-use crate::base::files::normalised;
-use crate::base::label::{join, splits};
+use super::Tree;
+use super::links::{self, Link, LinkSearch, MOST_LINKS, NODE_MODULES};
+use crate::base::label::splits;
 
-/// The longest chain of symbolic links that is followed.
-const MOST_LINKS: usize = 8;
+/// The file that tells git how to convert the files in its folder as it checks them out.
+pub(super) const ATTRIBUTES_FILE: &str = ".gitattributes";
+
+/// The most links to folders that are followed in one path. Links that lead to each other's folders
+/// would otherwise give paths without end.
+const MOST_FOLDER_LINKS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Edit {
@@ -31,11 +35,8 @@ pub(crate) struct Change {
     pub(crate) shown: Arc<str>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Changes(BTreeMap<String, Change>);
-
-/// The path of a symbolic link, and its target as the link spells it.
-pub(crate) type Link = (Utf8PathBuf, Utf8PathBuf);
 
 impl Changes {
     /// The changes to files that a user has named, including the paths that reach them through
@@ -48,9 +49,16 @@ impl Changes {
                 Ok(_) => Edit::Replaced,
                 Err(_) => Edit::Deleted,
             };
-            changes.add(file, edit, file.strip_prefix(root).unwrap_or(file).as_str());
+            let shown = file.strip_prefix(root).unwrap_or(file).as_str();
+            changes.add(file, edit, shown);
+            // Without the earlier attributes, any file in the folder may be checked out differently.
+            if let Some(folder) = file.parent().filter(|_| file.ends_with(ATTRIBUTES_FILE)) {
+                changes.add(folder, Edit::Replaced, shown);
+            }
         }
-        changes.follow(&links_in(tree, root));
+        let mut links = LinkSearch::new(root, tree).at_or_below(root.as_std_path());
+        links::add_shortcuts(&mut links, root);
+        changes.follow(&links);
         changes
     }
 
@@ -69,6 +77,11 @@ impl Changes {
 
     /// The change to the file at `path`, or else to a link, submodule or folder above it.
     pub(crate) fn of_file(&self, path: &str) -> Option<&Change> {
+        let at_real_path = || self.at_or_above(&behind_node_modules(path)?);
+        self.at_or_above(path).or_else(at_real_path)
+    }
+
+    fn at_or_above(&self, path: &str) -> Option<&Change> {
         let mut around = splits(path).filter_map(|(folder, _)| self.0.get(folder));
         let own = self.0.get(path);
         own.or_else(|| around.find(|change| change.edit == Edit::Replaced))
@@ -94,15 +107,24 @@ impl Changes {
     }
 
     fn below(&self, folder: &str) -> impl Iterator<Item = (&String, &Change)> {
+        let real = behind_node_modules(folder);
+        let through_links = real.into_iter().flat_map(|real| self.inside(&real));
+        self.inside(folder).chain(through_links)
+    }
+
+    fn inside<'a>(
+        &'a self,
+        folder: &str,
+    ) -> impl Iterator<Item = (&'a String, &'a Change)> + use<'a> {
         // `0` is the character after `/`.
         self.0.range(format!("{folder}/")..format!("{folder}0"))
     }
 
     /// Adds each path that leads to a change through a link.
-    pub(crate) fn follow(&mut self, links: &[Link]) {
+    pub(super) fn follow(&mut self, links: &[Link]) {
         let resolved: Vec<_> = links
             .iter()
-            .map(|(link, text)| (link, target_of(link, text, links, MOST_LINKS)))
+            .map(|link| (&link.0, links::target_of(link, links)))
             .collect();
         for round in 0..MOST_LINKS {
             let mut found = Vec::new();
@@ -112,10 +134,10 @@ impl Changes {
                     continue;
                 }
                 let target = target.as_str();
-                if let Some(change) = self.of_file(target) {
+                if let Some(change) = self.at_or_above(target) {
                     found.push((link.to_string(), change.clone()));
                 }
-                for (path, change) in self.below(target) {
+                for (path, change) in self.inside(target).filter(|_| round < MOST_FOLDER_LINKS) {
                     let inside = &path[target.len()..];
                     found.push((format!("{link}{inside}"), change.clone()));
                 }
@@ -129,41 +151,15 @@ impl Changes {
     }
 }
 
-/// Where a link leads. A `..` after another link goes up from where that one leads.
-fn target_of(link: &Utf8Path, text: &Utf8Path, links: &[Link], depth: usize) -> Utf8PathBuf {
-    let mut target = link.with_file_name("");
-    let mut has_descended = false;
-    for part in text {
-        if part == ".."
-            && has_descended
-            && depth > 0
-            && let Some((inner, text)) = links.iter().find(|(it, _)| target.starts_with(it))
-        {
-            let rest = target.strip_prefix(inner).unwrap_or(&target);
-            target = target_of(inner, text, links, depth - 1).join(rest);
-        }
-        has_descended |= part != "..";
-        target = normalised(target.join(part));
-    }
-    target
-}
-
-/// Finds the symbolic links in `tree`, which lies at `root`.
-fn links_in(tree: &dyn Tree, root: &Utf8Path) -> Vec<Link> {
-    let mut links = Vec::new();
-    let mut pending = vec![String::new()];
-    while let Some(folder) = pending.pop() {
-        for entry in tree.list(&folder).unwrap_or_default().iter() {
-            let path = || join(&folder, &entry.name);
-            if entry.is_link {
-                let link = root.join(path());
-                links.extend(link.read_link_utf8().map(|text| (link, text)));
-            } else if entry.kind == Kind::Folder && &*entry.name != ".git" {
-                pending.push(path());
-            }
-        }
-    }
-    links
+/// Where a path into `node_modules` really leads. The links in such a folder may not have been listed.
+fn behind_node_modules(path: &str) -> Option<String> {
+    let path = Utf8Path::new(Some(path).filter(|it| it.contains(NODE_MODULES))?);
+    // The file itself may be deleted.
+    let real = path.ancestors().find_map(|start| {
+        let real = links::as_text(&start.canonicalize().ok()?);
+        Some(real.join(path.strip_prefix(start).ok()?))
+    })?;
+    (real != path).then(|| real.as_str().trim_end_matches('/').to_owned())
 }
 
 impl std::fmt::Display for Change {

@@ -3,6 +3,7 @@
 pub(crate) mod changes;
 mod disk;
 pub(crate) mod git;
+pub(crate) mod links;
 mod memory;
 mod mounted;
 mod observed;

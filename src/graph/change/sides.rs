@@ -1,11 +1,14 @@
 //! Opens the workspace as it is at each end of a comparison.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::parallel::Threads;
 use crate::base::tree::changes::{Changes, Edit};
-use crate::base::tree::git::{Checkout, Repository, Revision, RevisionTree, WorkingTree};
+use crate::base::tree::git::{
+    Checkout, Repository, Revision, RevisionTree, SparseTree, Status, WorkingTree,
+};
+use crate::base::tree::links::LinkSearch;
 use crate::base::tree::{DiskTree, MemoryTree, PatchedTree, Tree};
 use crate::interp;
 use crate::workspace::{Options, Root, Workspace};
@@ -20,6 +23,7 @@ pub(crate) struct Span {
     old: Named,
     /// The later revision is `None` if it is the working tree.
     new: Option<Named>,
+    status: OnceLock<Result<Status>>,
 }
 
 /// The workspace at one end of a comparison.
@@ -35,6 +39,23 @@ struct Named {
     name: String,
     /// The `HEAD` of a repository with no commit has no id.
     id: Option<String>,
+    /// The revision's files are listed once, on first use.
+    files: Arc<OnceLock<Result<Arc<Revision>>>>,
+}
+
+impl Named {
+    fn new(name: String, id: Option<String>) -> Self {
+        Self {
+            name,
+            id,
+            files: Arc::default(),
+        }
+    }
+
+    fn list(&self, checkout: &Arc<Checkout>) -> Result<Arc<Revision>> {
+        let list = || Revision::new(checkout, &self.name, self.id.as_deref(), false);
+        self.files.get_or_init(list).clone()
+    }
 }
 
 impl Span {
@@ -43,6 +64,9 @@ impl Span {
         let root = Root::find(options.workspace.as_deref())?;
         let checkout = Checkout::around(&root.path)?;
         let (old, new) = resolve(&checkout.repository, revisions, &root)?;
+        for id in new.iter().chain([&old]).flat_map(|it| &it.id) {
+            checkout.repository.need(id);
+        }
         let options = Options {
             is_compared: true,
             ..options.clone()
@@ -53,33 +77,67 @@ impl Span {
             checkout,
             old,
             new,
+            status: OnceLock::new(),
         })
     }
 
-    /// Opens the earlier side and the later one, in parallel.
+    /// Opens the earlier side and the later one, in parallel. If the later one is the working tree
+    /// of a sparse checkout, both lack what it leaves out.
     pub(crate) fn open_both(&self) -> Result<[Side; 2]> {
         let root = &self.root.path;
-        let base = self.list(&self.old)?;
+        let is_sparse = self.new.is_none() && self.checkout.repository.is_sparse();
+        let base = if is_sparse {
+            Revision::new(&self.checkout, &self.old.name, self.old.id.as_deref(), true)?
+        } else {
+            self.old.list(&self.checkout)?
+        };
         let open_after = || match &self.new {
-            Some(new) => self.open_at(new, &self.list(new)?),
+            Some(new) => self.open_later_commit(new),
             None => self.open(WORKING_TREE, Arc::new(WorkingTree::new(&base, root))),
         };
         let threads = Threads::all_cores();
         let (before, after) = threads.join(|| self.open_at(&self.old, &base), open_after)?;
-        Ok([before?, after?])
+        let mut sides = [before?, after?];
+        if is_sparse {
+            let warning = Diagnostic::warning("files outside the sparse checkout are not compared")
+                .help("compare two commits, or run `git sparse-checkout disable`");
+            sides[1].workspace.warnings.push(warning);
+        }
+        Ok(sides)
     }
 
     pub(crate) fn changes(&self) -> Result<Changes> {
-        let new = self.new.as_ref().and_then(|new| new.id.as_deref());
-        self.checkout
-            .repository
-            .changes(self.old.id.as_deref(), new)
+        let root = &self.root.path;
+        let search = LinkSearch::new(root, &DiskTree::new(root));
+        self.status()?.through_links(&search)
     }
 
+    fn status(&self) -> Result<Status> {
+        let checkout = &self.checkout;
+        let compare = || {
+            let new = self.new.as_ref().map(|new| new.list(checkout));
+            let list_old = || self.old.list(checkout);
+            Status::new(checkout, self.old.id.as_deref(), list_old, new.transpose()?)
+        };
+        self.status.get_or_init(compare).clone()
+    }
+
+    /// Opens the later side. It has all its files, even those that a sparse checkout leaves out.
     pub(crate) fn open_after(&self) -> Result<Side> {
+        let root = &self.root.path;
         match &self.new {
-            Some(new) => self.open_at(new, &self.list(new)?),
-            None => self.open(WORKING_TREE, Arc::new(DiskTree::new(&self.root.path))),
+            Some(new) => self.open_later_commit(new),
+            None if self.checkout.repository.is_sparse() => {
+                let tree = SparseTree::new(&self.checkout, root)?;
+                let mut side = self.open(WORKING_TREE, Arc::new(tree))?;
+                let empty = some_of(self.checkout.empty_submodules());
+                if !empty.is_empty() {
+                    let message = format!("submodules that are not checked out are empty: {empty}");
+                    side.workspace.warnings.push(Diagnostic::warning(message));
+                }
+                Ok(side)
+            }
+            None => self.open(WORKING_TREE, Arc::new(DiskTree::new(root))),
         }
     }
 
@@ -87,10 +145,9 @@ impl Span {
     pub(crate) fn open_before(&self, after: &Workspace, changes: Arc<Changes>) -> Result<Side> {
         let checkout = self.checkout.clone();
         let root = self.root.path.clone();
-        let Named { name, id } = self.old.clone();
-        let is_sparse = self.new.is_none();
+        let old = self.old.clone();
         let earlier = move || -> Arc<dyn Tree> {
-            match Revision::new(&checkout, &name, id.as_deref(), is_sparse) {
+            match old.list(&checkout) {
                 Ok(files) => Arc::new(RevisionTree::new(&files, &root)),
                 Err(error) => {
                     checkout.fail(error);
@@ -107,8 +164,10 @@ impl Span {
         self.open_with(&options, &format!("at {}", self.old.name), Arc::new(tree))
     }
 
-    fn list(&self, Named { name, id }: &Named) -> Result<Arc<Revision>> {
-        Revision::new(&self.checkout, name, id.as_deref(), self.new.is_none())
+    fn open_later_commit(&self, new: &Named) -> Result<Side> {
+        // Comparing comes first, since it may find that files are checked out with other line ends.
+        self.status()?;
+        self.open_at(new, &new.list(&self.checkout)?)
     }
 
     fn open_at(&self, revision: &Named, files: &Arc<Revision>) -> Result<Side> {
@@ -148,27 +207,44 @@ fn resolve(
     root: &Root,
 ) -> Result<(Named, Option<Named>)> {
     let named = |name: &str| {
-        let name = if name.is_empty() { "HEAD" } else { name };
-        let id = repository.identify(name);
+        if name.is_empty() {
+            return Err(empty_revision("a revision is empty"));
+        }
+        // Git takes any whole id for a revision, even if it lacks the commit.
+        let is_here = |id: &String| !name.eq_ignore_ascii_case(id) || repository.has_object(id);
+        let id = repository.identify(name).filter(is_here);
         if id.is_none() && name != "HEAD" {
             return Err(no_such_revision(repository, name, root));
         }
-        let name = name.to_owned();
-        Ok(Named { name, id })
+        Ok(Named::new(name.to_owned(), id))
     };
     let one = match revisions {
+        [] => "HEAD",
         [old, new] => return Ok((named(old)?, Some(named(new)?))),
-        _ => revisions.first().map_or("", String::as_str),
+        [one, ..] => one,
     };
-    let is_range = !is_pattern(one);
-    if let Some((old, new)) = one.split_once("...").filter(|_| is_range) {
-        let new = named(new)?;
-        Ok((merge_base(repository, &named(old)?, &new)?, Some(new)))
-    } else if let Some((old, new)) = one.split_once("..").filter(|_| is_range) {
-        Ok((named(old)?, Some(named(new)?)))
-    } else {
-        Ok((named(one)?, None))
+    let range = one.split_once("...").or_else(|| one.split_once(".."));
+    let Some((start, end)) = range.filter(|_| !is_pattern(one)) else {
+        return Ok((named(one)?, None));
+    };
+    // Git reads an empty side as `HEAD`. So `$BASE...HEAD` would show no change if `BASE` is unset.
+    if start.is_empty() {
+        return Err(empty_revision(&format!("`{one}` has no first revision")));
     }
+    let mut old = named(start)?;
+    let new = named(if end.is_empty() { "HEAD" } else { end })?;
+    if one.contains("...") {
+        old = merge_base(repository, &old, &new)?;
+    }
+    if end.is_empty() && old.id == new.id {
+        let message = format!("`{one}` has no second revision, and with `HEAD` it holds no commit");
+        return Err(empty_revision(&message));
+    }
+    Ok((old, Some(new)))
+}
+
+fn empty_revision(message: &str) -> Diagnostic {
+    Diagnostic::error(message).help("a variable may be unset; if you mean `HEAD`, write it")
 }
 
 fn merge_base(repository: &Repository, old: &Named, new: &Named) -> Result<Named> {
@@ -176,10 +252,15 @@ fn merge_base(repository: &Repository, old: &Named, new: &Named) -> Result<Named
     let id = ids.and_then(|(old, new)| repository.merge_base(old, new));
     if id.is_none() {
         let message = format!("`{}` and `{}` have no commit in common", old.name, new.name);
-        return Err(blame_depth(Diagnostic::error(message), repository));
+        let error = Diagnostic::error(message);
+        return Err(if repository.is_shallow() {
+            repository.advise_fetching(error, &old.name)
+        } else {
+            error
+        });
     }
     let name = format!("the merge base of {} and {}", old.name, new.name);
-    Ok(Named { name, id })
+    Ok(Named::new(name, id))
 }
 
 fn is_pattern(text: &str) -> bool {
@@ -192,15 +273,6 @@ fn no_such_revision(repository: &Repository, name: &str, root: &Root) -> Diagnos
         error.help(format!("target patterns go after `--`, as in `-- {name}`"))
     } else {
         let error = error.suggest(name, repository.branches_and_tags());
-        blame_depth(error, repository)
+        repository.advise_fetching(error, name)
     }
-}
-
-fn blame_depth(error: Diagnostic, repository: &Repository) -> Diagnostic {
-    if !repository.is_shallow() {
-        return error;
-    }
-    error
-        .note("this is a shallow clone, which lacks older commits and most often other branches")
-        .help("run `git fetch --unshallow`, or give `fetch-depth: 0` to GitHub's checkout")
 }

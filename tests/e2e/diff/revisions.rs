@@ -30,7 +30,7 @@ fn reads_revisions_as_git_diff_does_and_touches_nothing() {
         ("main..topic", "//a:t //b:t"),
         ("main..", "//a:t //b:t"),
         ("main...topic", "//b:t"),
-        ("...main", "//a:t"),
+        ("HEAD...main", "//a:t"),
         ("HEAD HEAD", ""),
     ] {
         assert_eq!(checkout.labels(revisions), labels, "{revisions}");
@@ -52,7 +52,7 @@ fn explains_what_is_no_revision() {
         checkout
             .diff(&"1".repeat(40))
             .failure()
-            .contains("cannot list the files")
+            .contains("git knows no revision")
     );
     for pattern in ["//a/...", "...", "a:t", "a"] {
         assert!(

@@ -55,6 +55,13 @@ impl Checkout {
         })
     }
 
+    /// The repository, and the submodules that have been opened.
+    pub(super) fn repositories(&self) -> Vec<Arc<Repository>> {
+        let submodules = self.submodules.lock().unwrap();
+        let all = submodules.values().chain([&self.repository]);
+        all.cloned().collect()
+    }
+
     /// The repository or submodule that holds `path`, and the path within it.
     pub(super) fn owner<'p>(&self, path: &'p Utf8Path) -> Option<(Arc<Repository>, &'p str)> {
         let top = &self.repository.top;

@@ -1,6 +1,6 @@
 //! Runs git, for one answer or for many.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Seek, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
 
@@ -32,17 +32,48 @@ pub(super) fn git(folder: &Utf8Path, words: &str) -> Command {
     command
 }
 
-/// Runs a command and returns its standard output. The error is the first line of git's message.
+/// Runs a command and returns its standard output as text.
 pub(super) fn run(command: &mut Command) -> Result<String> {
-    let output = command
-        .output()
-        .map_err(|error| Diagnostic::error(format!("cannot run git: {error}")))?;
+    Ok(String::from_utf8_lossy(&run_for_bytes(command)?).into_owned())
+}
+
+pub(super) fn run_for_bytes(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().map_err(cannot_run)?;
     if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        return Ok(output.stdout);
     }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    let first_line = complaint.lines().next().unwrap_or("git failed");
-    Err(Diagnostic::error(first_line.trim_start_matches("fatal: ")))
+    Err(complaint(&String::from_utf8_lossy(&output.stderr)))
+}
+
+/// Runs a command with `input` on its standard input.
+pub(super) fn run_with_input(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    // Unlike a pipe, a file cannot fill up while git waits for its output to be read.
+    let mut file = tempfile::tempfile().map_err(cannot_run)?;
+    (file.write_all(input).and_then(|()| file.rewind())).map_err(cannot_run)?;
+    run_for_bytes(command.stdin(file).env("GIT_FLUSH", "0"))
+}
+
+pub(super) fn cannot_run(error: io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot run git: {error}"))
+}
+
+/// The line of git's message that gives the cause, with git's remedy if another user owns the folder.
+fn complaint(message: &str) -> Diagnostic {
+    let mut lines = message.lines().map(str::trim);
+    let fatal = lines.clone().find_map(|line| line.strip_prefix("fatal: "));
+    let error = Diagnostic::error(fatal.or(lines.next()).unwrap_or("git failed"));
+    match lines.find(|line| line.starts_with("git config") && line.contains("safe.directory")) {
+        Some(command) => error.help(format!(
+            "another user owns the folder; if you trust it, run `{command}`"
+        )),
+        None => error,
+    }
+}
+
+/// The fields of an answer that ends each with a zero byte.
+pub(super) fn fields(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let with_ends = answer.split_inclusive(|byte| *byte == 0);
+    with_ends.map(|field| field.strip_suffix(b"\0").unwrap_or(field))
 }
 
 /// A long-running git command that answers requests on its standard input, such as

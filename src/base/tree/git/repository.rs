@@ -1,15 +1,20 @@
 //! What one git repository knows: its commits, its blobs, and which files it ignores or converts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, Read};
-use std::sync::{Arc, OnceLock, RwLock};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
-use super::process::{Service, git, run};
+use super::process::{Service, fields, git, run, run_for_bytes};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::splits;
+use crate::base::tree::links::Link;
+
+/// Paths from the top as text, each with its whole path on disk, which need not be UTF-8.
+pub(super) type Paths = BTreeMap<String, PathBuf>;
 
 pub(crate) struct Repository {
     /// The top folder of the working tree.
@@ -18,8 +23,11 @@ pub(crate) struct Repository {
     attributes: Service,
     /// The blobs read so far, by id. Two revisions share most of their blobs.
     blobs: RwLock<FxHashMap<String, Arc<[u8]>>>,
-    ignored: OnceLock<Result<BTreeSet<String>>>,
+    /// The commits whose files the command reads, which a remedy must fetch.
+    pub(super) needed: Mutex<BTreeSet<String>>,
+    ignored: OnceLock<Result<Paths>>,
     has_autocrlf: OnceLock<bool>,
+    is_sparse: OnceLock<bool>,
 }
 
 /// How much of a path git ignores.
@@ -38,6 +46,8 @@ impl Repository {
             objects: Service::new("cat-file --batch"),
             attributes: Service::new("check-attr --stdin -z text crlf eol"),
             blobs: RwLock::default(),
+            needed: Mutex::default(),
+            is_sparse: OnceLock::new(),
             ignored: OnceLock::new(),
             has_autocrlf: OnceLock::new(),
         }
@@ -49,10 +59,26 @@ impl Repository {
     }
 
     /// Lists the untracked paths that `git ls-files` selects with `options`.
-    pub(super) fn untracked(&self, options: &[&str]) -> Result<BTreeSet<String>> {
-        let listing = self.run("ls-files -z --others --exclude-standard", options)?;
-        let paths = listing.split_terminator('\0');
-        Ok(paths.map(|it| it.trim_end_matches('/').into()).collect())
+    pub(super) fn untracked(&self, options: &[&str]) -> Result<Paths> {
+        let mut command = git(&self.top, "ls-files -z --others --exclude-standard");
+        let listing = run_for_bytes(command.args(options))?;
+        let paths = fields(&listing).map(|path| path.strip_suffix(b"/").unwrap_or(path));
+        let entry = |path| (String::from_utf8_lossy(path).into(), self.on_disk(path));
+        Ok(paths.map(entry).collect())
+    }
+
+    /// Records that the files of a commit will be read.
+    pub(crate) fn need(&self, id: &str) {
+        self.needed.lock().unwrap().insert(id.to_owned());
+    }
+
+    pub(crate) fn has_object(&self, id: &str) -> bool {
+        self.run("cat-file -e", &[id]).is_ok()
+    }
+
+    pub(super) fn empty_tree(&self) -> Result<String> {
+        let id = self.run("hash-object -t tree --stdin", &[])?;
+        Ok(id.trim().to_owned())
     }
 
     /// The id of the commit or tree that `revision` names.
@@ -70,6 +96,28 @@ impl Repository {
     pub(crate) fn branches_and_tags(&self) -> Vec<String> {
         let names = self.run("for-each-ref --format=%(refname:short)", &[]);
         names.unwrap_or_default().lines().map(Into::into).collect()
+    }
+
+    /// The URLs of the repository's remotes.
+    pub(crate) fn remotes(&self) -> Vec<String> {
+        let listing = self.run("config --get-regexp", &[r"^remote\..*\.url$"]);
+        let url = |line: &str| Some(line.split_once(' ')?.1.to_owned());
+        let listing = listing.unwrap_or_default();
+        listing.lines().filter_map(url).collect()
+    }
+
+    /// The link at `path` whose target is the blob `id`.
+    pub(super) fn stored_link(&self, path: &Utf8Path, id: &str) -> Result<Link> {
+        let target = self.blob(id).map_err(|error| {
+            let inside = path.strip_prefix(&self.top).unwrap_or(path);
+            self.advise_filling_in(Diagnostic::error(format!(
+                "cannot read `{inside}`: {error}"
+            )))
+        })?;
+        Ok((
+            path.into(),
+            String::from_utf8_lossy(&target).as_ref().into(),
+        ))
     }
 
     pub(super) fn blob(&self, id: &str) -> io::Result<Arc<[u8]>> {
@@ -92,11 +140,17 @@ impl Repository {
         Ok(blob)
     }
 
-    pub(super) fn ignored(&self, path: &str) -> Result<Ignored> {
+    /// The ignored files and folders on disk, without what lies in those folders.
+    pub(super) fn ignored_paths(&self) -> Result<&Paths> {
         let list = || self.untracked(&["--ignored", "--directory"]);
         let ignored = self.ignored.get_or_init(list);
-        let ignored = ignored.as_ref().map_err(Diagnostic::clone)?;
-        if ignored.contains(path) || splits(path).any(|(folder, _)| ignored.contains(folder)) {
+        ignored.as_ref().map_err(Diagnostic::clone)
+    }
+
+    pub(super) fn ignored(&self, path: &str) -> Result<Ignored> {
+        let ignored = self.ignored_paths()?;
+        let mut around = splits(path).map(|(folder, _)| folder).chain([path]);
+        if around.any(|it| ignored.contains_key(it)) {
             return Ok(Ignored::All);
         }
         // `0` is the character after `/`.
@@ -120,9 +174,13 @@ impl Repository {
         })
     }
 
+    pub(crate) fn is_sparse(&self) -> bool {
+        *(self.is_sparse).get_or_init(|| self.is_on("core.sparseCheckout"))
+    }
+
     /// The files that a sparse checkout leaves out.
     pub(super) fn left_out(&self) -> Result<BTreeSet<String>> {
-        if !self.is_on("core.sparseCheckout") {
+        if !self.is_sparse() {
             return Ok(BTreeSet::new());
         }
         let listing = self.run("ls-files -z -t", &[])?;
@@ -131,7 +189,12 @@ impl Repository {
     }
 
     fn is_on(&self, setting: &str) -> bool {
-        self.run("config --type=bool-or-str", &[setting])
-            .is_ok_and(|value| value.trim() != "false")
+        self.setting(setting).is_some_and(|value| value != "false")
+    }
+
+    /// A value of git's configuration, with any Boolean spelled `true` or `false`.
+    pub(super) fn setting(&self, name: &str) -> Option<String> {
+        let value = self.run("config --type=bool-or-str", &[name]).ok()?;
+        Some(value.trim().to_owned())
     }
 }

@@ -3,22 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::iter::Peekable;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, RwLock};
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::Checkout;
+use super::attributes::LineEnds;
+use super::index::{LINK, SUBMODULE};
 use super::repository::{Ignored, Repository};
 use crate::base::diagnostic::{Diagnostic, Result};
-
-/// The most symbolic links that one path may pass through, as on Linux.
-const MOST_LINKS: usize = 40;
+use crate::base::tree::changes::{Changes, Edit};
+use crate::base::tree::links::{Link, MOST_LINKS};
 
 pub(crate) struct Revision {
     pub(super) checkout: Arc<Checkout>,
     /// The revision's name in messages.
     name: String,
+    pub(super) id: Option<String>,
     top: Folder,
+    /// The files whose line ends are checked out differently on the other side of the comparison.
+    line_ends: RwLock<BTreeMap<Utf8PathBuf, LineEnds>>,
 }
 
 pub(super) type Folder = BTreeMap<Box<str>, Node>;
@@ -62,20 +66,113 @@ impl Revision {
             BTreeSet::new()
         };
         let top = id.map_or(Ok(Folder::new()), |id| list(repository, id, &left_out));
-        Ok(Arc::new(Self {
-            checkout: checkout.clone(),
-            name: name.to_owned(),
-            top: top.map_err(|it| it.context(format_args!("cannot list the files of `{name}`")))?,
-        }))
+        let top = top.map_err(|error| {
+            let error = error.context(format_args!("cannot list the files of `{name}`"));
+            repository.advise_filling_in(error)
+        })?;
+        Ok(Self::with_files(checkout, name, id, top))
     }
 
-    pub(super) fn read(&self, object: &Object, path: &Utf8Path) -> io::Result<Arc<[u8]>> {
-        object.repository.blob(&object.id).map_err(|error| {
-            let file = self.checkout.path_from_top(path);
-            let message = format!("cannot read `{file}` at {}: {error}", self.name);
-            let help = "in a partial clone, `git diff --stat` with the same revisions fetches it";
-            self.checkout.fail(Diagnostic::error(message).help(help))
+    /// The files of the index, without those that the user has deleted and without submodules.
+    pub(super) fn of_index(checkout: &Arc<Checkout>) -> Result<Arc<Self>> {
+        let repository = &checkout.repository;
+        if let Some(head) = repository.identify("HEAD") {
+            repository.need(&head);
+        }
+        let mut top = Folder::new();
+        for entry in repository.index()?.entries() {
+            let file = entry.stored;
+            let is_on_disk = || repository.on_disk(file.path).symlink_metadata().is_ok();
+            let path = String::from_utf8_lossy(file.path);
+            if file.mode == SUBMODULE {
+                let folder = repository.top.join(&*path);
+                if checkout.submodule(&folder).is_none() {
+                    checkout.note_empty_submodule(&folder);
+                }
+            } else if entry.is_skipped || is_on_disk() {
+                insert(&mut top, &path, Node::new(repository, file.mode, file.id));
+            }
+        }
+        Ok(Self::with_files(checkout, "HEAD", None, top))
+    }
+
+    fn with_files(
+        checkout: &Arc<Checkout>,
+        name: &str,
+        id: Option<&str>,
+        top: Folder,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            checkout: checkout.clone(),
+            name: name.to_owned(),
+            id: id.map(str::to_owned),
+            top,
+            line_ends: RwLock::default(),
         })
+    }
+
+    /// The stored contents of a file or link. A failure is also recorded as the checkout's fault.
+    pub(super) fn read(&self, object: &Object, path: &Utf8Path) -> io::Result<Arc<[u8]>> {
+        (object.read(path, self)).map_err(|error| self.checkout.fail(error))
+    }
+
+    /// The contents of a file, for a comparison with the other side.
+    pub(super) fn contents(&self, object: &Object, path: &Utf8Path) -> io::Result<Vec<u8>> {
+        let line_ends = self.line_ends.read().unwrap().get(path).copied();
+        let stored = self.read(object, path)?;
+        Ok(line_ends.unwrap_or(LineEnds::AsStored).apply(&stored))
+    }
+
+    pub(super) fn set_line_ends(&self, path: &Utf8Path, line_ends: LineEnds) {
+        let mut known = self.line_ends.write().unwrap();
+        known.insert(path.to_owned(), line_ends);
+    }
+
+    /// The regular files outside submodules, by absolute path.
+    pub(super) fn files(&self) -> Vec<(Utf8PathBuf, &Object)> {
+        let mut files = Vec::new();
+        let mut pending = vec![(self.checkout.repository.top.clone(), &self.top)];
+        while let Some((path, folder)) = pending.pop() {
+            for (name, node) in folder {
+                match node {
+                    // Git would refuse to check out such a name, which could lead out of the checkout.
+                    _ if matches!(&**name, "" | "." | ".." | ".git") || name.contains('/') => {}
+                    Node::File(object) => files.push((path.join(&**name), object)),
+                    Node::Folder(inner) => pending.push((path.join(&**name), inner)),
+                    Node::Link(_) | Node::Submodule(..) => {}
+                }
+            }
+        }
+        files
+    }
+
+    /// The links, in submodules too. A submodule that cannot be listed may hold any link, so it is
+    /// added to `changes`.
+    pub(super) fn links(&self, changes: &mut Changes) -> Result<Vec<Link>> {
+        let mut links = Vec::new();
+        let mut pending = vec![(self.checkout.repository.top.clone(), &self.top)];
+        while let Some((parent, folder)) = pending.pop() {
+            for (name, node) in folder {
+                let path = || parent.join(&**name);
+                match node {
+                    Node::File(_) => {}
+                    Node::Link(link) => links.push(link.repository.stored_link(&path(), &link.id)?),
+                    Node::Folder(inner) => pending.push((path(), inner)),
+                    Node::Submodule(..) if self.checkout.submodule(&path()).is_none() => {}
+                    Node::Submodule(commit, listed) => {
+                        let path = path();
+                        match listed.get_or_init(|| self.list_submodule(&commit.id, &path)) {
+                            Ok(inner) => pending.push((path, inner)),
+                            Err(_) => {
+                                let shown = self.checkout.path_from_top(&path);
+                                changes.add(&path, Edit::Replaced, shown);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        Ok(links)
     }
 
     /// Finds what is at an absolute path, and returns it with the path after resolving links.
@@ -140,14 +237,63 @@ impl Revision {
             self.checkout.note_empty_submodule(folder);
             return Ok(Folder::new());
         };
-        list(&repository, commit, &BTreeSet::new()).map_err(|_| {
+        repository.need(commit);
+        list(&repository, commit, &BTreeSet::new()).map_err(|error| {
             let path = self.checkout.path_from_top(folder);
             let name = &self.name;
-            Diagnostic::error(format!(
+            let is_usable = repository.identify("HEAD").is_some();
+            if !is_usable || repository.has_object(commit) {
+                let doing = format!("cannot list the submodule `{path}` at {name}");
+                return repository.advise_filling_in(error.context(doing));
+            }
+            let error = Diagnostic::error(format!(
                 "the submodule `{path}` lacks the commit {commit}, which it has at {name}"
-            ))
-            .help("run `git fetch` in the submodule")
+            ));
+            repository.advise_fetching_commit(error, commit)
         })
+    }
+}
+
+impl Object {
+    /// The stored contents of the object, which is at `path` in `revision`.
+    pub(super) fn read(&self, path: &Utf8Path, revision: &Revision) -> Result<Arc<[u8]>> {
+        self.repository.blob(&self.id).map_err(|error| {
+            let file = revision.checkout.path_from_top(path);
+            let message = format!("cannot read `{file}` at {}: {error}", revision.name);
+            // Only the first fault is shown, and working out a remedy takes two runs of git.
+            match revision.checkout.fault() {
+                Ok(()) => self
+                    .repository
+                    .advise_filling_in(Diagnostic::error(message)),
+                Err(first) => first,
+            }
+        })
+    }
+}
+
+impl Node {
+    /// The node for anything but a folder.
+    fn new(repository: &Arc<Repository>, mode: &str, id: &str) -> Self {
+        let object = Object {
+            repository: repository.clone(),
+            id: id.into(),
+        };
+        match mode {
+            LINK => Self::Link(object),
+            SUBMODULE => Self::Submodule(object, OnceLock::new()),
+            _ => Self::File(object),
+        }
+    }
+}
+
+fn insert(folder: &mut Folder, path: &str, node: Node) {
+    let Some((name, rest)) = path.split_once('/') else {
+        folder.insert(path.into(), node);
+        return;
+    };
+    let empty = || Node::Folder(Folder::new());
+    if let Node::Folder(inner) = folder.entry(name.into()).or_insert_with(empty) {
+        insert(inner, rest, node);
     }
 }
 
@@ -167,15 +313,10 @@ fn gather<'a>(
 ) -> Folder {
     let mut nodes = Vec::new();
     while let Some((about, path)) = entries.next_if(|(_, path)| path.starts_with(prefix)) {
-        let object = Object {
-            repository: repository.clone(),
-            id: about.rsplit(' ').next().unwrap_or("").into(),
-        };
-        let node = match about.get(..2) {
-            Some("04") => Node::Folder(gather(entries, &format!("{path}/"), repository)),
-            Some("12") => Node::Link(object),
-            Some("16") => Node::Submodule(object, OnceLock::new()),
-            _ => Node::File(object),
+        let id = about.rsplit(' ').next().unwrap_or("");
+        let node = match about.split(' ').next().unwrap_or("") {
+            "040000" => Node::Folder(gather(entries, &format!("{path}/"), repository)),
+            mode => Node::new(repository, mode, id),
         };
         if !matches!(&node, Node::Folder(inner) if inner.is_empty()) {
             nodes.push((path[prefix.len()..].into(), node));

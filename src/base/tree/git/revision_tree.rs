@@ -84,7 +84,7 @@ impl Tree for RevisionTree {
 
     fn read(&self, file: &str) -> io::Result<Vec<u8>> {
         match self.revision.find(&self.root.join(file))? {
-            (Place::File(object), real) => Ok(self.revision.read(object, &real)?.to_vec()),
+            (Place::File(object), real) => self.revision.contents(object, &real),
             (Place::Folder(_), _) => Err(io::ErrorKind::IsADirectory.into()),
             (Place::Disk, real) => fs::read(real),
         }
