@@ -18,13 +18,6 @@ use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, Opaque, Unknown, pairs};
 use crate::model::{AttrSpec, AttrType, Base, Builtins, Origin, RuleClass};
 
-/// Attributes that rule sets have gained, by how the names of the rules that have them start.
-const NEWER_LABEL_LISTS: [(&str, &str); 3] = [
-    ("proto_library", "option_deps"),
-    ("py_", "pyi_deps"),
-    ("py_", "pyi_srcs"),
-];
-
 type MakeClass = Box<dyn FnOnce() -> Option<Arc<RuleClass>> + Send>;
 
 pub(super) struct Definition {
@@ -60,25 +53,7 @@ pub(crate) fn native_rule(kind: &'static str, builtins: Builtins) -> FrozenRuleV
     recorded_rule(kind, Box::new(move || builtins.rule(kind).map(Arc::new)))
 }
 
-/// The equivalent of a rule set's rule, which may have attributes that the native one lacked.
-pub(crate) fn equivalent_rule(kind: &'static str, builtins: Builtins) -> FrozenRuleValue {
-    let class = move || {
-        let mut class = builtins.last_with_rule(kind)?.rule(kind)?;
-        for (name, spec) in builtins.starlark_rule(Base::Plain).attrs {
-            class.attrs.entry(name).or_insert(spec);
-        }
-        for (start, name) in NEWER_LABEL_LISTS {
-            if kind.starts_with(start) {
-                let labels = AttrSpec::new(AttrType::List(&AttrType::Label));
-                class.attrs.entry(name.into()).or_insert(labels);
-            }
-        }
-        Some(Arc::new(class.opened()))
-    };
-    recorded_rule(kind, Box::new(class))
-}
-
-fn recorded_rule(kind: &'static str, class: MakeClass) -> FrozenRuleValue {
+pub(super) fn recorded_rule(kind: &'static str, class: MakeClass) -> FrozenRuleValue {
     let definition = Definition {
         kind: OnceLock::from(Arc::from(kind)),
         class: LazyLock::new(class),
