@@ -6,6 +6,7 @@ use starlark::values::list::AllocList;
 
 use super::builder::Declared;
 use super::declare::{argument, declare, target_name};
+use super::equivalent::conditional_outputs;
 use super::rule::Definition;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Cases, LabelValue, Named, Select, sequence};
@@ -54,8 +55,13 @@ pub(super) fn declare_native<'v>(
     if kind == "java_toolchain" {
         unwrap_single_labels(definition, &mut given);
     }
-    declare(definition, &given, Value::new_none(), eval)?;
-    if is_java && kind == "java_binary" && builtins.has_deploy_jar_rules() {
+    let outputs = if builtins.has_java_rules() {
+        Value::new_none()
+    } else {
+        conditional_outputs(kind, &given, heap)
+    };
+    declare(definition, &given, outputs, eval)?;
+    if is_java && kind == "java_binary" && builtins.has_java_rules() {
         declare_deploy_jars(&target_name(kind, &given)?, is_executable, eval)?;
     }
     Ok(Value::new_none())
@@ -96,6 +102,7 @@ fn unwrap_single_labels(definition: &Definition, given: &mut Named) {
     }
 }
 
+/// Bazel's own `java_binary` declares a second rule for its deploy jars.
 fn declare_deploy_jars(binary: &str, is_executable: bool, eval: &Evaluator) -> Outcome<()> {
     let context = context(eval);
     let Some(declared) = context.package_for("java_binary")?.rule(binary) else {

@@ -87,8 +87,8 @@ impl Builtins {
             .find(has_own_attributes)
     }
 
-    /// Bazel 7 declares a second rule for the deploy jars of each `java_binary`.
-    pub(crate) fn has_deploy_jar_rules(self) -> bool {
+    /// Whether the Java and Android rules are built in. After Bazel 7, the rule sets have their own.
+    pub(crate) fn has_java_rules(self) -> bool {
         self.major == 7
     }
 

@@ -105,3 +105,82 @@ fn each_accepts_what_the_real_one_does() {
         assert_eq!(rule(&sandbox, &[])["attrs"][attribute].to_string(), value);
     }
 }
+
+/// Bazel 8.7.0 and 9.0.0 list the same files with rules_java 9.3.0 and rules_android 0.7.1.
+#[test]
+fn each_has_the_outputs_of_the_real_one() {
+    let jars = "t-src.jar t.jar t_deploy-src.jar t_deploy.jar t_deploy.jar.unstripped";
+    for (call, outputs) in [
+        ("java_binary(name = 't')", jars),
+        ("java_binary(name = 't', create_executable = False)", jars),
+        ("java_test(name = 't')", jars),
+        ("android_local_test(name = 't')", "t.jar t_deploy.jar"),
+        (
+            "android_binary(name = 't', manifest = 'm.xml')",
+            "t.apk t_deploy.jar t_primary.prof t_unsigned.apk",
+        ),
+        (
+            "android_binary(name = 't', manifest = 'm.xml', generate_art_profile = False)",
+            "t.apk t_deploy.jar t_unsigned.apk",
+        ),
+        ("android_library(name = 't')", "libt-src.jar libt.jar t.aar"),
+        (
+            "android_library(name = 't', manifest = 'm.xml')",
+            "libt-src.jar libt.jar t.aar t.srcjar t_resources.jar t_symbols/R.txt",
+        ),
+    ] {
+        let (kind, _) = call.split_once('(').unwrap();
+        let (language, _) = kind.split_once('_').unwrap();
+        let sandbox = alone(&format!(
+            "load('@rules_{language}//:defs.bzl', '{kind}')\n{call}"
+        ));
+        for version in ["8", "9"] {
+            let query = ["query", "kind(generated, //:*)", "--bazel-version", version];
+            let listed = sandbox.bzlgen(&query).success().replace("//:", "");
+            assert_eq!(Vec::from_iter(listed.lines()).join(" "), outputs, "{call}");
+        }
+    }
+}
+
+#[test]
+fn a_label_in_a_newer_attribute_is_a_dependency() {
+    for (repo, kind, argument) in [
+        (
+            "rules_cc",
+            "cc_test",
+            "additional_compiler_inputs = ['made']",
+        ),
+        (
+            "rules_java",
+            "java_package_configuration",
+            "system = 'made'",
+        ),
+        ("rules_python", "py_runtime", "zip_main_template = 'made'"),
+        (
+            "rules_android",
+            "android_library",
+            "resource_apks = ['made']",
+        ),
+        (
+            "protobuf",
+            "proto_library",
+            "extension_declarations = ['made']",
+        ),
+    ] {
+        let load = format!("load('@{repo}//:defs.bzl', '{kind}')");
+        let sandbox = alone(&format!(
+            "{load}\n{kind}(name = 't', {argument})\nfilegroup(name = 'made')"
+        ));
+        let query = [
+            "query",
+            "--bazel-version=9",
+            "--noimplicit_deps",
+            "deps(//:t, 1)",
+        ];
+        let run = sandbox.bzlgen(&query);
+        assert!(run.stdout.contains("//:made\n"), "{run}");
+        let labels = format!("labels({}, //:t)", argument.split(' ').next().unwrap());
+        let run = sandbox.bzlgen(&["query", "--bazel-version=9", &labels]);
+        assert_eq!(run.success(), "//:made\n", "{argument}");
+    }
+}
