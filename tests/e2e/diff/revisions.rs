@@ -129,6 +129,7 @@ fn a_missing_blob_is_an_error_even_of_an_optional_file() {
 #[test]
 fn what_a_sparse_checkout_leaves_out_is_not_removed() {
     let checkout = forked();
+    checkout.git("sparse-checkout init --cone");
     checkout.git("sparse-checkout set b c");
     assert_eq!(checkout.labels(""), "//c:t");
     assert_eq!(checkout.labels("main topic"), "//a:t //b:t");

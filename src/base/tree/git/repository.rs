@@ -58,11 +58,16 @@ impl Repository {
         run(git(&self.top, command).args(operands))
     }
 
-    /// Lists the untracked paths that `git ls-files` selects with `options`.
-    pub(super) fn untracked(&self, options: &[&str]) -> Result<Paths> {
-        let mut command = git(&self.top, "ls-files -z --others --exclude-standard");
-        let listing = run_for_bytes(command.args(options))?;
-        let paths = fields(&listing).map(|path| path.strip_suffix(b"/").unwrap_or(path));
+    /// The files that git neither tracks nor ignores.
+    pub(super) fn untracked(&self) -> Result<Paths> {
+        self.paths("ls-files -z --others --exclude-standard", "")
+    }
+
+    /// The paths that `command` prints after `mark`.
+    fn paths(&self, command: &str, mark: &str) -> Result<Paths> {
+        let listing = run_for_bytes(&mut git(&self.top, command))?;
+        let paths = fields(&listing).filter_map(|line| line.strip_prefix(mark.as_bytes()));
+        let paths = paths.map(|path| path.strip_suffix(b"/").unwrap_or(path));
         let entry = |path| (String::from_utf8_lossy(path).into(), self.on_disk(path));
         Ok(paths.map(entry).collect())
     }
@@ -142,7 +147,21 @@ impl Repository {
 
     /// The ignored files and folders on disk, without what lies in those folders.
     pub(super) fn ignored_paths(&self) -> Result<&Paths> {
-        let list = || self.untracked(&["--ignored", "--directory"]);
+        let list = || {
+            // Before 2.32, the faster command misses what is ignored inside an untracked folder.
+            let version = self.run("version", &[])?;
+            if version.contains(" 2.30.") || version.contains(" 2.31.") {
+                self.paths(
+                    "status --porcelain -z -uall --no-renames --ignored=matching",
+                    "!! ",
+                )
+            } else {
+                self.paths(
+                    "ls-files -z --others --exclude-standard --ignored --directory",
+                    "",
+                )
+            }
+        };
         let ignored = self.ignored.get_or_init(list);
         ignored.as_ref().map_err(Diagnostic::clone)
     }

@@ -100,7 +100,7 @@ impl Status {
         let command = "diff-index --ignore-submodules=dirty";
         let (listing, (index, untracked)) = Threads::all_cores().join(
             || repository.differences(command, &[repository.tree(old)?]),
-            || (repository.index(), repository.untracked(&[])),
+            || (repository.index(), repository.untracked()),
         )?;
         let listing = listing?;
         let index = index?;
