@@ -144,6 +144,11 @@ impl Interpreter<'_> {
         Ok(Arc::new(loaded.map_err(|error| self.explain(&error))?))
     }
 
+    pub(super) fn is_stub(&self, file: &Label) -> bool {
+        let Workspace { settings, main, .. } = self.workspace;
+        file.repo() == main.name && settings.stub_files().any(|path| path == file.path())
+    }
+
     fn stub(&self, file: &Label, chain: &mut Chain) -> Result<Option<Arc<Loaded>>> {
         let Workspace { settings, main, .. } = self.workspace;
         let load = |path| {

@@ -110,7 +110,9 @@ impl Interpreter<'_> {
     ) -> Result<()> {
         match prepared.source.kind {
             FileKind::Build => self.bind_prelude(prepared, chain),
-            FileKind::Bzl | FileKind::Call => self.bind_autoloaded_globals(prepared, chain),
+            FileKind::Bzl | FileKind::Stub | FileKind::Call => {
+                self.bind_autoloaded_globals(prepared, chain)
+            }
             FileKind::Equivalent | FileKind::Workspace | FileKind::Module => Ok(()),
         }
     }

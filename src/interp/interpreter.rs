@@ -268,6 +268,8 @@ impl<'w> Interpreter<'w> {
             .map_err(|error| repo.suggest_path(error, &label.path()))?;
         let kind = if repo.name.canonical() == super::absent::EQUIVALENTS {
             FileKind::Equivalent
+        } else if self.is_stub(label) {
+            FileKind::Stub
         } else {
             FileKind::Bzl
         };

@@ -116,7 +116,9 @@ impl Package {
 
     /// Whether Bazel might see targets that bzlgen does not, or other attributes on them.
     pub(crate) fn may_hide_targets(&self) -> bool {
+        // A stub may leave a call unexpanded without an assumption.
         self.assumptions.iter().any(Assumption::is_unknown_or_guess)
+            || self.rules.iter().any(Rule::is_unexpanded)
     }
 
     /// Whether a guess may have hidden a target, or given one other attributes.

@@ -199,3 +199,96 @@ fn warns_of_a_pin_that_nothing_loads() {
     );
     assert!(run.stdout.contains("# Under your [values]"), "{run}");
 }
+
+const CALLS: &str = r#"load("@gone//:defs.bzl", "generate", "tools")
+
+generate(
+    name = "first",
+    spec = "plain",
+    nested = [(["-flag"], "in_tuple"), ["in_list"]],
+    options = {"endings": [".js"], "in_key": "in_value"},
+    chosen = select({"//conditions:default": "in_select"}),
+    deps = [":twice", ":twice"],
+    timeout = 5,
+    _private = True,
+)
+
+generate("positional", name = "second", spec = ["listed"])
+
+tools.bundle(name = "third", entry = "of_field")
+
+[filegroup(name = "uses_" + it, srcs = [it]) for it in ["first", "second", "third", "later"]]
+"#;
+
+#[test]
+fn a_stub_as_written_takes_every_call_and_keeps_what_it_uses() {
+    let sandbox = Sandbox::new(&[
+        ("MODULE.bazel", "bazel_dep(name = 'gone', version = '1')"),
+        ("p/BUILD", CALLS),
+    ]);
+    sandbox.bzlgen(&["init"]).success();
+    let later = "generate(name = 'later', never_seen = 'of_later')";
+    sandbox.write("p/BUILD", format!("{CALLS}{later}"));
+    let users = [
+        ("plain", "first"),
+        ("in_tuple", "first"),
+        ("in_list", "first"),
+        ("in_key", "first"),
+        ("in_value", "first"),
+        ("in_select", "first"),
+        ("twice", "first"),
+        ("listed", "second"),
+        ("of_field", "third"),
+        ("of_later", "later"),
+    ];
+    for (file, _) in users {
+        sandbox.write(&format!("p/{file}"), "");
+    }
+    let targets = |flag| {
+        let text = sandbox.bzlgen(&["expand", flag]).success();
+        text.split_once("\n\n").unwrap().1.to_owned()
+    };
+    let without_stub = targets("--caveats");
+    sandbox.bzlgen(&["expand", "--strict"]).failure();
+
+    let stub = "stubs/gone/defs.bzl";
+    let text = sandbox.read(stub).replace("# generate =", "generate =");
+    sandbox.write(stub, text.replace("# tools =", "tools ="));
+    assert_eq!(targets("--strict"), without_stub);
+    for (file, call) in users {
+        // A file that only a plain string names is no declared target, and is still found.
+        sandbox.bzlgen(&["query", &format!("//p:{file}")]).success();
+        let query = format!("rdeps(//p:all, //p:{file}) - //p:{file}");
+        let found = sandbox.bzlgen(&["query", &query]).success();
+        assert_eq!(found, format!("//p:{call}\n//p:uses_{call}\n"), "{file}");
+        let affected = sandbox.bzlgen(&["affected", "--files", &format!("p/{file}")]);
+        let affected = affected.success();
+        let user = format!("//p:uses_{call}");
+        assert!(
+            affected.lines().any(|it| it == user || it == "//p:all"),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_stubbed_rule_says_nothing_of_other_calls() {
+    let load = "load('@gone//:x.bzl', 'make')";
+    let sandbox = Sandbox::new(&[
+        ("WORKSPACE", ""),
+        ("bzlgen.toml", "[stubs]\n'@gone//:x.bzl' = 'stub.bzl'"),
+        ("stub.bzl", "make = unexpanded_rule('@gone//:x.bzl%make')"),
+    ]);
+    for call in [
+        "make('t')",
+        "filegroup(name = 'u', srcs = make(name = 't'))",
+    ] {
+        sandbox.write("BUILD", format!("{load}\n{call}"));
+        sandbox.bzlgen(&["expand"]).success();
+        let error = sandbox.bzlgen(&["expand", "--strict"]).failure();
+        assert!(error.contains("make"), "{error}");
+    }
+    sandbox.write("stub.bzl", "make = unexpanded_rule('make')");
+    let error = sandbox.bzlgen(&["expand"]).failure();
+    assert!(error.contains("a file and a name"), "{error}");
+}

@@ -7,7 +7,6 @@ use super::skeleton::{gap, skeleton};
 use crate::base::diagnostic::some_of;
 use crate::base::files::text_of;
 use crate::base::label::{Label, join};
-use crate::model::Builtins;
 use crate::model::render::quote;
 use crate::workspace::{SETTINGS_FILE, Workspace};
 
@@ -53,7 +52,7 @@ pub(crate) fn drafts(workspace: &Workspace, unknowns: &[Unknown]) -> Vec<Draft> 
             }
             stub_entries.push(comment([names]) + &line);
         }
-        drafts.extend(stub(workspace, file, path, existing.as_deref(), &unknowns));
+        drafts.extend(stub(file, path, existing.as_deref(), &unknowns));
     }
     drafts.reverse();
     drafts.extend(settings(workspace, &pins, &stub_entries));
@@ -65,7 +64,6 @@ fn read(workspace: &Workspace, path: &str) -> Option<String> {
 }
 
 fn stub(
-    workspace: &Workspace,
     file: &Label,
     path: String,
     existing: Option<&str>,
@@ -81,7 +79,7 @@ fn stub(
     let section = |unknown: &&Unknown| {
         let definition = match &unknown.real {
             Some(real) => format!("{} = {}\n", unknown.symbol.name, real.starlark),
-            None => comment(skeleton(unknown, Builtins::of(workspace.version))),
+            None => comment(skeleton(unknown)),
         };
         comment(unknown.description()) + &definition
     };

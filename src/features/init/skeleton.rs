@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Unknown;
 use super::unknown::noun;
 use crate::model::render::quote;
-use crate::model::{AttrType, Base, Builtins, Shape};
+use crate::model::{AttrType, Shape};
 
 /// What to write in place of a value. It is neither TOML nor Starlark, so it cannot take effect.
 pub(super) fn gap(kind: Option<AttrType>) -> String {
@@ -19,11 +19,11 @@ fn starlark_gap(kind: Option<AttrType>) -> String {
     gap(kind).replace("true or false", "True or False")
 }
 
-pub(super) fn skeleton(unknown: &Unknown, builtins: Builtins) -> Vec<String> {
+pub(super) fn skeleton(unknown: &Unknown) -> Vec<String> {
     let name = &*unknown.symbol.name;
     let fields = unknown.fields();
-    if unknown.sightings.is_declaring && !has_positional_arguments(unknown) {
-        return rule(unknown, builtins);
+    if unknown.is_declaring(None) {
+        return vec![format!("{name} = {}", rule(unknown, None))];
     }
     if unknown.is_called(None) {
         return function(name, unknown, None);
@@ -35,7 +35,9 @@ pub(super) fn skeleton(unknown: &Unknown, builtins: Builtins) -> Vec<String> {
     let mut lines = Vec::new();
     let mut members = Vec::new();
     for field in fields {
-        let value = if unknown.is_called(Some(field)) {
+        let value = if unknown.is_declaring(Some(field)) {
+            rule(unknown, Some(field))
+        } else if unknown.is_called(Some(field)) {
             let private = format!("_{name}_{field}");
             lines.extend(function(&private, unknown, Some(field)));
             private
@@ -62,10 +64,6 @@ fn calls<'a>(
     })
 }
 
-fn has_positional_arguments(unknown: &Unknown) -> bool {
-    calls(unknown, None).any(|(positional, _)| positional > 0)
-}
-
 /// A function whose parameters accept every call that was seen.
 fn function(name: &str, unknown: &Unknown, field: Option<&str>) -> Vec<String> {
     let counts = || calls(unknown, field).map(|(positional, _)| positional);
@@ -77,7 +75,10 @@ fn function(name: &str, unknown: &Unknown, field: Option<&str>) -> Vec<String> {
     });
     let keywords: BTreeSet<_> = calls(unknown, field).flat_map(|(_, all)| all).collect();
     let named = keywords.into_iter().map(|name| format!("{name} = None"));
-    let mut parameters: Vec<_> = positional.chain(named).collect();
+    // A call through another name, or with `*list`, may pass more than the source shows.
+    let mut parameters: Vec<_> = positional.collect();
+    parameters.push("*_args".to_owned());
+    parameters.extend(named);
     parameters.push("**_kwargs".to_owned());
     let result = unknown.sightings.fills.filter(|_| field.is_none());
     vec![
@@ -86,43 +87,9 @@ fn function(name: &str, unknown: &Unknown, field: Option<&str>) -> Vec<String> {
     ]
 }
 
-fn is_of_labels(argument: &str) -> bool {
-    ["data", "deps", "hdrs", "srcs", "tools"]
-        .iter()
-        .any(|end| argument.ends_with(end))
-}
-
-/// A rule with the arguments that were seen, which keeps each call as one target.
-fn rule(unknown: &Unknown, builtins: Builtins) -> Vec<String> {
-    let name = &unknown.symbol.name;
-    let (base, flag) = match name.rsplit('_').next() {
-        Some("test") => (Base::Test, Some("test")),
-        Some("binary") => (Base::Executable, Some("executable")),
-        _ => (Base::Plain, None),
-    };
-    let mut types = unknown.sightings.arguments.clone();
-    for keyword in calls(unknown, None).flat_map(|(_, keywords)| keywords) {
-        types.entry(keyword.as_str().into()).or_default();
-    }
-    let common = builtins.starlark_rule(base).attrs;
-    types.retain(|argument, _| &**argument != "name" && !common.contains_key(argument));
-    let mut lines = vec![
-        format!("{name} = rule("),
-        "    implementation = lambda _ctx: [],".to_owned(),
-    ];
-    lines.extend(flag.map(|flag| format!("    {flag} = True,")));
-    lines.push("    attrs = {".to_owned());
-    for (argument, kind) in types {
-        let kind = match kind {
-            Some(AttrType::String) if matches!(&*argument, "out" | "output") => "output",
-            Some(AttrType::List(_)) if matches!(&*argument, "outs" | "outputs") => "output_list",
-            Some(AttrType::List(AttrType::Any)) if is_of_labels(&argument) => "label_list",
-            Some(AttrType::List(AttrType::Any)) => "string_list",
-            Some(kind) => kind.name(),
-            None => "<its type>",
-        };
-        lines.push(format!("        {}: attr.{kind}(),", quote(&argument)));
-    }
-    lines.extend(["    },".to_owned(), ")".to_owned()]);
-    lines
+/// A rule that keeps each call of the unknown, or of its `field`, as one target with all its arguments.
+fn rule(unknown: &Unknown, field: Option<&str>) -> String {
+    let field = field.map(|it| format!(".{it}")).unwrap_or_default();
+    let symbol = quote(&format!("{}{field}", unknown.symbol));
+    format!("unexpanded_rule({symbol})")
 }

@@ -1,8 +1,7 @@
 //! One name from an absent repository, and what its uses say of it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use crate::base::diagnostic::count;
 use crate::interp::Constant;
@@ -11,7 +10,6 @@ use crate::model::{
 };
 
 const MOST_PLACES: usize = 3;
-const ANY_LIST: AttrType = AttrType::List(&AttrType::Any);
 
 pub(crate) struct Unknown {
     pub(crate) symbol: Symbol,
@@ -32,9 +30,8 @@ pub(crate) struct Unknown {
 pub(super) struct Sightings {
     /// The type that an attribute expects where the unknown, or the result of calling it, stands.
     pub(super) fills: Option<AttrType>,
-    /// The arguments of its unexpanded calls, each with its type if a value tells.
-    pub(super) arguments: BTreeMap<Arc<str>, Option<AttrType>>,
-    pub(super) is_declaring: bool,
+    /// The kinds of its unexpanded calls: its own name, or `NAME.FIELD`.
+    kinds: BTreeSet<String>,
 }
 
 impl Sightings {
@@ -51,14 +48,11 @@ impl Sightings {
     }
 
     fn look_at(&mut self, rule: &Rule, symbol: &Symbol) {
-        let is_call =
-            rule.is_call_of(symbol) && rule.kind() == &*symbol.name && !rule.class.is_computed;
-        self.is_declaring |= is_call;
+        if rule.is_call_of(symbol) && !rule.class.is_computed {
+            self.kinds.insert(rule.kind().to_owned());
+        }
         for (name, value) in &rule.attrs {
-            if is_call {
-                let kind = self.arguments.entry(name.clone()).or_default();
-                *kind = better(*kind, type_of(rule, value));
-            } else if let (None, Some(spec)) = (self.fills, rule.class.attrs.get(name)) {
+            if let (None, Some(spec)) = (self.fills, rule.class.attrs.get(name)) {
                 self.fills = place_of(&symbol.name, value, spec.kind);
             }
         }
@@ -66,22 +60,8 @@ impl Sightings {
 
     pub(super) fn absorb(&mut self, other: Self) {
         self.fills = self.fills.or(other.fills);
-        self.is_declaring |= other.is_declaring;
-        for (name, kind) in other.arguments {
-            let known = self.arguments.entry(name).or_default();
-            *known = better(*known, kind);
-        }
+        self.kinds.extend(other.kinds);
     }
-}
-
-/// The more telling of two types that were inferred from values. A label may have passed for a
-/// string, a Boolean for a number, and an empty list says nothing of its items.
-fn better(one: Option<AttrType>, other: Option<AttrType>) -> Option<AttrType> {
-    let certainty = |kind: &AttrType| {
-        let is_bool = *kind == AttrType::Bool;
-        (kind.holds_labels(), is_bool, *kind != ANY_LIST)
-    };
-    other.into_iter().chain(one).max_by_key(certainty)
 }
 
 /// The type of the place in `value`, which has the type `kind`, where `name` or its result stands.
@@ -105,36 +85,6 @@ fn branches(value: &AttrValue) -> impl Iterator<Item = &AttrValue> {
     parts.iter().flat_map(|part| match part {
         Part::Value(value) => vec![value],
         Part::Select(cases) => cases.iter().map(|(_, value)| value).collect(),
-    })
-}
-
-/// The type of attribute that would take an argument of an unexpanded call.
-fn type_of(call: &Rule, value: &AttrValue) -> Option<AttrType> {
-    const STRINGS: AttrType = AttrType::List(&AttrType::String);
-    let is_label = |item: &AttrValue| {
-        let written = item.as_text().and_then(|text| call.absolute_label(text));
-        item.as_label().is_some() || written.is_some()
-    };
-    Some(match value {
-        AttrValue::Bool(_) => AttrType::Bool,
-        AttrValue::Int(_) => AttrType::Int,
-        _ if is_label(value) => AttrType::Label,
-        AttrValue::String(_) => AttrType::String,
-        AttrValue::List(items) if items.iter().any(is_label) => AttrType::List(&AttrType::Label),
-        AttrValue::List(items) => match items.first() {
-            Some(AttrValue::Int(_)) => AttrType::List(&AttrType::Int),
-            Some(AttrValue::String(_)) => STRINGS,
-            Some(AttrValue::List(_)) => return None,
-            _ => ANY_LIST,
-        },
-        AttrValue::Dict(entries) => match entries.first() {
-            Some((_, AttrValue::List(_))) => AttrType::Dict(&AttrType::String, &STRINGS),
-            _ => AttrType::Dict(&AttrType::String, &AttrType::String),
-        },
-        _ => {
-            let types = branches(value).map(|it| type_of(call, it));
-            return types.fold(None, better);
-        }
     })
 }
 
@@ -162,7 +112,10 @@ impl Unknown {
     /// The fields of the unknown that code reads.
     pub(super) fn fields(&self) -> BTreeSet<&str> {
         let fields = self.usages.iter().filter_map(|it| it.field.as_deref());
-        fields.collect()
+        // A field may be called where the unknown has another name, such as a parameter's.
+        let kinds = self.sightings.kinds.iter();
+        let called = kinds.filter_map(|kind| kind.split('.').nth(1));
+        fields.chain(called).collect()
     }
 
     /// How the code uses the unknown, or its `field`.
@@ -173,7 +126,13 @@ impl Unknown {
 
     pub(super) fn is_called(&self, field: Option<&str>) -> bool {
         let is_call = |shape: &Shape| matches!(shape, Shape::Called { .. });
-        self.shapes(field).any(is_call) || (field.is_none() && self.sightings.is_declaring)
+        self.shapes(field).any(is_call) || self.is_declaring(field)
+    }
+
+    /// Whether a call of the unknown, or of its `field`, has declared a target.
+    pub(super) fn is_declaring(&self, field: Option<&str>) -> bool {
+        let mut kinds = self.sightings.kinds.iter();
+        kinds.any(|kind| kind.split_once('.').map(|(_, field)| field) == field)
     }
 
     /// The type that its uses suggest for a plain value.
@@ -204,7 +163,7 @@ impl Unknown {
     pub(super) fn description(&self) -> Vec<String> {
         let what = match self.value_type(None) {
             _ if self.real.is_some() => "has the value that Bazel has fetched".to_owned(),
-            _ if self.sightings.is_declaring => "looks like a rule or a macro".to_owned(),
+            _ if self.is_declaring(None) => "looks like a rule or a macro".to_owned(),
             _ if self.is_called(None) => match self.sightings.fills {
                 Some(kind) => format!("looks like a function that returns {}", noun(kind)),
                 None => "looks like a function".to_owned(),

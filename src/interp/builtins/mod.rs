@@ -104,9 +104,14 @@ impl Maker<'_> {
                 native.insert("__workspace_dir__", self.heap.alloc(&*root));
                 native
             }
-            FileKind::Bzl | FileKind::Equivalent | FileKind::Call => self.of_bzl_files(),
+            FileKind::Bzl | FileKind::Equivalent | FileKind::Stub | FileKind::Call => {
+                self.of_bzl_files()
+            }
             FileKind::Module => self.functions(repos::MODULE_FUNCTIONS),
         });
+        if kind == FileKind::Stub {
+            members.extend(self.functions(&[("unexpanded_rule", rules::unexpanded_rule)]));
+        }
         if kind == FileKind::Equivalent {
             members.extend([self.namespace("builtin", "struct", self.of_equivalents())]);
         }

@@ -20,6 +20,8 @@ pub(crate) enum FileKind {
     Bzl,
     /// One of bzlgen's equivalents of a standard rule set: a .bzl file that also has `builtin`.
     Equivalent,
+    /// A file that the settings name as a stub: a .bzl file that also has `unexpanded_rule`.
+    Stub,
     /// A call from the command line or of a macro's test. It has a package, and the globals of a
     /// .bzl file.
     Call,

@@ -26,11 +26,22 @@ pub(crate) fn declare_unexpanded<'v>(
     origin: &Symbol,
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<bool> {
+    if target_name(call.function, &call.raw_keywords()?).is_ok() {
+        assume(&Assumption::Unknown(Use::Declare, origin.clone()));
+    }
+    record_call(call, origin, eval)
+}
+
+/// Does what `declare_unexpanded` does, without taking the call for an assumption.
+pub(super) fn record_call<'v>(
+    call: &Call<'v, '_>,
+    origin: &Symbol,
+    eval: &Evaluator<'v, '_, '_>,
+) -> Outcome<bool> {
     let given = call.raw_keywords()?;
     let Ok(name) = target_name(call.function, &given) else {
         return Ok(false);
     };
-    assume(&Assumption::Unknown(Use::Declare, origin.clone()));
     let context = context(eval);
     let target = {
         let package = context.package_for(call.function)?;
