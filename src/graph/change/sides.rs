@@ -117,7 +117,12 @@ impl Span {
         let compare = || {
             let new = self.new.as_ref().map(|new| new.list(checkout));
             let list_old = || self.old.list(checkout);
-            Status::new(checkout, self.old.id.as_deref(), list_old, new.transpose()?)
+            Status::new(
+                checkout,
+                self.old.id.as_deref(),
+                list_old,
+                new.transpose()?.as_ref(),
+            )
         };
         self.status.get_or_init(compare).clone()
     }

@@ -14,7 +14,7 @@ const LABEL: AttrType = AttrType::Label;
 const LABELS: AttrType = AttrType::List(&LABEL);
 
 /// The attributes with labels that the rule sets have added, by rule. They are those of
-/// protobuf 35.0, rules_android 0.7.1, rules_cc 0.2.22, rules_java 9.3.0 and rules_python 2.3.0.
+/// the versions that `docs/repositories.md` lists.
 const NEWER_ATTRIBUTES: &[(&str, &str, AttrType)] = &[
     ("android_binary", "data", LABELS),
     ("android_binary", "native_target", LABEL),
@@ -82,7 +82,7 @@ pub(crate) fn equivalent_rule(kind: &'static str, builtins: Builtins) -> FrozenR
     recorded_rule(kind, Box::new(class))
 }
 
-/// The outputs that a rule of rules_android has only with some arguments, as `rule()` takes them.
+/// The outputs that an Android rule has only with some arguments, as `rule()` takes them.
 pub(super) fn conditional_outputs<'v>(kind: &str, given: &Named<'v>, heap: Heap<'v>) -> Value<'v> {
     let value = |name| argument(given, name).filter(|value| !value.is_none());
     let is_true = |name| value(name).is_some_and(Value::to_bool);

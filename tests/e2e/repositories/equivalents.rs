@@ -106,7 +106,7 @@ fn each_accepts_what_the_real_one_does() {
     }
 }
 
-/// Bazel 8.7.0 and 9.0.0 list the same files with rules_java 9.3.0 and rules_android 0.7.1.
+/// Bazel 8.7.0 and 9.0.0 list the same files with `rules_java` 9.3.0 and `rules_android` 0.7.1.
 #[test]
 fn each_has_the_outputs_of_the_real_one() {
     let jars = "t-src.jar t.jar t_deploy-src.jar t_deploy.jar t_deploy.jar.unstripped";
@@ -137,7 +137,7 @@ fn each_has_the_outputs_of_the_real_one() {
         for version in ["8", "9"] {
             let query = ["query", "kind(generated, //:*)", "--bazel-version", version];
             let listed = sandbox.bzlgen(&query).success().replace("//:", "");
-            assert_eq!(Vec::from_iter(listed.lines()).join(" "), outputs, "{call}");
+            assert_eq!(listed.trim().replace('\n', " "), outputs, "{call}");
         }
     }
 }

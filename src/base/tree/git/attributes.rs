@@ -105,7 +105,7 @@ fn conversions(
         command.env("GIT_INDEX_FILE", scratch.path().join(".git"));
     }
     let relative = paths.iter().filter_map(|path| inside(path).ok());
-    let request: String = relative.map(|path| format!("{path}\0")).collect();
+    let request: String = relative.map(|path| path.into_string() + "\0").collect();
     let answer = run_with_input(&mut command, request.as_bytes())?;
     // For each attribute, git answers with the path, the name and the value.
     let values: Vec<_> = fields(&answer).skip(2).step_by(3).collect();

@@ -1,5 +1,6 @@
 //! Runs git, for one answer or for many.
 
+use std::fmt::Display;
 use std::io::{self, BufReader, Seek, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
@@ -53,7 +54,7 @@ pub(super) fn run_with_input(command: &mut Command, input: &[u8]) -> Result<Vec<
     run_for_bytes(command.stdin(file).env("GIT_FLUSH", "0"))
 }
 
-pub(super) fn cannot_run(error: io::Error) -> Diagnostic {
+pub(super) fn cannot_run(error: impl Display) -> Diagnostic {
     Diagnostic::error(format!("cannot run git: {error}"))
 }
 

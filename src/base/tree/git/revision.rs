@@ -161,12 +161,11 @@ impl Revision {
                     Node::Submodule(..) if self.checkout.submodule(&path()).is_none() => {}
                     Node::Submodule(commit, listed) => {
                         let path = path();
-                        match listed.get_or_init(|| self.list_submodule(&commit.id, &path)) {
-                            Ok(inner) => pending.push((path, inner)),
-                            Err(_) => {
-                                let shown = self.checkout.path_from_top(&path);
-                                changes.add(&path, Edit::Replaced, shown);
-                            }
+                        let list = || self.list_submodule(&commit.id, &path);
+                        if let Ok(inner) = listed.get_or_init(list) {
+                            pending.push((path, inner));
+                        } else {
+                            changes.add(&path, Edit::Replaced, self.checkout.path_from_top(&path));
                         }
                     }
                 }

@@ -36,21 +36,21 @@ impl Status {
         checkout: &Arc<Checkout>,
         old: Option<&str>,
         list_old: impl FnOnce() -> Result<Arc<Revision>>,
-        new: Option<Arc<Revision>>,
+        new: Option<&Arc<Revision>>,
     ) -> Result<Self> {
         let mut status = Self {
             checkout: checkout.clone(),
-            new: new.clone(),
+            new: new.cloned(),
             changes: Changes::default(),
             links: Vec::new(),
         };
-        match &new {
+        match new {
             Some(new) => status.add_commit(&checkout.repository, old, new.id.as_deref())?,
             None => status.add_working_tree(&checkout.repository, old)?,
         }
         let changes = &mut status.changes;
         if changes.of_file_named(|it| it == ATTRIBUTES_FILE).is_some() {
-            add_converted(changes, &*list_old()?, new.as_deref())?;
+            add_converted(changes, &*list_old()?, new.map(Arc::as_ref))?;
         }
         Ok(status)
     }
