@@ -10,7 +10,8 @@ use crate::model::Package;
 use crate::workspace::{self, Options};
 
 /// A Bazel workspace on disk, set up by its own `bzlgen.toml`, `.bazelversion` and `MODULE.bazel`
-/// or `WORKSPACE`.
+/// or `WORKSPACE`. Unlike the command, it reads neither the rc files of the system and the user
+/// nor `USE_BAZEL_VERSION`.
 pub struct Workspace(workspace::Workspace);
 
 impl Workspace {

@@ -80,7 +80,7 @@ fn label(text: &str) {
 /// The file is also every file that it imports.
 fn bazelrc(text: &str) {
     let read = |path: &str| (path.len() < 12).then(|| text.to_owned());
-    let rc = Bazelrc::read(&[".bazelrc"], "8.0.0", &read);
+    let rc = Bazelrc::read(&[".bazelrc"], "", "8.0.0", &read);
     rc.valued_flags();
     let outcome = rc.resolve("test", &["--config=a".to_owned()], "linux");
     drop(outcome.map_err(|error| error.to_string()));

@@ -6,7 +6,7 @@ _BZLGEN = Label("//:bzlgen")
 _STAGE = "_macro_test"
 
 # For a test at the root of a repository that is not the main one, whose settings `@bzlgen_settings` lacks.
-_SETTINGS = ["*MODULE.bazel", "*.bazelrc", ".bazelrc", ".bazelversion", "REPO.bazel", "WORKSPACE*", "bzlgen.toml"]
+_SETTINGS = ["*MODULE.bazel", "*.bazelrc", ".bazeliskrc", ".bazelrc", ".bazelversion", "REPO.bazel", "WORKSPACE*", "bzlgen.toml"]
 
 def _word(text):
     return "'%s'" % text.replace("'", "'\\''")

@@ -3,6 +3,7 @@
 SETTINGS_FOLDER = "root/"
 
 _AT_THE_ROOT = [
+    ".bazeliskrc",
     ".bazelrc",
     ".bazelversion",
     "MODULE.bazel",

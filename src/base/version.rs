@@ -27,6 +27,8 @@ pub(crate) struct Behaviour {
     /// The main repository gets what `--incompatible_autoload_externally` names.
     pub(crate) autoloads_in_main: bool,
     pub(crate) reads_workspace_file: bool,
+    /// The variable `BAZELRC` names further rc files.
+    pub(crate) reads_rc_variable: bool,
     pub(crate) has_analyze_profile: bool,
     pub(crate) has_symbolic_macros: bool,
     pub(crate) has_sets: bool,
@@ -99,6 +101,14 @@ impl Version {
         }
     }
 
+    pub(crate) const fn new(major: u32, minor: u32, patch: u32) -> Self {
+        Self {
+            major,
+            minor,
+            patch,
+        }
+    }
+
     /// The version as `native.bazel_version` gives it. An open-ended `8` becomes `8.99.99`.
     pub(crate) fn release(self) -> String {
         let [minor, patch] = [self.minor, self.patch].map(|number| number.min(99));
@@ -120,11 +130,7 @@ impl Version {
 
     /// One release of this series: the one that bzlgen is compared with, if that is in it.
     pub(crate) fn known_release(self) -> Self {
-        let compared = [(7, 7, 1), (8, 7, 0), (9, 0, 0)].map(|(major, minor, patch)| Self {
-            major,
-            minor,
-            patch,
-        });
+        let compared = [Self::new(7, 7, 1), Self::new(8, 7, 0), Self::new(9, 0, 0)];
         let or_first = |number| if number == NEWEST { 0 } else { number };
         let first = Self {
             minor: or_first(self.minor),
@@ -147,6 +153,7 @@ impl Version {
         Behaviour {
             autoloads_in_main: !since(9, 0),
             reads_workspace_file: !since(9, 0),
+            reads_rc_variable: since(9, 0),
             has_analyze_profile: !since(9, 0),
             has_symbolic_macros: since(8, 0),
             has_sets: since(8, 1),

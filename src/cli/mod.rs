@@ -19,6 +19,7 @@ mod output;
 mod plan;
 mod progress;
 mod query;
+mod rc_files;
 mod revisions;
 mod test;
 mod workspace;
@@ -129,6 +130,7 @@ fn caution(warning: Option<Diagnostic>, is_strict: bool) -> Result<()> {
 
 /// Ends the process if the arguments are wrong, or ask for help.
 fn parse(mut arguments: Vec<OsString>) -> Cli {
+    rc_files::move_after_command(&mut arguments);
     if arguments.get(1).is_some_and(|command| command == "query") {
         arguments = arguments.into_iter().filter_map(query::respelled).collect();
     }
@@ -142,6 +144,7 @@ pub fn main() -> ExitCode {
     progress::install();
     let arguments = with_flagfiles(std::env::args_os());
     let outcome = arguments.and_then(|it| run(parse(it).command));
+    workspace::report_unused_repos();
     let has_failed_to_fetch = fetching::report_absent();
     ExitCode::from(match outcome {
         Ok(Status::Fine) if has_failed_to_fetch => 3,

@@ -1,18 +1,22 @@
 //! The flags of every command that loads Starlark from a workspace.
 
 use std::num::NonZeroUsize;
+use std::sync::{Arc, LazyLock};
 
 use camino::Utf8PathBuf;
 
 use super::fetching::FetchArgs;
 use super::output;
+use super::rc_files::RcArgs;
 use crate::base::diagnostic::Result;
 use crate::base::version::Version;
 use crate::graph::Graph;
 use crate::interp;
 use crate::model::approximation::Approximation;
 use crate::model::render::Detail;
-use crate::workspace::{Command, Options, Workspace};
+use crate::workspace::{Command, Machine, Options, RepoUses, Workspace};
+
+static REPO_USES: LazyLock<Arc<RepoUses>> = LazyLock::new(Arc::default);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Workspace")]
@@ -28,7 +32,7 @@ pub(super) struct WorkspaceArgs {
     /// it]
     #[arg(long, alias = "output_base", value_name = "DIR", global = true)]
     output_base: Option<Utf8PathBuf>,
-    /// The Bazel to behave as [default: .bazelversion, or the one that made the output base, or else 8]
+    /// The Bazel to behave as [default: the one that Bazelisk would run, or the one that made the output base, or else 8]
     #[arg(long, value_name = "X.Y.Z", global = true)]
     bazel_version: Option<Version>,
     /// List every assumption that the result rests on, and not only a few
@@ -37,6 +41,8 @@ pub(super) struct WorkspaceArgs {
     /// Threads to use [default: one for each core]
     #[arg(long, short, value_name = "N", global = true)]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    rc_files: RcArgs,
     #[command(flatten)]
     fetching: FetchArgs,
 }
@@ -60,6 +66,9 @@ impl WorkspaceArgs {
             output_base: self.output_base.clone(),
             version: self.bazel_version,
             jobs: self.jobs.map(usize::from),
+            startup_flags: self.rc_files.startup_flags(),
+            machine: Machine::current(),
+            repo_uses: REPO_USES.clone(),
             ..fetching
         }
     }
@@ -107,6 +116,11 @@ fn open(options: &Options) -> Result<Workspace> {
     let workspace = interp::open(options)?;
     workspace.warnings.iter().for_each(output::report);
     Ok(workspace)
+}
+
+/// Warns of each `--repo` that this run has had no use for.
+pub(super) fn report_unused_repos() {
+    REPO_USES.warnings().iter().for_each(output::report);
 }
 
 /// Shows what Starlark code gave to `print()`.

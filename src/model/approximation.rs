@@ -60,7 +60,7 @@ pub(crate) fn subject(assumption: &Assumption) -> String {
         Assumption::AnalysisValue(path) => format!("the value of `{path}`"),
         Assumption::UnreadFlags => "the flags of .bazelrc".to_owned(),
         Assumption::IgnoredFlag(flag) => format!("that `--{flag}` has no effect"),
-        Assumption::Version(_) => "Bazel's version".to_owned(),
+        Assumption::Version(_) | Assumption::UnknownBazel(_) => "Bazel's version".to_owned(),
         Assumption::MaybeStale(repo) => format!("that Bazel's copy of @{repo} is current"),
         Assumption::FailedStatement(line) => {
             format!("that line {line} of WORKSPACE declares nothing")

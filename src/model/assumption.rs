@@ -26,8 +26,10 @@ pub(crate) enum Assumption {
     UnreadFlags,
     /// A flag changes loading in a way that bzlgen does not follow.
     IgnoredFlag(&'static str),
-    /// Nothing names a version of Bazel, and the code asked for this member, which only some have.
+    /// The version of Bazel is not known, and the code asked for this member, which depends on it.
     Version(Arc<str>),
+    /// Bazelisk is asked for this, such as a commit, which does not tell the version.
+    UnknownBazel(Arc<str>),
     /// The repository with this name is a copy that Bazel fetched, and may fetch again.
     MaybeStale(Arc<str>),
     /// The statement at this line of the WORKSPACE file failed, and may have declared a repository.
@@ -143,8 +145,9 @@ impl fmt::Display for Assumption {
             Self::IgnoredFlag(flag) => write!(f, "is loaded as if `--{flag}` had its default"),
             Self::Version(member) => write!(
                 f,
-                "asks for `{member}`, and no .bazelversion says which Bazel answers"
+                "asks for `{member}`, and nothing names the release of Bazel that answers"
             ),
+            Self::UnknownBazel(text) => write!(f, "is loaded without knowing which Bazel `{text}` is"),
             Self::MaybeStale(repo) => {
                 write!(f, "uses Bazel's copy of @{repo}, which may be out of date")
             }

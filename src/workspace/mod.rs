@@ -1,11 +1,13 @@
 //! Where a workspace is, how it is set up, and where its repositories are.
 
 mod autoloads;
+mod bazelisk;
 pub(crate) mod bazelrc;
 mod flags;
 pub(crate) mod glob;
 mod legacy_repos;
 mod local_repos;
+mod machine;
 pub(crate) mod making;
 mod mappings;
 mod module_file;
@@ -17,6 +19,7 @@ mod repo;
 mod root;
 mod settings;
 mod setup;
+mod unused_repos;
 
 use std::sync::{Arc, OnceLock, RwLock};
 
@@ -27,6 +30,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use flags::Flags;
 pub(crate) use legacy_repos::Declared;
 use legacy_repos::LegacyRepos;
+pub(crate) use machine::Machine;
 use making::{Making, Runner, needs_fetch};
 use mappings::NameTable;
 pub(crate) use module_file::{
@@ -41,6 +45,7 @@ pub(crate) use root::{ROOT_MARKERS, Root};
 use rustc_hash::FxHashMap;
 pub(crate) use settings::{Percent, SETTINGS_FILE, Settings};
 use setup::Setup;
+pub(crate) use unused_repos::RepoUses;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::normalised;
@@ -81,6 +86,10 @@ pub(crate) struct Options {
     /// Flags in Bazel's spelling, such as `--registry=URL` or `--config=ci`. They apply after those
     /// of .bazelrc.
     pub(crate) bazel_flags: Vec<String>,
+    /// Bazel's startup options that choose rc files, such as `--nohome_rc`.
+    pub(crate) startup_flags: Vec<String>,
+    pub(crate) machine: Machine,
+    pub(crate) repo_uses: Arc<RepoUses>,
     /// Hears of each repository that is fetched, found or absent.
     pub(crate) report: Option<fn(Event)>,
 }
@@ -108,8 +117,10 @@ pub(crate) struct Workspace {
     /// The current folder within the workspace, where relative patterns start.
     pub(crate) folder: String,
     pub(crate) version: Version,
-    /// Whether `version` is the default, because no flag or file names one.
+    /// Whether Bazel may be another release than `version`.
     pub(crate) is_version_guessed: bool,
+    /// Whether Bazel may even have another major version.
+    pub(crate) is_major_guessed: bool,
     pub(crate) behaviour: Behaviour,
     pub(crate) flags: Flags,
     pub(crate) options: Options,
@@ -177,11 +188,9 @@ impl Workspace {
             1
         };
         let behaviour = flags.behaviour.clone();
-        // A project with neither file is taken to be older than Bzlmod. Had Bazel run there with
-        // Bzlmod on, it would have written a MODULE.bazel.
-        let has_bzlmod = ["MODULE.bazel", ".bazelversion"]
-            .iter()
-            .any(|file| tree.kind(file) == Some(Kind::File));
+        // A project that names no version is taken to be older than Bzlmod. Had Bazel run there
+        // with Bzlmod on, it would have written a MODULE.bazel.
+        let has_bzlmod = setup.uses_bazelisk || tree.kind("MODULE.bazel") == Some(Kind::File);
         let bzlmod = !behaviour.reads_workspace_file || flags.bzlmod.unwrap_or(has_bzlmod);
         let is_workspace_enabled = !bzlmod || flags.workspace.unwrap_or(version.major < 8);
         let reads_workspace_file = behaviour.reads_workspace_file && is_workspace_enabled;
@@ -196,7 +205,8 @@ impl Workspace {
         let mut workspace = Self {
             folder: root.folder,
             version,
-            is_version_guessed: setup.version.is_none(),
+            is_version_guessed: setup.is_version_guessed,
+            is_major_guessed: setup.is_major_guessed,
             behaviour,
             autoloads: Autoloads::new(version, &flags),
             options: options.clone(),
@@ -449,7 +459,10 @@ impl Workspace {
     /// Reads a target pattern as typed in `folder`.
     pub(crate) fn pattern(&self, text: &str, folder: &str) -> Result<Pattern> {
         let is_package = |path: &str| self.main.is_package(path);
-        Pattern::parse(text, folder, is_package, |name| self.repo_typed_as(name))
+        Pattern::parse(text, folder, is_package, |name| {
+            self.note_use_of(name);
+            self.repo_typed_as(name)
+        })
     }
 }
 

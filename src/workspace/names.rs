@@ -15,7 +15,10 @@ use crate::fetch::Store;
 impl Workspace {
     /// The canonical name of what `from` calls `apparent`.
     pub(crate) fn canonical_name<'a>(&'a self, from: &'a Repo, apparent: &'a str) -> Cow<'a, str> {
-        let given = || Some(self.given.get(apparent)?.canonical());
+        let given = || {
+            self.note_use_of(apparent);
+            Some(self.given.get(apparent)?.canonical())
+        };
         if let Some(name) = self.declared_name(from, apparent).or_else(given) {
             return name.into();
         }

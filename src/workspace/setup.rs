@@ -1,12 +1,12 @@
 //! Which Bazel a workspace is read as, and with which flags.
 
-use super::bazelrc::{Bazelrc, Invocation};
+use super::bazelisk::{Precision, Request};
+use super::bazelrc::{Bazelrc, Invocation, Sources};
 use super::flags::Flags;
 use super::network::Network;
 use super::output_base::OutputBase;
-use super::{Command, Options, Root, Settings};
+use super::{Command, Machine, Options, Root, Settings};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files::text_of;
 use crate::base::tree::Tree;
 use crate::base::version::Version;
 use crate::fetch::bazel_binary::BazelTools;
@@ -16,6 +16,10 @@ use crate::model::Assumption;
 pub(super) struct Setup {
     /// The version of Bazel, if anything names one.
     pub(super) version: Option<Version>,
+    pub(super) is_version_guessed: bool,
+    pub(super) is_major_guessed: bool,
+    /// Whether Bazelisk is told which Bazel to run.
+    pub(super) uses_bazelisk: bool,
     pub(super) rc: Bazelrc,
     pub(super) invocation: Invocation,
     pub(super) flags: Flags,
@@ -36,9 +40,21 @@ impl Setup {
         tree: &dyn Tree,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
-        let named = options.version.or(settings.bazel_version);
-        let named = named.or_else(|| pinned_version(tree, &mut warnings));
-        let mut rc = read_rc(tree, named);
+        // A test under Bazel sees only what it declares.
+        let bare = Machine::default();
+        let machine = if options.is_staged { &bare } else { &options.machine };
+        let request = Request::find(machine, tree);
+        let uses_bazelisk = request.is_some();
+        let given = options.version.or(settings.bazel_version);
+        let request = request.filter(|_| given.is_none());
+        let named = given.or_else(|| request.as_ref()?.version);
+        let sources = Sources {
+            root,
+            tree,
+            machine,
+            startup_flags: &options.startup_flags,
+        };
+        let mut rc = sources.read(named.unwrap_or(Version::DEFAULT))?;
         let startup = resolved(&rc, "startup", &[]).unwrap_or_default();
         let in_settings = settings.output_base.as_ref().map(|it| root.path.join(it));
         let given_base = options.output_base.clone().or(in_settings);
@@ -57,16 +73,32 @@ impl Setup {
             .as_ref()
             .filter(|it| it.is_chosen || wanted.is_some());
         let version = release.and_then(|it| it.release.parse().ok()).or(wanted);
+        let behaves_as = version.unwrap_or(Version::DEFAULT);
         if version != named {
-            rc = read_rc(tree, version);
+            rc = sources.read(behaves_as)?;
         }
+        let request = request.filter(|_| !release.is_some_and(|it| it.is_chosen));
+        let precision = match (&request, version) {
+            (Some(request), _) => request.precision,
+            (None, Some(_)) => Precision::Release,
+            (None, None) => Precision::Nothing,
+        };
         warnings.extend(version.and_then(warning_if_unknown));
         let outcome = match &options.command {
             Command::Exactly(invocation) => Ok(invocation.clone()),
             command => resolved(&rc, command.name(), &options.bazel_flags),
         };
         let invocation = outcome.clone().unwrap_or_default();
-        let mut flags = Flags::of(&invocation, version.unwrap_or(Version::DEFAULT), root);
+        let mut flags = Flags::of(&invocation, behaves_as, root);
+        if let Some(request) = request.filter(|_| precision == Precision::Nothing) {
+            warnings.push(unknown_bazel(&request, behaves_as));
+            let assumption = Assumption::UnknownBazel(request.text.into());
+            flags.assumptions.push(assumption);
+        }
+        if has_undecided_import(&rc, named.unwrap_or(behaves_as), precision) {
+            let condition = "try-import-if-bazel-version".into();
+            flags.assumptions.push(Assumption::Version(condition));
+        }
         if let Err(error) = outcome {
             let warning = error.into_warning();
             warnings.push(warning.note("the flags in .bazelrc are not applied"));
@@ -80,6 +112,9 @@ impl Setup {
             store: fetching.store,
             bazel_tools,
             version,
+            is_version_guessed: precision < Precision::Release,
+            is_major_guessed: precision < Precision::Series,
+            uses_bazelisk,
             rc,
             invocation,
             flags,
@@ -154,12 +189,6 @@ impl Fetching<'_> {
     }
 }
 
-fn read_rc(tree: &dyn Tree, version: Option<Version>) -> Bazelrc {
-    let read = |path: &str| Some(String::from_utf8_lossy(&tree.read(path).ok()?).into_owned());
-    let version = version.unwrap_or(Version::DEFAULT).to_string();
-    Bazelrc::read(&[".bazelrc"], &version, &read)
-}
-
 fn resolved(rc: &Bazelrc, command: &str, arguments: &[String]) -> Result<Invocation> {
     rc.resolve(command, arguments, std::env::consts::OS)
 }
@@ -170,15 +199,22 @@ fn warning_if_unknown(version: Version) -> Option<Diagnostic> {
     (nearest != version.major).then(|| Diagnostic::warning(message))
 }
 
-fn pinned_version(tree: &dyn Tree, warnings: &mut Vec<Diagnostic>) -> Option<Version> {
-    let text = text_of(&tree.read(".bazelversion").ok()?);
-    let mut lines = text.lines().map(str::trim);
-    let line = lines.find(|line| !line.is_empty() && !line.starts_with('#'))?;
-    let unreadable = |error| {
-        let default = Version::DEFAULT;
-        let message = format!(".bazelversion: {error}; behaving as Bazel {default}");
-        warnings.push(Diagnostic::warning(message).help("choose a version with `--bazel-version`"));
-        default
+fn unknown_bazel(request: &Request, behaves_as: Version) -> Diagnostic {
+    let Request { source, text, .. } = request;
+    Diagnostic::warning(format!(
+        "{source}: `{text}` does not tell the version of Bazel; behaving as Bazel {behaves_as}"
+    ))
+    .help("choose a version with `--bazel-version`")
+}
+
+/// Whether a conditional import depends on more of the version than is known.
+fn has_undecided_import(rc: &Bazelrc, version: Version, precision: Precision) -> bool {
+    let last = Version::newest(u32::MAX);
+    let possible = match precision {
+        Precision::Release => return false,
+        Precision::Series => version.known_release()..=version,
+        Precision::Newest => version.known_release()..=last,
+        Precision::Nothing => Version::new(Version::OLDEST_MAJOR, 0, 0)..=last,
     };
-    Some(line.parse().unwrap_or_else(unreadable))
+    rc.compared_versions.iter().any(|it| possible.contains(it))
 }

@@ -1,8 +1,7 @@
 //! A temporary folder to run commands in.
 
-use std::fmt;
-use std::fs;
 use std::process::{Command, Stdio};
+use std::{env, fmt, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -16,6 +15,8 @@ pub struct Sandbox {
     pub root: Utf8PathBuf,
     /// The store of `fetch`, which lies outside the root.
     pub store: tempfile::TempDir,
+    /// The home folder that bzlgen sees. The file `system.rc` there is the system's rc file.
+    pub home: tempfile::TempDir,
     _folder: tempfile::TempDir,
 }
 
@@ -34,6 +35,7 @@ impl Sandbox {
         let sandbox = Self {
             root,
             store: tempfile::tempdir().unwrap(),
+            home: tempfile::tempdir().unwrap(),
             _folder: folder,
         };
         for (path, text) in files {
@@ -64,12 +66,24 @@ impl Sandbox {
         fs::read_to_string(self.root.join(path)).unwrap()
     }
 
-    /// A command that runs here, free of the variables through which a CI service would steer it.
+    /// A command that runs here, free of this machine's rc files, and of the variables through
+    /// which a CI service would steer it.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).stdin(Stdio::null());
         command.env("BZLGEN_STORE", self.store.path());
+        command.env("BZLGEN_SYSTEM_RC", self.home.path().join("system.rc"));
+        // A shell may start bzlgen. Other programs need the real home, and so does Bazel's cache.
+        if [BZLGEN, "sh", "bash"].contains(&program) {
+            let cache = env::home_dir().unwrap_or_default().join(".cache");
+            let cache = env::var_os("XDG_CACHE_HOME").unwrap_or(cache.into());
+            command.env("XDG_CACHE_HOME", cache);
+            command.env("HOME", self.home.path());
+        }
         for name in [
+            "BAZELRC",
+            "USE_BAZEL_FALLBACK_VERSION",
+            "USE_BAZEL_VERSION",
             "BUILD_WORKSPACE_DIRECTORY",
             "GITHUB_WORKSPACE",
             "KOKORO_JOB_NAME",

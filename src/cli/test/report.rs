@@ -52,6 +52,7 @@ fn accepting_command(args: &Args, path: &str) -> String {
     }
     words.extend(options.output_base.map(|it| format!("--output-base={it}")));
     words.extend(options.version.map(|it| format!("--bazel-version={it}")));
+    words.extend(options.startup_flags);
     if args.allow_approximate {
         words.push("--allow-approximate".to_owned());
     }

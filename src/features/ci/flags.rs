@@ -7,8 +7,8 @@ use super::builds::Build;
 use super::survey::Survey;
 use super::variables::fill;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::workspace::Workspace;
-use crate::workspace::bazelrc::{Bazelrc, Flag, Invocation};
+use crate::workspace::bazelrc::{Bazelrc, Flag, Invocation, Sources};
+use crate::workspace::{Root, Workspace};
 
 const FILTERS: [&str; 5] = [
     "build_tag_filters",
@@ -19,30 +19,36 @@ const FILTERS: [&str; 5] = [
 ];
 
 /// Reads the rc files of a build. Its startup options may add files or turn .bazelrc off, so these
-/// are not always `Workspace::rc`. The rc files of the machine and the user are not read.
+/// are not always `Workspace::rc`.
 pub(super) fn rc_files(build: &Build, workspace: &Workspace) -> Result<Bazelrc> {
-    let startup = Bazelrc::default().resolve("startup", &build.startup_flags, "")?;
-    let mut files = Vec::new();
-    if startup.switch("ignore_all_rc_files") != Some(true) {
-        if startup.switch("workspace_rc") != Some(false) {
-            files.push(".bazelrc".to_owned());
-        }
-        let named = startup.all("bazelrc").filter_map(|it| it.value.as_deref());
-        for file in named.take_while(|file| *file != "/dev/null") {
-            let file = fill(file)?;
-            if !workspace.root.join(&file).is_file() {
-                let name = &build.name;
-                let message = format!("the rc file `{file}` of build `{name}` does not exist");
-                return Err(Diagnostic::error(message));
-            }
-            files.push(file);
-        }
+    let options = &workspace.options;
+    // A build starts at the root, and the files that the user names start from the user's folder.
+    let here = workspace.root.join(&workspace.folder);
+    let mut startup_flags = Vec::new();
+    for flag in &options.startup_flags {
+        startup_flags.push(match flag.strip_prefix("--bazelrc=") {
+            Some(file) => format!("--bazelrc={}", here.join(file)),
+            None => flag.clone(),
+        });
     }
-    let read = |path: &str| {
-        Some(String::from_utf8_lossy(&workspace.main.tree.read(path).ok()?).into_owned())
+    let own = Bazelrc::default().resolve("startup", &build.startup_flags, "")?;
+    for switch in ["system_rc", "workspace_rc", "home_rc", "ignore_all_rc_files"] {
+        startup_flags.extend(own.switch(switch).map(|is_on| format!("--{switch}={is_on}")));
+    }
+    for file in own.all("bazelrc").filter_map(|it| it.value.as_deref()) {
+        startup_flags.push(format!("--bazelrc={}", fill(file)?));
+    }
+    let sources = Sources {
+        root: &Root {
+            path: workspace.root.clone(),
+            folder: String::new(),
+        },
+        tree: &*workspace.main.tree,
+        machine: &options.machine,
+        startup_flags: &startup_flags,
     };
-    let files: Vec<_> = files.iter().map(String::as_str).collect();
-    Ok(Bazelrc::read(&files, &workspace.version.to_string(), &read))
+    let in_build = |error: Diagnostic| error.context(format_args!("build `{}`", build.name));
+    sources.read(workspace.version).map_err(in_build)
 }
 
 /// What Bazel would make of the build's main command on this machine.

@@ -28,9 +28,10 @@ use crate::workspace::modules::LOCK_FILE;
 use crate::workspace::{BUILD_FILES, Environment, ROOT_MARKERS, SETTINGS_FILE, Workspace};
 
 /// Files that any package may depend on without loading them.
-const SETUP_FILES: [&str; 5] = [
+const SETUP_FILES: [&str; 6] = [
     LOCK_FILE,
     ".bazelignore",
+    ".bazeliskrc",
     ".bazelversion",
     "VENDOR.bazel",
     SETTINGS_FILE,

@@ -74,7 +74,7 @@ pub(super) fn probe<'v>(
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Option<Value<'v>>> {
     let workspace = context(eval).workspace();
-    if workspace.is_version_guessed
+    if workspace.is_major_guessed
         && let Some(member) = versioned_member(value, name)
     {
         assume(&Assumption::Version(member.into()));

@@ -104,6 +104,7 @@ pub(crate) fn open_tree(options: &Options, root: Root, tree: Arc<dyn Tree>) -> R
             }
         }
     }
+    workspace.note_given_repos();
     Ok(workspace)
 }
 

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::{Bazelrc, File, Line, Word};
 use crate::base::diagnostic::Result;
+use crate::base::label::join;
+use crate::base::version::Version;
 
 /// The limit on imports. It also ends a cycle that spells a file differently each time, as with
 /// `../`.
@@ -11,17 +13,19 @@ const MOST_IMPORTS: usize = 200;
 
 impl Bazelrc {
     /// Reads those of `files` that exist. `read` is given a path that is absolute or starts from
-    /// the workspace's root. `version` is Bazel's, such as `7.4`; a part that is left out counts as
-    /// the newest.
+    /// the workspace's root. A relative import starts from `folder`, where Bazel is started.
+    /// `version` is Bazel's, such as `7.4`; a part that is left out counts as the newest.
     ///
     /// Reading goes on past a faulty line, so that all files are known. `resolve` reports the fault.
     pub(crate) fn read(
         files: &[&str],
+        folder: &str,
         version: &str,
         read: &dyn Fn(&str) -> Option<String>,
     ) -> Self {
         let mut reader = Reader {
             read,
+            folder,
             version,
             open: Vec::new(),
             rc: Self {
@@ -40,6 +44,7 @@ impl Bazelrc {
 
 struct Reader<'a> {
     read: &'a dyn Fn(&str) -> Option<String>,
+    folder: &'a str,
     version: &'a str,
     open: Vec<String>,
     rc: Bazelrc,
@@ -85,7 +90,11 @@ impl Reader<'_> {
     }
 
     fn import(&mut self, path: &Word, is_required: bool) -> Result<()> {
-        let name = path.text.strip_prefix("%workspace%/").unwrap_or(&path.text);
+        let name = &match path.text.strip_prefix("%workspace%/") {
+            Some(inside) => inside.to_owned(),
+            None if path.text.starts_with('/') => path.text.clone(),
+            None => join(self.folder, &path.text),
+        };
         if self.open.iter().any(|open| open == name) {
             let chain = self.open.join(" -> ");
             return Err(path.error(format!("`{name}` imports itself: {chain} -> {name}")));
@@ -107,7 +116,7 @@ impl Reader<'_> {
     }
 
     /// Decides a condition such as `>=8.1.0` or `~9`.
-    fn meets(&self, condition: &Word) -> Result<bool> {
+    fn meets(&mut self, condition: &Word) -> Result<bool> {
         let numbers = |text: &str| -> Option<Vec<u32>> {
             let release = text.split('-').next()?;
             release.split('.').map(|it| it.parse().ok()).collect()
@@ -120,6 +129,8 @@ impl Reader<'_> {
         actual.resize(3, u32::MAX);
         let is_same_series = actual.starts_with(&wanted[..wanted.len().min(2)]);
         wanted.resize(3, 0);
+        let compared = Version::new(wanted[0], wanted[1], wanted[2]);
+        self.rc.compared_versions.push(compared);
         let order = actual.cmp(&wanted);
         Ok(match operator {
             "<" => order.is_lt(),

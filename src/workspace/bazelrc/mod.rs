@@ -1,6 +1,7 @@
 //! Reads `.bazelrc` files, and works out the flags and target patterns that Bazel ends up with.
 
 mod lines;
+mod sources;
 #[cfg(test)]
 mod tests;
 
@@ -8,7 +9,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use self::sources::Sources;
 use crate::base::diagnostic::{Diagnostic, Location, Result};
+use crate::base::version::Version;
 use crate::model::takes_a_value;
 
 /// The limit on one config's expansion, which doubles at each step if each config names two more.
@@ -19,8 +22,11 @@ const PLATFORM_SWITCH: &str = "enable_platform_specific_config";
 /// The lines of some rc files, with their imports in place.
 #[derive(Default)]
 pub(crate) struct Bazelrc {
-    /// Each file that was looked for, whether or not it exists.
+    /// Each file that was looked for, whether or not it exists. A path is absolute, or starts from
+    /// the workspace's root.
     pub(crate) files: Vec<String>,
+    /// The versions that conditional imports compare Bazel's with.
+    pub(super) compared_versions: Vec<Version>,
     lines: Vec<Line>,
     /// The first line that Bazel would refuse, such as an import of a missing file.
     fault: Option<Diagnostic>,
@@ -60,8 +66,8 @@ pub(crate) struct Invocation {
     /// The flags in the order that Bazel applies them, so a later one overrides an earlier one.
     flags: Vec<Flag>,
     pub(crate) patterns: Vec<String>,
-    /// A warning for each config that no file defines. Bazel refuses to start unless a machine's
-    /// own rc file defines it.
+    /// A warning for each config that no file defines. Bazel refuses to start, except on a machine
+    /// whose own rc files define it.
     pub(crate) undefined_configs: Vec<Diagnostic>,
 }
 
@@ -136,8 +142,11 @@ impl Bazelrc {
             && (self.lines.iter().map(texts)).eq(other.lines.iter().map(texts))
     }
 
+    /// Whether no line comes from a file of the workspace.
     pub(crate) fn is_empty(&self) -> bool {
-        self.lines.is_empty()
+        let words = self.lines.iter().flat_map(|line| &line.words);
+        let mut sources = words.filter_map(|word| word.source.as_ref());
+        sources.all(|(file, _)| file.name.starts_with('/'))
     }
 
     fn words_under<'a>(&'a self, heading: &str) -> impl Iterator<Item = &'a Word> {
@@ -161,7 +170,7 @@ impl Bazelrc {
                 "config `{config}` is defined for `bazel {other}`, not `bazel {command}`"
             )),
             None => Diagnostic::warning(format!(
-                "config `{config}` is not defined in the workspace's rc files"
+                "config `{config}` is not defined in any rc file"
             ))
             .suggest(config, defined.iter().map(|(_, name)| name)),
         }

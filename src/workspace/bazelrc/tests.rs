@@ -8,7 +8,7 @@ use super::*;
 fn resolve_files(files: &[(&str, &str)], arguments: &str) -> Result<Invocation> {
     let read = |path: &str| Some(files.iter().find(|(name, _)| *name == path)?.1.to_owned());
     let arguments: Vec<_> = arguments.split_whitespace().map(str::to_owned).collect();
-    Bazelrc::read(&[".bazelrc"], "9.1", &read).resolve("test", &arguments, "linux")
+    Bazelrc::read(&[".bazelrc"], "", "9.1", &read).resolve("test", &arguments, "linux")
 }
 
 fn resolve(text: &str, arguments: &str) -> Result<Invocation> {
