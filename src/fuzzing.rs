@@ -1,7 +1,7 @@
 //! What `tools/fuzz` calls: each parser of our own, on any bytes.
 
 use std::io::Cursor;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
@@ -21,7 +21,7 @@ use crate::python;
 use crate::workspace::bazelrc::Bazelrc;
 use crate::workspace::making::parse_marker_line;
 use crate::workspace::modules::{LOCK_FILE, Lock, version};
-use crate::workspace::{Options, Workspace};
+use crate::workspace::{Options, Root, Workspace};
 
 /// Reads `bytes` with the parser of that name.
 ///
@@ -82,8 +82,21 @@ fn bazelrc(text: &str) {
     let read = |path: &str| (path.len() < 12).then(|| text.to_owned());
     let rc = Bazelrc::read(&[".bazelrc"], "", "8.0.0", &read);
     rc.valued_flags();
+    read_as_bazelisk_files(text);
     let outcome = rc.resolve("test", &["--config=a".to_owned()], "linux");
     drop(outcome.map_err(|error| error.to_string()));
+}
+
+/// The text is both the `.bazeliskrc` and the `.bazelversion` of a workspace.
+fn read_as_bazelisk_files(text: &str) {
+    let files = [".bazeliskrc", ".bazelversion"]
+        .map(|name| (name.to_owned(), text.as_bytes().to_vec().into()));
+    let tree = Arc::new(MemoryTree::new(files));
+    drop(interp::open_tree(
+        &Options::default(),
+        Root::default(),
+        tree,
+    ));
 }
 
 /// The patch is also the file that it patches.

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use super::near::tolerance;
+
 pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// Characters of a source line shown on each side of the place at fault.
@@ -15,11 +17,11 @@ const MOST_NAMES: usize = 3;
 const MOST_FRAMES: usize = 24;
 
 /// An error or warning. `Display` gives the text that the command line prints, without colour.
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{}", self.render(false))]
 pub struct Diagnostic(Box<Report>);
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Report {
     is_error: bool,
     has_suggestion: bool,
@@ -35,7 +37,7 @@ struct Report {
 }
 
 /// What a diagnostic is about, for code that must tell some apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     /// The fault is in the user's files or arguments, or in the machine.
     Input,
@@ -58,7 +60,7 @@ pub(crate) enum Kind {
 }
 
 /// A place in a file, with enough of its line to show it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Location {
     /// The path is relative to the workspace, or as the user typed it.
     pub(crate) file: String,
@@ -69,7 +71,7 @@ pub(crate) struct Location {
 }
 
 /// One call of a macro or rule.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Frame {
     pub(crate) function: Arc<str>,
     /// The file that holds the call.
@@ -332,12 +334,12 @@ impl fmt::Debug for Diagnostic {
     }
 }
 
-/// The candidate that `name` most likely mistypes.
+/// The candidate that `name` most likely mistypes. `near::nearest_in_sorted` is for many candidates.
 pub(crate) fn nearest(
     name: &str,
     candidates: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Option<String> {
-    let tolerance = (name.chars().count() / 3).clamp(1, 4);
+    let tolerance = tolerance(name);
     let name = name.to_lowercase();
     let with_distance = |candidate: &str| {
         // Comparing the lengths first is much cheaper.

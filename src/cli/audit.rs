@@ -43,7 +43,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let survey = ci::Survey::new(builds, None, &workflows, &workspace)?;
     let patterns = workspace.patterns(&args.targets.patterns)?;
     let report = audit::audit(&graph, &patterns, &survey)?;
-    let failures = each_once(&report.failures);
+    let failures = Vec::from_iter(report.failures.iter().cloned());
+    let failures = each_once(&failures);
     failures.iter().take(MOST_FAILURES).for_each(output::report);
     report.warnings.iter().for_each(output::report);
     let approximation = graph.approximation(|rule, attribute| {

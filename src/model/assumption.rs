@@ -147,7 +147,9 @@ impl fmt::Display for Assumption {
                 f,
                 "asks for `{member}`, and nothing names the release of Bazel that answers"
             ),
-            Self::UnknownBazel(text) => write!(f, "is loaded without knowing which Bazel `{text}` is"),
+            Self::UnknownBazel(text) => {
+                write!(f, "is loaded without knowing which Bazel `{text}` is")
+            }
             Self::MaybeStale(repo) => {
                 write!(f, "uses Bazel's copy of @{repo}, which may be out of date")
             }

@@ -101,6 +101,8 @@ pub(crate) struct AttrSpec {
     pub(crate) is_tool: bool,
     /// The attribute only names its targets, and does not depend on them.
     pub(crate) is_nodep: bool,
+    /// The attribute is defined in Starlark without `allow_files`, and so takes no source file.
+    pub(crate) refuses_files: bool,
     pub(crate) aspects: Vec<Arc<Aspect>>,
     pub(crate) default: AttrValue,
     /// The allowed values. If the list is empty, any value is allowed.

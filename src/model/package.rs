@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Assumption, AttrValue, CallSite, Dependency, PackageSpec, Rule, Use, Via, Weight};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::label::{Label, PackageId};
+use crate::base::near::nearest_in_sorted;
 
 /// The targets that one BUILD file declares.
 #[derive(Clone, Debug, Default)]
@@ -203,8 +204,8 @@ impl Package {
         let label = self.id.label(name);
         let file = &self.build_file;
         let message = format!("no such target `{label}`: {file} does not declare it");
-        let names = self.rules.iter().map(|rule| rule.label.name());
-        let error = Diagnostic::error(message).suggest(name, names);
+        let near = nearest_in_sorted(name, &self.rules, |rule| rule.label.name(), |_| true);
+        let error = Diagnostic::error(message).suggest(name, near.map(|rule| rule.label.name()));
         match (self.assumptions.iter()).find(|it| it.weight() != Weight::Unknown) {
             Some(assumption) => error.note(format!("the package is approximate: it {assumption}")),
             None => error,

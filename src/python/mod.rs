@@ -2,6 +2,7 @@
 //! Python.
 
 mod calls;
+mod coroutines;
 mod main_block;
 mod mentions;
 mod modules;
@@ -81,6 +82,7 @@ pub(crate) struct Class {
     has_test_methods: bool,
     /// Whether a decorator, a metaclass or later code may give the class more methods.
     is_modified: bool,
+    calling: coroutines::Calling,
 }
 
 /// A module's `__all__`.

@@ -201,6 +201,23 @@ impl<'a> Modules<'a> {
         bases.any(|base| self.object(file, base) == class)
     }
 
+    /// A class and its ancestors, each before its own bases. It ends in `Other` if it is too long.
+    pub(super) fn lineage(&self, class: Object<'a>) -> Vec<Object<'a>> {
+        let mut lineage = Vec::new();
+        let mut pending = vec![class];
+        while let Some(object) = pending.pop() {
+            if lineage.len() == MOST_STEPS {
+                lineage.push(Object::Other);
+                break;
+            }
+            lineage.push(object);
+            if let Object::Class(file, class) = object {
+                pending.extend(class.bases.iter().rev().map(|base| self.object(file, base)));
+            }
+        }
+        lineage
+    }
+
     /// Whether a class descends from `unittest.TestCase`, and whether it has test methods.
     fn ancestry(&self, class: Object<'a>) -> (Certainty, Certainty) {
         use Certainty::{Maybe, No, Yes};

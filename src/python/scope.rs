@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use ruff_python_ast::{Expr, Stmt, StmtClassDef, StmtImport, StmtImportFrom};
 
+use super::coroutines::Calling;
 use super::scan::{Mode, Scanner};
 use super::syntax::{self, span};
 use super::{AllList, Binding, Class, Span, Value, is_class_name, top_package};
@@ -106,6 +107,7 @@ impl<'a> Scanner<'a> {
             bases,
             has_test_methods: false,
             is_modified: true,
+            calling: Calling::default(),
         })
     }
 
@@ -138,6 +140,7 @@ impl<'a> Scanner<'a> {
             bases,
             has_test_methods,
             is_modified,
+            calling: Calling::of(class, self.text),
         });
         self.bind(&class.name, span(&class.name), value);
     }

@@ -85,10 +85,11 @@ impl Workspace {
     pub(crate) fn environment(&self, repo: &Repo) -> Environment {
         let canonical = repo.name.canonical();
         let module = canonical.split(['+', '~']).next().unwrap_or_default();
+        let is_listed = |module| self.autoloads.exempt.iter().any(|exempt| exempt == module);
         let is_exempt = if repo.name.is_main() {
-            !self.behaviour.autoloads_in_main
+            !self.behaviour.autoloads_in_main || is_listed(self.module.name.as_str())
         } else {
-            self.autoloads.exempt.iter().any(|exempt| exempt == module)
+            is_listed(module)
         };
         if is_exempt {
             Environment::Exempt

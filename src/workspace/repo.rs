@@ -9,9 +9,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::mappings::Names;
 use super::root::ROOT_MARKERS;
 use super::{Arguments, ReadModuleFile};
-use crate::base::diagnostic::{Diagnostic, Result, nearest};
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::normalised;
 use crate::base::label::{Label, below, check_package, join, splits};
+use crate::base::near::nearest_in_sorted;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{Entry, Kind, Tree};
 use crate::model::Assumption;
@@ -226,8 +227,8 @@ impl Repo {
         let mut mended = String::new();
         for name in path.split('/') {
             let entries = self.tree.list(&mended).unwrap_or_default();
-            match nearest(name, entries.iter().map(|entry| &entry.name)) {
-                Some(near) => mended = join(&mended, &near),
+            match nearest_in_sorted(name, &entries, |entry| &entry.name, |_| true) {
+                Some(near) => mended = join(&mended, &near.name),
                 None => return error,
             }
         }

@@ -97,6 +97,7 @@ pub(crate) struct Allowed {
     pub(crate) combined_settings: Vec<String>,
     pub(crate) run_twice: Vec<String>,
     pub(crate) no_tests: Vec<String>,
+    pub(crate) no_platform: Vec<String>,
     pub(crate) unused_file: Vec<String>,
     pub(crate) not_selected: Vec<String>,
     /// The tags of tests that no build needs to select.

@@ -42,7 +42,11 @@ impl Setup {
         let mut warnings = Vec::new();
         // A test under Bazel sees only what it declares.
         let bare = Machine::default();
-        let machine = if options.is_staged { &bare } else { &options.machine };
+        let machine = if options.is_staged {
+            &bare
+        } else {
+            &options.machine
+        };
         let request = Request::find(machine, tree);
         let uses_bazelisk = request.is_some();
         let given = options.version.or(settings.bazel_version);

@@ -213,3 +213,91 @@ filegroup(name = 'idle', tags = ['manual'])";
         "checked 3 targets from 1 package: 0 errors, 0 warnings\n"
     );
 }
+
+/// The findings in a package of Bazel 7 with the files `t.cc`, `t.py` and `t.sh`. A warning has a `?`.
+fn findings_in(build: &str) -> String {
+    let sandbox = Sandbox::new(&[
+        ("MODULE.bazel", ""),
+        (".bazelversion", "7.7.1"),
+        ("runner/BUILD", "exports_files(['run.py'])"),
+        ("runner/run.py", ""),
+        ("p/BUILD", build),
+        ("p/app/BUILD", "genrule(name = 'g', outs = ['x'], cmd = '')"),
+        ("p/t.cc", ""),
+        ("p/t.py", ""),
+        ("p/t.sh", ""),
+    ]);
+    let run = sandbox.bzlgen(&["check", "--output=jsonl"]);
+    let name = |line| {
+        let finding: Value = serde_json::from_str(line).unwrap();
+        let mark = if finding["severity"] == "error" {
+            ""
+        } else {
+            "?"
+        };
+        format!("{}{mark}", finding["check"].as_str().unwrap())
+    };
+    run.stdout.lines().map(name).collect::<Vec<_>>().join(" ")
+}
+
+/// Bazel builds each of these that has no error, and refuses the others.
+#[test]
+fn knows_what_the_standard_rules_read_expand_and_make() {
+    #[rustfmt::skip]
+    let cases = [
+        ("", "py_test(name = 't', srcs = ['//runner:run.py'], main = 'run.py')"),
+        ("no-file", "py_test(name = 't', srcs = ['t.py'], main = 'gone.py')"),
+        ("no-file", "py_library(name = 't', data = ['gone.txt'])"),
+        ("no-file", "cc_library(name = 't', deps = [':gone'])"),
+        ("no-file", "cc_library(name = 't', srcs = ['gone.cc'])"),
+        ("no-file", "cc_library(name = 't', srcs = ['t.cc'], hdrs = ['gone.h'])"),
+        ("no-file?", "cc_library(name = 't', hdrs = ['gone.h'])"),
+        ("no-file?", "cc_binary(name = 't', srcs = ['t.cc'], win_def_file = 'gone.def')"),
+        ("no-file?", "cc_import(name = 't', static_library = 'gone.a')"),
+        ("", "sh_test(name = 't', srcs = ['t.sh'], data = ['t.py'], args = ['$(rootpath t.py)'])"),
+        ("location", "sh_test(name = 't', srcs = ['t.sh'], env = {'A': '$(rootpath t.py)'})"),
+        ("location", "cc_library(name = 't', copts = ['-I$(location t.py)'])"),
+        ("output-conflict", "cc_binary(name = 'app', srcs = ['t.cc'])"),
+        ("", "cc_binary(name = 'app', srcs = ['t.cc'], linkshared = True)"),
+    ];
+    for (expected, build) in cases {
+        assert_eq!(findings_in(build), expected, "{build}");
+    }
+}
+
+#[test]
+fn a_pattern_that_selects_nothing_does_not_pass() {
+    let sandbox = Sandbox::new(&[
+        ("MODULE.bazel", "bazel_dep(name = 'far')"),
+        ("BUILD", "load('@far//:d.bzl', 'link_all')\nlink_all()"),
+        ("src/BUILD", "filegroup(name = 'src')"),
+        ("empty/BUILD", ""),
+    ]);
+    for (patterns, cause) in [
+        ("scr", "no such target `//:scr`"),
+        ("src scr", "no such target `//:scr`"),
+        ("empty:all", "no target matches `empty:all`"),
+        ("src/... -src:src", "no target matches"),
+        ("src scr/... -empty/...", "did you mean `src`?"),
+    ] {
+        let arguments: Vec<_> = ["check", "--"]
+            .into_iter()
+            .chain(patterns.split(' '))
+            .collect();
+        let error = sandbox.bzlgen(&arguments).failure();
+        assert!(error.contains(cause), "{patterns}: {error}");
+    }
+    sandbox.bzlgen(&["audit", "scr"]).failure();
+    sandbox.bzlgen(&["check", "src", "empty:all"]).success();
+}
+
+#[test]
+fn a_rule_set_gets_no_autoloads_in_its_own_workspace() {
+    let sandbox = Sandbox::new(&[
+        ("MODULE.bazel", "module(name = 'rules_shell')"),
+        (".bazelversion", "8.7.0"),
+        ("BUILD", "load(':m.bzl', 'NAME')\nfilegroup(name = NAME)"),
+        ("m.bzl", "NAME = str(hasattr(native, 'sh_library'))"),
+    ]);
+    assert_eq!(sandbox.bzlgen(&["query", "//:all"]).success(), "//:False\n");
+}

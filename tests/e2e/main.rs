@@ -28,4 +28,5 @@ mod readme;
 mod released;
 mod repositories;
 mod sandbox;
+mod setup;
 mod wrapper;

@@ -2,7 +2,6 @@
 
 use super::selections::Selections;
 use super::{Audited, Check, Report};
-use crate::base::diagnostic::Result;
 use crate::base::label::PackageId;
 use crate::base::pattern::{Pattern, Scope};
 use crate::graph::Graph;
@@ -16,22 +15,21 @@ fn is_certainly_empty(selection: &Selection) -> bool {
         && selection.passed_over.is_empty()
 }
 
-pub(super) fn suites(graph: &Graph, subjects: &[Audited], report: &mut Report) -> Result<()> {
-    let of_package = |subject: &Audited| {
-        let mut findings = Vec::new();
+pub(super) fn suites(graph: &Graph, subjects: &[Audited], report: &mut Report) {
+    let mut suspects = Vec::new();
+    for subject in subjects {
         let suites = subject.targets().filter(|it| it.is_suite());
-        for suite in suites.filter(|it| may_be_empty(&subject.package, it)) {
-            if is_certainly_empty(&graph.tests(&[Pattern::of(&suite.label)])?) {
-                let cause = why_empty(suite);
-                findings.push(subject.finding(Check::NoTests, &suite.label, cause, None));
-            }
-        }
-        Result::<_>::Ok(findings)
-    };
-    for findings in graph.workspace.threads.map(subjects, of_package)? {
-        report.findings.extend(findings?);
+        let suites = suites.filter(|it| may_be_empty(&subject.package, it));
+        suspects.extend(suites.map(|suite| (subject, suite)));
     }
-    Ok(())
+    let labels: Vec<_> = suspects.iter().map(|(_, suite)| &suite.label).collect();
+    let empty = graph.empty_suites(&labels);
+    for (subject, suite) in suspects {
+        if empty.contains(&suite.label) {
+            let finding = subject.finding(Check::NoTests, &suite.label, why_empty(suite), None);
+            report.findings.push(finding);
+        }
+    }
 }
 
 /// Whether all of a suite is known, and it lists no test of its own package that passes its tags.

@@ -2,12 +2,16 @@
 
 mod combined;
 mod empty;
+mod idle_sources;
+mod platforms;
 mod python;
 mod selections;
 mod test_files;
 mod unused;
 
 use std::sync::Arc;
+
+use indexmap::IndexSet;
 
 use crate::base::diagnostic::{Diagnostic, Location, Result};
 use crate::base::label::Label;
@@ -28,11 +32,12 @@ enum Check {
     RunTwice,
     UnusedFile,
     NoTests,
+    NoPlatform,
     NotSelected,
 }
 
 /// Findings are reported in this order.
-const CHECKS: [Check; 9] = [
+const CHECKS: [Check; 10] = [
     Check::NoRunner,
     Check::DroppedStatus,
     Check::LostCase,
@@ -41,6 +46,7 @@ const CHECKS: [Check; 9] = [
     Check::RunTwice,
     Check::UnusedFile,
     Check::NoTests,
+    Check::NoPlatform,
     Check::NotSelected,
 ];
 
@@ -53,7 +59,7 @@ pub(crate) struct Report {
     pub(crate) unexpanded: usize,
     pub(crate) packages: usize,
     /// An error for each package, file or build that could not be examined.
-    pub(crate) failures: Vec<Diagnostic>,
+    pub(crate) failures: IndexSet<Diagnostic>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -68,6 +74,7 @@ impl Check {
             Self::RunTwice => "run-twice",
             Self::UnusedFile => "unused-file",
             Self::NoTests => "no-tests",
+            Self::NoPlatform => "no-platform",
             Self::NotSelected => "not-selected",
         }
     }
@@ -118,9 +125,7 @@ impl Audited {
 
 impl Report {
     fn fail(&mut self, error: Diagnostic) {
-        if !self.failures.contains(&error) {
-            self.failures.push(error);
-        }
+        self.failures.insert(error);
     }
 }
 
@@ -133,7 +138,7 @@ pub(crate) fn audit(graph: &Graph, patterns: &[Pattern], ci: &Survey) -> Result<
     for (_, package) in graph.reach(patterns)? {
         let subject = package.and_then(|package| {
             let chosen = selector.in_package(&package);
-            chosen.check_names(&package)?;
+            chosen.check_seen(&package)?;
             let is_chosen = (package.rules.iter())
                 .map(|rule| chosen.has(rule.label.name()))
                 .collect();
@@ -155,7 +160,8 @@ pub(crate) fn audit(graph: &Graph, patterns: &[Pattern], ci: &Survey) -> Result<
     let combined = combined::find(graph);
     combined::check(graph, &combined, &subjects, &mut report);
     unused::check(graph, patterns, &mut report)?;
-    empty::suites(graph, &subjects, &mut report)?;
+    empty::suites(graph, &subjects, &mut report);
+    platforms::check(graph, &subjects, &mut report)?;
     empty::builds(graph, &selections, patterns, &mut report);
     selections::check(graph, &selections, &combined, &subjects, &mut report);
     allow(graph, &selector, selections.are_all, &mut report)?;
@@ -183,6 +189,7 @@ fn allow(graph: &Graph, audited: &Selector, has_builds: bool, report: &mut Repor
             Check::CombinedSettings => &settings.combined_settings,
             Check::RunTwice => &settings.run_twice,
             Check::NoTests => &settings.no_tests,
+            Check::NoPlatform => &settings.no_platform,
             Check::UnusedFile => &settings.unused_file,
             Check::NotSelected => &settings.not_selected,
         };

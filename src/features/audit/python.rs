@@ -59,7 +59,8 @@ struct Script<'a> {
 
 fn slips(workspace: &Workspace, main: &Label, file: &PythonFile) -> Vec<Slip> {
     // Reading the helpers costs as much as all the rest, and most files give no cause for it.
-    let needs_helpers = file.start.is_none() || !file.star_imports.is_empty();
+    let needs_helpers =
+        file.start.is_none() || !file.star_imports.is_empty() || file.has_async_tests();
     let helpers = if needs_helpers {
         py_sources::helpers(workspace, main, std::slice::from_ref(file))
     } else {
@@ -81,6 +82,7 @@ fn slips(workspace: &Workspace, main: &Label, file: &PythonFile) -> Vec<Slip> {
     }
     let mut slips = script.uncollected(start);
     slips.extend(script.hidden_by_stars());
+    slips.extend(script.unawaited(start));
     for (name, span) in &file.replaced {
         let cause = format!("`{name}` is replaced by a later one of the same name");
         slips.push((Check::LostCase, cause, file.locate(span)));
@@ -151,6 +153,27 @@ impl<'a> Script<'a> {
             slips.push((Check::LostCase, cause, file.locate(global.span)));
         }
         slips
+    }
+
+    /// Finds the `async def` tests whose bodies never run.
+    fn unawaited(&self, start: &RunnerStart) -> Vec<Slip> {
+        let file = self.file;
+        // A runner of the project's own, or code that looks for coroutines, may await them.
+        if !file.has_async_tests()
+            || RunnerKind::of(&start.module) == RunnerKind::Unknown
+            || file.refers_to("iscoroutinefunction", 0)
+        {
+            return Vec::new();
+        }
+        let mut tests = self.modules.unawaited_tests(file);
+        tests.retain(|(name, _)| !file.refers_to(name, 0));
+        let slip = |(name, span)| {
+            let cause = format!(
+                "`{name}` is `async`, and only an `IsolatedAsyncioTestCase` would run its body"
+            );
+            (Check::LostCase, cause, file.locate(span))
+        };
+        tests.into_iter().map(slip).collect()
     }
 
     /// The test classes of modules imported with `*` that another of the same name replaces.

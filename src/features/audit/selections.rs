@@ -54,10 +54,9 @@ pub(super) fn of<'a>(
         }
         let selection = request.select(graph)?;
         for failure in &selection.failures {
-            if known_failures.contains(failure) {
+            if !known_failures.insert(failure.clone()) {
                 continue;
             }
-            known_failures.push(failure.clone());
             let doing = format!("what build `{}` selects is known only in part", build.name);
             let error = failure.clone().context(doing);
             if build.is_plain() {

@@ -53,7 +53,7 @@ fn marks_for(path: &str) -> Option<&'static [&'static str]> {
 }
 
 impl TestFiles<'_> {
-    fn is_named(&self, path: &str) -> bool {
+    pub(super) fn is_named(&self, path: &str) -> bool {
         match self.globs {
             Some(globs) => globs.iter().any(|glob| ends_with(path, glob)),
             None if path.ends_with("_test.py") => true,

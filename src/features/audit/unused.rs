@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::test_files::TestFiles;
-use super::{Check, Report};
+use super::{Check, Report, idle_sources};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::{Pattern, Scope};
@@ -113,8 +113,12 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
         return Vec::new();
     }
     let mut users = BTreeMap::new();
-    for rule in package.rules.iter().filter(|rule| !may_run(rule)) {
-        let used = dependencies(graph, &package, rule);
+    for rule in &package.rules {
+        let used = if may_run(rule) {
+            idle_sources::of(workspace, rule)
+        } else {
+            dependencies(graph, &package, rule)
+        };
         users.extend(used.into_iter().map(|label| (label, rule)));
     }
     let build_text =
@@ -131,6 +135,12 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
             None if file.name().ends_with(".sh") && !has_sh_test => return None,
             None => format!("no target of {} mentions it", package.build_file),
             Some(_) if !finder.has_tests(&file.path()) => return None,
+            Some(test) if test.is_test() => {
+                format!(
+                    "it is in the `srcs` of {}, which runs only its main file",
+                    test.label
+                )
+            }
             Some(user) => format!(
                 "it is in the {} {}, which no test uses",
                 user.kind(),
@@ -152,9 +162,17 @@ fn is_implied(package: &Package, file: &Label) -> bool {
     is_call(stem) || is_call(stem.trim_end_matches("_test")) || is_call(base)
 }
 
+/// The dependencies of a rule, less the test files that it only carries along.
 fn dependencies(graph: &Graph, package: &Package, rule: &Rule) -> Vec<Label> {
+    let idle: FxHashSet<_> = idle_sources::of(graph.workspace, rule)
+        .into_iter()
+        .collect();
     let mut labels = Vec::new();
-    graph.each_dependency(package, rule, |it| labels.push(it.label.into_owned()));
+    graph.each_dependency(package, rule, |it| {
+        if it.attribute != "srcs" || !idle.contains(&it.label) {
+            labels.push(it.label.into_owned());
+        }
+    });
     labels
 }
 
@@ -186,7 +204,7 @@ fn reached_by_tests(graph: &Graph, repo: RepoName) -> Result<FxHashSet<Label>> {
 }
 
 /// The labels in the text of a package and of the files that it loads.
-fn spelled_in(graph: &Graph, id: &PackageId) -> Vec<Label> {
+pub(super) fn spelled_in(graph: &Graph, id: &PackageId) -> Vec<Label> {
     let workspace = graph.workspace;
     let Some((repo, build_file)) = workspace.repo(id.repo).zip(workspace.build_file(id)) else {
         return Vec::new();

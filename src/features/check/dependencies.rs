@@ -7,9 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::finding::{Fault, guess_in};
-use super::missing;
 use super::uses::Use;
 use super::walk::{Edge, Scope};
+use super::{inputs, missing};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::label::{Label, PackageId};
 use crate::graph::visibility::Audience;
@@ -53,7 +53,10 @@ impl<'a> Inspector<'a> {
         let mut edges = Vec::new();
         let mut faults = Vec::new();
         let all = package.dependencies(rule);
-        for one in all.iter().filter_map(|it| Use::of(package, rule, it)) {
+        let uses = || all.iter().filter_map(|it| Use::of(package, rule, it));
+        let compiles = uses().any(|it| inputs::is_compiled(&it));
+        for mut one in uses() {
+            one.needed_at = inputs::needed_at(&one, compiles);
             if !package.is_exact() && mentions_unknown(one.label.as_str()) {
                 continue;
             }
@@ -95,11 +98,14 @@ impl<'a> Inspector<'a> {
                     edges.push(Edge {
                         to: rule.label.clone(),
                         is_certain: one.is_certain(),
+                        needed_at: one.needed_at,
                     });
                 }
             }
             Target::Source(_) if is_local && !missing::is_present(self.scope, one, repo) => {
-                return Vec::from_iter(missing::file(self.scope, one, &package, repo));
+                if !missing::is_main_among_sources(self.scope, one) {
+                    return Vec::from_iter(missing::file(self.scope, one, &package, repo));
+                }
             }
             _ => {}
         }

@@ -1,8 +1,12 @@
 //! A fault, with its place and how sure it is.
 
+use std::cell::OnceCell;
 use std::fmt::Display;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
+use super::inputs::Stage;
 use super::walk::Scope;
 use crate::base::diagnostic::{Diagnostic, Frame, Location};
 use crate::base::label::Label;
@@ -15,6 +19,8 @@ pub(super) struct Fault {
     pub(super) cause: String,
     /// The label to point at, if the BUILD file spells it.
     about: Option<Label>,
+    /// How far Bazel must take the rule to meet the fault.
+    pub(super) stage: Stage,
 }
 
 impl Fault {
@@ -23,7 +29,13 @@ impl Fault {
             diagnostic: diagnostic.found_by(check),
             cause: cause.to_string(),
             about: None,
+            stage: Stage::Resolved,
         }
+    }
+
+    pub(super) fn at(mut self, stage: Stage) -> Self {
+        self.stage = stage;
+        self
     }
 
     pub(super) fn about(mut self, label: &Label) -> Self {
@@ -56,6 +68,10 @@ pub(super) fn guess_in(package: &Package) -> Option<String> {
 pub(super) struct BuildText {
     pub(super) bytes: Vec<u8>,
     line_starts: Vec<usize>,
+    /// The starts of the lines that open a statement.
+    statement_starts: Vec<usize>,
+    /// Where each text that stands between two quotes lies, in order and with its quotes.
+    quoted: OnceCell<FxHashMap<Vec<u8>, Vec<Range<usize>>>>,
 }
 
 impl BuildText {
@@ -64,20 +80,48 @@ impl BuildText {
         let bytes = file.and_then(|it| scope.graph.workspace.read(&it));
         let bytes = bytes.unwrap_or_default();
         let later_starts = memchr::memchr_iter(b'\n', &bytes).map(|at| at + 1);
+        let line_starts: Vec<_> = [0].into_iter().chain(later_starts).collect();
+        let opens_statement = |byte: &u8| byte.is_ascii_alphabetic() || b"_[".contains(byte);
+        let is_statement = |at: &usize| bytes.get(*at).is_none_or(opens_statement);
         Self {
-            line_starts: [0].into_iter().chain(later_starts).collect(),
+            statement_starts: line_starts.iter().copied().filter(is_statement).collect(),
+            line_starts,
+            quoted: OnceCell::new(),
             bytes,
         }
     }
 
+    /// The last place within `call` that has `text` in quotes.
+    fn last_quoted(&self, text: &str, call: &Range<usize>) -> Option<Range<usize>> {
+        let places = self.quoted.get_or_init(|| quoted_texts(&self.bytes));
+        let places = places.get(text.as_bytes())?;
+        let before_end = &places[..places.partition_point(|it| it.end <= call.end)];
+        before_end
+            .last()
+            .filter(|it| it.start >= call.start)
+            .cloned()
+    }
+
+    /// Like `Location::new`, which would count the lines again for each finding.
+    fn locate(&self, file: &str, span: Range<usize>) -> Location {
+        let line = self.line_starts.partition_point(|it| *it <= span.start);
+        let start = self.line_starts[line - 1];
+        let mut place = Location::new(
+            file,
+            &self.bytes[start..],
+            span.start - start..span.end - start,
+        );
+        place.line = line;
+        place
+    }
+
     /// The bytes from the start of a call to the next line that starts a statement.
     pub(super) fn call(&self, frame: &Frame) -> Option<Range<usize>> {
-        let starts = self.line_starts.get(frame.line.checked_sub(1)?..)?;
-        let (line, later) = starts.split_first().filter(|_| !self.bytes.is_empty())?;
+        let line = self.line_starts.get(frame.line.checked_sub(1)?);
+        let line = line.filter(|_| !self.bytes.is_empty())?;
         let start = line + frame.column.saturating_sub(1);
-        let opens_statement = |byte: &u8| byte.is_ascii_alphabetic() || b"_[".contains(byte);
-        let is_next = |at: &usize| self.bytes.get(*at).is_none_or(opens_statement);
-        let end = later.iter().copied().find(is_next);
+        let next = self.statement_starts.partition_point(|it| it <= line);
+        let end = self.statement_starts.get(next).copied();
         Some(start.min(self.bytes.len())..end.unwrap_or(self.bytes.len()))
     }
 
@@ -100,15 +144,8 @@ impl BuildText {
         if label.is_in(&rule.label.package_id()) {
             spellings.extend([format!(":{name}"), name.to_owned()]);
         }
-        let mut quoted = spellings
-            .iter()
-            .filter(|it| !it.is_empty())
-            .flat_map(|it| [format!("\"{it}\""), format!("'{it}'")]);
-        quoted.find_map(|text| {
-            let start =
-                call.start + memchr::memmem::rfind(&self.bytes[call.clone()], text.as_bytes())?;
-            Some(start..start + text.len())
-        })
+        let mut spellings = spellings.iter().filter(|it| !it.is_empty());
+        spellings.find_map(|text| self.last_quoted(text, &call))
     }
 
     pub(super) fn place(&self, package: &Package, rule: &Rule, fault: Fault) -> Finding {
@@ -120,7 +157,7 @@ impl BuildText {
         };
         let mut diagnostic = fault.diagnostic;
         if let Some(span) = spelled.or_else(callee) {
-            diagnostic = diagnostic.at(Location::new(&package.build_file, &self.bytes, span));
+            diagnostic = diagnostic.at(self.locate(&package.build_file, span));
         }
         if rule.stack.len() > 1 {
             diagnostic = diagnostic.called_from(rule.stack.clone());
@@ -132,4 +169,17 @@ impl BuildText {
             is_approximate: !package.is_exact(),
         }
     }
+}
+
+/// Pairs each quote with the next of its kind, since a comment may hold a lone one.
+fn quoted_texts(bytes: &[u8]) -> FxHashMap<Vec<u8>, Vec<Range<usize>>> {
+    let mut places = FxHashMap::<_, Vec<_>>::default();
+    let mut last_of_kind = [None, None];
+    for end in memchr::memchr2_iter(b'"', b'\'', bytes) {
+        if let Some(start) = last_of_kind[usize::from(bytes[end] == b'"')].replace(end) {
+            let text = bytes[start + 1..end].to_vec();
+            places.entry(text).or_default().push(start..end + 1);
+        }
+    }
+    places
 }

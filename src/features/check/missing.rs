@@ -1,13 +1,15 @@
 //! Labels that name nothing, and the likeliest fix.
 
 use super::finding::{BuildText, Fault, guess_in};
+use super::inputs::{self, Stage};
 use super::uses::Use;
 use super::walk::Scope;
 use crate::base::diagnostic::{Diagnostic, nearest};
 use crate::base::label::{Label, below};
+use crate::base::near::nearest_in_sorted;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::Kind;
-use crate::model::{Package, Rule};
+use crate::model::{Package, Rule, Target};
 use crate::workspace::Repo;
 
 /// Files that a standard rule set makes, and its equivalent may not.
@@ -104,19 +106,11 @@ pub(super) fn package(scope: Scope, one: &Use, repo: &Repo) -> Fault {
     Fault::new("no-target", id, error)
 }
 
-/// Whether an unexpanded call may be what declares a name.
-fn may_be_declared(package: &Package, one: &Use) -> bool {
-    let name = one.label.name();
-    let is_given = |call: &Rule| {
-        let mut arguments = call.attrs.iter().flat_map(|(key, _)| call.leaves(key));
-        arguments.any(|it| it.as_text() == Some(name))
-    };
-    let is_maker = |call: &Rule| {
-        call.is_unexpanded()
-            && call.label != one.rule.label
-            && (name.contains(call.label.name()) || is_given(call))
-    };
-    package.rules.iter().any(is_maker)
+/// The name of the rule that `name` most likely mistypes. A rule does not mean itself.
+fn near_rule<'a>(package: &'a Package, name: &str, user: &Rule) -> Option<&'a str> {
+    let is_other = |rule: &Rule| rule.label != user.label;
+    let near = nearest_in_sorted(name, &package.rules, |rule| rule.label.name(), is_other)?;
+    Some(near.label.name())
 }
 
 /// Names an unknown or a guess of the package that may hide a target.
@@ -134,10 +128,10 @@ pub(super) fn target(
 ) -> Option<Fault> {
     let label = one.label;
     let name = label.name();
-    if may_be_declared(package, one) {
+    if (scope.unexpanded_calls(package)).may_declare(name, &one.rule.label) {
         return None;
     }
-    let near = nearest(name, package.rules.iter().map(|rule| rule.label.name()));
+    let near = near_rule(package, name, one.rule);
     if package.may_hide_targets() && near.is_none() {
         return None;
     }
@@ -149,11 +143,11 @@ pub(super) fn target(
         (Some(help), ..) => help,
         (_, Some(owner), _) => format!("write `{owner}`"),
         _ if is_file => format!("add `exports_files([\"{name}\"])` there"),
-        (.., Some(near)) => format!("did you mean `{}`?", package.id.label(&near)),
+        (.., Some(near)) => format!("did you mean `{}`?", package.id.label(near)),
         _ => "declare it there, or remove the label".to_owned(),
     };
-    let is_derived = |rule: &Rule| name.starts_with(rule.label.name());
-    let may_be_derived = !is_file && package.rules.iter().any(is_derived);
+    let mut prefixes = name.char_indices().map(|(end, _)| &name[..end]);
+    let may_be_derived = !is_file && prefixes.any(|it| package.rule(it).is_some());
     let equivalent = package.assumptions.first().filter(|_| may_be_derived);
     let blame = |it| format!("{} {it}, and the real one may declare it", package.id);
     let reason = hiding(package).or_else(|| equivalent.map(blame));
@@ -172,6 +166,29 @@ pub(super) fn is_present(scope: Scope, one: &Use, repo: Option<&Repo>) -> bool {
     exists || name == "." || name == "MODULE.bazel.lock"
 }
 
+/// Whether this is a Python rule's `main`, and may name one of its `srcs`. The rule compares it
+/// with the ends of their paths, and never reads it as a file.
+pub(super) fn is_main_among_sources(scope: Scope, one: &Use) -> bool {
+    if one.attribute != "main" || !one.rule.kind().starts_with("py_") {
+        return false;
+    }
+    let end = format!("/{}", one.label.name());
+    let may_match = |source: &Label| {
+        let package = scope.home(source);
+        // Loading does not show what the files of a rule are called.
+        let is_file = package.is_some_and(|it| {
+            matches!(
+                it.target(source),
+                Some(Target::Source(_) | Target::Generated(_))
+            )
+        });
+        !is_file || format!("/{}", source.path()).ends_with(&end)
+    };
+    let has_unknown = one.rule.attr("srcs").is_some_and(|it| it.has_unknown());
+    let has_module = one.rule.attr("main_module").is_some();
+    has_unknown || has_module || one.rule.labels("srcs").iter().any(may_match)
+}
+
 /// The fault of a missing source file, unless a target that bzlgen cannot see may make it.
 pub(super) fn file(
     scope: Scope,
@@ -181,21 +198,18 @@ pub(super) fn file(
 ) -> Option<Fault> {
     let name = one.label.name();
     let is_output = !package.is_exact() && IMPLICIT_OUTPUTS.iter().any(|end| name.ends_with(end));
-    if is_output || may_be_declared(package, one) {
+    let calls = scope.unexpanded_calls(package);
+    if is_output || calls.may_declare(name, &one.rule.label) {
         return None;
     }
     let path = one.label.path();
     let (folder, base) = path.rsplit_once('/').unwrap_or(("", &path));
     let entries = repo.and_then(|repo| repo.tree.list(folder).ok());
     let entries = entries.unwrap_or_default();
-    let files = entries.iter().map(|entry| &*entry.name);
-    let rules = package.rules.iter().map(|rule| rule.label.name());
-    let near = nearest(
-        base,
-        files.chain(rules.filter(|it| *it != one.rule.label.name())),
-    );
-    let is_other_call = |rule: &Rule| rule.is_unexpanded() && rule.label != one.rule.label;
-    let looks_like_source = name.contains('.') && !package.rules.iter().any(is_other_call);
+    let file = nearest_in_sorted(base, &entries, |entry| &entry.name, |_| true);
+    let candidates = [file.map(|it| &*it.name), near_rule(package, base, one.rule)];
+    let near = nearest(base, candidates.into_iter().flatten());
+    let looks_like_source = name.contains('.') && !calls.has_other_than(&one.rule.label);
     if package.may_hide_targets() && near.is_none() && !looks_like_source {
         return None;
     }
@@ -206,5 +220,16 @@ pub(super) fn file(
         _ => "add the file, or remove the label".to_owned(),
     };
     let error = error(one, "which is neither a target nor a file").help(help);
-    Some(Fault::new("no-file", one.label, error).unless(hiding(package)))
+    let fault = Fault::new("no-file", one.label, error).unless(hiding(package));
+    let is_main = one.attribute == "main" && inputs::language(one.rule) == Some("py");
+    let is_refused = is_main || inputs::refuses_files(scope.graph.workspace, one);
+    Some(
+        match is_refused.then_some(Stage::Analysed).or(one.needed_at) {
+            Some(stage) => fault.at(stage),
+            None => fault.unless(Some(format!(
+                "`{}` may never read the file",
+                one.rule.kind()
+            ))),
+        },
+    )
 }

@@ -6,9 +6,14 @@
 mod cycles;
 mod dependencies;
 mod finding;
+mod inputs;
 mod loading;
+mod locations;
 mod macros;
 mod missing;
+mod outputs;
+mod reach;
+mod unexpanded;
 mod uses;
 mod walk;
 
@@ -16,6 +21,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use unexpanded::CallCache;
 use walk::Scope;
 
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -23,14 +29,15 @@ use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
 use crate::graph::findings::{Allowed, Finding, by_cause};
-use crate::graph::select::Selector;
+use crate::graph::select::{Selector, nothing_selected};
 use crate::interp::LoadOptions;
 use crate::model::{Filter, Package, Target};
 use crate::workspace::Workspace;
 
-const CHECKS: [&str; 10] = [
+const CHECKS: [&str; 12] = [
     "cycle",
     "load",
+    "location",
     "lost-manual",
     "macro-name",
     "moved",
@@ -38,6 +45,7 @@ const CHECKS: [&str; 10] = [
     "no-repository",
     "no-target",
     "not-visible",
+    "output-conflict",
     "testonly",
 ];
 
@@ -76,7 +84,11 @@ pub(crate) fn graph(workspace: &Workspace) -> Graph<'_> {
 /// Checks what `bazel build PATTERNS` would analyse in local repositories.
 pub(crate) fn check(graph: &Graph, patterns: &[Pattern]) -> Result<Report> {
     let mut start = start(graph, patterns)?;
-    let scope = Scope { graph, case: None };
+    let scope = Scope {
+        graph,
+        case: None,
+        calls: &CallCache::default(),
+    };
     let walked = scope.walk(&start.roots)?;
     for (id, error) in walked.failures {
         start.failures.entry(id).or_insert(error);
@@ -125,6 +137,7 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
     let filter = Filter::of_tags(tags.filter(|tag| !tag.is_empty()));
     let selector = Selector::new(patterns);
     let mut start = Start::default();
+    let mut has_target = false;
     for (id, outcome) in graph.reach(patterns)? {
         let package = match outcome {
             Ok(package) => package,
@@ -135,7 +148,8 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
             }
         };
         let chosen = selector.in_package(&package);
-        chosen.check_names(&package)?;
+        chosen.check_seen(&package)?;
+        has_target |= chosen.has_any(&package);
         let rules = package.rules.iter();
         for rule in rules.filter(|it| chosen.has(it.label.name())) {
             if !chosen.builds(rule) {
@@ -154,6 +168,9 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
         }
         start.loaded.push(package);
     }
+    if !has_target && start.failures.is_empty() {
+        return Err(nothing_selected(patterns));
+    }
     Ok(start)
 }
 
@@ -168,6 +185,7 @@ pub(crate) fn check_case(
     let scope = Scope {
         graph,
         case: Some((&package, files)),
+        calls: &CallCache::default(),
     };
     let mut findings = scope.walk(&roots)?.findings;
     findings.retain(|finding| finding.label().is_some_and(|it| it.is_in(&package.id)));

@@ -1,6 +1,7 @@
 //! The dependencies of a rule that analysis looks at, and whether it is sure to.
 
 use super::finding::guess_in;
+use super::inputs::Stage;
 use crate::base::label::Label;
 use crate::model::{Dependency, Origin, Package, Rule, Via};
 
@@ -11,6 +12,8 @@ pub(super) struct Use<'a> {
     pub(super) attribute: &'a str,
     pub(super) label: &'a Label,
     pub(super) via: Via,
+    /// The stage at which the rule is sure to need the label's files.
+    pub(super) needed_at: Option<Stage>,
     /// The condition of the label's select branch, if another branch may be taken.
     branch: Option<&'a Label>,
 }
@@ -42,6 +45,7 @@ impl<'a> Use<'a> {
             attribute: dependency.attribute,
             label: &dependency.label,
             via: dependency.via,
+            needed_at: None,
             branch: branch.map(|it| it.condition),
         })
     }

@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::dependencies::Inspector;
 use super::finding::{BuildText, as_warning};
+use super::inputs::Stage;
+use super::outputs::{self, Output};
+use super::reach::Reach;
+use super::unexpanded::{CallCache, Calls};
 use super::uses::is_limited;
-use super::{cycles, macros};
+use super::{cycles, locations, macros};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
 use crate::graph::Graph;
-use crate::graph::findings::{Finding, Subject};
+use crate::graph::findings::Finding;
 use crate::model::Package;
 
 /// Where packages come from.
@@ -22,6 +26,7 @@ pub(super) struct Scope<'a> {
     pub(super) graph: &'a Graph<'a>,
     /// A test case's package and its files, in place of the workspace's.
     pub(super) case: Option<(&'a Arc<Package>, &'a [String])>,
+    pub(super) calls: &'a CallCache,
 }
 
 /// A rule that another needs.
@@ -29,6 +34,8 @@ pub(super) struct Edge {
     pub(super) to: Label,
     /// Whether the rule is needed in every configuration.
     pub(super) is_certain: bool,
+    /// The stage at which its files are sure to be needed.
+    pub(super) needed_at: Option<Stage>,
 }
 
 pub(super) type Edges = IndexMap<Label, Vec<Edge>, FxBuildHasher>;
@@ -36,6 +43,12 @@ pub(super) type Edges = IndexMap<Label, Vec<Edge>, FxBuildHasher>;
 #[derive(Default)]
 pub(super) struct Walked {
     pub(super) findings: Vec<Finding>,
+    /// The faults that have been found, each with the stage at which Bazel meets it. They become
+    /// `findings` once it is known how far Bazel takes each rule.
+    suspected: Vec<(Finding, Stage)>,
+    /// The rules that suit only some platforms.
+    limited: Vec<Label>,
+    outputs: Vec<Output>,
     pub(super) failures: BTreeMap<PackageId, Diagnostic>,
     /// Each rule that was checked, with the rules that it needs.
     pub(super) edges: Edges,
@@ -52,6 +65,11 @@ impl Scope<'_> {
         }
     }
 
+    pub(super) fn unexpanded_calls(self, package: &Package) -> Arc<Calls> {
+        let is_case = (self.case).is_some_and(|(case, _)| std::ptr::eq(&raw const **case, package));
+        self.calls.of(package, is_case)
+    }
+
     pub(super) fn walk(self, roots: &[Label]) -> Result<Walked> {
         let threads = self.graph.workspace.threads;
         let mut walked = Walked::default();
@@ -60,50 +78,33 @@ impl Scope<'_> {
             let groups: Vec<_> = wave.chunk_by(Label::shares_package).collect();
             for part in threads.map(&groups, |rules| self.inspect(rules))? {
                 walked.edges.extend(part.edges);
-                walked.findings.extend(part.findings);
+                walked.suspected.extend(part.suspected);
+                walked.limited.extend(part.limited);
+                walked.outputs.extend(part.outputs);
                 walked.failures.extend(part.failures);
             }
             wave = next_wave(&wave, &walked.edges);
         }
-        walked.findings.extend(cycles::find(self, &walked.edges));
-        self.soften_avoidable_faults(&mut walked.findings, roots, &walked.edges);
-        Ok(walked)
-    }
-
-    /// Makes warnings of the faults that some configurations or platforms never meet.
-    fn soften_avoidable_faults(self, findings: &mut [Finding], roots: &[Label], edges: &Edges) {
-        let is_needed = certainly_needed(roots, edges);
-        for finding in findings {
-            let diagnostic = &mut finding.diagnostic;
-            let Subject::Named(label) = &finding.subject else {
-                continue;
-            };
-            if diagnostic.check() == Some("no-file")
-                && let Some(limited) = self.limited_dependency(label, edges)
+        let cycles = cycles::find(self, &walked.edges).into_iter();
+        (walked.suspected).extend(cycles.map(|it| (it, Stage::Resolved)));
+        let reach = Reach::new(roots, &walked.edges, &walked.limited);
+        for (mut finding, stage) in std::mem::take(&mut walked.suspected) {
+            if let Some(reason) = finding.label().and_then(|it| reach.why_short_of(stage, it)) {
+                finding.diagnostic = as_warning(finding.diagnostic, &reason);
+            }
+            walked.findings.push(finding);
+        }
+        let roots: FxHashSet<_> = roots.iter().collect();
+        let is_asked_for = |rule: &Label| roots.contains(rule) && reach.suits_every_platform(rule);
+        for (label, fault) in outputs::conflicts(self, &walked.outputs, is_asked_for) {
+            if let Some(package) = self.home(&label)
+                && let Some(rule) = package.rule(label.name())
             {
-                let reason = format!("it is skipped on platforms that {limited} does not suit");
-                *diagnostic = as_warning(diagnostic.clone(), &reason);
-            }
-            if edges.get_index_of(label).is_some_and(|at| !is_needed[at]) {
-                let reason = format!("only some configurations need {label}");
-                *diagnostic = as_warning(diagnostic.clone(), &reason);
+                let text = BuildText::of(self, &package);
+                walked.findings.push(text.place(&package, rule, fault));
             }
         }
-    }
-
-    /// Finds a dependency that suits only some platforms. On the others, the rule is skipped.
-    fn limited_dependency<'e>(self, rule: &'e Label, edges: &'e Edges) -> Option<&'e Label> {
-        let mut needed = IndexSet::from([rule]);
-        let mut next = 0;
-        while let Some(&label) = needed.get_index(next) {
-            next += 1;
-            let package = self.home(label)?;
-            if is_limited(package.rule(label.name())?) {
-                return Some(label);
-            }
-            needed.extend(edges.get(label)?.iter().map(|edge| &edge.to));
-        }
-        None
+        Ok(walked)
     }
 
     /// Checks the rules `labels`, which all lie in one package.
@@ -120,10 +121,16 @@ impl Scope<'_> {
             };
             let (needed, mut faults) = inspector.rule(package, rule);
             faults.extend(macros::misnamed(rule));
+            faults.extend(locations::undeclared(self, package, rule));
             for fault in faults {
                 let text = text.get_or_insert_with(|| BuildText::of(self, package));
-                walked.findings.push(text.place(package, rule, fault));
+                let stage = fault.stage;
+                (walked.suspected).push((text.place(package, rule, fault), stage));
             }
+            walked
+                .limited
+                .extend(is_limited(rule).then(|| label.clone()));
+            walked.outputs.extend(outputs::of(rule));
             walked.edges.insert(label.clone(), needed);
         }
         walked.failures = inspector.failures;
@@ -141,18 +148,4 @@ fn next_wave(wave: &[Label], edges: &Edges) -> Vec<Label> {
     next.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
     next.dedup();
     next
-}
-
-fn certainly_needed(roots: &[Label], edges: &Edges) -> Vec<bool> {
-    let mut is_needed = vec![false; edges.len()];
-    let mut pending: Vec<_> = roots.iter().collect();
-    while let Some(label) = pending.pop() {
-        if let Some((index, _, needed)) = edges.get_full(label)
-            && !std::mem::replace(&mut is_needed[index], true)
-        {
-            let certain = needed.iter().filter(|edge| edge.is_certain);
-            pending.extend(certain.map(|edge| &edge.to));
-        }
-    }
-    is_needed
 }

@@ -32,8 +32,16 @@ pub(super) fn rc_files(build: &Build, workspace: &Workspace) -> Result<Bazelrc> 
         });
     }
     let own = Bazelrc::default().resolve("startup", &build.startup_flags, "")?;
-    for switch in ["system_rc", "workspace_rc", "home_rc", "ignore_all_rc_files"] {
-        startup_flags.extend(own.switch(switch).map(|is_on| format!("--{switch}={is_on}")));
+    for switch in [
+        "system_rc",
+        "workspace_rc",
+        "home_rc",
+        "ignore_all_rc_files",
+    ] {
+        startup_flags.extend(
+            own.switch(switch)
+                .map(|is_on| format!("--{switch}={is_on}")),
+        );
     }
     for file in own.all("bazelrc").filter_map(|it| it.value.as_deref()) {
         startup_flags.push(format!("--bazelrc={}", fill(file)?));

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(crate) use self::packages::Reach;
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::{Pattern, Scope};
 use crate::base::repo_name::RepoName;
@@ -51,6 +51,12 @@ pub(crate) fn named_target<'a>(pattern: &'a Pattern, package: Option<&Package>) 
         Scope::Package(word) => package?.has_name(word).then_some(*word),
         Scope::Target(name) => Some(name),
     }
+}
+
+/// The error of a command that would otherwise pass without having looked at anything.
+pub(crate) fn nothing_selected(patterns: &[Pattern]) -> Diagnostic {
+    let texts = patterns.iter().map(|it| format!("`{}`", it.text));
+    Diagnostic::error(format!("no target matches {}", some_of(texts)))
 }
 
 impl<'a> Selector<'a> {
@@ -146,6 +152,22 @@ impl<'a> Chosen<'a> {
     /// The names in the patterns, of either sign, that the package does not declare.
     pub(crate) fn missing(&self, package: &Package) -> impl Iterator<Item = &'a str> {
         (self.names.keys().copied()).filter(|name| !package.has_name(name))
+    }
+
+    /// Whether the patterns choose a rule of the package, or name another of its targets.
+    pub(crate) fn has_any(&self, package: &Package) -> bool {
+        let mut rules = package.rules.iter();
+        self.named().any(|name| package.has_name(name)) || rules.any(|it| self.has(it.label.name()))
+    }
+
+    /// Fails if a pattern asks for a target that bzlgen does not see, even though an unexpanded
+    /// call may declare it. A check of such a target would pass without looking at anything.
+    pub(crate) fn check_seen(&self, package: &Package) -> Result<()> {
+        self.check_names(package)?;
+        match self.named().find(|name| !package.has_name(name)) {
+            Some(name) => Err(package.no_such_target(name)),
+            None => Ok(()),
+        }
     }
 
     /// Fails if a pattern names a target that the package certainly lacks.

@@ -46,7 +46,9 @@ impl Graph<'_> {
             match self.workspace.repo(start.repo) {
                 Some(repo) if pattern.scope == Scope::Below => {
                     walk(&repo, &start.path, lists_ahead, &is_skipped, &mut add);
-                    if is_empty && !has_removals {
+                    // A later pattern may have kept the walk from the folders that hold the packages.
+                    let may_be_skipped = has_removals && repo.tree.kind(&start.path).is_some();
+                    if is_empty && !may_be_skipped && !is_skipped(&start.path) {
                         let error =
                             Diagnostic::error(format!("no package lies at or below `{start}`"));
                         found.insert(start.clone(), Err(repo.suggest_path(error, &start.path)));

@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::{Selector, named_target};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
@@ -44,26 +47,26 @@ impl Test {
 
 impl Graph<'_> {
     pub(crate) fn tests(&self, patterns: &[Pattern]) -> Result<Selection> {
-        let mut finder = TestFinder {
-            graph: self,
-            selection: Selection::default(),
-            suites: BTreeMap::new(),
-            open: Vec::new(),
-        };
+        let mut finder = TestFinder::new(self);
         let positive = |pattern: &Pattern| Pattern {
             is_negative: false,
             ..pattern.clone()
         };
         // Asking for all the packages at once loads them in parallel.
         self.reach(&patterns.iter().map(positive).collect::<Vec<_>>())?;
-        for pattern in patterns {
-            for (_, package) in self.reach(&[positive(pattern)])? {
-                if let Some(package) = finder.opened(package) {
-                    finder.apply(pattern, &package);
+        for alike in patterns.chunk_by(|a, b| a.is_negative == b.is_negative) {
+            // A suite has no more to add or to remove until a pattern of the other sign has come.
+            finder.visited.clear();
+            for pattern in alike {
+                for (_, package) in self.reach(&[positive(pattern)])? {
+                    if let Some(package) = finder.opened(package) {
+                        finder.apply(pattern, &package);
+                    }
                 }
             }
         }
         let mut selection = finder.selection;
+        selection.failures = finder.failures.into_iter().collect();
         let selector = Selector::new(patterns);
         // A call that only a suite reaches is in no pattern, and stays.
         let is_removed = |label: &Label| {
@@ -73,17 +76,63 @@ impl Graph<'_> {
         selection.passed_over.retain(|label| !is_removed(label));
         Ok(selection)
     }
+
+    /// Those of `suites` that certainly stand for no test.
+    pub(crate) fn empty_suites<'l>(&self, suites: &[&'l Label]) -> FxHashSet<&'l Label> {
+        let mut finder = TestFinder::new(self);
+        let mut empty = FxHashSet::default();
+        for label in suites {
+            let package = finder.opened(self.package(&label.package_id()));
+            let suite = package.and_then(|package| finder.find(&package, label.name()));
+            for members in suite.iter().flat_map(|suite| finder.descend(suite)) {
+                let mut inner = members.suites.iter().map(|it| &it.target().label);
+                if members.are_all && members.tests.is_empty() && inner.all(|it| empty.contains(it))
+                {
+                    empty.insert(members.suite.clone());
+                }
+            }
+        }
+        suites
+            .iter()
+            .copied()
+            .filter(|it| empty.contains(*it))
+            .collect()
+    }
+}
+
+/// What one suite holds directly.
+struct Members {
+    suite: Label,
+    /// The tests that pass the suite's tags.
+    tests: Vec<Test>,
+    suites: Vec<Test>,
+    /// Whether no error and no unexpanded call may hide a further member.
+    are_all: bool,
 }
 
 struct TestFinder<'a> {
     graph: &'a Graph<'a>,
     selection: Selection,
-    suites: BTreeMap<Label, Rc<BTreeMap<Label, Test>>>,
-    /// The suites being expanded, outermost first.
-    open: Vec<Label>,
+    failures: IndexSet<Diagnostic>,
+    /// How often an error or an unexpanded call has been met.
+    doubts: usize,
+    members: FxHashMap<Label, Rc<Members>>,
+    /// The suites that `descend` has returned, and so passes over.
+    visited: FxHashSet<Label>,
 }
 
-impl TestFinder<'_> {
+impl<'a> TestFinder<'a> {
+    fn new(graph: &'a Graph<'a>) -> Self {
+        Self {
+            graph,
+            selection: Selection::default(),
+            failures: IndexSet::new(),
+            doubts: 0,
+            members: FxHashMap::default(),
+            visited: FxHashSet::default(),
+        }
+    }
+
     fn apply(&mut self, pattern: &Pattern, package: &Arc<Package>) {
         let only = named_target(pattern, Some(package));
         let named: Vec<_> = match only {
@@ -100,58 +149,91 @@ impl TestFinder<'_> {
                 }
                 continue;
             }
-            for (label, test) in self.tests_of(&one).iter() {
+            for test in self.tests_of(&one) {
+                let label = test.target().label.clone();
                 if !pattern.is_negative {
-                    self.selection.selected.insert(label.clone(), test.clone());
-                } else if self.selection.selected.remove(label).is_some() {
-                    let excluded = (test.clone(), format!("pattern `{}`", pattern.text));
-                    self.selection.excluded.insert(label.clone(), excluded);
+                    self.selection.selected.insert(label, test);
+                } else if self.selection.selected.remove(&label).is_some() {
+                    let excluded = (test, format!("pattern `{}`", pattern.text));
+                    self.selection.excluded.insert(label, excluded);
                 }
             }
         }
     }
 
-    /// The tests that a target stands for: itself, a suite's members, or none.
-    fn tests_of(&mut self, one: &Test) -> Rc<BTreeMap<Label, Test>> {
+    /// The tests that a target stands for: itself, those of the suites not yet visited, or none.
+    fn tests_of(&mut self, one: &Test) -> Vec<Test> {
         let target = one.target();
-        if !target.is_suite() {
-            self.note_passed_over(target);
-            let itself = (target.label.clone(), one.clone());
-            return Rc::new(target.is_test().then_some(itself).into_iter().collect());
+        if target.is_suite() {
+            let suites = self.descend(one);
+            return suites.iter().flat_map(|it| &it.tests).cloned().collect();
         }
-        if let Some(known) = self.suites.get(&target.label) {
+        self.note_passed_over(target);
+        Vec::from_iter(target.is_test().then(|| one.clone()))
+    }
+
+    /// Visits a suite and those within it. Each comes after the suites that it holds.
+    fn descend(&mut self, suite: &Test) -> Vec<Rc<Members>> {
+        let mut done = Vec::new();
+        // The suites being expanded, outermost first, each with the position of its next suite.
+        let mut open = IndexMap::<Label, (Rc<Members>, usize)>::new();
+        let mut next = Some(suite.clone());
+        loop {
+            if let Some(suite) = next {
+                let label = &suite.target().label;
+                if let Some(first) = open.get_index_of(label) {
+                    let chain = open.keys().skip(first).chain([label]).map(Label::as_str);
+                    let chain = chain.collect::<Vec<_>>().join(" -> ");
+                    self.fail(Diagnostic::error(format!(
+                        "test suites hold each other: {chain}"
+                    )));
+                } else if self.visited.insert(label.clone()) {
+                    open.insert(label.clone(), (self.members_of(&suite), 0));
+                }
+            }
+            let Some((_, (members, position))) = open.last_mut() else {
+                return done;
+            };
+            next = members.suites.get(*position).cloned();
+            *position += 1;
+            if next.is_none() {
+                done.extend(open.pop().map(|(_, (members, _))| members));
+            }
+        }
+    }
+
+    fn members_of(&mut self, suite: &Test) -> Rc<Members> {
+        let target = suite.target();
+        if let Some(known) = self.members.get(&target.label) {
             return Rc::clone(known);
         }
-        if self.open.contains(&target.label) {
-            let chain = self.open.iter().chain([&target.label]);
-            let chain = chain.map(Label::as_str).collect::<Vec<_>>().join(" -> ");
-            self.fail(Diagnostic::error(format!(
-                "test suites hold each other: {chain}"
-            )));
-            return Rc::default();
-        }
-        self.open.push(target.label.clone());
-        let mut tests = BTreeMap::new();
-        for member in self.members(one) {
+        let doubts = self.doubts;
+        let mut tests = Vec::new();
+        let mut suites = Vec::new();
+        for member in self.listed(suite) {
             let inner = member.target();
             if inner.is_suite() {
-                tests.extend(Rc::unwrap_or_clone(self.tests_of(&member)));
+                suites.push(member);
             } else if !inner.is_test() && !inner.is_unexpanded() {
                 self.fail(Diagnostic::error(format!(
                     "suite {} lists {}, which is not a test",
                     target.label, inner.label
                 )));
             } else if target.admits(inner) {
-                tests.insert(inner.label.clone(), member.clone());
+                tests.push(member);
             }
         }
-        self.open.pop();
-        let tests = Rc::new(tests);
-        self.suites.insert(target.label.clone(), tests.clone());
-        tests
+        let members = Rc::new(Members {
+            suite: target.label.clone(),
+            tests,
+            suites,
+            are_all: self.doubts == doubts,
+        });
+        self.members.insert(target.label.clone(), members.clone());
+        members
     }
 
-    fn members(&mut self, suite: &Test) -> Vec<Test> {
+    fn listed(&mut self, suite: &Test) -> Vec<Test> {
         if suite.target().leaves("tests").is_empty() {
             for rule in &suite.package.rules {
                 self.note_passed_over(rule);
@@ -178,6 +260,7 @@ impl TestFinder<'_> {
                 );
                 self.selection.warnings.push(Diagnostic::warning(message));
                 self.selection.unseen.push(label);
+                self.doubts += 1;
             } else {
                 self.fail(package.no_such_target(name));
             }
@@ -191,6 +274,7 @@ impl TestFinder<'_> {
     fn note_passed_over(&mut self, rule: &Rule) {
         if rule.is_unexpanded() && !rule.is_test() {
             self.selection.passed_over.insert(rule.label.clone());
+            self.doubts += 1;
         }
     }
 
@@ -199,9 +283,8 @@ impl TestFinder<'_> {
     }
 
     fn fail(&mut self, error: Diagnostic) {
-        if !self.selection.failures.contains(&error) {
-            self.selection.failures.push(error);
-        }
+        self.failures.insert(error);
+        self.doubts += 1;
     }
 }
 

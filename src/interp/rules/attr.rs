@@ -152,6 +152,9 @@ fn attribute<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
     }
     let is_exec = Opaque::from_value(cfg).and_then(Opaque::made_by) == Some("config.exec");
     spec.is_tool = is_exec || matches!(cfg.unpack_str(), Some("exec" | "host"));
+    let files = [call.named("allow_files")?, call.named("allow_single_file")?];
+    let is_off = |value: Value| value.is_none() || value.unpack_bool() == Some(false);
+    spec.refuses_files = files.iter().all(|it| is_off(it.value()));
     spec.aspects = implicit::aspects(call.named("aspects")?);
     Ok(call.heap.alloc(Attribute {
         spec,

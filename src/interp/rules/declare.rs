@@ -84,7 +84,9 @@ pub(super) fn convert_all<'v>(
         // The old name of `package_metadata` still works.
         let renamed = match name {
             "applicable_licenses" => class.attrs.get_key_value("package_metadata"),
-            _ => None,
+            // A macro can set the private attribute `_x` by Bazel's inner name for it, `$x`.
+            _ => (name.strip_prefix('$'))
+                .and_then(|it| class.private.get_key_value(&*format!("_{it}"))),
         };
         let is_misspelling = |known: &Arc<str>| strsim::osa_distance(known, name) == 1;
         let (name, spec) = match renamed.or_else(|| class.attrs.get_key_value(name)) {

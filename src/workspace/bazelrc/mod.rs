@@ -169,10 +169,8 @@ impl Bazelrc {
             Some((other, _)) => Diagnostic::warning(format!(
                 "config `{config}` is defined for `bazel {other}`, not `bazel {command}`"
             )),
-            None => Diagnostic::warning(format!(
-                "config `{config}` is not defined in any rc file"
-            ))
-            .suggest(config, defined.iter().map(|(_, name)| name)),
+            None => Diagnostic::warning(format!("config `{config}` is not defined in any rc file"))
+                .suggest(config, defined.iter().map(|(_, name)| name)),
         }
     }
 }

@@ -326,3 +326,127 @@ fn plain_steps_are_builds_as_far_as_they_show_all_that_runs() {
         );
     }
 }
+
+#[test]
+fn finds_an_async_test_that_nothing_awaits() {
+    let method = "    async def test_a(self): self.fail()\n";
+    for (classes, is_lost) in [
+        ("class T(unittest.TestCase):\n@", true),
+        ("class M:\n@class T(M, unittest.TestCase): pass\n", true),
+        (
+            "class T(unittest.TestCase):\n    @mock.patch('a.b')\n@",
+            true,
+        ),
+        ("class T(unittest.IsolatedAsyncioTestCase):\n@", false),
+        ("class T(unittest.TestCase):\n    @run_async\n@", false),
+        ("class T(tornado.AsyncTestCase):\n@", false),
+        (
+            "class T(unittest.TestCase):\n    def run(self, result): pass\n@",
+            false,
+        ),
+        (
+            "class M:\n@class T(M, unittest.TestCase):\n    def test_a(self): pass\n",
+            false,
+        ),
+        (
+            "class B(unittest.TestCase):\n@class T(B, unittest.IsolatedAsyncioTestCase): pass\n",
+            false,
+        ),
+    ] {
+        let classes = classes.replace("\n@", &format!("\n{method}"));
+        let found = findings(&[
+            ("BUILD", "py_test(name = 'a_test', srcs = ['a_test.py'])"),
+            (
+                "a_test.py",
+                &format!("import tornado, unittest\n{classes}{MAIN}"),
+            ),
+        ]);
+        assert_eq!(
+            found,
+            Vec::from_iter(is_lost.then_some("lost-case //:a_test")),
+            "{classes}"
+        );
+    }
+}
+
+#[test]
+fn finds_a_test_file_that_a_py_test_only_carries() {
+    let both = "py_test(name = 'a_test', srcs = glob(['*.py']))\n";
+    for (build, start, is_lost) in [
+        (both, "", true),
+        (both, "from b_test import *\n", false),
+        (
+            both,
+            "def load_tests(loader, *_): return loader.discover('.')\n",
+            false,
+        ),
+        (&both.replace("srcs", "args = ['b_test'], srcs"), "", false),
+        (
+            &format!("{both}{}", both.replace("a_test", "b_test")),
+            "",
+            false,
+        ),
+    ] {
+        let other = FAILING.replace("class T", "class U");
+        let found = findings(&[
+            ("BUILD", build),
+            (
+                "a_test.py",
+                &format!("import unittest\n{start}{PASSING}{MAIN}"),
+            ),
+            ("b_test.py", &format!("import unittest\n{other}{MAIN}")),
+        ]);
+        assert_eq!(
+            found,
+            Vec::from_iter(is_lost.then_some("unused-file //:b_test.py")),
+            "{build}{start}"
+        );
+    }
+}
+
+#[test]
+fn finds_a_test_that_no_platform_suits() {
+    let constraints = "package(default_visibility = ['//visibility:public'])
+constraint_setting(name = 'board', default_constraint_value = ':green')
+[constraint_value(name = it, constraint_setting = ':board') for it in ['blue', 'green']]
+alias(name = 'other', actual = ':blue')";
+    let tests = "sh_test(name = 'direct', srcs = ['t.sh'], target_compatible_with = ['//c:blue'])
+sh_library(name = 'library', target_compatible_with = ['//c:blue'])
+sh_test(name = 'indirect', srcs = ['t.sh'], deps = [':library'])
+sh_test(name = 'usual', srcs = ['t.sh'], target_compatible_with = ['//c:green'])
+sh_test(name = 'some', srcs = ['t.sh'], target_compatible_with = select({'//c:green': [], '//conditions:default': ['//c:blue']}))";
+    let skipped = ["no-platform //:direct", "no-platform //:indirect"];
+    for (file, text, expected) in [
+        ("p/BUILD", "platform(name = 'p')", &skipped[..]),
+        (
+            "p/BUILD",
+            "platform(name = 'p', constraint_values = ['//c:other'])",
+            &[],
+        ),
+        (
+            "p/BUILD",
+            "load('@far//:d.bzl', 'make')\nmake(name = 'p', has = ['//c:blue'])",
+            &[],
+        ),
+        (
+            "MODULE.bazel",
+            "use_extension('@far//:e.bzl', 'e').host(has = '//c:blue')",
+            &[],
+        ),
+    ] {
+        let found = findings(&[("BUILD", tests), ("c/BUILD", constraints), (file, text)]);
+        assert_eq!(found, expected, "{text}");
+    }
+}
+
+#[test]
+fn follows_suites_to_any_depth() {
+    let build = "sh_test(name = 'full0', srcs = ['t.sh'], tags = ['manual'])
+test_suite(name = 'hollow0')
+[test_suite(name = 'full%d' % (i + 1), tests = ['full%d' % i]) for i in range(20000)]
+test_suite(name = 'hollow1', tests = ['hollow0'])
+test_suite(name = 'mixed', tests = ['hollow1', 'full20000'])";
+    let mut found = findings(&[("BUILD", build)]);
+    found.sort();
+    assert_eq!(found, ["no-tests //:hollow0", "no-tests //:hollow1"]);
+}

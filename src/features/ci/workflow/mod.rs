@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 use self::expression::Context;
 pub(super) use self::expression::UNKNOWN;
-use self::placement::disagreements;
+use self::placement::{disagreements, without_runner};
 pub(super) use self::script::BazelCall;
 use self::script::Call;
 use self::yaml::{Node, Value};
@@ -147,8 +147,19 @@ impl<'a> Checker<'a> {
             }
             match matrix::combinations(name, matrix, workflow, self.builds) {
                 Ok(all) => {
+                    // An entry that is computed may add a runner to the others, or exclude them.
+                    let is_computed = |node: &Node| {
+                        node.is_unknown() || node.entries().iter().any(|(_, it)| it.is_unknown())
+                    };
+                    let is_known =
+                        !all.iter().any(is_computed) && matrix.text_at("exclude").is_none();
                     for one in all {
                         context.matrix = Some(one);
+                        if let Some(error) =
+                            without_runner(name, job, &context).filter(|_| is_known)
+                        {
+                            self.report(error);
+                        }
                         self.job(name, job, workflow, &context);
                     }
                 }

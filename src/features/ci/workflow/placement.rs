@@ -1,9 +1,41 @@
 //! Whether a job runs its build where the build says that it should.
 
-use super::expression::Context;
+use super::expression::{Context, whole};
 use super::yaml::{Node, Value};
 use crate::base::diagnostic::Diagnostic;
 use crate::features::ci::builds::Build;
+
+/// The error for a job to which its matrix gives no runner. GitHub then refuses to start the job.
+pub(super) fn without_runner(name: &str, job: &Node, context: &Context) -> Option<Diagnostic> {
+    let written = job.get("runs-on")?;
+    let expression = whole(written.text()?).filter(|it| it.starts_with("matrix"))?;
+    let runner = context.evaluate(written);
+    if !matches!(runner.value, Value::Null) && runner.text() != Some("") {
+        return None;
+    }
+    let entry = context.matrix.as_ref()?;
+    let build = entry.get("job_info").and_then(|info| info.text_at("name"));
+    let (which, help) = match build {
+        Some(build) if expression.ends_with(".pool") => (
+            format!("build `{build}`"),
+            "give the build a `pool`".to_owned(),
+        ),
+        _ => (
+            "an entry of its matrix".to_owned(),
+            "set it in every entry".to_owned(),
+        ),
+    };
+    let error = Diagnostic::error(format!(
+        "job `{name}` has no runner for {which}: `{expression}` is null"
+    ));
+    let help = format!("{help}, or write `{expression} || 'ubuntu-latest'`");
+    Some(
+        error
+            .found_by("null-runner")
+            .at(written.location())
+            .help(help),
+    )
+}
 
 /// Compares the repo, pool and container that a build declares with those of the job that runs it.
 pub(super) fn disagreements(

@@ -303,3 +303,33 @@ fn takes_any_number_of_aliases_and_follows_its_own_repository() {
         [""; 0]
     );
 }
+
+#[test]
+fn a_matrix_must_give_each_job_a_runner() {
+    let is_null = |runner: &str, matrix: &str| {
+        let text = format!(
+            "jobs:\n  j:\n    runs-on: ${{{{ {runner} }}}}\n    strategy:\n      matrix: {matrix}\n"
+        );
+        findings_of_check(&text, "null-runner") > 0
+    };
+    assert!(is_null("matrix.os", "{system: [a]}"));
+    assert!(is_null(
+        "matrix.os",
+        "{os: [a], include: [{os: b}, {os: null}]}"
+    ));
+    assert!(is_null(
+        "matrix.os",
+        "{n: [1, 2], include: [{n: 1, os: a}]}"
+    ));
+    assert!(!is_null("matrix.os", "{n: [1, 2], include: [{os: a}]}"));
+    assert!(!is_null("matrix.os || 'a'", "{n: [1]}"));
+    assert!(!is_null(
+        "matrix.os",
+        "{n: [1], include: '${{ fromJSON(vars.MORE) }}'}"
+    ));
+}
+
+fn findings_of_check(text: &str, name: &str) -> usize {
+    let found = check(&builds(), &[], &[("w.yml".to_owned(), text.to_owned())]).findings;
+    found.iter().filter(|it| it.check() == Some(name)).count()
+}
