@@ -2,7 +2,7 @@
 //! their number.
 
 /// The search gives up after it has compared this many letters with the name.
-const MOST_STEPS: usize = 3000;
+const MOST_STEPS: usize = 1500;
 /// Nobody types a longer name.
 const LONGEST_NAME: usize = 255;
 

@@ -53,6 +53,8 @@ pub(crate) struct Behaviour {
     /// and each part of a concatenation a select. It also inherits `aspect_hints`.
     pub(crate) macros_normalise_arguments: bool,
     pub(crate) has_label_list_dict: bool,
+    /// A `cc_test` with `linkstatic = None` gets the select that one without the argument gets.
+    pub(crate) linkstatic_none_is_unset: bool,
     /// `//visibility:public` may be listed beside other labels, and then stands alone.
     pub(crate) simplifies_visibility: bool,
     pub(crate) checks_load_visibility: bool,
@@ -168,6 +170,7 @@ impl Version {
             prints_unions: since(8, 0),
             macros_normalise_arguments: since(9, 0),
             has_label_list_dict: since(9, 0),
+            linkstatic_none_is_unset: since(8, 0),
             simplifies_visibility: since(8, 0),
             checks_load_visibility: true,
             checks_testonly_outputs: false,

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::RwLock;
 
-use super::Workspace;
+use super::{Environment, Workspace};
 use crate::base::diagnostic::Diagnostic;
 
 /// What one run learns of the names that `--repo` gives. All of its workspaces share this.
 #[derive(Default)]
 pub(crate) struct RepoUses {
-    /// The given names, each with the name that the workspace declares for its folder's module.
+    /// The given names, each with the name that reaches its folder's module.
     given: RwLock<BTreeMap<String, Option<String>>>,
     /// The names that are declared, or that a label or a pattern has used.
     known: RwLock<BTreeSet<String>>,
@@ -21,7 +21,7 @@ impl RepoUses {
         let known = self.known.read().unwrap();
         let warning = |(name, of_module): (&String, &Option<String>)| {
             let warning = Diagnostic::warning(format!(
-                "`--repo {name}` has no effect: nothing that was loaded names @{name}"
+                "`--repo {name}` has no effect: no repository in use goes by that name"
             ));
             let mut longer = known.iter().filter(|it| it.ends_with(&format!("_{name}")));
             match of_module.as_ref().or_else(|| longer.next()) {
@@ -53,23 +53,45 @@ impl Workspace {
         let of_module = self.names(&self.main).canonical.keys();
         let legacy_calls = self.legacy.declared.repo_rule_calls.iter();
         let declared = of_module.chain(legacy_calls.map(|call| &call.name));
-        uses.known.write().unwrap().extend(declared.cloned());
+        let autoloaded = self.autoloaded_repos().filter(|_| !self.bzlmod);
+        let names = declared.map(String::as_str).chain(autoloaded);
+        let names = names.filter(|name| !name.is_empty()).map(str::to_owned);
+        uses.known.write().unwrap().extend(names);
         for (name, _) in &self.options.repos {
             let name = name.trim_start_matches('@');
             // A canonical name may belong to a repository that only another module declares.
             if !name.contains(['+', '~']) {
-                let of_module = self.declared_name_of_module(name);
+                let of_module = self.name_of_module(name);
                 (uses.given.write().unwrap()).insert(name.to_owned(), of_module);
             }
         }
     }
 
-    /// The main repository's name for the module in the folder that is given as `name`.
-    fn declared_name_of_module(&self, name: &str) -> Option<String> {
+    /// The name that reaches the module in the folder that is given as `name`. That is the main
+    /// repository's name for it, or the canonical one if only other modules depend on it.
+    fn name_of_module(&self, name: &str) -> Option<String> {
         let repo = self.known(*self.given.get(name)?)?;
         let own_name = self.module_file(&repo).unwrap_or_default().name;
-        let mut deps = self.module.deps.iter();
-        let dependency = deps.find(|it| it.module == own_name || it.module == name)?;
-        Some(dependency.apparent.clone())
+        let is_meant = |module: &str| module == own_name || module == name;
+        if let Some(dependency) = self.module.deps.iter().find(|it| is_meant(&it.module)) {
+            return Some(dependency.apparent.clone());
+        }
+        let files = self
+            .local_repos()
+            .into_iter()
+            .filter_map(|it| self.module_file(&it).ok());
+        let declared = files.flat_map(|file| file.deps).map(|it| it.module);
+        let resolved = self.resolution.iter().flat_map(|it| it.modules.keys());
+        let resolved = resolved.map(|canonical| canonical.trim_end_matches(['+', '~']));
+        let others = resolved.chain(self.autoloaded_repos()).map(str::to_owned);
+        let module = declared
+            .chain(others)
+            .find(|it| self.bzlmod && is_meant(it))?;
+        Some(self.canonical_module_name(&module))
+    }
+
+    /// The rule sets that Bazel loads from by itself.
+    fn autoloaded_repos(&self) -> impl Iterator<Item = &str> {
+        self.autoloaded(Environment::Autoloading).map(|it| it.repo)
     }
 }

@@ -301,3 +301,12 @@ fn a_rule_set_gets_no_autoloads_in_its_own_workspace() {
     ]);
     assert_eq!(sandbox.bzlgen(&["query", "//:all"]).success(), "//:False\n");
 }
+
+#[test]
+fn says_that_a_joined_select_holds_another() {
+    let build =
+        "X = select({':a': ['a']})\nfilegroup(name = 'f', srcs = ['b'] + select({':a': X}))";
+    let sandbox = Sandbox::new(&[("MODULE.bazel", ""), ("BUILD", build)]);
+    let found = sandbox.bzlgen(&["check"]).findings();
+    assert!(found.contains("is itself a select"), "{found}");
+}

@@ -208,12 +208,30 @@ fn a_repo_flag_that_nothing_uses_gets_the_name_that_would_work() {
         ("mine=pb", Some("`com_example_pb`")),
         ("far=bare", Some("`rules_far`")),
         ("rules_fra=bare", Some("`rules_far`")),
-        ("other=bare", Some("nothing that was loaded names @other")),
+        ("other=bare", Some("`--repo other`")),
+        ("rules_shell=bare", Some("`rules_shell+`")),
         ("rules_far=bare", None),
         ("undeclared=bare", None),
     ] {
         let said = sandbox.bzlgen(&["expand", "--repo", flag]).stderr;
         assert_eq!(said.contains("has no effect"), advice.is_some(), "{said}");
         assert!(said.contains(advice.unwrap_or_default()), "{said}");
+    }
+}
+
+#[test]
+fn only_bazel_7_tells_a_linkstatic_of_none_from_none_at_all() {
+    let macros = "def m():
+    native.cc_test(name = 't', linkstatic = None)
+    native.filegroup(name = type(native.existing_rule('t')['linkstatic']))";
+    let sandbox = with_probe(&[("BUILD", "load(':m.bzl', 'm')\nm()"), ("m.bzl", macros)]);
+    for (version, kind) in [("7.7.1", "bool"), ("8.7.0", "select")] {
+        let found = run(
+            &sandbox,
+            "",
+            &[("USE_BAZEL_VERSION", version)],
+            "query //:all",
+        );
+        assert_eq!(found.success(), format!("//:{kind}\n//:t\n"));
     }
 }

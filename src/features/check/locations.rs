@@ -51,7 +51,11 @@ pub(super) fn undeclared(scope: Scope, package: &Package, rule: &Rule) -> Vec<Fa
             label
         };
         // Other rules have outputs that are named after them, and some look through an alias.
-        let is_own = || label.is_in(&package.id) && label.name().starts_with(rule.label.name());
+        let is_own = || {
+            let is_other = label != rule.label && package.has_name(label.name());
+            let is_named_so = label.name().starts_with(rule.label.name());
+            label.is_in(&package.id) && is_named_so && !is_other && !workspace.is_file(&label)
+        };
         let is_aliased = || declared.iter().any(|it| may_stand_for(scope, it, &label));
         if declared.contains(&label) || (!is_genrule && (is_own() || is_aliased())) {
             continue;

@@ -31,6 +31,9 @@ pub(super) fn declare_native<'v>(
     let is_executable = is_java
         && argument(&given, "create_executable")
             .is_none_or(|value| value.is_none() || value.to_bool());
+    if kind == "cc_test" && context(eval).behaviour().linkstatic_none_is_unset {
+        given.retain(|(name, value)| *name != "linkstatic" || !value.is_none());
+    }
     if kind == "cc_test" && argument(&given, "linkstatic").is_none() {
         let conditions = ["@@platforms//os:windows", "//conditions:default"];
         let cases = heap.alloc(Cases {

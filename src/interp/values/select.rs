@@ -106,6 +106,9 @@ impl<'v> Select<'v> {
         let alone = [right];
         let right = Self::from_value(right).map_or(Cow::Borrowed(&alone[..]), Self::parts);
         if let (Some(first), Some(second)) = (content_type(left.last[0]), content_type(right[0])) {
+            if first != second && [first, second].contains(&"select") {
+                bail!("cannot join with `{operator}`: a branch of the select is itself a select");
+            }
             if first != second {
                 bail!(
                     "cannot join a {first} and a {second} with `{operator}` where one is a select"
