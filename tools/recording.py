@@ -14,6 +14,14 @@ TOOLS = Path(__file__).resolve().parent
 RECORDED = TOOLS.parent / "src/model/recorded"
 MAJORS = ["7", "8", "9"]
 NO_AUTOLOADS = "--incompatible_autoload_externally="
+# The types of attributes, by the names that `query` has for them.
+TYPES = {
+    "INTEGER": "int", "STRING": "string", "LABEL": "label", "OUTPUT": "output", "STRING_LIST": "string_list",
+    "LABEL_LIST": "label_list", "OUTPUT_LIST": "output_list", "DISTRIBUTION_SET": "distribs", "LICENSE": "license",
+    "STRING_DICT": "string_dict", "LABEL_LIST_DICT": "label_list_dict", "STRING_LIST_DICT": "string_list_dict",
+    "BOOLEAN": "bool", "TRISTATE": "tristate", "INTEGER_LIST": "int_list",
+    "LABEL_DICT_UNARY": "string_keyed_label_dict", "LABEL_KEYED_STRING_DICT": "label_keyed_string_dict",
+}  # fmt: skip
 
 
 class Bazel:

@@ -78,6 +78,8 @@ pub(crate) struct Frame {
     pub(crate) file: Arc<str>,
     pub(crate) line: usize,
     pub(crate) column: usize,
+    /// The line and column of the call's opening parenthesis, at which Bazel points.
+    pub(crate) parenthesis: (usize, usize),
 }
 
 impl Location {

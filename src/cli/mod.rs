@@ -74,7 +74,7 @@ enum Status {
     Failed,
     /// Some packages failed under `--keep-going`, or some repositories under `--fetch`.
     Partial,
-    /// Another program ended with this status.
+    /// The status is another program's, or the one that Bazel would have.
     Code(u8),
 }
 
@@ -131,10 +131,13 @@ fn caution(warning: Option<Diagnostic>, is_strict: bool) -> Result<()> {
 /// Ends the process if the arguments are wrong, or ask for help.
 fn parse(mut arguments: Vec<OsString>) -> Cli {
     rc_files::move_after_command(&mut arguments);
-    if arguments.get(1).is_some_and(|command| command == "query") {
-        arguments = arguments.into_iter().filter_map(query::respelled).collect();
+    let command = help::grouped(Cli::command());
+    if arguments.get(1).is_some_and(|name| name == "query")
+        && let Some(query) = command.find_subcommand("query")
+    {
+        arguments = query::respelled(arguments, query);
     }
-    let matches = help::grouped(Cli::command()).get_matches_from(arguments);
+    let matches = command.get_matches_from(arguments);
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
@@ -163,7 +166,7 @@ fn run(command: Command) -> Result<Status> {
     match command {
         Command::Expand(args) => expand::run(&args),
         Command::Call(args) => call::run(&args),
-        Command::Query(args) => query::run(&args),
+        Command::Query(args) => Ok(query::run(&args)),
         Command::Diff(args) => diff::run(&args),
         Command::Affected(args) => affected::run(&args),
         Command::Test(args) => test::run(&args),

@@ -110,7 +110,7 @@ impl WorkspaceArgs {
     }
 }
 
-fn open(options: &Options) -> Result<Workspace> {
+pub(super) fn open(options: &Options) -> Result<Workspace> {
     // Opening a workspace uses one core, so another does what the first package would wait for.
     let _ = std::thread::Builder::new().spawn(interp::warm_up);
     let workspace = interp::open(options)?;

@@ -6,7 +6,7 @@ use crate::interp::read_label;
 use crate::model::{Aspect, Dependency, Grant, Implicit, Package, Rule, Target, Via};
 
 /// Which dependencies a query counts, beyond those that a rule names.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct EdgeKinds {
     /// Whether defaults, private attributes, toolchain types and aspects' attributes count.
     pub(crate) implicit: bool,
@@ -14,6 +14,14 @@ pub(crate) struct EdgeKinds {
     pub(crate) tool: bool,
     /// Whether the package groups in a visibility count.
     pub(crate) nodep: bool,
+}
+
+impl EdgeKinds {
+    pub(crate) const ALL: Self = Self {
+        implicit: true,
+        tool: true,
+        nodep: true,
+    };
 }
 
 impl Graph<'_> {
@@ -70,7 +78,7 @@ impl Graph<'_> {
                 false
             }
             Target::Source(_) => true,
-            Target::EnvironmentGroup => false,
+            Target::EnvironmentGroup(_) => false,
         };
         if counts_visibility {
             let is_group = |label: &&Label| matches!(Grant::of(label), Grant::Group(_));
@@ -79,7 +87,7 @@ impl Graph<'_> {
         labels
     }
 
-    fn query_counts(&self, dependency: &Dependency, kinds: EdgeKinds) -> bool {
+    pub(super) fn query_counts(&self, dependency: &Dependency, kinds: EdgeKinds) -> bool {
         let is_of_kind = match dependency.via {
             Via::Attribute | Via::Condition | Via::ImplicitTest | Via::Text => true,
             Via::Default | Via::PackageDefault | Via::FlagDefault => kinds.implicit,
@@ -92,23 +100,28 @@ impl Graph<'_> {
     }
 }
 
+/// Each aspect that an attribute of a rule declares, with the attribute's name.
+pub(crate) fn declared_aspects(
+    rule: &Rule,
+    kinds: EdgeKinds,
+) -> impl Iterator<Item = (&str, &Aspect)> {
+    let attributes = rule.class.attrs.iter().chain(&rule.class.private);
+    attributes
+        .filter(move |(_, spec)| kinds.implicit && (kinds.tool || !spec.is_tool))
+        .flat_map(|(name, spec)| spec.aspects.iter().map(move |it| (&**name, &**it)))
+}
+
 /// Each dependency of a rule to which an aspect is applied, with that aspect.
 pub(crate) fn aspect_applications(rule: &Rule, kinds: EdgeKinds) -> Vec<(Label, &Aspect)> {
     let mut applications = Vec::new();
-    for (name, spec) in rule.class.attrs.iter().chain(&rule.class.private) {
-        if spec.aspects.is_empty() || !kinds.implicit || (spec.is_tool && !kinds.tool) {
-            continue;
-        }
-        let mut dependencies = rule.labels(name);
-        let is_default = |it: &&Implicit| it.attribute.as_ref() == Some(name);
-        dependencies.extend(
-            rule.implicit()
-                .filter(is_default)
-                .map(|it| it.label.clone()),
-        );
-        for label in dependencies {
-            applications.extend(spec.aspects.iter().map(|aspect| (label.clone(), &**aspect)));
-        }
+    for (name, aspect) in declared_aspects(rule, kinds) {
+        let is_default = |it: &&Implicit| it.attribute.as_deref() == Some(name);
+        let defaults = rule
+            .implicit()
+            .filter(is_default)
+            .map(|it| it.label.clone());
+        let dependencies = rule.labels(name).into_iter().chain(defaults);
+        applications.extend(dependencies.map(|label| (label, aspect)));
     }
     applications
 }

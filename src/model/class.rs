@@ -72,6 +72,10 @@ impl AttrType {
         }
     }
 
+    pub(crate) fn is_output(self) -> bool {
+        matches!(self, Self::Output | Self::List(Self::Output))
+    }
+
     /// The value of an attribute that is not set and has no default.
     pub(crate) fn zero(self) -> AttrValue {
         match self {
@@ -130,6 +134,8 @@ pub(crate) struct Implicit {
     pub(crate) attribute: Option<Arc<str>>,
     pub(crate) label: Label,
     pub(crate) is_tool: bool,
+    /// Whether the attribute holds several labels. Only a query's output needs this.
+    pub(crate) is_listed: bool,
 }
 
 /// An aspect, with those that it requires.

@@ -23,8 +23,11 @@ pub(crate) use class::{Aspect, AttrSpec, AttrType, Implicit, Indirect, Origin, R
 pub(crate) use dependencies::{Dependency, Via};
 pub(crate) use filter::Filter;
 pub use package::Package;
-pub(crate) use package::{Declaration, Defaults, PackageGroup, Reads, Target};
-pub(crate) use recorded::{Autoload, Base, Builtins, Global, is_only_for_tests, takes_a_value};
+pub(crate) use package::{Declaration, Defaults, EnvironmentGroup, PackageGroup, Reads, Target};
+pub(crate) use recorded::{
+    Autoload, Base, Builtins, FlagKind, Global, QueryFlag, ShownAttribute, is_only_for_tests,
+    takes_a_value,
+};
 pub(crate) use rule::{CallSite, Generator, MacroCall, Rule, SIZES, TIMEOUTS};
 pub(crate) use unknown::Unknown;
 pub(crate) use usage::{Shape, Usage};

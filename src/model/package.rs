@@ -39,7 +39,14 @@ pub(crate) enum Declaration {
     /// A source file, with its visibility unless that is the package's default.
     File(Option<Vec<Label>>),
     Group(PackageGroup),
-    EnvironmentGroup,
+    EnvironmentGroup(EnvironmentGroup),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct EnvironmentGroup {
+    pub(crate) environments: Vec<Label>,
+    pub(crate) defaults: Vec<Label>,
+    pub(crate) site: Option<Arc<CallSite>>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +67,8 @@ pub(crate) struct Defaults {
     pub(crate) attrs: Vec<(&'static str, AttrValue)>,
     /// The arguments of `package()` that no attribute replaces, such as `features`.
     pub(crate) settings: Vec<(&'static str, AttrValue)>,
+    /// The argument of the last call of `licenses()`.
+    pub(crate) licenses: Option<AttrValue>,
     /// Part of the default visibility comes from an absent repository.
     pub(crate) has_unknown_visibility: bool,
     /// A file that is not exported is private, as with `--incompatible_no_implicit_file_export`.
@@ -90,7 +99,7 @@ pub(crate) enum Target<'a> {
     Source(Option<&'a [Label]>),
     Generated(&'a Rule),
     Group(&'a PackageGroup),
-    EnvironmentGroup,
+    EnvironmentGroup(&'a EnvironmentGroup),
 }
 
 impl PackageGroup {
@@ -163,7 +172,7 @@ impl Package {
         Some(match self.others.get(label.name()) {
             Some(Declaration::File(visibility)) => Target::Source(visibility.as_deref()),
             Some(Declaration::Group(group)) => Target::Group(group),
-            Some(Declaration::EnvironmentGroup) => Target::EnvironmentGroup,
+            Some(Declaration::EnvironmentGroup(group)) => Target::EnvironmentGroup(group),
             None => self.files().get(label)?.map_or(Target::Source(None), |at| {
                 Target::Generated(&self.rules[at])
             }),
@@ -228,7 +237,7 @@ impl Package {
             },
             Target::Source(None) if self.defaults.hides_files => Cow::default(),
             Target::Source(own) => own.unwrap_or(&self.defaults.visibility).into(),
-            Target::Group(_) | Target::EnvironmentGroup => public(),
+            Target::Group(_) | Target::EnvironmentGroup(_) => public(),
         }
     }
 

@@ -27,7 +27,7 @@ impl Package {
                         }
                     }
                 }
-                Declaration::EnvironmentGroup => {}
+                Declaration::EnvironmentGroup(_) => {}
             }
         }
     }

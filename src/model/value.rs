@@ -146,6 +146,14 @@ impl AttrValue {
 
 impl Part {
     /// The operand's value, or the value of each branch if it is a select.
+    pub(crate) fn values(&self) -> Vec<&AttrValue> {
+        match self {
+            Self::Value(value) => vec![value],
+            Self::Select(branches) => branches.iter().map(|(_, value)| value).collect(),
+        }
+    }
+
+    /// The operand's value, or the value of each branch if it is a select.
     pub(crate) fn values_mut(&mut self) -> Vec<&mut AttrValue> {
         match self {
             Self::Value(value) => vec![value],

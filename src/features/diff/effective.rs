@@ -44,7 +44,7 @@ fn as_rule(package: &Package, label: &Label) -> Option<Rule> {
         Target::Rule(rule) => return Some(rule.clone()),
         Target::Source(Some(own)) => ("source file", vec![("visibility".into(), grants(own))]),
         Target::Group(group) => ("package_group", group_attrs(group)),
-        Target::Source(None) | Target::Generated(_) | Target::EnvironmentGroup => return None,
+        Target::Source(None) | Target::Generated(_) | Target::EnvironmentGroup(_) => return None,
     };
     let class = Arc::new(RuleClass::named(kind));
     Some(Rule::new(label.clone(), class, attrs))

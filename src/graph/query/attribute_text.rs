@@ -22,13 +22,7 @@ pub(super) fn value_of<'a>(
         Cow::Owned(AttrValue::List(items.collect()))
     };
     match attribute {
-        "visibility" => {
-            let mut labels = package.visibility(Target::Rule(rule)).into_owned();
-            if labels.is_empty() {
-                labels.push(Label::main("visibility", "private"));
-            }
-            Some(list(labels))
-        }
+        "visibility" => Some(list(visibility_of(package, Target::Rule(rule)))),
         "$implicit_tests" if rule.is_suite() => {
             let tests = package.implicit_tests(rule);
             Some(list(tests.map(|test| test.label.clone()).collect()))
@@ -44,6 +38,15 @@ pub(super) fn value_of<'a>(
             (package.value(rule, &name)).or_else(|| (!labels.is_empty()).then(|| list(labels)))
         }
     }
+}
+
+/// A target's visibility as a query shows it, which spells out that a target is private.
+pub(super) fn visibility_of(package: &Package, target: Target) -> Vec<Label> {
+    let mut labels = package.visibility(target).into_owned();
+    if labels.is_empty() {
+        labels.push(Label::main("visibility", "private"));
+    }
+    labels
 }
 
 /// The text of each value that the attribute can have.

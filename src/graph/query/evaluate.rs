@@ -1,7 +1,7 @@
 //! From an expression to its set of targets.
 
 use super::attribute_text::{texts, value_of};
-use super::nodes::{Node, Nodes, Set};
+use super::nodes::{Broken, Node, Nodes, Set};
 use super::parser::{Expression, Operator, Query};
 use super::regex::Regex;
 use super::{Answer, Options, Universe};
@@ -15,7 +15,8 @@ struct Evaluation<'g, 'a> {
     options: &'a Options,
     query: &'a Query,
     variables: Vec<(&'a str, Set)>,
-    universe: Option<Set>,
+    /// The universe, if the query needs one.
+    universe: Set,
 }
 
 pub(crate) fn evaluate<'g>(
@@ -23,6 +24,9 @@ pub(crate) fn evaluate<'g>(
     graph: &'g Graph<'g>,
     options: &Options,
 ) -> Result<Answer<'g>> {
+    if let Some(fault) = &query.fault {
+        return Err(fault.clone());
+    }
     // The thread has a stack that is deep enough for the deepest expression, and for loading.
     graph.workspace.threads.run(|| {
         let mut evaluation = Evaluation {
@@ -30,9 +34,12 @@ pub(crate) fn evaluate<'g>(
             options,
             query,
             variables: Vec::new(),
-            universe: None,
+            universe: Set::default(),
         };
         evaluation.load_ahead(&query.patterns)?;
+        if options.stays_in_universe || query.needs_universe().is_some() {
+            evaluation.load_universe()?;
+        }
         let found = evaluation.evaluate(&query.expression)?;
         let nodes = evaluation.nodes;
         let targets = match query.expression {
@@ -89,13 +96,13 @@ impl<'a> Evaluation<'_, 'a> {
                 Ok(all)
             }
             Expression::Deps(from, depth) => {
-                self.with(from, |nodes, from| nodes.deps(from, *depth))
+                self.with(from, |nodes, from| nodes.deps(from, *depth, Broken::Fails))
             }
             Expression::Rdeps(from, to, depth) => self.rdeps(from, to, *depth),
             Expression::AllPaths(from, to) => self.rdeps(from, to, None),
             Expression::AllRdeps(to, depth) => {
-                let universe = self.universe("allrdeps")?;
-                self.with(to, |nodes, to| Ok(nodes.rdeps(&universe, to, *depth)))
+                let to = self.evaluate(to)?;
+                Ok(self.nodes.rdeps(&self.universe, &to, *depth))
             }
             Expression::SomePath(from, to) => {
                 let from = self.evaluate(from)?;
@@ -137,8 +144,7 @@ impl<'a> Evaluation<'_, 'a> {
                 self.with(of, |nodes, targets| Ok(nodes.load_files(targets, false)))
             }
             Expression::RBuildFiles(paths) => {
-                let universe = self.universe("rbuildfiles")?;
-                Ok(self.nodes.reverse_build_files(&universe, paths))
+                Ok(self.nodes.reverse_build_files(&self.universe, paths))
             }
         }
     }
@@ -184,7 +190,12 @@ impl<'a> Evaluation<'_, 'a> {
         to: &'a Expression,
         depth: Option<usize>,
     ) -> Result<Set> {
-        let universe = self.with(from, |nodes, from| nodes.deps(from, None))?;
+        let broken = if self.options.stays_in_universe {
+            Broken::IsSkipped
+        } else {
+            Broken::Fails
+        };
+        let universe = self.with(from, |nodes, from| nodes.deps(from, None, broken))?;
         self.with(to, |nodes, to| Ok(nodes.rdeps(&universe, to, depth)))
     }
 
@@ -224,17 +235,11 @@ impl<'a> Evaluation<'_, 'a> {
         })
     }
 
-    fn universe(&mut self, function: &str) -> Result<Set> {
-        if let Some(known) = &self.universe {
-            return Ok(known.clone());
-        }
+    fn load_universe(&mut self) -> Result<()> {
         let texts = match &self.options.universe {
             Universe::Patterns(texts) => texts,
             Universe::Inferred => &self.query.patterns,
-            Universe::Unset => {
-                let error = Diagnostic::error(format!("`{function}` needs to know where to look"));
-                return Err(error.help("pass `--universe_scope=//...`"));
-            }
+            Universe::Unset => return Ok(()),
         };
         self.load_ahead(texts)?;
         let mut roots = Set::default();
@@ -246,7 +251,9 @@ impl<'a> Evaluation<'_, 'a> {
                 roots.extend(self.nodes.of_pattern(&pattern)?);
             }
         }
-        Ok(self.universe.insert(self.nodes.deps(&roots, None)?).clone())
+        self.universe = self.nodes.universe(&roots)?;
+        self.nodes.scope = (self.options.stays_in_universe).then(|| self.universe.clone());
+        Ok(())
     }
 }
 

@@ -9,13 +9,14 @@ use crate::base::label::Label;
 use crate::model::Package;
 
 impl Nodes<'_> {
-    /// The .bzl files that a package loads at any depth, apart from the files in `seen`.
-    fn loaded_by(&self, package: &Package, seen: &mut FxHashSet<Label>) -> Vec<Label> {
+    /// Some .bzl files and all that they load, depth first, apart from the files in `seen`.
+    pub(super) fn loaded(&self, roots: &[Label], seen: &mut FxHashSet<Label>) -> Vec<Label> {
         let mut files = Vec::new();
-        let mut pending = package.reads.loads.clone();
+        let mut pending: Vec<Label> = roots.iter().rev().cloned().collect();
         while let Some(file) = pending.pop() {
             if seen.insert(file.clone()) {
-                pending.extend(self.graph.interpreter.loads_of(&file).into_iter().flatten());
+                let loads = self.graph.interpreter.loads_of(&file).unwrap_or_default();
+                pending.extend(loads.into_iter().rev());
                 files.push(file);
             }
         }
@@ -29,7 +30,7 @@ impl Nodes<'_> {
             if with_build_files {
                 found.insert(self.add_declared(&package.build_label(), &package));
             }
-            for file in self.loaded_by(&package, &mut seen) {
+            for file in self.loaded(&package.reads.loads, &mut seen) {
                 for label in self.labels_for(&file, with_build_files) {
                     found.insert(self.add(&label, || Home::LoadedBy(package.clone())));
                 }
@@ -56,7 +57,7 @@ impl Nodes<'_> {
         let is_named = |file: &Label| file.repo().is_main() && paths.contains(&file.path());
         let mut packages = self.packages_of(universe);
         packages.retain(|package| {
-            let loaded = self.loaded_by(package, &mut FxHashSet::default());
+            let loaded = self.loaded(&package.reads.loads, &mut FxHashSet::default());
             is_named(&package.build_label()) || loaded.iter().any(is_named)
         });
         let add = |package: &Arc<Package>| self.add_declared(&package.build_label(), package);

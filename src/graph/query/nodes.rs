@@ -42,6 +42,16 @@ pub(super) enum Home {
 pub(super) struct Edges {
     pub(super) own: Vec<Id>,
     pub(super) of_aspects: Vec<Id>,
+    /// Whether a dependency could not be loaded, and that has not been reported as an error.
+    hides_failure: bool,
+}
+
+/// What a dependency that cannot be loaded does to a query.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Broken {
+    Fails,
+    /// The dependency is left out, as Bazel does within `--universe_scope`.
+    IsSkipped,
 }
 
 /// The dependencies of one target.
@@ -58,8 +68,14 @@ pub(super) struct Nodes<'g> {
     pub(super) failures: Vec<Diagnostic>,
     /// The absent repositories in which something was looked for.
     pub(super) absent: BTreeSet<RepoName>,
-    /// How many rules lack edges, since a default of theirs is computed only in analysis.
-    pub(super) computed: usize,
+    /// The rules that lack edges, since a default of theirs is computed only in analysis.
+    pub(super) computed: Set,
+    /// The dependencies in the universe that could not be loaded.
+    pub(super) dangling: BTreeSet<Label>,
+    /// The only targets whose edges are followed, if there is such a limit.
+    pub(super) scope: Option<Set>,
+    /// The targets whose edges were asked for, and that lie outside `scope`.
+    pub(super) outside: Set,
     /// The unexpanded calls that `tests` did not take for tests.
     pub(super) passed_over: Set,
     /// What the query has looked at in rules, beyond their names and kinds.
@@ -69,7 +85,7 @@ pub(super) struct Nodes<'g> {
     pub(super) wildcards: Vec<Set>,
     ids: FxHashMap<Label, Id>,
     reported: FxHashSet<String>,
-    kinds: EdgeKinds,
+    pub(super) kinds: EdgeKinds,
     keep_going: bool,
 }
 
@@ -100,7 +116,7 @@ impl Node {
             (Some((_, Target::Rule(rule))), _) => [rule.kind(), " ", rule.noun()].concat(),
             (Some((_, Target::Generated(_))), _) => "generated file".to_owned(),
             (Some((_, Target::Group(_))), _) => "package group".to_owned(),
-            (Some((_, Target::EnvironmentGroup)), _) => "environment group".to_owned(),
+            (Some((_, Target::EnvironmentGroup(_))), _) => "environment group".to_owned(),
             (None, Home::Unknown) => "unknown target".to_owned(),
             _ => "source file".to_owned(),
         }
@@ -114,7 +130,10 @@ impl<'g> Nodes<'g> {
             all: Vec::new(),
             failures: Vec::new(),
             absent: BTreeSet::new(),
-            computed: 0,
+            computed: Set::default(),
+            dangling: BTreeSet::new(),
+            scope: None,
+            outside: Set::default(),
             passed_over: Set::default(),
             attributes_read: BTreeSet::new(),
             has_read_edges: false,
@@ -171,19 +190,23 @@ impl<'g> Nodes<'g> {
     }
 
     fn find(&mut self, label: &Label) -> Result<Id> {
+        let outcome = self.find_if_declared(label)?;
+        outcome.map_err(|package| package.no_such_target(label.name()))
+    }
+
+    /// Gives the target, or else the package that lacks it.
+    fn find_if_declared(&mut self, label: &Label) -> Result<Result<Id, Arc<Package>>> {
         if let Some(id) = self.found(label) {
-            return Ok(id);
+            return Ok(Ok(id));
         }
         let home = match self.package(&label.package_id())? {
             Some(package) if package.target(label).is_some() => Home::Package(package),
-            Some(package) if !package.may_hide_targets() => {
-                return Err(package.no_such_target(label.name()));
-            }
+            Some(package) if !package.may_hide_targets() => return Ok(Err(package)),
             _ => Home::Unknown,
         };
         let id = self.add(label, || home.clone());
         self.all[id].home = home;
-        Ok(id)
+        Ok(Ok(id))
     }
 
     /// The targets with these labels. `user` is the one that names them, for an error.
@@ -198,6 +221,18 @@ impl<'g> Nodes<'g> {
             }
         }
         Ok(ids)
+    }
+
+    /// The targets with these labels, apart from those that cannot be loaded.
+    fn find_sound(&mut self, labels: &[Label]) -> Vec<Id> {
+        let mut ids = Vec::with_capacity(labels.len());
+        for label in labels {
+            match self.find_if_declared(label) {
+                Ok(Ok(id)) => ids.push(id),
+                _ => _ = self.dangling.insert(label.clone()),
+            }
+        }
+        ids
     }
 
     /// Loads the packages of some labels in parallel, ahead of their use.
@@ -271,22 +306,36 @@ impl<'g> Nodes<'g> {
     }
 
     /// Finds the edges of these targets, and loads what they lead to.
-    pub(super) fn expand(&mut self, ids: &[Id]) -> Result<()> {
+    pub(super) fn expand(&mut self, ids: &[Id], broken: Broken) -> Result<()> {
         self.has_read_edges = true;
+        let is_done = |edges: &Edges| !edges.hides_failure || broken == Broken::IsSkipped;
         let mut new = ids.to_vec();
-        new.retain(|id| self.all[*id].edges.is_none());
+        new.retain(|id| !self.all[*id].edges.as_ref().is_some_and(is_done));
         let dependencies = self.dependencies_of_each(&new)?;
         self.load_packages_of(dependencies.iter().flat_map(|it| &it.new))?;
         for (id, dependencies) in new.into_iter().zip(dependencies) {
+            let mut hides_failure = false;
+            let mut find = |nodes: &mut Self, labels: &[Label]| match broken {
+                Broken::Fails => nodes.find_all(labels, id),
+                Broken::IsSkipped => {
+                    let ids = nodes.find_sound(labels);
+                    hides_failure |= ids.len() < labels.len();
+                    Ok(ids)
+                }
+            };
             let mut own = dependencies.found;
-            own.extend(self.find_all(&dependencies.new, id)?);
+            own.extend(find(self, &dependencies.new)?);
             own.sort_unstable();
             own.dedup();
             let labels = self.aspect_labels(id);
-            let of_aspects = self.find_all(&labels, id)?;
-            self.all[id].edges = Some(Edges { own, of_aspects });
+            let of_aspects = find(self, &labels)?;
+            self.all[id].edges = Some(Edges {
+                own,
+                of_aspects,
+                hides_failure,
+            });
             if self.kinds.implicit && self.is_rule(id, |it| it.class.has_computed_dependency) {
-                self.computed += 1;
+                self.computed.insert(id);
             }
         }
         Ok(())

@@ -74,6 +74,16 @@ pub(crate) struct Query {
     pub(super) expression: Expression,
     /// The target patterns in the expression, in order.
     pub(super) patterns: Vec<String>,
+    /// The first fault that Bazel finds only when it evaluates the query, such as an unbound name.
+    pub(super) fault: Option<Diagnostic>,
+    function_of_universe: Option<&'static str>,
+}
+
+impl Query {
+    /// The name of a function in the query that looks in the universe, if there is one.
+    pub(crate) fn needs_universe(&self) -> Option<&'static str> {
+        self.function_of_universe
+    }
 }
 
 /// `name` is what errors call the text.
@@ -93,6 +103,8 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<Query> {
         depth: 0,
         variables: Vec::new(),
         patterns: Vec::new(),
+        fault: None,
+        function_of_universe: None,
     };
     parser.tokens = lexer::tokens(text).map_err(|(message, span)| parser.error(&message, span))?;
     let expression = parser.expression()?;
@@ -101,10 +113,11 @@ pub(crate) fn parse(name: &str, text: &str) -> Result<Query> {
     parser
         .expect(Kind::End, "an operator or the end")
         .map_err(|error| error.suggest(last, operators))?;
-    let patterns = parser.patterns;
     Ok(Query {
         expression,
-        patterns,
+        patterns: parser.patterns,
+        fault: parser.fault,
+        function_of_universe: parser.function_of_universe,
     })
 }
 
@@ -117,12 +130,21 @@ struct Parser<'a> {
     /// The names that the enclosing `let`s bind.
     variables: Vec<&'a str>,
     patterns: Vec<String>,
+    fault: Option<Diagnostic>,
+    function_of_universe: Option<&'static str>,
 }
 
 impl<'a> Parser<'a> {
     fn error(&self, message: &str, span: Range<usize>) -> Diagnostic {
         Diagnostic::error(format!("invalid query: {message}"))
             .at(Location::new(self.name, self.text, span))
+    }
+
+    /// Keeps a fault that is not one of syntax, unless there is an earlier one.
+    fn note_fault(&mut self, fault: impl FnOnce(&Self) -> Diagnostic) {
+        if self.fault.is_none() {
+            self.fault = Some(fault(self));
+        }
     }
 
     fn peek(&self) -> &Token<'a> {
@@ -193,7 +215,7 @@ impl<'a> Parser<'a> {
         if self.accept(Kind::Open) {
             self.call(&word)
         } else {
-            self.literal(&word)
+            Ok(self.literal(&word))
         }
     }
 
@@ -201,7 +223,7 @@ impl<'a> Parser<'a> {
         let name = self.expect(Kind::Word, "a name")?;
         if !is_identifier(name.text) {
             let message = format!("`{}` is not a name for a variable", name.text);
-            return Err(self.error(&message, name.span));
+            self.note_fault(|parser| parser.error(&message, name.span.clone()));
         }
         self.expect(Kind::Equals, "`=`")?;
         let value = self.expression()?;
@@ -217,37 +239,38 @@ impl<'a> Parser<'a> {
         let mut words = Vec::new();
         while !self.accept(Kind::Close) {
             let word = self.expect(Kind::Word, "a target pattern or `)`")?;
-            words.push(self.literal(&word)?);
+            words.push(self.literal(&word));
         }
         Ok(Expression::Set(words))
     }
 
-    fn literal(&mut self, word: &Token) -> Result<Expression> {
-        match word.text.strip_prefix('$').filter(|it| is_identifier(it)) {
-            None => {
-                self.patterns.push(word.text.to_owned());
-                Ok(Expression::Pattern(word.text.to_owned()))
-            }
-            Some(name) if self.variables.contains(&name) => {
-                Ok(Expression::Variable(name.to_owned()))
-            }
-            Some(name) => {
-                let error = self.error(&format!("no `let` defines `{name}`"), word.span.clone());
-                Err(error.suggest(name, &self.variables))
-            }
+    fn literal(&mut self, word: &Token) -> Expression {
+        let Some(name) = word.text.strip_prefix('$').filter(|it| is_identifier(it)) else {
+            self.patterns.push(word.text.to_owned());
+            return Expression::Pattern(word.text.to_owned());
+        };
+        if !self.variables.contains(&name) {
+            self.note_fault(|parser| {
+                let error = parser.error(&format!("no `let` defines `{name}`"), word.span.clone());
+                error.suggest(name, &parser.variables)
+            });
         }
+        Expression::Variable(name.to_owned())
     }
 
     /// Reads the rest of a call, after its opening parenthesis.
     fn call(&mut self, function: &Token) -> Result<Expression> {
         let name = function.text;
-        let Some((_, parameters)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
+        let Some(&(name, parameters)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
             let message = format!("there is no function `{name}`");
             let known = FUNCTIONS.iter().map(|(name, _)| *name).chain(["set"]);
             return Err(self
                 .error(&message, function.span.clone())
                 .suggest(name, known));
         };
+        if matches!(name, "allrdeps" | "rbuildfiles") {
+            self.function_of_universe = Some(name);
+        }
         let mut arguments = Arguments {
             parser: self,
             usage: format!("write `{name}({parameters})`"),
@@ -326,8 +349,11 @@ impl<'a> Arguments<'_, 'a> {
 
     fn regex(&mut self) -> Result<Regex> {
         let word = self.word()?;
-        let message = |fault| format!("bad regular expression: {fault}");
-        Regex::new(word.text).map_err(|fault| self.parser.error(&message(fault), word.span))
+        Ok(Regex::new(word.text).unwrap_or_else(|fault| {
+            let message = format!("bad regular expression: {fault}");
+            (self.parser).note_fault(|parser| parser.error(&message, word.span));
+            Regex::new("").expect("the empty expression is valid")
+        }))
     }
 
     /// Reads a last argument that may be left out.

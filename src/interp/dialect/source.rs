@@ -198,6 +198,7 @@ impl Source {
             file: self.name.clone(),
             line,
             column,
+            parenthesis: self.opening_parenthesis(call).unwrap_or((line, column)),
         }
     }
 

@@ -19,7 +19,7 @@ use crate::interp::assumed::{self, Moment, has_unknown_marker};
 use crate::interp::context::context;
 use crate::interp::dialect::Source;
 use crate::interp::labels::Labels;
-use crate::model::{AttrValue, PackageGroup, Rule};
+use crate::model::{AttrValue, EnvironmentGroup, PackageGroup, Rule};
 use crate::workspace::{Repo, Workspace};
 
 /// A target, with what `existing_rule` needs besides.
@@ -49,7 +49,7 @@ pub(super) enum Other {
     Exported(Vec<Label>),
     /// A `package_group`, with the call in the BUILD file that led to it.
     Group(PackageGroup, Option<Span>),
-    EnvironmentGroup,
+    EnvironmentGroup(EnvironmentGroup, Option<Span>),
 }
 
 #[derive(Clone)]
@@ -67,6 +67,7 @@ pub(crate) struct PackageBuilder {
     pub(super) default_attrs: Vec<(&'static str, AttrValue)>,
     /// The other arguments of `package()`, for `Defaults::settings`.
     pub(super) settings: Vec<(&'static str, AttrValue)>,
+    pub(super) licenses: Option<AttrValue>,
     /// The folders whose contents the package depends on, for `Reads`.
     pub(super) folders_read: BTreeSet<String>,
     pub(super) globs: Vec<Vec<String>>,
@@ -134,6 +135,7 @@ impl PackageBuilder {
             settings: Vec::new(),
             folders_read: BTreeSet::new(),
             globs: Vec::new(),
+            licenses: None,
             running_macros: Vec::new(),
             macro_names: FxHashSet::default(),
             finalizers: VecDeque::new(),
@@ -204,7 +206,7 @@ impl PackageBuilder {
             },
             (_, Some(Other::Output)) => "a generated file".to_owned(),
             (_, Some(Other::Source | Other::Exported(_))) => "a source file".to_owned(),
-            (_, Some(Other::Group(..) | Other::EnvironmentGroup)) => "a group".to_owned(),
+            (_, Some(Other::Group(..) | Other::EnvironmentGroup(..))) => "a group".to_owned(),
             _ if self.macro_names.contains(name) && !is_running() => "a symbolic macro".to_owned(),
             _ => return Ok(()),
         };

@@ -11,8 +11,8 @@ use crate::interp::Interpreter;
 use crate::interp::assumed::Moment;
 use crate::interp::context::function_name;
 use crate::model::{
-    Assumption, AttrValue, CallSite, Declaration, Defaults, Generator, Package, PackageGroup,
-    Reads, Rule,
+    Assumption, AttrValue, CallSite, Declaration, Defaults, EnvironmentGroup, Generator, Package,
+    PackageGroup, Reads, Rule,
 };
 use crate::workspace::Workspace;
 
@@ -83,6 +83,7 @@ impl PackageBuilder {
                 attrs: self.default_attrs.clone(),
                 has_unknown_visibility: visibility.iter().any(AttrValue::has_unknown),
                 settings: self.settings.clone(),
+                licenses: self.licenses.clone(),
                 hides_files: !workspace.behaviour.exports_files_implicitly,
                 covers_config_settings: workspace.behaviour.checks_config_setting_visibility
                     && !workspace.behaviour.config_settings_are_public,
@@ -104,7 +105,12 @@ impl PackageBuilder {
             Other::Output => None,
             Other::Source => Some(Declaration::File(None)),
             Other::Exported(visibility) => Some(Declaration::File(Some(visibility.clone()))),
-            Other::EnvironmentGroup => Some(Declaration::EnvironmentGroup),
+            Other::EnvironmentGroup(group, call) => {
+                Some(Declaration::EnvironmentGroup(EnvironmentGroup {
+                    site: call.and_then(|call| self.site(call, None, None)),
+                    ..group.clone()
+                }))
+            }
             Other::Group(group, call) => Some(Declaration::Group(PackageGroup {
                 site: call.and_then(|call| self.site(call, None, None)),
                 ..group.clone()

@@ -6,7 +6,7 @@ use super::attr;
 use crate::base::label::Label;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, LabelValue, Opaque, Provider, sequence};
-use crate::model::{Aspect, AttrSpec, Implicit};
+use crate::model::{Aspect, AttrSpec, AttrType, Implicit};
 
 /// The implicit dependencies of what `call` defines, such as an aspect or a toolchain type.
 pub(crate) fn brought_by<'v>(
@@ -20,11 +20,11 @@ pub(crate) fn brought_by<'v>(
         }
         "exec_group" => brought.implicit = of_arguments(call, eval)?,
         "aspect" | "subrule" => {
+            brought.implicit = of_arguments(call, eval)?;
             for (name, attribute) in attr::declared(call.named("attrs")?)? {
                 let defaults = attribute.map(|attribute| of_default(name, &attribute.spec));
                 brought.implicit.extend(defaults.into_iter().flatten());
             }
-            brought.implicit.extend(of_arguments(call, eval)?);
             brought.required_providers = provider_choices(call.named("required_providers")?);
         }
         _ => return Ok(None),
@@ -52,6 +52,7 @@ pub(super) fn of_default(name: &str, spec: &AttrSpec) -> Vec<Implicit> {
         attribute: Some(name.into()),
         label: label.clone(),
         is_tool: spec.is_tool,
+        is_listed: spec.kind != AttrType::Label,
     };
     spec.default.labels().iter().map(implicit).collect()
 }
@@ -93,6 +94,7 @@ fn toolchain_types(values: &[Value], eval: &Evaluator) -> Vec<Implicit> {
             attribute: None,
             label: it,
             is_tool: false,
+            is_listed: false,
         }));
         if let Some(brought) = brought(*value) {
             implicit.extend_from_slice(&brought.implicit);

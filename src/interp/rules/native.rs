@@ -17,7 +17,7 @@ use crate::interp::context::Running;
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, LabelValue, Native, Unknown, string};
-use crate::model::{AttrType, AttrValue, Grant, PackageGroup, PackageSpec};
+use crate::model::{AttrType, AttrValue, EnvironmentGroup, Grant, PackageGroup, PackageSpec};
 use crate::workspace::glob::{self, Wanted};
 
 const LABELS: AttrType = AttrType::List(&AttrType::Label);
@@ -225,7 +225,11 @@ fn licenses<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcom
         _ => AttrType::Distribs,
     };
     let [strings] = call.bind(["/license_strings"])?;
-    converted(call, strings, kind, &*outside_macros(call, eval)?, eval)?;
+    let mut package = outside_macros(call, eval)?;
+    let value = converted(call, strings, kind, &package, eval)?;
+    if kind == AttrType::License {
+        package.licenses = Some(value);
+    }
     Ok(Value::new_none())
 }
 
@@ -298,9 +302,13 @@ fn environment_group<'v>(
 ) -> Outcome<Value<'v>> {
     let [name, environments, defaults] = call.bind(["=name", "=environments", "=defaults"])?;
     let mut package = outside_macros(call, eval)?;
-    converted(call, environments, LABELS, &package, eval)?;
-    converted(call, defaults, LABELS, &package, eval)?;
-    add_group(&mut package, name, Other::EnvironmentGroup)
+    let group = EnvironmentGroup {
+        environments: converted(call, environments, LABELS, &package, eval)?.labels(),
+        defaults: converted(call, defaults, LABELS, &package, eval)?.labels(),
+        site: None,
+    };
+    let group = Other::EnvironmentGroup(group, outermost_call(eval));
+    add_group(&mut package, name, group)
 }
 
 fn add_group<'v>(package: &mut PackageBuilder, name: Argument, group: Other) -> Outcome<Value<'v>> {

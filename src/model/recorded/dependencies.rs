@@ -35,6 +35,7 @@ pub(super) fn add(class: &mut RuleClass, builtins: Builtins, kind: &str) {
                 attribute,
                 label,
                 is_tool: role == "tool",
+                is_listed: false,
             });
             let new = implicit.filter(|it| !class.implicit.contains(it));
             class.implicit.extend(new);

@@ -1,14 +1,18 @@
 //! What is built into each Bazel, as the `tools/record-*` scripts recorded it.
 
+mod attributes;
 mod autoloads;
 mod dependencies;
 mod flags;
 mod globals;
+mod query_flags;
 mod rules;
 
+pub(crate) use attributes::ShownAttribute;
 pub(crate) use autoloads::Autoload;
 pub(crate) use flags::{is_only_for_tests, takes_a_value};
 pub(crate) use globals::Global;
+pub(crate) use query_flags::{FlagKind, QueryFlag};
 pub(crate) use rules::Base;
 
 use crate::base::label::{Label, LabelParts};

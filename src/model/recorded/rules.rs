@@ -34,7 +34,7 @@ pub(crate) enum Base {
 impl Base {
     pub(crate) const COUNT: usize = Self::Materializer as usize + 1;
 
-    fn kind(self) -> &'static str {
+    pub(super) fn kind(self) -> &'static str {
         match self {
             Self::Plain => "<rule>",
             Self::Executable => "<executable>",
@@ -147,7 +147,7 @@ fn allowed_values(attribute: &str, kind: AttrType) -> Vec<AttrValue> {
     words.iter().map(text).collect()
 }
 
-fn value(kind: AttrType, json: &serde_json::Value) -> Option<AttrValue> {
+pub(super) fn value(kind: AttrType, json: &serde_json::Value) -> Option<AttrValue> {
     Some(match kind {
         AttrType::Bool => AttrValue::Bool(json.as_bool()?),
         AttrType::Int | AttrType::Tristate => AttrValue::Int(json.as_i64()?),

@@ -3,6 +3,7 @@
 mod build;
 mod caveats;
 mod json;
+pub(crate) mod query;
 
 use std::fmt::Write;
 use std::slice;

@@ -53,7 +53,7 @@ struct File {
 /// One use of a flag, such as `--name` or `--name=value`, and where it came from.
 #[derive(Clone)]
 pub(crate) struct Flag {
-    name: String,
+    pub(crate) name: String,
     pub(crate) value: Option<String>,
     /// The `--config` that expanded to this flag.
     pub(crate) config: Option<String>,
@@ -64,7 +64,7 @@ pub(crate) struct Flag {
 #[derive(Clone, Default)]
 pub(crate) struct Invocation {
     /// The flags in the order that Bazel applies them, so a later one overrides an earlier one.
-    flags: Vec<Flag>,
+    pub(crate) flags: Vec<Flag>,
     pub(crate) patterns: Vec<String>,
     /// A warning for each config that no file defines. Bazel refuses to start, except on a machine
     /// whose own rc files define it.
@@ -147,6 +147,17 @@ impl Bazelrc {
         let words = self.lines.iter().flat_map(|line| &line.words);
         let mut sources = words.filter_map(|word| word.source.as_ref());
         sources.all(|(file, _)| file.name.starts_with('/'))
+    }
+
+    /// Whether a flag comes from a `common` line, which may hold the flags of any command.
+    pub(crate) fn is_common(&self, flag: &Flag) -> bool {
+        let is_flag = |word: &Word| match (&word.source, &flag.word.source) {
+            (Some((file, span)), Some((other, at))) => span == at && Arc::ptr_eq(file, other),
+            _ => false,
+        };
+        let is_common = |line: &&Line| line.heading.split(':').next() == Some("common");
+        let mut lines = self.lines.iter().filter(is_common);
+        lines.any(|line| line.words.iter().any(is_flag))
     }
 
     fn words_under<'a>(&'a self, heading: &str) -> impl Iterator<Item = &'a Word> {

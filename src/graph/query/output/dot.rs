@@ -4,20 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::nodes::Node;
 use super::ranks::{components, reversed};
 use crate::base::label::Label;
+use crate::graph::query::nodes::Node;
 
-/// These two limits are Bazel's defaults.
-const LONGEST_NODE_TEXT: usize = 512;
-const MOST_CONDITIONS: usize = 4;
+/// What Bazel's `--graph:` flags ask for.
+pub(crate) struct GraphOptions {
+    /// Whether targets with the same users and dependencies share a box.
+    pub(crate) is_factored: bool,
+    /// The length after which a box counts its other targets, and does not name them.
+    pub(crate) longest_box_text: usize,
+    /// The most conditions to name on an edge.
+    pub(crate) most_conditions: usize,
+}
 
-/// If `is_factored`, targets with the same users and dependencies share a box.
-pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], is_factored: bool) -> String {
+pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], options: &GraphOptions) -> String {
     let predecessors = reversed(successors);
     let mut boxes = IndexMap::<_, Vec<usize>>::new();
     for at in components(successors).1 {
-        let own_box = (!is_factored).then_some(at);
+        let own_box = (!options.is_factored).then_some(at);
         let key = (&predecessors[at], &successors[at], own_box);
         boxes.entry(key).or_default().push(at);
     }
@@ -27,7 +32,10 @@ pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], is_factored: bool)
             box_of[*at] = number;
         }
     }
-    let names: Vec<String> = boxes.values().map(|it| box_text(it, nodes)).collect();
+    let names: Vec<String> = boxes
+        .values()
+        .map(|it| box_text(it, nodes, options.longest_box_text))
+        .collect();
 
     let mut text = "digraph mygraph {\n  node [shape=box];\n".to_owned();
     for (members, name) in boxes.values().zip(&names) {
@@ -42,10 +50,10 @@ pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], is_factored: bool)
         }
         for (other, conditions) in edges {
             text += &format!("  \"{name}\" -> \"{}\"\n", names[other]);
-            if !conditions.is_empty() {
-                let first = conditions.iter().take(MOST_CONDITIONS);
+            if !conditions.is_empty() && options.most_conditions > 0 {
+                let first = conditions.iter().take(options.most_conditions);
                 let mut shown = first.map(|it| escaped(it)).collect::<Vec<_>>().join("\\n");
-                if conditions.len() > MOST_CONDITIONS {
+                if conditions.len() > options.most_conditions {
                     shown += "...";
                 }
                 text += &format!("  [label=\"{shown}\"];\n");
@@ -55,13 +63,13 @@ pub(super) fn dot(nodes: &[&Node], successors: &[Vec<usize>], is_factored: bool)
     text + "}\n"
 }
 
-fn box_text(members: &[usize], nodes: &[&Node]) -> String {
+fn box_text(members: &[usize], nodes: &[&Node], longest: usize) -> String {
     let mut members = members.to_vec();
     members.sort_unstable();
     let mut text = String::new();
     for (count, at) in members.iter().enumerate() {
         let label = escaped(&nodes[*at].label);
-        if count > 0 && text.len() + label.len() > LONGEST_NODE_TEXT {
+        if count > 0 && text.len() + label.len() > longest {
             return format!("{text}\\n...and {} more items", members.len() - count);
         }
         text.extend([if count > 0 { "\\n" } else { "" }, &label]);
