@@ -25,8 +25,8 @@ pub(crate) use filter::Filter;
 pub use package::Package;
 pub(crate) use package::{Declaration, Defaults, EnvironmentGroup, PackageGroup, Reads, Target};
 pub(crate) use recorded::{
-    Autoload, Base, Builtins, FlagKind, Global, QueryFlag, ShownAttribute, is_only_for_tests,
-    takes_a_value,
+    Autoload, Base, Builtins, FlagKind, Global, Owner, QueryFlag, ShownAttribute,
+    is_only_for_tests, takes_a_value,
 };
 pub(crate) use rule::{CallSite, Generator, MacroCall, Rule, SIZES, TIMEOUTS};
 pub(crate) use unknown::Unknown;

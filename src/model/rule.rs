@@ -36,6 +36,8 @@ pub(crate) struct Rule {
 #[derive(Debug)]
 pub(crate) struct MacroCall {
     pub(crate) name: String,
+    /// The macro, symbolic or not, that the BUILD file called on the way to this call.
+    pub(crate) generator: String,
     /// The package that defines the macro.
     pub(crate) home: PackageId,
     pub(crate) is_finalizer: bool,

@@ -20,6 +20,7 @@ mod members;
 mod nginx;
 mod plan;
 mod python;
+mod query;
 #[path = "../e2e/fetching/registry.rs"]
 mod registry;
 mod repositories;

@@ -45,7 +45,7 @@ impl<'a> Setting<'a> {
         let value = match (flag.kind, self.value) {
             (FlagKind::Valued, None) => return Err("needs a value"),
             (FlagKind::Valued, Some(value)) => value,
-            (FlagKind::Bare, None) => return Ok(flag.means.unwrap_or((flag.name, ""))),
+            (FlagKind::Bare, _) => return Ok(flag.means.unwrap_or((flag.name, ""))),
             (FlagKind::Switch, None) if self.is_negated => "false",
             (FlagKind::Switch, None) => "true",
             (FlagKind::Switch, Some(value)) if !self.is_negated => {
@@ -56,7 +56,7 @@ impl<'a> Setting<'a> {
                     _ => value,
                 }
             }
-            (_, Some(_)) => return Err("takes no value"),
+            (FlagKind::Switch, Some(_)) => return Err("takes no value"),
         };
         Ok((flag.name, value))
     }

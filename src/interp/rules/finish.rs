@@ -38,7 +38,8 @@ impl PackageBuilder {
             let mut target = declared.target;
             target.rests_on = rests_on(&declared.moment);
             if let Some(call) = declared.call.filter(|_| interpreter.options.keeps_sites) {
-                let function = declared.generator.map(function_name);
+                let symbolic = target.macro_call.as_ref().map(|it| it.generator.as_str());
+                let function = symbolic.or(declared.generator.map(function_name));
                 let site = sites
                     .entry((call, declared.given_name.clone()))
                     .or_insert_with(|| self.site(call, function, declared.given_name));

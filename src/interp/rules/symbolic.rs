@@ -19,6 +19,7 @@ use crate::base::label::PackageId;
 use crate::base::version::Behaviour;
 use crate::interp::assumed::begin_statement;
 use crate::interp::autoload::AutoloadedRule;
+use crate::interp::context::function_name;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Argument, Call, Named, Unknown, pairs, string, type_name};
 use crate::model::{AttrSpec, AttrType, AttrValue, Base, MacroCall, Part, RuleClass, Symbol};
@@ -268,9 +269,14 @@ fn instantiate<'v>(
     let unknown = given.iter().filter_map(|(name, value)| {
         Some(((*name).into(), Unknown::from_value(*value)?.origin.clone()))
     });
+    let generator = match &caller {
+        Some(caller) => &caller.call.generator,
+        None => (context.outermost_macro(eval)).map_or(function, function_name),
+    };
     Ok(Instance {
         call: Arc::new(MacroCall {
             name: name.clone(),
+            generator: generator.to_owned(),
             home: definition.home.clone(),
             is_finalizer: definition.is_finalizer,
             given: labels,

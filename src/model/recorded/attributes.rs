@@ -3,6 +3,8 @@
 //!
 //! Each line is a kind and then `NAME|TYPE|DEFAULT` for each attribute, in the order of the class.
 //! The default is in JSON. A type that starts with `nodep_` holds labels that are no dependencies.
+//! A word that starts with `aspect=` or `tool_aspect=` is an attribute of an aspect that the rule
+//! applies.
 
 use super::{Base, Builtins, rules};
 use crate::model::{AttrType, AttrValue, Origin, RuleClass};
@@ -21,6 +23,14 @@ pub(crate) struct ShownAttribute {
     pub(crate) kind: AttrType,
     pub(crate) is_nodep: bool,
     pub(crate) default: AttrValue,
+    pub(crate) owner: Owner,
+}
+
+/// What declares an attribute that is shown with a rule.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Owner {
+    Class,
+    Aspect { is_tool: bool },
 }
 
 impl Builtins {
@@ -52,6 +62,11 @@ impl Builtins {
 }
 
 fn attribute(word: &str) -> Option<ShownAttribute> {
+    let (owner, word) = match word.split_once('=') {
+        Some(("aspect", rest)) => (Owner::Aspect { is_tool: false }, rest),
+        Some(("tool_aspect", rest)) => (Owner::Aspect { is_tool: true }, rest),
+        _ => (Owner::Class, word),
+    };
     let mut fields = word.splitn(3, '|');
     let name = fields.next()?;
     let type_name = fields.next()?;
@@ -68,5 +83,6 @@ fn attribute(word: &str) -> Option<ShownAttribute> {
         kind,
         is_nodep: nodep.is_some(),
         default: default.unwrap_or_default(),
+        owner,
     })
 }

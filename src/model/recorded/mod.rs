@@ -8,7 +8,7 @@ mod globals;
 mod query_flags;
 mod rules;
 
-pub(crate) use attributes::ShownAttribute;
+pub(crate) use attributes::{Owner, ShownAttribute};
 pub(crate) use autoloads::Autoload;
 pub(crate) use flags::{is_only_for_tests, takes_a_value};
 pub(crate) use globals::Global;

@@ -10,7 +10,7 @@ filegroup(name = "lib", srcs = ["lib.txt", "@absent//deep:thing"])
 far_test(name = "far", srcs = ["a.txt"], embed = [":lib"], config = "far.cfg", mode = "fast", note = "//not a label")
 "#;
 
-fn plain_clone() -> Sandbox {
+pub(super) fn plain_clone() -> Sandbox {
     Sandbox::new(&[
         ("MODULE.bazel", "bazel_dep(name = 'absent')"),
         ("pkg/BUILD", BUILD),
@@ -22,7 +22,7 @@ fn plain_clone() -> Sandbox {
     ])
 }
 
-fn transcript(sandbox: &Sandbox, commands: &[&[&str]]) -> String {
+pub(super) fn transcript(sandbox: &Sandbox, commands: &[&[&str]]) -> String {
     let step = |arguments: &&[&str]| {
         format!(
             "$ {}\n{}\n",
@@ -94,18 +94,15 @@ fn a_long_query_is_answered_and_a_deep_or_huge_one_is_refused() {
         ask("deps(".repeat(499) + "//pkg:lib.txt" + &")".repeat(499)).success(),
         "//pkg:lib.txt\n"
     );
+    let refusal = |text| {
+        let run = ask(text);
+        assert_eq!(run.code, Some(2));
+        run.stderr
+    };
     for open in ["(", "deps(", "let a = //a in "] {
-        assert!(
-            ask(open.repeat(100_000))
-                .failure()
-                .contains("nested more than 500 levels deep")
-        );
+        assert!(refusal(open.repeat(100_000)).contains("nested more than 500 levels deep"));
     }
-    assert!(
-        ask(" ".repeat(17 << 20))
-            .failure()
-            .contains("the query is too long")
-    );
+    assert!(refusal(" ".repeat(17 << 20)).contains("the query is too long"));
 }
 
 #[test]

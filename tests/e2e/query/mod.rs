@@ -1,4 +1,6 @@
 //! `bzlgen query`.
 
 mod beyond_bazel;
+mod flags;
+mod formats;
 mod recorded;

@@ -1,39 +1,53 @@
 //! The queries of testdata/query, against what real Bazel answered.
 
+use std::fmt::Write;
 use std::fs;
 
 use serde::Deserialize;
 
-use crate::sandbox::{Run, Sandbox, project};
+use crate::sandbox::{BZLGEN, Run, Sandbox, project};
 
 #[derive(Deserialize)]
 struct Recorded {
     query: String,
-    status: String,
+    status: i32,
     lines: Vec<String>,
 }
 
 /// bzlgen has every function under every version.
 const NOT_IN_BAZEL_7: &str = "executables(";
 
-fn answer(sandbox: &Sandbox, version: &str, query: &str) -> (&'static str, Vec<String>) {
+/// The lines of some output, as tools/record-query keeps them.
+fn lines_of(output: &[u8], flags: &str, root: &str) -> Vec<String> {
+    let mut output = output.to_vec();
+    // bzlgen's hashes are its own.
+    for run in output.split_mut(|byte| !matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+        run.chunks_exact_mut(64).for_each(|hash| hash.fill(b'0'));
+    }
+    if flags.contains("=proto") || flags.contains("=streamed_proto") {
+        let mut hex = String::new();
+        for byte in output {
+            write!(hex, "{byte:02x}").unwrap();
+        }
+        return vec![hex];
+    }
+    let text = String::from_utf8(output).unwrap().replace(root, "ROOT");
+    text.split_terminator('\n').map(str::to_owned).collect()
+}
+
+fn answer(sandbox: &Sandbox, version: &str, query: &str) -> (i32, Vec<String>) {
     let (expression, flags) = query.split_once(" | ").unwrap_or((query, ""));
-    let options = ["query", "--bazel-version", version, "--noimplicit_deps"]
-        .into_iter()
-        .chain(flags.split_whitespace());
-    let run = sandbox.bzlgen(&options.chain(["--", expression]).collect::<Vec<_>>());
-    let status = match run.code {
-        Some(0) => "fine",
-        Some(3) => "partial",
-        Some(1) => "refused",
-        _ => panic!("{query}: {run}"),
-    };
-    let mut lines: Vec<_> = run
-        .stdout
-        .replace(sandbox.root.as_str(), "ROOT")
-        .lines()
-        .map(str::to_owned)
-        .collect();
+    let mut command = sandbox.command(BZLGEN);
+    command.args(["query", "--bazel-version", version, "--noimplicit_deps"]);
+    command
+        .args(flags.split_whitespace())
+        .args(["--", expression]);
+    let run = command.output().unwrap();
+    let status = run.status.code().unwrap();
+    if !matches!(status, 0 | 3) && run.stdout.is_empty() {
+        return (status, Vec::new());
+    }
+    let mut lines = lines_of(&run.stdout, flags, sandbox.root.as_str());
     // As tools/record-query does, where Bazel has no one order.
     if ["--order_output=no", "rank", "graph"]
         .iter()
@@ -75,10 +89,13 @@ fn assert_as_recorded(version: &str) {
     let mut faults = Vec::new();
     for case in cases {
         let (status, lines) = answer(&sandbox, version, &case.query);
-        if (status, &lines) != (&case.status, &case.lines) {
+        if (status, &lines) != (case.status, &case.lines) {
+            let [expected, actual] = [&case.lines, &lines].map(|it| it.join("\n") + "\n");
             faults.push(format!(
-                "{}\n  Bazel:  {} {:?}\n  bzlgen: {status} {lines:?}",
-                case.query, case.status, case.lines
+                "{}\nBazel exits with {}, and bzlgen with {status}\n{}",
+                case.query,
+                case.status,
+                similar::TextDiff::from_lines(&expected, &actual).unified_diff()
             ));
         }
     }

@@ -9,8 +9,8 @@ use crate::graph::deps::EdgeKinds;
 use crate::graph::query::attribute_text::visibility_of;
 use crate::model::render::query::Attribute;
 use crate::model::{
-    Aspect, AttrSpec, AttrType, AttrValue, Builtins, Implicit, Package, Part, Rule, RuleClass,
-    ShownAttribute, Target,
+    Aspect, AttrSpec, AttrType, AttrValue, Builtins, Implicit, Owner, Package, Part, Rule,
+    RuleClass, ShownAttribute, Target,
 };
 
 const HASH: &str = "$rule_implementation_hash";
@@ -19,6 +19,10 @@ const LABELS: AttrType = AttrType::List(&AttrType::Label);
 /// The attributes of a class: Bazel's, and then the class's own.
 pub(super) struct Schema {
     attributes: Vec<ShownAttribute>,
+    /// The attributes of the aspects that a native rule applies.
+    of_aspects: Vec<ShownAttribute>,
+    /// The name of the macro that Bazel wraps around a native rule, if it does.
+    wrapper: Option<String>,
     /// The hash of a rule that Bazel itself defines in Starlark.
     pub(super) recorded_hash: Option<String>,
 }
@@ -30,10 +34,9 @@ impl Schema {
             // Bazel has two spellings for what Starlark calls `_name`.
             all.entry(it.name.replace(':', "$")).or_insert(it);
         };
-        builtins
-            .shown_attributes(class)
-            .into_iter()
-            .for_each(&mut add);
+        let recorded = builtins.shown_attributes(class).into_iter();
+        let (of_class, of_aspects): (Vec<_>, _) = recorded.partition(|it| it.owner == Owner::Class);
+        of_class.into_iter().for_each(&mut add);
         add(declared("name", &AttrSpec::new(AttrType::String)));
         let own = class.attrs.iter().chain(&class.private);
         (own.filter(|(_, spec)| !spec.is_dropped)).for_each(|(name, it)| add(declared(name, it)));
@@ -44,11 +47,17 @@ impl Schema {
                 kind,
                 is_nodep: false,
                 default,
+                owner: Owner::Class,
             });
         }
         let hash = all.shift_remove(HASH);
+        let generator = all
+            .get("generator_function")
+            .and_then(|it| it.default.as_text());
         Self {
+            wrapper: generator.filter(|it| !it.is_empty()).map(str::to_owned),
             attributes: all.into_values().collect(),
+            of_aspects,
             recorded_hash: hash.and_then(|it| Some(it.default.as_text()?.to_owned())),
         }
     }
@@ -64,7 +73,7 @@ impl Schema {
                 name: shown.name.as_str().into(),
                 kind: known_type(shown.kind, &value),
                 is_nodep: shown.is_nodep,
-                is_explicit: is_explicit(&shown.name, rule),
+                is_explicit: self.is_explicit(&shown.name, rule),
                 value,
             }
         });
@@ -81,6 +90,33 @@ impl Schema {
         typed.chain(untyped).collect()
     }
 
+    pub(super) fn of_native_aspects(
+        &self,
+        kinds: EdgeKinds,
+    ) -> impl Iterator<Item = Attribute<'_>> {
+        let is_counted = move |it: &&ShownAttribute| {
+            kinds.implicit && (kinds.tool || it.owner == Owner::Aspect { is_tool: false })
+        };
+        (self.of_aspects.iter().filter(is_counted)).map(|it| Attribute {
+            name: it.name.as_str().into(),
+            kind: it.kind,
+            is_nodep: false,
+            is_explicit: false,
+            value: Cow::Borrowed(&it.default),
+        })
+    }
+
+    fn is_explicit(&self, name: &str, rule: &Rule) -> bool {
+        match name {
+            "name" => true,
+            "$implicit_tests" => rule.leaves("tests").is_empty(),
+            "generator_name" | "generator_function" | "generator_location" => {
+                self.wrapper.is_some() || is_from_a_macro(rule)
+            }
+            _ => rule.attr(name).is_some(),
+        }
+    }
+
     fn value<'a>(
         &self,
         shown: &'a ShownAttribute,
@@ -89,7 +125,9 @@ impl Schema {
     ) -> Cow<'a, AttrValue> {
         let name = shown.name.as_str();
         let value = match name {
-            "visibility" => Some(list(visibility_of(package, Target::Rule(rule)))),
+            "visibility" if rule.attr(name).is_none() || rule.macro_call.is_some() => {
+                Some(list(visibility_of(package, Target::Rule(rule))))
+            }
             "$config_dependencies" => {
                 let set = self.attributes.iter().filter_map(|it| rule.attr(&it.name));
                 let conditions: IndexSet<_> = set.flat_map(AttrValue::conditions).collect();
@@ -100,14 +138,41 @@ impl Schema {
             )),
             "$is_executable" if rule.kind() == "genrule" => package.value(rule, "executable"),
             ":alias" if rule.is_label_flag() => package.value(rule, "build_setting_default"),
-            "name" | "generator_name" | "generator_function" | "generator_location" => {
-                package.value(rule, name)
-            }
+            "generator_name" | "generator_function" | "generator_location" => match &self.wrapper {
+                Some(wrapper) if !is_from_a_macro(rule) => of_wrapper(name, wrapper, package, rule),
+                _ => package.value(rule, name),
+            },
+            "name" => package.value(rule, name),
             "timeout" if rule.is_test() => package.value(rule, name),
             _ => (rule.attr(name).or_else(|| of_package(shown, package, rule))).map(Cow::Borrowed),
         };
         value.unwrap_or(Cow::Borrowed(&shown.default))
     }
+}
+
+fn is_from_a_macro(rule: &Rule) -> bool {
+    (rule.site.as_ref()).is_some_and(|site| site.generator.is_some())
+}
+
+/// A `generator_` attribute of a rule whose only macro is Bazel's own `wrapper`.
+fn of_wrapper(
+    attribute: &str,
+    wrapper: &str,
+    package: &Package,
+    rule: &Rule,
+) -> Option<Cow<'static, AttrValue>> {
+    let site = rule.site.as_ref()?;
+    let text = match attribute {
+        "generator_name" => rule.label.name().to_owned(),
+        "generator_function" => wrapper.to_owned(),
+        _ => format!(
+            "{}:{}:{}",
+            package.build_label().path(),
+            site.line,
+            site.column
+        ),
+    };
+    Some(Cow::Owned(AttrValue::String(text)))
 }
 
 /// The default that a package gives to an attribute.
@@ -128,18 +193,10 @@ fn of_package<'a>(
         ("licenses", AttrType::License) if takes_licenses => {
             (defaults.licenses.as_ref()).or_else(|| Some(&setting()?.1))
         }
-        _ => None,
-    }
-}
-
-fn is_explicit(name: &str, rule: &Rule) -> bool {
-    match name {
-        "name" => true,
-        "$implicit_tests" => rule.leaves("tests").is_empty(),
-        "generator_name" | "generator_function" | "generator_location" => {
-            (rule.site.as_ref()).is_some_and(|site| site.generator.is_some())
+        ("testonly", _) if package.id.path.starts_with("javatests/") => {
+            Some(&AttrValue::Bool(true))
         }
-        _ => rule.attr(name).is_some(),
+        _ => None,
     }
 }
 
@@ -192,6 +249,7 @@ fn declared(name: &str, spec: &AttrSpec) -> ShownAttribute {
         name: shown_name(name),
         kind: spec.kind,
         is_nodep: spec.is_nodep,
+        owner: Owner::Class,
         default: if is_computed {
             AttrValue::None
         } else {

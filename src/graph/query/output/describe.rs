@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::{Schema, of_aspects};
-use super::{Format, ShownAspects, Style};
+use super::{ShownAspects, Style};
 use crate::base::diagnostic::Frame;
 use crate::base::label::Label;
 use crate::fetch::sha256;
@@ -96,16 +96,22 @@ impl<'a> Describer<'a> {
             Origin::File(file) | Origin::Absent(file) => Some(self.hashes[file].as_str()),
             Origin::Native => schema.recorded_hash.as_deref(),
         };
-        let has_stack = self.style.proto.has_stacks && self.style.format != Format::Xml;
+        let has_stack = self.style.proto.has_stacks;
+        let mut of_aspects = of_aspects(&self.aspects(rule), self.nodes.kinds);
+        if self.style.aspects != ShownAspects::None {
+            of_aspects.extend(schema.of_native_aspects(self.nodes.kinds));
+        }
+        let repo = self.nodes.graph.workspace.repo(package.id.repo);
+        let root = repo.filter(|_| has_stack).map(|it| it.display(""));
         RuleDetails {
             kind: rule.kind(),
             attributes: schema.attributes(package, rule),
-            of_aspects: of_aspects(&self.aspects(rule), self.nodes.kinds),
+            of_aspects,
             inputs: self.inputs(package, rule),
             outputs: outputs(package, rule),
             features: features(package),
             implementation_hash,
-            stack: stack(if has_stack { &rule.stack } else { &[] }),
+            stack: root.map_or_else(Vec::new, |root| stack(&rule.stack, &root)),
         }
     }
 
@@ -222,7 +228,11 @@ fn members(group: &PackageGroup, has_slashes: bool) -> Vec<String> {
         PackageSpec::Private => (true, "", true),
     });
     let text = |(sign, spec): (&str, &PackageSpec)| {
-        let text = spec.to_string();
+        let text = match spec {
+            // The older spelling has no word for every package.
+            PackageSpec::Public if !has_slashes => "//...".to_owned(),
+            _ => spec.to_string(),
+        };
         match text.strip_prefix("//") {
             Some(bare) if !has_slashes && bare != "..." => format!("{sign}{bare}"),
             _ => format!("{sign}{text}"),
@@ -232,13 +242,15 @@ fn members(group: &PackageGroup, has_slashes: bool) -> Vec<String> {
     unique.into_iter().collect()
 }
 
-/// Each call, with the function that makes it.
-fn stack(frames: &[Frame]) -> Vec<String> {
+/// Each call, with the function that makes it. A file of the rule's repository is named from its
+/// `root`.
+fn stack(frames: &[Frame], root: &str) -> Vec<String> {
     let callees = frames.iter().map(|frame| &*frame.function);
     let callers = ["<toplevel>"].into_iter().chain(callees);
     let text = |(frame, caller): (&Frame, &str)| {
         let (line, column) = frame.parenthesis;
-        format!("{}:{line}:{column}: {caller}", frame.file)
+        let file = frame.file.strip_prefix(root).unwrap_or(&frame.file);
+        format!("{file}:{line}:{column}: {caller}")
     };
     frames.iter().zip(callers).map(text).collect()
 }

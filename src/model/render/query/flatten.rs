@@ -25,9 +25,15 @@ pub(super) fn flatten(
     let AttrValue::Concatenation(parts) = value else {
         return Some(Cow::Borrowed(value));
     };
-    let choices: Vec<Vec<&AttrValue>> = parts.iter().map(Part::values).collect();
+    let mut choices: Vec<Vec<&AttrValue>> = parts.iter().map(Part::values).collect();
+    if kind == AttrType::Label {
+        // A branch that gives no label is not counted as a second value.
+        for branches in &mut choices {
+            branches.retain(|it| **it != AttrValue::None);
+        }
+    }
     let all = || choices.iter().flatten().flat_map(|it| items(it));
-    let is_fixed = choices.iter().all(|it| it.len() == 1);
+    let is_fixed = choices.iter().all(|it| it.len() <= 1);
     let flat = match kind {
         AttrType::List(AttrType::Label) => {
             let unique: IndexSet<_> = all().collect();
