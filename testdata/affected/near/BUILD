@@ -1,1 +1,0 @@
-filegroup(name = "near", srcs = ["near.txt"], visibility = ["//visibility:public"])
