@@ -26,9 +26,10 @@ class Form(Enum):
 @dataclass
 class Tally:
     edits: int = 0
-    # These two count edits, and the rest count tests.
+    # These three count edits, and the rest count tests.
     misses: int = 0
     errors: int = 0
+    partial: int = 0
     tests: int = 0
     needed: int = 0
     selected: int = 0
@@ -36,7 +37,7 @@ class Tally:
 
     def __str__(self) -> str:
         return (
-            f"{self.edits} edits, {self.misses} with a miss, {self.errors} with an error; "
+            f"{self.edits} edits, {self.misses} with a miss, {self.errors} with an error, {self.partial} with status 3; "
             f"Bazel needed {self.needed / max(self.tests, 1):.1%} of the tests, "
             f"bzlgen selected {self.selected / max(self.tests, 1):.1%}, "
             f"and {self.needless / max(self.selected, 1):.1%} of its selections were needless"
@@ -99,6 +100,7 @@ def score(run: subprocess.CompletedProcess[str], step: Step, tally: Tally) -> st
         tally.errors += 1
         return f"exit status {run.returncode}\n{run.stderr}"
     selected = selected_tests(run.stdout.splitlines(), step)
+    tally.partial += run.returncode == 3
     tally.tests += len(step.tests)
     tally.needed += len(step.needed)
     tally.selected += len(selected)

@@ -40,7 +40,6 @@ class Recorder:
         self.registry = Registry(folder)
         self.files: dict[str, File] = {}
         self.outcome = Outcome(has_passed=True, messages="")
-        self.broken: set[str] = set()
         self.recording = Recording(
             seed=workspace.seed,
             major=bazel.major,
@@ -84,12 +83,13 @@ class Recorder:
         outcome = self.bazel.test()
         unloaded = tests_of_broken_packages(self.outcome, outcome)
         broken = outcome.unbuilt() | unloaded
-        needed = outcome.executed | broken | (self.broken & outcome.tests)
+        # A test with no result in the step before is cached only by the luck of an older step.
+        returned = outcome.cached - self.outcome.cached - self.outcome.executed
+        needed = outcome.executed | broken | returned
         tests = outcome.tests | unloaded
         self.recording.steps.append(Step(number, edit, sorted(tests), outcome.suites, sorted(needed)))
         self.recording.save(self.folder)
         self.outcome = outcome
-        self.broken = broken
         print(f"{number}: {len(needed)} of {len(tests)} tests needed, {len(broken)} broken: {edit}", flush=True)
 
     def edit(self, turned: list[Knob], random: Random) -> None:

@@ -23,7 +23,7 @@ class Step:
     # The tests that `bazel test //...` means after the edit, and the members of each test suite.
     tests: list[str]
     suites: dict[str, list[str]]
-    # The tests that Bazel ran, that it could no longer build, or that it could build once more.
+    # The tests that Bazel ran, that it could no longer build, or that had no result before the edit.
     needed: list[str]
 
 
