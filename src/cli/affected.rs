@@ -154,7 +154,13 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         if !gone.is_empty() {
             output::warn(format!("not found, and so taken as deleted: {gone}"));
         }
-        return answer(args, &interp::open(&options)?, Source::Files(&files));
+        // Git is not needed here, unless it holds files that the checkout leaves out.
+        let sparse = Span::new(&options, &[]).ok();
+        let Some(span) = sparse.filter(|it| it.checkout.repository.is_sparse()) else {
+            return answer(args, &interp::open(&options)?, Source::Files(&files));
+        };
+        let status = answer(args, &span.open_after()?.workspace, Source::Files(&files));
+        return span.checkout.fault().and(status);
     }
     let span = Span::new(&options, &args.compared.revisions)?;
     let after = span.open_after()?;

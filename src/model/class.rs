@@ -154,7 +154,8 @@ pub(crate) struct Indirect {
     /// The settings of transitions, the toolchain types of execution groups, the attributes of
     /// aspects and the like.
     pub(crate) labels: Vec<Label>,
-    /// Whether a function that loading never runs, such as a transition, may return more labels.
+    /// Whether an unknown, or a function that loading never runs such as a transition, may bring
+    /// more labels.
     pub(crate) is_computed: bool,
 }
 

@@ -89,6 +89,8 @@ pub(crate) struct Reads {
     pub(crate) folders: BTreeSet<String>,
     /// What each call of `glob()` found. It is kept only on request.
     pub(crate) globs: Vec<Vec<String>>,
+    /// The patterns that those calls include.
+    pub(crate) glob_patterns: Vec<String>,
 }
 
 /// Any target of a package.

@@ -75,7 +75,8 @@ impl Changes {
         self.0.retain(|path, _| keeps(Utf8Path::new(path)));
     }
 
-    /// The change to the file at `path`, or else to a link, submodule or folder above it.
+    /// The change to the file at `path`, or else to a link, submodule or folder above it. What a
+    /// user names as deleted may have been any of these.
     pub(crate) fn of_file(&self, path: &str) -> Option<&Change> {
         let at_real_path = || self.at_or_above(&behind_node_modules(path)?);
         self.at_or_above(path).or_else(at_real_path)
@@ -84,7 +85,7 @@ impl Changes {
     fn at_or_above(&self, path: &str) -> Option<&Change> {
         let mut around = splits(path).filter_map(|(folder, _)| self.0.get(folder));
         let own = self.0.get(path);
-        own.or_else(|| around.find(|change| change.edit == Edit::Replaced))
+        own.or_else(|| around.find(|change| matches!(change.edit, Edit::Replaced | Edit::Deleted)))
     }
 
     /// The first change to a file whose name `is_wanted`, in any folder.

@@ -92,7 +92,10 @@ impl Impact<'_> {
         for package in packages.iter().filter_map(|(_, it)| it.as_ref().ok()) {
             let chosen = selector.in_package(package);
             chosen.check_names(package)?;
-            let undeclared = chosen.named().filter(|name| !package.has_name(name));
+            let is_call = |name| package.rule(name).is_some_and(Rule::is_unexpanded);
+            let undeclared = chosen
+                .named()
+                .filter(|name| !package.has_name(name) || is_call(name));
             unseen.extend(undeclared.map(|name| package.id.label(name)));
             let selected = package.rules.iter().filter(|rule| match build {
                 // An unexpanded call may give its targets other tags.
@@ -111,7 +114,11 @@ impl Impact<'_> {
         let tests = selection.selected.values();
         let tests = tests.map(|test| (&*test.package, test.target()));
         let packages = self.graph.reach(patterns)?;
-        Ok(self.entries(patterns, &packages, tests.collect(), &selection.unseen))
+        let is_kept =
+            |it: &&Label| selection.selected.contains_key(it) || selection.passed_over.contains(it);
+        let named = selection.named_calls.iter().filter(is_kept);
+        let unseen: Vec<_> = named.chain(&selection.unseen).cloned().collect();
+        Ok(self.entries(patterns, &packages, tests.collect(), &unseen))
     }
 
     /// Lists the affected ones of `rules`, and of the `unseen` labels that no package is seen to
@@ -147,7 +154,8 @@ impl Impact<'_> {
         }
         for label in unseen {
             if let Some(cause) = self.cause(&Node::Target(label.clone())) {
-                entries.insert(label.clone(), Entry::pattern(label, cause));
+                let entry = Entry::pattern(&label, cause);
+                entries.entry(label).or_insert(entry);
             }
         }
         let mut removals = Vec::new();

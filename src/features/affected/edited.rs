@@ -6,6 +6,7 @@ use camino::Utf8Path;
 
 use super::Seeder;
 use super::node::Node;
+use super::packages::is_build_file;
 use super::reverse_deps::Seed;
 use crate::base::label::Label;
 use crate::base::tree::changes::{Change, Edit};
@@ -106,13 +107,12 @@ impl<'a> Seeder<'a> {
     /// The changed files that no target uses, each with the paths that lead to it. Code that was
     /// not seen may use them.
     pub(super) fn unused_files(self) -> BTreeMap<&'a str, Vec<(&'a Utf8Path, &'a Change)>> {
-        let workspace = self.comparison.after.workspace;
         let mut unused = BTreeMap::<_, Vec<_>>::new();
         let mut used = BTreeSet::new();
         for (path, change) in self.comparison.changes.iter() {
             let is_used = is_exempt(change)
                 || (change.edit != Edit::Replaced
-                    && (is_read_by_bazel(workspace, path) || self.is_used(path, change)));
+                    && (self.is_loaded(path, change) || self.is_used(path, change)));
             if is_used {
                 used.insert(&*change.shown);
             } else {
@@ -141,24 +141,47 @@ impl<'a> Seeder<'a> {
         nodes.into_iter().map(seed).collect()
     }
 
-    fn is_used(self, path: &Utf8Path, change: &Change) -> bool {
-        let comparison = self.comparison;
-        let side = match comparison.before {
+    /// The labels of a changed file, each with the side that has the file.
+    fn labels_of(self, path: &Utf8Path, change: &Change) -> (&'a Graph<'a>, Vec<Label>) {
+        let side = match self.comparison.before {
             Some(before) if change.edit == Edit::Deleted => before,
-            _ => comparison.after,
+            _ => self.comparison.after,
         };
-        let is_target = |it: &Node| matches!(it, Node::Target(_));
-        side.workspace.local_repos().iter().any(|repo| {
-            let Some(inside) = repo
-                .folder
-                .as_ref()
-                .and_then(|it| path.strip_prefix(it).ok())
-            else {
-                return false;
+        let label = |repo: &Repo| {
+            let inside = path.strip_prefix(repo.folder.as_ref()?).ok()?;
+            Some(repo.label_of(inside.as_str()))
+        };
+        let repos = side.workspace.local_repos();
+        (side, repos.iter().filter_map(|it| label(it)).collect())
+    }
+
+    /// Whether a file is a part of the set-up, or Starlark that is seen to be loaded. Other Starlark
+    /// may be a template that a rule copies.
+    fn is_loaded(self, path: &Utf8Path, change: &Change) -> bool {
+        let (side, labels) = self.labels_of(path, change);
+        if is_build_file(path) {
+            let has_targets = |it: &Label| {
+                side.package(&it.package_id())
+                    .is_ok_and(|it| !it.rules.is_empty() || !it.others.is_empty())
             };
-            let label = repo.label_of(inside.as_str());
+            labels
+                .iter()
+                .any(|it| !it.name().contains('/') && has_targets(it))
+        } else if matches!(path.extension(), Some("bzl" | "scl")) {
+            labels
+                .iter()
+                .any(|it| side.interpreter.loads_of(it).is_some())
+        } else {
+            is_read_by_bazel(side.workspace, path)
+        }
+    }
+
+    fn is_used(self, path: &Utf8Path, change: &Change) -> bool {
+        let (side, labels) = self.labels_of(path, change);
+        let is_target = |it: &Node| matches!(it, Node::Target(_));
+        labels.iter().any(|label| {
             (self.deps.reverse.users(&Node::Target(label.clone()))).any(is_target)
-                || is_used_by_its_package(side, &label)
+                || is_used_by_its_package(side, label)
         })
     }
 }

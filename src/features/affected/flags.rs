@@ -1,5 +1,6 @@
 //! What Bazel's flags name, in the rc files under any config, or on a build's command line.
 
+use super::labels::{is_dangling, with_actuals};
 use super::mentions::Place;
 use super::node::Node;
 use super::reverse_deps::Links;
@@ -31,8 +32,6 @@ pub(super) struct Named {
     pub(super) links: Links,
     pub(super) toolchains: Vec<Pattern>,
     pub(super) platforms: Vec<Pattern>,
-    /// Targets without which Bazel does not start.
-    pub(super) required: Vec<Label>,
 }
 
 pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
@@ -41,7 +40,7 @@ pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
     let mut named = Named::default();
     let aliases = flags.iter().filter(|(name, _)| name == "flag_alias");
     let aliases: Vec<_> = aliases.filter_map(|(_, it)| it.split_once('=')).collect();
-    (named.required).extend(aliases.iter().filter_map(|(_, flag)| place.label(flag)));
+    let mut settings = Vec::from_iter(aliases.iter().filter_map(|(_, flag)| place.label(flag)));
     for (name, value) in flags {
         let alias = aliases.iter().find(|(alias, _)| alias == name);
         let name = alias.map_or(name.as_str(), |(_, flag)| flag);
@@ -58,19 +57,31 @@ pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
             _ if SOURCES.contains(&name) => named.links.link(path(value, place), Node::Sources),
             _ if setting.is_none() && UNRELATED.iter().any(|part| name.contains(part)) => {}
             _ => {
-                let user = match &setting {
+                let users = match &setting {
                     Some(flag) if workspace.repo(flag.repo()).is_some() => {
-                        Node::Target(flag.clone())
+                        let flags = with_actuals(graph, vec![flag.clone()]);
+                        flags.into_iter().map(Node::Target).collect()
                     }
-                    _ => Node::Everything,
+                    _ => vec![Node::Everything],
                 };
                 let words = value.split([',', ' ', '=']);
                 let used = words.flat_map(|word| named_by(word, place));
                 let short = items.filter_map(|item| without_slashes(item, graph));
-                named.links.link(used.chain(short), user);
+                let used: Vec<_> = used.chain(short).collect();
+                for user in users {
+                    named.links.link(used.clone(), user);
+                }
             }
         }
-        named.required.extend(setting);
+        settings.extend(setting);
+    }
+    // Bazel does not start if a flag is missing.
+    settings.retain(|it| workspace.repo(it.repo()).is_some());
+    for flag in settings {
+        let chain = with_actuals(graph, vec![flag]);
+        if chain.iter().any(|it| is_dangling(graph, it)) {
+            (named.links).link(chain.into_iter().map(Node::Target), Node::Everything);
+        }
     }
     // These files name targets for every build, too.
     let mappings = flags.iter().filter(|(name, _)| name == "platform_mappings");

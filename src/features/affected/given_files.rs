@@ -4,34 +4,43 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::packages::is_build_file;
+use camino::Utf8Path;
+
 use crate::base::diagnostic::Result;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::{MemoryTree, MountedTree, Subtree};
-use crate::graph::change::is_read_by_bazel;
 use crate::interp;
 use crate::model::Package;
-use crate::workspace::{Root, Workspace};
+use crate::workspace::glob::matches_path;
+use crate::workspace::{BUILD_FILES, Root, Workspace};
 
 /// Opens the workspace as if each named file were new, and with each deleted one back in place. A
 /// package that is the same there does not depend on whether those files exist.
 pub(super) fn open_toggled(workspace: &Workspace, changes: &Changes) -> Result<Workspace> {
     let empty = Arc::new(MemoryTree::new([("empty".to_owned(), Cow::default())]));
+    // If a package is new, its old files were in the globs of the package above it.
+    let is_in_named_package = |file: &str| {
+        let package = workspace.main.label_of(file).package_id();
+        let mut build_files = BUILD_FILES.iter().map(|name| package.label(name).path());
+        build_files
+            .any(|it| it != file && changes.of_file(workspace.root.join(it).as_str()).is_some())
+    };
     let mut mounts = BTreeMap::new();
     for (path, change) in changes.iter() {
-        if let Ok(inside) = path.strip_prefix(&workspace.root)
-            && (is_build_file(path) || !is_read_by_bazel(workspace, path))
-        {
-            let name = match change.edit {
-                Edit::Deleted => "empty",
-                _ => "absent",
-            };
-            let mount = Subtree {
-                parent: empty.clone(),
-                folder: name.to_owned(),
-            };
-            mounts.insert(inside.to_string(), mount);
-        }
+        let inside = path
+            .strip_prefix(&workspace.root)
+            .map_or("", |it| it.as_str());
+        let name = match change.edit {
+            _ if inside.is_empty() => continue,
+            Edit::Deleted => "empty",
+            _ if is_in_named_package(inside) => continue,
+            _ => "absent",
+        };
+        let mount = Subtree {
+            parent: empty.clone(),
+            folder: name.to_owned(),
+        };
+        mounts.insert(inside.to_owned(), mount);
     }
     let root = Root {
         path: workspace.root.clone(),
@@ -52,4 +61,14 @@ pub(super) fn shows_all(toggled: &Package, package: &Package) -> bool {
         differing.extend(old.symmetric_difference(&new).copied());
     }
     toggled.reads.globs.len() == package.reads.globs.len() && differing.len() < 2
+}
+
+/// Whether a glob of the package would look into a folder at `path`, which starts at the package.
+pub(super) fn is_searched(package: &Package, path: &Utf8Path) -> bool {
+    let path: Vec<_> = path.iter().collect();
+    package.reads.glob_patterns.iter().any(|pattern| {
+        let mut segments: Vec<_> = pattern.split('/').collect();
+        segments.pop_if(|last| *last != "**");
+        (1..=segments.len()).any(|end| matches_path(&segments[..end], &path))
+    })
 }

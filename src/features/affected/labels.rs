@@ -1,10 +1,16 @@
 //! What a label may stand for, beyond a rule that its package is seen to declare.
 
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
 use super::mentions::Place;
 use super::node::Node;
+use super::toolchains::is_bazels_own;
 use super::walk::Walk;
 use crate::base::label::{Label, PackageId};
 use crate::base::tree::Kind;
+use crate::graph::Graph;
 use crate::model::{Package, Target};
 use crate::workspace::Workspace;
 
@@ -14,6 +20,36 @@ pub(super) fn is_unexplained(workspace: &Workspace, package: &Package, label: &L
         || !matches!(package.target(label), None | Some(Target::Source(_)));
     let repo = workspace.repo(label.repo());
     !is_declared && repo.is_some_and(|it| it.tree.kind(&label.path()) != Some(Kind::File))
+}
+
+/// Whether Bazel may see more targets in a package. Even an equivalent may lack one.
+pub(super) fn may_lack_targets(package: &Package) -> bool {
+    !package.is_exact() || package.may_hide_targets()
+}
+
+/// Whether a label is known to name no rule, so that a build which needs that rule fails.
+pub(super) fn is_dangling(graph: &Graph, label: &Label) -> bool {
+    let id = label.package_id();
+    let lacks_it = |it: &Package| it.rule(label.name()).is_none() && !it.may_hide_targets();
+    graph.workspace.known(id.repo).is_some()
+        && (graph.workspace.build_file(&id).is_none()
+            || graph.package(&id).is_ok_and(|it| lacks_it(&it)))
+}
+
+/// A target, and each that it may stand for as an alias.
+pub(super) fn with_actuals(graph: &Graph, labels: Vec<Label>) -> IndexSet<Label> {
+    let mut all = IndexSet::from_iter(labels);
+    let mut next = 0;
+    while let Some(label) = all.get_index(next).cloned() {
+        next += 1;
+        if !is_bazels_own(&label)
+            && let Ok(package) = graph.package(&label.package_id())
+            && let Some(rule) = package.rule(label.name())
+        {
+            all.extend(rule.labels("actual"));
+        }
+    }
+    all
 }
 
 impl Walk<'_> {
@@ -32,7 +68,7 @@ impl Walk<'_> {
         }
         let mut used = vec![Node::package(&id)];
         let package = self.package(&id);
-        if package.is_some_and(|it| !it.is_exact() && is_unexplained(workspace, it, label)) {
+        if package.is_some_and(|it| may_lack_targets(it) && is_unexplained(workspace, it, label)) {
             used.push(Node::any_target(&id));
         }
         let target = package.and_then(|it| it.target(label));
@@ -99,6 +135,20 @@ impl Walk<'_> {
         let loads = self.graph.interpreter.loads_of(file).unwrap_or_default();
         let loads = loads.into_iter().map(Node::Loads);
         loads.chain([Node::Repo(file.repo())]).collect()
+    }
+
+    /// The targets that a rule's transitions and the like may return. Code of the workspace that
+    /// builds a label from its very start may name any file.
+    pub(super) fn computed_by(&self, file: &Label, name: &Arc<str>) -> Vec<Node> {
+        let mut used = vec![Node::Spelled(file.clone(), name.clone())];
+        for (index, text) in self.graph.code_behind(file, name).strings() {
+            let rest = text.trim_start_matches('@').strip_prefix("//");
+            let is_open = rest.is_some_and(|it| it.is_empty() || it.starts_with(['%', '{']));
+            if is_open && index.repo.is_local() {
+                used.push(Node::LabelPrefix(Label::new(index.repo.name, "", "")));
+            }
+        }
+        used
     }
 
     /// The targets that some code may name when it runs. A label that names none may be the start

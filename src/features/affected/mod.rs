@@ -127,7 +127,7 @@ pub(crate) fn find<'g>(
     };
     check_git()?;
     let mut unused_files = Vec::new();
-    let mut seeds = match &earlier {
+    let seeds = match &earlier {
         _ if changes.iter().next().is_none() => {
             deps.failures.clear();
             Vec::new()
@@ -147,9 +147,7 @@ pub(crate) fn find<'g>(
         Err(error) => vec![Seed::new(Node::Everything, error.message())],
     };
     // The earlier revision is read on demand, so git may have failed during the comparison.
-    if let Err(fault) = check_git() {
-        seeds.push(Seed::new(Node::Everything, fault.message()));
-    }
+    check_git()?;
     let changed_files: BTreeSet<_> = changes.iter().map(|(_, it)| &it.shown).collect();
     deps.failures
         .retain(|id, _| workspace.local(id.repo).is_some());
@@ -182,16 +180,6 @@ impl Seeder<'_> {
         let mut differences = self.packages()?;
         let mut seeds = self.visibility(&mut differences);
         seeds.extend(differences.seeds);
-        for label in self.deps.required.iter().filter(|it| self.deps.lacks(it)) {
-            let nodes = [
-                Node::Target(label.clone()),
-                Node::package(&label.package_id()),
-            ];
-            if let Some(removal) = seeds.iter().find(|seed| nodes.contains(&seed.node)) {
-                let cause = format!("{label} is needed by every build: {}", removal.cause);
-                seeds.push(Seed::new(Node::Everything, cause));
-            }
-        }
         seeds.extend(self.queries(differences.reloaded));
         seeds.extend(self.files());
         seeds.extend(self.lock_file());

@@ -37,6 +37,8 @@ pub(super) enum Node {
     Code(Label, Arc<str>),
     /// The labels that this code spells.
     Spelled(Label, Arc<str>),
+    /// The labels that the code of a rule may work out during analysis.
+    Computed(Label, Arc<str>),
     /// The repository as a whole. All its targets depend on this.
     Repo(RepoName),
     /// Anything in the repository, or that it may use.
@@ -93,6 +95,7 @@ impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Target(label) => write!(f, "{label}"),
+            Self::LabelPrefix(start) if start.path().is_empty() => f.write_str("a computed name"),
             Self::LabelPrefix(start) => {
                 write!(f, "a computed name that starts with {}", start.path())
             }
@@ -125,6 +128,7 @@ impl fmt::Display for Node {
             Self::Code(file, name) if name.is_empty() => write!(f, "the code of {file}"),
             Self::Code(file, name) => write!(f, "the code of {file}%{name}"),
             Self::Spelled(file, _) => write!(f, "a label in the code of {file}"),
+            Self::Computed(file, name) => write!(f, "a label that {file}%{name} may compute"),
             Self::Repo(name) => write!(f, "the repository @{name}"),
             Self::Within(name) => write!(f, "something in @{name}"),
             Self::Recipe(name) => write!(f, "what @{name} is made from"),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8Path;
 
 use super::guesses::{Guess, Guesses};
-use super::labels::is_unexplained;
+use super::labels::{is_unexplained, may_lack_targets};
 use super::node::Node;
 use super::reverse_deps::Seed;
 use super::visibility::VisibilityChange;
@@ -179,8 +179,12 @@ impl<'a> Seeder<'a> {
         let package = &self.deps.packages.get(id)?.package;
         let folder = workspace.local(id.repo)?.root().join(&*id.path);
         let mut changes = comparison.changes.iter();
-        let has_other_folders = changes.any(|(path, it)| {
-            it.edit == Edit::Replaced && (path.starts_with(&folder) || folder.starts_with(path))
+        let has_other_folders = changes.any(|(path, it)| match it.edit {
+            Edit::Replaced => path.starts_with(&folder) || folder.starts_with(path),
+            // What is gone may have been a folder.
+            Edit::Deleted => (path.strip_prefix(&folder))
+                .is_ok_and(|inside| given_files::is_searched(package, inside)),
+            _ => false,
         });
         let is_covered = folder.starts_with(&workspace.root) && !has_other_folders;
         (is_covered && comparison.change_to_code_of(package).is_none()).then_some(toggled)
@@ -208,6 +212,9 @@ impl<'a> Seeder<'a> {
             change,
             found: Differences::default(),
         };
+        if self.deps.missing.contains(id) {
+            pair.seed(Node::package(id), "the package is gone");
+        }
         for (label, difference) in differences(&old, new) {
             pair.seed_target(label, &difference);
         }
@@ -295,13 +302,8 @@ impl Pair<'_> {
                 .rule(it.label.name())
                 .is_none_or(|new| new.class.origin != it.class.origin)
         };
-        if let Some(gone) = self
-            .old
-            .rules
-            .iter()
-            .find(is_gone)
-            .filter(|_| !self.old.is_exact())
-        {
+        let gone = self.old.rules.iter().find(is_gone);
+        if let Some(gone) = gone.filter(|_| may_lack_targets(self.old)) {
             self.seed_unexplained(&format!("{} may have declared it", gone.label));
         }
     }

@@ -112,6 +112,14 @@ fn unobserved_calls(workspace: &Workspace, counts_modules: bool) -> Vec<String> 
     calls
 }
 
+/// The extensions of other modules that the local modules use.
+fn extensions_in_use(workspace: &Workspace) -> BTreeSet<String> {
+    let repos = workspace.local_repos();
+    let all = repos.iter().flat_map(|it| workspace.extensions_of(it.name));
+    let shared = all.filter(|it| !it.file.repo().is_main());
+    shared.map(|it| it.id()).collect()
+}
+
 impl Seeder<'_> {
     /// Seeds the repositories and extensions that differ.
     pub(super) fn repositories(self) -> Vec<Seed> {
@@ -161,6 +169,10 @@ impl Seeder<'_> {
         let counts_modules = old.resolution.is_none() || new.resolution.is_none();
         if unobserved_calls(old, counts_modules) != unobserved_calls(new, counts_modules) {
             seed(Node::Modules, "asks for other modules");
+        }
+        // An absent module may use an extension too, and would see the tags that are gone.
+        if counts_modules && !extensions_in_use(old).is_subset(&extensions_in_use(new)) {
+            seed(Node::Modules, "no longer uses an extension");
         }
         let [old_binds, new_binds] = [old, new].map(|it| &it.legacy.declared.binds);
         for name in old_binds.keys().chain(new_binds.keys()) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::labels::{is_dangling, with_actuals};
 use super::node::Node;
 use super::reverse_deps::Links;
 use super::walk::Walk;
@@ -15,6 +16,13 @@ use crate::workspace::{ModuleFile, Workspace};
 
 /// The folders of `@bazel_tools` that come with Bazel and use no other module.
 const BAZELS_OWN: [&str; 3] = ["tools/allowlists", "tools/genrule", "tools/test"];
+/// The attributes by which Bazel chooses a toolchain.
+const CONDITIONS: [&str; 4] = [
+    "exec_compatible_with",
+    "target_compatible_with",
+    "target_settings",
+    "toolchain_type",
+];
 
 pub(super) fn is_bazels_own(label: &Label) -> bool {
     label.repo().is_bazel_tools() && BAZELS_OWN.iter().any(|it| label.package().starts_with(it))
@@ -32,21 +40,12 @@ pub(super) struct Registered {
 pub(super) fn types_of(graph: &Graph, toolchain: &Rule) -> Vec<Node> {
     let is_unknown = (toolchain.attr("toolchain_type")).is_some_and(AttrValue::has_unknown);
     let mut types = Vec::from_iter(is_unknown.then_some(Node::UnseenToolchains));
-    let mut pending = toolchain.labels("toolchain_type");
-    while let Some(label) = pending.pop() {
-        if types.contains(&Node::Target(label.clone())) {
-            continue;
-        }
-        match graph.package(&label.package_id()) {
-            _ if is_bazels_own(&label) => types.push(Node::Everything),
-            Ok(package) => pending.extend(
-                package
-                    .rule(label.name())
-                    .iter()
-                    .flat_map(|it| it.labels("actual")),
-            ),
+    for label in with_actuals(graph, toolchain.labels("toolchain_type")) {
+        if is_bazels_own(&label) {
+            types.push(Node::Everything);
+        } else if graph.package(&label.package_id()).is_err() {
             // The type may be an alias of any other.
-            Err(_) => types.push(Node::ToolchainsOfModules),
+            types.push(Node::ToolchainsOfModules);
         }
         types.extend((!label.repo().is_main()).then_some(Node::ExternalTypes));
         types.push(Node::Target(label));
@@ -88,6 +87,13 @@ fn modules(workspace: &Workspace) -> [Vec<RepoName>; 2] {
     [local, others]
 }
 
+/// Whether a toolchain's type or one of its conditions is missing, or fails to load.
+fn is_broken(graph: &Graph, toolchain: &Rule) -> bool {
+    let labels = CONDITIONS.iter().flat_map(|name| toolchain.labels(name));
+    let mut own = labels.filter(|it| graph.workspace.local(it.repo()).is_some());
+    own.any(|it| is_dangling(graph, &it) || graph.package(&it.package_id()).is_err())
+}
+
 /// The targets that some patterns register. Those of unknown type reach `unseen`.
 fn expand(graph: &Graph, patterns: &[Pattern], unseen: &Node) -> Result<Vec<Registered>> {
     let mut all = Vec::new();
@@ -98,9 +104,17 @@ fn expand(graph: &Graph, patterns: &[Pattern], unseen: &Node) -> Result<Vec<Regi
             add(Node::Repo(id.repo), vec![unseen.clone()]);
             continue;
         }
+        // Bazel reads every registered target for any test, and stops at one that is broken.
+        if let Scope::Target(name) = &pattern.scope
+            && is_dangling(graph, &id.label(name))
+        {
+            add(Node::Target(id.label(name)), vec![Node::Everything]);
+        }
+        let is_local = graph.workspace.local(id.repo).is_some();
         for (id, package) in graph.reach(std::slice::from_ref(pattern))? {
             let Ok(package) = package else {
-                add(Node::package(&id), vec![unseen.clone()]);
+                let user = if is_local { &Node::Everything } else { unseen };
+                add(Node::any_target(&id), vec![user.clone()]);
                 continue;
             };
             if package.may_hide_targets() {
@@ -109,10 +123,17 @@ fn expand(graph: &Graph, patterns: &[Pattern], unseen: &Node) -> Result<Vec<Regi
             // A repository that cannot be compared may have had toolchains of other types.
             add(Node::package(&id), vec![unseen.clone()]);
             for rule in package.rules.iter().filter(|it| pattern.matches(&it.label)) {
+                let is_named = matches!(pattern.scope, Scope::Target(_));
                 match rule.kind() {
+                    "toolchain" if is_local && is_broken(graph, rule) => {
+                        add(Node::rule(rule), vec![Node::Everything]);
+                    }
                     "toolchain" => add(Node::rule(rule), types_of(graph, rule)),
                     "platform" if *unseen != Node::Everything => {}
                     "alias" | "platform" => add(Node::rule(rule), vec![unseen.clone()]),
+                    _ if is_named && !rule.is_unexpanded() => {
+                        add(Node::rule(rule), vec![Node::Everything]);
+                    }
                     _ => {}
                 }
             }
@@ -145,12 +166,6 @@ pub(super) fn link_registered(
     platforms.extend(patterns(workspace, &[local, others].concat(), |it| {
         &it.platforms
     }));
-    for pattern in &toolchains {
-        if let Scope::Target(name) = &pattern.scope {
-            walk.deps.required.push(pattern.package.label(name));
-            walk.need(Node::Target(pattern.package.label(name)));
-        }
-    }
     link(walk, toolchains, &Node::UnseenToolchains)?;
     link(walk, platforms, &Node::Everything)
 }

@@ -129,7 +129,7 @@ impl Reader<'_> {
             Origin::File(file) => {
                 used.push(Node::Code(file.clone(), rule.kind().into()));
                 if rule.class.indirect.is_computed {
-                    used.push(Node::Spelled(file.clone(), rule.kind().into()));
+                    used.push(Node::Computed(file.clone(), rule.kind().into()));
                 }
             }
             Origin::Absent(file) => {

@@ -117,7 +117,9 @@ impl Seeder<'_> {
                     Origin::File(file) if is_default => Some(file.package_id()),
                     _ => None,
                 };
-                rule.viewpoints(used).iter().chain(&definer).any(differs)
+                // For an aspect's tool, it asks for the aspect's package, which is not kept.
+                rule.class.indirect.labels.contains(used)
+                    || rule.viewpoints(used).iter().chain(&definer).any(differs)
             }),
             Node::Statement(file, _) => differs(&file.package_id()),
             // The command line sees every target.

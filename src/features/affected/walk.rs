@@ -30,8 +30,6 @@ pub(super) struct Dependencies {
     pub(super) missing: BTreeSet<PackageId>,
     /// The labels that no rule makes, so that they can only be files.
     pub(super) files: BTreeMap<PackageId, Vec<Label>>,
-    /// Targets without which Bazel does not start.
-    pub(super) required: Vec<Label>,
     /// The patterns that are registered as toolchains or execution platforms.
     pub(super) registered: Vec<Pattern>,
     /// The target patterns of each command line.
@@ -41,13 +39,6 @@ pub(super) struct Dependencies {
 impl Dependencies {
     pub(super) fn files_of(&self, id: &PackageId) -> &[Label] {
         self.files.get(id).map_or(&[], Vec::as_slice)
-    }
-
-    /// Whether a target is known not to exist, which cannot be said if its package fails to load.
-    pub(super) fn lacks(&self, label: &Label) -> bool {
-        let id = label.package_id();
-        let lacks_it = |it: &Loaded| it.package.target(label).is_none();
-        self.missing.contains(&id) || self.packages.get(&id).is_some_and(lacks_it)
     }
 
     /// Whether every command includes a target by a wildcard, and does not exclude it later.
@@ -93,7 +84,6 @@ pub(super) fn load(
     walk.need(Node::Everything);
     let named = flags::read(graph, flags);
     walk.absorb(named.links);
-    walk.deps.required = named.required;
     toolchains::link_registered(&mut walk, named.toolchains, named.platforms)?;
     walk.finish()?;
     let mut deps = walk.deps;
@@ -174,6 +164,7 @@ impl Walk<'_> {
             Node::AnyTarget(all) => self.targets_of(&all.package_id()),
             Node::Loads(file) => self.loaded_by(file),
             Node::Spelled(file, name) => self.spelled_in(file, name),
+            Node::Computed(file, name) => self.computed_by(file, name),
             Node::Repo(name) => self.behind_repo(*name),
             Node::Within(name) => self.within(*name),
             Node::Recipe(name) => self.in_recipe(*name),

@@ -32,6 +32,9 @@ pub(crate) struct Selection {
     pub(crate) unseen: Vec<Label>,
     /// Unexpanded calls that a wildcard or a suite reaches, and that are not named like tests.
     pub(crate) passed_over: BTreeSet<Label>,
+    /// Unexpanded calls that a pattern or a suite names. A target of that name exists, and runs even
+    /// if the call makes it `manual`.
+    pub(crate) named_calls: BTreeSet<Label>,
     /// The errors that would stop Bazel. The selection goes on past them.
     pub(crate) failures: Vec<Diagnostic>,
     pub(crate) warnings: Vec<Diagnostic>,
@@ -264,6 +267,10 @@ impl<'a> TestFinder<'a> {
             } else {
                 self.fail(package.no_such_target(name));
             }
+        }
+        let rule = found.map(|index| &package.rules[index]);
+        if let Some(call) = rule.filter(|it| it.is_unexpanded()) {
+            self.selection.named_calls.insert(call.label.clone());
         }
         found.map(|index| Test {
             package: Arc::clone(package),

@@ -71,6 +71,7 @@ pub(crate) struct PackageBuilder {
     /// The folders whose contents the package depends on, for `Reads`.
     pub(super) folders_read: BTreeSet<String>,
     pub(super) globs: Vec<Vec<String>>,
+    pub(super) glob_patterns: Vec<String>,
     /// The symbolic macros that are running, outermost first.
     pub(super) running_macros: Vec<Arc<Instance>>,
     pub(super) macro_names: FxHashSet<String>,
@@ -135,6 +136,7 @@ impl PackageBuilder {
             settings: Vec::new(),
             folders_read: BTreeSet::new(),
             globs: Vec::new(),
+            glob_patterns: Vec::new(),
             licenses: None,
             running_macros: Vec::new(),
             macro_names: FxHashSet::default(),

@@ -60,9 +60,12 @@ impl PackageBuilder {
         heap: Heap<'v>,
     ) -> Result<()> {
         let Some(&(name, kind, attributes)) = PARAMETERS.iter().find(|it| it.0 == name) else {
-            let error = failure!("there is no parameter `{name}`");
+            let error = failure!("it has no parameter `{name}`");
             return Err(error.suggest(name, PARAMETERS.map(|it| it.0)));
         };
+        if value.is_none() {
+            return Ok(());
+        }
         let converter = Converter {
             labels: Labels {
                 workspace,
@@ -72,7 +75,8 @@ impl PackageBuilder {
             heap,
             selects: &Selects::default(),
         };
-        let mut value = converter.value(kind, value)?;
+        let converted = converter.value(kind, value);
+        let mut value = converted.map_err(|error| error.context(format_args!("`{name}`")))?;
         if name.ends_with("visibility") {
             check_visibility(&mut value, &workspace.behaviour)?;
         }

@@ -96,6 +96,7 @@ impl PackageBuilder {
                 loads: Vec::new(),
                 folders: self.folders_read.clone(),
                 globs: self.globs.clone(),
+                glob_patterns: self.glob_patterns.clone(),
             },
             ..Package::default()
         }

@@ -2,13 +2,26 @@
 
 use super::attr::Attribute;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Call, LabelValue, Opaque, all_arguments, values_within};
+use crate::interp::values::{Call, LabelValue, Opaque, Unknown, all_arguments, values_within};
 use crate::model::Indirect;
 
 /// The functions whose strings are labels: of settings, their values, or constraints.
 const TAKE_LABELS: [&str; 3] = ["analysis_test_transition", "exec_group", "transition"];
 /// The arguments of `rule()` and `aspect()` that hold labels.
 const LABEL_LISTS: [&str; 2] = ["exec_compatible_with", "toolchains_aspects"];
+/// The arguments in which an unknown may stand for any label that it was made from.
+const MAY_BRING_LABELS: [&str; 10] = [
+    "aspects",
+    "attrs",
+    "cfg",
+    "default",
+    "exec_compatible_with",
+    "exec_groups",
+    "parent",
+    "requires",
+    "subrules",
+    "toolchains",
+];
 
 /// What the arguments of a definition such as `rule()`, `attr.label()` or `transition()` bring.
 pub(crate) fn indirect_of<'v>(
@@ -50,5 +63,9 @@ pub(crate) fn indirect_of<'v>(
     let is_function = |name| Outcome::Ok(call.named(name)?.value().get_type() == "function");
     indirect.is_computed |=
         call.function == "transition" || is_function("default")? || is_function("materializer")?;
+    for name in MAY_BRING_LABELS {
+        let mut values = values_within(vec![call.named(name)?.value()]).into_iter();
+        indirect.is_computed |= values.any(|it| Unknown::from_value(it).is_some());
+    }
     Ok(indirect)
 }

@@ -157,6 +157,7 @@ fn search<'v>(
     }
     if context(eval).interpreter.options.keeps_globs {
         package.globs.push(found.clone());
+        (package.glob_patterns).extend(patterns.0.iter().map(ToString::to_string));
     }
     // Otherwise such a name would read as a repository's.
     for path in found.iter_mut().filter(|path| path.starts_with('@')) {
@@ -200,10 +201,10 @@ fn package<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome
         bail!("`package` needs at least one argument");
     }
     let home = package.id.path.clone();
-    for (name, value) in arguments.into_iter().filter(|(_, value)| !value.is_none()) {
+    for (name, value) in arguments {
         let name = name.as_str();
         (package.set_default(name, value, &home, context(eval).workspace(), call.heap))
-            .map_err(|error| error.context(format_args!("`{name}` of `package`")))?;
+            .map_err(|error| error.context("`package`"))?;
     }
     Ok(Value::new_none())
 }

@@ -123,7 +123,7 @@ impl Bazelrc {
         Ok(resolved)
     }
 
-    /// Each flag that has a value, under any command or config.
+    /// Each flag that has a value or is a label, under any command or config.
     pub(crate) fn valued_flags(&self) -> Vec<(String, String)> {
         let mut all = Invocation::default();
         for line in &self.lines {
@@ -256,7 +256,11 @@ impl Invocation {
     }
 
     pub(crate) fn valued_flags(&self) -> Vec<(String, String)> {
-        let valued = |flag: &Flag| Some((flag.name.clone(), flag.value.clone()?));
+        let valued = |flag: &Flag| {
+            let is_setting = flag.name.contains(['/', '@']);
+            let value = flag.value.clone().or(is_setting.then(String::new))?;
+            Some((flag.name.clone(), value))
+        };
         self.flags.iter().filter_map(valued).collect()
     }
 

@@ -98,3 +98,64 @@ fn the_recipe_passes_when_the_list_holds_no_test_and_fails_when_a_test_does() {
         assert_eq!(run.code == Some(0), passes, "{run}");
     }
 }
+
+#[test]
+fn a_named_file_may_have_been_in_a_glob_whatever_its_name_or_package() {
+    let build = |pattern: &str| {
+        format!(
+            "load('//t:check.bzl', 'check_test')\ncheck_test(name = 'all_files', data = glob([{pattern}], allow_empty = True))"
+        )
+    };
+    let checkout = workspace(
+        &[
+            ("flat/BUILD", &build("'*'")),
+            ("deep/BUILD", &build("'cases/*/*.txt'")),
+            ("split/BUILD", &build("'**/*.txt'")),
+            ("split/new/BUILD", ""),
+            ("split/new/a.txt", ""),
+        ],
+        &[],
+    );
+    for (files, package) in [
+        ("flat/gone.bzl", "flat"),
+        ("flat/MODULE.bazel", "flat"),
+        ("deep/cases/gone", "deep"),
+        ("split/new/BUILD split/new/a.txt", "split"),
+    ] {
+        let run = checkout.bzlgen(&format!("affected --tests --files {files}"));
+        assert_eq!(run.success(), format!("//{package}:all_files\n"), "{files}");
+    }
+    let run = checkout.bzlgen("affected --tests --files deep/other");
+    assert_eq!(run.success(), "");
+}
+
+#[test]
+fn an_unexpanded_call_that_a_suite_or_a_pattern_names_is_listed_by_name() {
+    let build = "load('@far//:defs.bzl', 'far_test', 'lint')
+far_test(name = 'in_suite', srcs = ['f'], tags = ['manual'])
+far_test(name = 'by_hand', srcs = ['f'], tags = ['manual'])
+lint(name = 'lint', srcs = ['f'])
+test_suite(name = 'suite', tests = [':in_suite'])";
+    let module = ("MODULE.bazel", "bazel_dep(name = 'far')");
+    let checkout = workspace(&[module, ("a/BUILD", build), ("a/f", "")], &[]);
+    for (patterns, list) in [
+        ("//a:all", "//a:all\n//a:in_suite\n"),
+        (
+            "//a:all //a:by_hand",
+            "//a:all\n//a:by_hand\n//a:in_suite\n",
+        ),
+        ("//a:lint", "//a:lint\n"),
+    ] {
+        let run = checkout.bzlgen(&format!("affected --tests --files a/f -- {patterns}"));
+        assert_eq!(run.success(), list, "{patterns}");
+    }
+}
+
+#[test]
+fn named_files_reach_the_tests_outside_a_sparse_checkout() {
+    let build = "filegroup(name = 'lib', srcs = ['f'])";
+    let checkout = workspace(&[("lib/BUILD", build), ("lib/f", "")], &[("user", "//lib")]);
+    checkout.shell("git sparse-checkout init --cone && git sparse-checkout set lib");
+    let run = checkout.bzlgen("affected --tests --files lib/f");
+    assert_eq!(run.success(), "//t:user\n");
+}

@@ -150,3 +150,39 @@ lock.read(visibility = ['//lib:__subpackages__'])\nuse_repo(lock, 'third')";
         &[("touch lib/a", "//lib:all")],
     );
 }
+
+#[test]
+fn starlark_that_nothing_loads_may_be_a_template_of_a_rule_that_did_not_run() {
+    let module = "use_repo_rule('//:rules.bzl', 'probed')(name = 'probed')";
+    let checkout = workspace(
+        &[
+            ("MODULE.bazel", module),
+            ("BUILD", ""),
+            ("rules.bzl", RULES),
+            (".bazelignore", "templates"),
+            ("templates/BUILD", LIB),
+            ("templates/defs.bzl", ""),
+            ("lib/BUILD", LIB),
+        ],
+        &[("probed", "@probed//:any")],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            ("echo 'X = 1' > templates/defs.bzl", "probed"),
+            ("echo >> templates/BUILD", "probed"),
+            ("echo >> lib/BUILD", ""),
+        ],
+    );
+}
+
+#[test]
+fn an_absent_module_may_miss_the_tags_of_an_extension_that_is_no_longer_used() {
+    let module = "bazel_dep(name = 'far', version = '1')
+use_extension('@far//:extensions.bzl', 'tools').toolchain(version = '2')\n";
+    let checkout = workspace(&[("MODULE.bazel", module)], &[("user", "@far//:any")]);
+    assert_edits(
+        &checkout,
+        &[("sed -i /use_extension/d MODULE.bazel", "user")],
+    );
+}

@@ -1,5 +1,6 @@
 //! `bzlgen affected`.
 
+mod analysis;
 mod code;
 mod command;
 mod lists;
