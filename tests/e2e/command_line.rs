@@ -154,8 +154,10 @@ fn shared_flags_and_keys_are_the_same_in_every_command() {
             format!("{caveats}").contains("calls the unknown @absent//:defs.bzl%far_test"),
             "{command:?}: {caveats}"
         );
-        let error = sandbox.bzlgen(&[command, &["--strict"]].concat()).failure();
-        assert!(error.starts_with("error"), "{command:?}: {error}");
+        let strict = sandbox.bzlgen(&[command, &["--strict"]].concat());
+        let status = if command[0] == "query" { 7 } else { 1 };
+        assert_eq!(strict.code, Some(status), "{command:?}: {strict}");
+        assert!(strict.stderr.starts_with("error"), "{command:?}: {strict}");
     }
     for command in ["list", "commands"] {
         assert!(

@@ -10,6 +10,7 @@ mod ci;
 mod combine;
 mod command_line;
 mod diff;
+mod exactness;
 mod expand;
 mod fetching;
 mod findings;

@@ -125,6 +125,13 @@ impl Run {
         self.stderr
     }
 
+    /// The messages of a query that failed, for which Bazel has a status of its own.
+    #[track_caller]
+    pub fn query_failure(self) -> String {
+        assert_eq!(self.code, Some(7), "{self}");
+        self.stderr
+    }
+
     /// The findings of a run that failed because of them.
     #[track_caller]
     pub fn findings(self) -> String {

@@ -152,7 +152,7 @@ impl Project {
     /// Checks that the root package is not called exact, and returns what `--caveats` says.
     #[track_caller]
     fn caveats(&self) -> String {
-        self.run("query --strict --caveats //:all").failure()
+        self.run("query --strict --caveats //:all").query_failure()
     }
 }
 

@@ -90,7 +90,7 @@ fn a_stored_result_is_dropped_when_anything_that_it_read_changes() {
         project.caveats();
         assert_eq!(project.fetched_names(), names);
     }
-    Run::of(project.command("query --strict //:all").env("WORD", "set")).failure();
+    Run::of(project.command("query --strict //:all").env("WORD", "set")).query_failure();
     project.checkout.edit("rule.bzl", "'unset'", "'none'");
     project.caveats();
     project.add_flag("--repo_env=WORD=flagged");

@@ -69,7 +69,7 @@ fn a_copy_is_stale_if_the_lock_says_that_its_extension_read_something_else() {
     assert_has(
         &project
             .run("query --strict --caveats --repo_env=WORD=set //:all")
-            .failure(),
+            .query_failure(),
         STALE,
     );
     project.write("data", "more");
@@ -100,7 +100,7 @@ fn a_copy_does_not_stand_for_another_revision_or_another_bazel() {
     assert_has(
         &project
             .run("query --strict --caveats --bazel-version=7.7.1 //:all")
-            .failure(),
+            .query_failure(),
         STALE,
     );
 }
