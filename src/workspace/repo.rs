@@ -243,7 +243,7 @@ impl Repo {
         let listed = self.ignored_folders.get_or_init(|| {
             let bytes = self.tree.read(".bazelignore").unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
-            text.lines()
+            text.split(['\r', '\n'])
                 .filter(|line| !line.is_empty() && !line.starts_with('#'))
                 .map(|line| normalised(line.trim_start_matches('/')).into_string())
                 .collect()

@@ -61,6 +61,17 @@ fn a_scl_file_has_only_its_own_dialect() {
 }
 
 #[test]
+fn a_lone_carriage_return_ends_a_line_of_bazelignore() {
+    let build = "filegroup(name = 't')";
+    let sandbox = workspace(&[
+        (".bazelignore", "a\rb\r\n"),
+        ("b/BUILD", build),
+        ("c/BUILD", build),
+    ]);
+    assert_eq!(sandbox.bzlgen(&["query", "//..."]).success(), "//c:t\n");
+}
+
+#[test]
 fn an_implicit_output_may_not_lie_in_a_subpackage() {
     let sandbox = workspace(&[
         (

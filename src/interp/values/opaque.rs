@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use starlark::collections::StarlarkHasher;
 
-use super::Call;
 use super::prelude::*;
+use super::{Call, LabelValue};
 use crate::interp::assumed::assume;
 use crate::interp::builtins::from_json;
 use crate::interp::{repos, rules};
@@ -53,6 +53,8 @@ pub(crate) struct Opaque {
     /// The implicit dependencies that the value gives a rule, as an aspect does.
     pub(crate) brings: Option<Arc<Aspect>>,
     pub(crate) indirect: Indirect,
+    /// Whether this is a toolchain type with `mandatory = False`.
+    is_optional: bool,
     facts: Facts,
 }
 
@@ -66,6 +68,7 @@ impl Facts {
             type_name,
             brings: None,
             indirect: Indirect::default(),
+            is_optional: false,
             facts: self.clone(),
         }
     }
@@ -133,6 +136,7 @@ impl Opaque {
             return Ok(heap.alloc(Opaque {
                 brings: rules::brought_by(call, eval)?,
                 indirect: rules::indirect_of(call, eval)?,
+                is_optional: call.named("mandatory")?.value().unpack_bool() == Some(false),
                 ..facts.opaque(bare, Some(type_name))
             }));
         }
@@ -150,6 +154,17 @@ impl Opaque {
             }
             _ => facts.guessed(with_arguments, heap),
         })
+    }
+
+    fn field_of_toolchain_type<'v>(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        let brought = self.brings.as_ref()?.implicit.first()?;
+        match (self.type_name?, name) {
+            ("toolchain_type", "mandatory") => Some(Value::new_bool(!self.is_optional)),
+            ("toolchain_type", "toolchain_type") => {
+                Some(heap.alloc(LabelValue(brought.label.clone())))
+            }
+            _ => None,
+        }
     }
 
     /// What `str()` gives, if that was recorded.
@@ -171,6 +186,9 @@ impl Opaque {
 #[starlark_value(type = "analysis-time value")]
 impl<'v> StarlarkValue<'v> for Opaque {
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        if let Some(value) = self.field_of_toolchain_type(name, heap) {
+            return Some(value);
+        }
         let path = format!("{}.{name}", self.path);
         let Some(mut members) = self.members() else {
             return Some(self.facts.guessed(path, heap));
