@@ -51,7 +51,7 @@ pub(crate) fn float_text(number: f64) -> String {
         return format!("{number}{fraction}");
     }
     if number.is_subnormal() {
-        crate::interp::assumed::assume_unchecked("a float below 1e-308");
+        crate::interp::assumed::assume_unchecked("a subnormal float");
     }
     let text = format!("{number:e}");
     let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
