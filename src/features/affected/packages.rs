@@ -155,6 +155,8 @@ impl<'a> Seeder<'a> {
             let selection = graph.tests(&[Pattern::of(&suite.label)]);
             selection.map(|it| it.selected).unwrap_or_default()
         };
+        // A wildcard did not run the members of a `manual` suite.
+        let old = old.filter(|(_, it)| !it.is_manual() || suite.is_manual());
         let earlier = old.map(members).unwrap_or_default();
         let mut now = members((self.comparison.after, suite));
         now.retain(|label, test| {

@@ -131,7 +131,8 @@ impl Walk<'_> {
             return if is_left {
                 self.behind_unobserved(name, true)
             } else {
-                vec![Node::Repo(name)]
+                // Its targets are not followed from here, so all that its recipe names counts.
+                vec![Node::Repo(name), Node::Recipe(name)]
             };
         }
         let Some(deps) = workspace.resolved_deps(name) else {

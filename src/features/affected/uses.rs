@@ -160,7 +160,12 @@ impl Reader<'_> {
         let is_local = self.place.repo.is_local();
         // A rule set registers a toolchain for every system, and fetching all would take hours.
         let is_left = |it: &Label| {
-            !is_local && it.repo() != rule.label.repo() && workspace.downloader().is_ok()
+            let maker = || workspace.call_of(it.repo()).and_then(|call| call.file);
+            !is_local
+                && it.repo() != rule.label.repo()
+                && workspace.downloader().is_ok()
+                && workspace.local(it.repo()).is_none()
+                && maker().is_none_or(|file| workspace.local(file.repo()).is_none())
         };
         let node = |it: Label| {
             if is_left(&it) {

@@ -314,6 +314,18 @@ test_suite(name = 'suite', tests = [':listed'])";
 }
 
 #[test]
+fn a_suite_that_is_no_longer_manual_brings_its_manual_tests() {
+    let build = "load('//t:check.bzl', 'check_test')
+check_test(name = 'listed', tags = ['manual'])
+test_suite(name = 'suite', tests = [':listed'], tags = ['manual'])";
+    let checkout = workspace(&[("s/BUILD", build)], &[]);
+    assert_edits(
+        &checkout,
+        &[("sed -i \"/^test_suite/s/'manual'//\" s/BUILD", "//s:listed")],
+    );
+}
+
+#[test]
 fn a_suite_may_gain_a_test_that_a_negative_pattern_has_removed() {
     let checkout = workspace(&[("s/BUILD", "test_suite(name = 's')")], &[]);
     checkout.edit("s/BUILD", "'s'", "'s', tests = ['//t:idle']");

@@ -82,3 +82,27 @@ fn every_module_counts_if_only_one_revision_is_resolved() {
     assert_has(&run.stderr, "`--fetch` resolves both");
     assert_eq!(run.success().lines().count(), 4);
 }
+
+#[test]
+fn a_generated_toolchain_is_followed_into_a_repository_that_the_workspace_makes() {
+    let project = Project::new(
+        "make = use_repo_rule('//:make.bzl', 'make')
+make(name = 'sdk', build = \"filegroup(name = 'kit', srcs = ['@//:' + 'runtime'])\")
+make(name = 'chains', build = \"toolchain(name = 't', toolchain_type = '@//:type', toolchain = '@sdk//:kit')\")
+register_toolchains('@chains//:all')",
+    );
+    project.write(
+        "make.bzl",
+        "make = repository_rule(lambda ctx: ctx.file('BUILD', ctx.attr.build), attrs = {'build': attr.string()})",
+    );
+    project.write("defs.bzl", RULES);
+    project.write(
+        "BUILD",
+        "load(':defs.bzl', 'user')\nuser(name = 'compiled')\ntoolchain_type(name = 'type')
+filegroup(name = 'runtime', tags = ['old'])",
+    );
+    project.checkout.commit();
+    project.checkout.edit("BUILD", "old", "new");
+    let list = Run::of(&mut project.fetch_command("affected --fetch")).success();
+    assert_has(&list, "//:compiled");
+}
