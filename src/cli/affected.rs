@@ -111,7 +111,8 @@ impl FilterArgs {
             ("build_tag_filters", &self.build_tags),
         ];
         let spell = |(name, values): (&str, &Vec<String>)| {
-            Vec::from_iter(values.iter().map(|value| format!("--{name}={value}")))
+            let flags = values.iter().map(|value| format!("--{name}={value}"));
+            flags.collect::<Vec<_>>()
         };
         lists.into_iter().flat_map(spell).collect()
     }

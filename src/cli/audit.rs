@@ -43,7 +43,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let survey = ci::Survey::new(builds, None, &workflows, &workspace)?;
     let patterns = workspace.patterns(&args.targets.patterns)?;
     let report = audit::audit(&graph, &patterns, &survey)?;
-    let failures = Vec::from_iter(report.failures.iter().cloned());
+    let failures: Vec<_> = report.failures.iter().cloned().collect();
     let failures = each_once(&failures);
     failures.iter().take(MOST_FAILURES).for_each(output::report);
     report.warnings.iter().for_each(output::report);

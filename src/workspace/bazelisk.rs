@@ -33,7 +33,7 @@ pub(super) struct Request {
 
 /// How much is known of the Bazel that runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Precision {
+pub(crate) enum Precision {
     /// The version may be any, as with a commit or the path of a binary.
     Nothing,
     /// The major version is the newest that bzlgen knows, or a later one.

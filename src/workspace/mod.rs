@@ -25,6 +25,7 @@ use std::sync::{Arc, OnceLock, RwLock};
 
 use autoloads::Autoloads;
 pub(crate) use autoloads::Environment;
+pub(crate) use bazelisk::Precision;
 use bazelrc::{Bazelrc, Invocation};
 use camino::{Utf8Path, Utf8PathBuf};
 use flags::Flags;
@@ -117,10 +118,8 @@ pub(crate) struct Workspace {
     /// The current folder within the workspace, where relative patterns start.
     pub(crate) folder: String,
     pub(crate) version: Version,
-    /// Whether Bazel may be another release than `version`.
-    pub(crate) is_version_guessed: bool,
-    /// Whether Bazel may even have another major version.
-    pub(crate) is_major_guessed: bool,
+    /// How much of `version` is known.
+    pub(crate) precision: Precision,
     pub(crate) behaviour: Behaviour,
     pub(crate) flags: Flags,
     pub(crate) options: Options,
@@ -205,8 +204,7 @@ impl Workspace {
         let mut workspace = Self {
             folder: root.folder,
             version,
-            is_version_guessed: setup.is_version_guessed,
-            is_major_guessed: setup.is_major_guessed,
+            precision: setup.precision,
             behaviour,
             autoloads: Autoloads::new(version, &flags),
             options: options.clone(),

@@ -16,8 +16,7 @@ use crate::model::Assumption;
 pub(super) struct Setup {
     /// The version of Bazel, if anything names one.
     pub(super) version: Option<Version>,
-    pub(super) is_version_guessed: bool,
-    pub(super) is_major_guessed: bool,
+    pub(super) precision: Precision,
     /// Whether Bazelisk is told which Bazel to run.
     pub(super) uses_bazelisk: bool,
     pub(super) rc: Bazelrc,
@@ -116,8 +115,7 @@ impl Setup {
             store: fetching.store,
             bazel_tools,
             version,
-            is_version_guessed: precision < Precision::Release,
-            is_major_guessed: precision < Precision::Series,
+            precision,
             uses_bazelisk,
             rc,
             invocation,

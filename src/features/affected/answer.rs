@@ -100,7 +100,8 @@ impl Impact<'_> {
             let selected = package.rules.iter().filter(|rule| match build {
                 // An unexpanded call may give its targets other tags.
                 Some(filter) if !rule.is_unexpanded() => {
-                    chosen.builds(rule) && filter.rejects(&Vec::from_iter(rule.tags())).is_none()
+                    chosen.builds(rule)
+                        && filter.rejects(&rule.tags().collect::<Vec<_>>()).is_none()
                 }
                 _ => chosen.has(rule.label.name()),
             });

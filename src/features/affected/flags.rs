@@ -40,7 +40,7 @@ pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
     let mut named = Named::default();
     let aliases = flags.iter().filter(|(name, _)| name == "flag_alias");
     let aliases: Vec<_> = aliases.filter_map(|(_, it)| it.split_once('=')).collect();
-    let mut settings = Vec::from_iter(aliases.iter().filter_map(|(_, flag)| place.label(flag)));
+    let mut settings: Vec<_> = aliases.iter().filter_map(|it| place.label(it.1)).collect();
     for (name, value) in flags {
         let alias = aliases.iter().find(|(alias, _)| alias == name);
         let name = alias.map_or(name.as_str(), |(_, flag)| flag);

@@ -257,8 +257,8 @@ impl Tracer<'_> {
                 } else {
                     &step.branching_calls
                 };
-                effect.hides_targets |= (is_guarded && step.form == Form::Procedure)
-                    || (is_guarded && step.passes_name)
+                effect.hides_targets |= (is_guarded
+                    && (step.form == Form::Procedure || step.passes_name))
                     || step.branch_passes_name
                     || calls.iter().any(|name| self.may_declare(file, name));
             }
@@ -360,7 +360,7 @@ impl Tracer<'_> {
                 }
                 Global::Loaded(from, exported) => match self.graph.code.of(from) {
                     Some(from) => {
-                        effect.absorb(self.global(&from, exported, has_unknown_arguments))
+                        effect.absorb(self.global(&from, exported, has_unknown_arguments));
                     }
                     None => {
                         effect.uses_unknown |= self.unknowns.decisive.contains(exported.as_str());

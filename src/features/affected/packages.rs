@@ -145,7 +145,10 @@ impl<'a> Seeder<'a> {
         for (name, declaration) in package.iter().flat_map(|it| &it.others) {
             groups.extend(matches!(declaration, Declaration::Group(_)).then(|| id.label(name)));
         }
-        found.groups = Vec::from_iter(groups.into_iter().map(|it| (it, cause.to_owned())));
+        found.groups = groups
+            .into_iter()
+            .map(|it| (it, cause.to_owned()))
+            .collect();
         found
     }
 

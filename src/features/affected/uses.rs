@@ -300,7 +300,8 @@ impl Reader<'_> {
         let made = rules.iter().map(|rule| Node::rule(rule));
         let granted = rules.iter().flat_map(|rule| rule.labels("visibility"));
         let ignored: FxHashSet<_> = granted.map(Node::Target).chain(made.clone()).collect();
-        let mut used = Vec::from_iter(guess.strings.iter().filter_map(|it| self.place.glob(it)));
+        let globs = guess.strings.iter().filter_map(|it| self.place.glob(it));
+        let mut used: Vec<_> = globs.collect();
         self.named_by_macros(guess, &mut used);
         for (file, name) in &guess.loaded {
             used.push(Node::Code(file.clone(), name.as_str().into()));

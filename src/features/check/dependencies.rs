@@ -102,10 +102,12 @@ impl<'a> Inspector<'a> {
                     });
                 }
             }
-            Target::Source(_) if is_local && !missing::is_present(self.scope, one, repo) => {
-                if !missing::is_main_among_sources(self.scope, one) {
-                    return Vec::from_iter(missing::file(self.scope, one, &package, repo));
-                }
+            Target::Source(_)
+                if is_local
+                    && !missing::is_present(self.scope, one, repo)
+                    && !missing::is_main_among_sources(self.scope, one) =>
+            {
+                return Vec::from_iter(missing::file(self.scope, one, &package, repo));
             }
             _ => {}
         }

@@ -9,7 +9,7 @@ use crate::base::label::{Label, below};
 use crate::base::near::nearest_in_sorted;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::Kind;
-use crate::model::{Package, Rule, Target};
+use crate::model::{AttrValue, Package, Rule, Target};
 use crate::workspace::Repo;
 
 /// Files that a standard rule set makes, and its equivalent may not.
@@ -184,7 +184,7 @@ pub(super) fn is_main_among_sources(scope: Scope, one: &Use) -> bool {
         });
         !is_file || format!("/{}", source.path()).ends_with(&end)
     };
-    let has_unknown = one.rule.attr("srcs").is_some_and(|it| it.has_unknown());
+    let has_unknown = one.rule.attr("srcs").is_some_and(AttrValue::has_unknown);
     let has_module = one.rule.attr("main_module").is_some();
     has_unknown || has_module || one.rule.labels("srcs").iter().any(may_match)
 }

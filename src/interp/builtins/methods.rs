@@ -14,6 +14,7 @@ use crate::interp::values::{
     type_name,
 };
 use crate::model::{Assumption, Builtins};
+use crate::workspace::Precision;
 
 #[rustfmt::skip]
 pub(crate) const OVERRIDDEN_METHODS: [&str; 38] = [
@@ -74,7 +75,7 @@ pub(super) fn probe<'v>(
     eval: &Evaluator<'v, '_, '_>,
 ) -> Outcome<Option<Value<'v>>> {
     let workspace = context(eval).workspace();
-    if workspace.is_major_guessed
+    if workspace.precision < Precision::Series
         && let Some(member) = versioned_member(value, name)
     {
         assume(&Assumption::Version(member.into()));

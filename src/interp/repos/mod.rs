@@ -38,7 +38,7 @@ use crate::base::diagnostic::Result;
 use crate::base::tree::{DiskTree, MemoryTree, Tree};
 use crate::model::Assumption;
 use crate::workspace::making::Job;
-use crate::workspace::{self, ModuleFile, Options, Repo, Root, Workspace};
+use crate::workspace::{self, ModuleFile, Options, Precision, Repo, Root, Workspace};
 
 /// No attribute is nested deeper than a dict of lists, and `auth` is a dict of dicts.
 const DEEPEST_ARGUMENT: usize = 3;
@@ -159,7 +159,7 @@ fn with_job<T>(
 #[expect(clippy::unnecessary_wraps, reason = "the signature of every getter")]
 pub(super) fn bazel_version<'v>(_: Value<'v>, eval: &Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
     let workspace = context(eval).workspace();
-    if workspace.is_version_guessed {
+    if workspace.precision < Precision::Release {
         assume(&Assumption::Version("native.bazel_version".into()));
     }
     Ok(string(eval.heap(), &workspace.release()))

@@ -42,7 +42,7 @@ fn types_of(parameter: &str) -> &'static [&'static str] {
     }
 }
 
-pub(crate) fn check_definition<'v>(call: &Call<'v, '_>, eval: &Evaluator) -> Outcome<()> {
+pub(crate) fn check_definition(call: &Call<'_, '_>, eval: &Evaluator) -> Outcome<()> {
     let function = call.function;
     let Some((_, mandatory, parameters)) = SIGNATURES.iter().find(|it| it.0 == function) else {
         return Ok(());

@@ -11,8 +11,8 @@ use super::{Input, Job};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::fetch::{FetchOptions, Folder};
 use crate::model::Assumption;
-use crate::workspace::Workspace;
 use crate::workspace::repo::IN_MEMORY;
+use crate::workspace::{Precision, Workspace};
 
 /// What the store keeps beside the files of a result.
 #[derive(Serialize, Deserialize)]
@@ -145,7 +145,7 @@ impl Workspace {
         let versioned = record
             .versioned_members
             .into_iter()
-            .filter(|_| self.is_version_guessed);
+            .filter(|_| self.precision < Precision::Release);
         assumptions.extend(versioned.map(|member| Assumption::Version(member.into())));
         order.inputs.extend(inputs);
         (order.inputs).extend(record.has_run_programs.then_some(Input::Programs));

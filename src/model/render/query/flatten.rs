@@ -59,7 +59,9 @@ pub(super) fn flatten(
 fn merged(mut choices: Vec<Vec<&AttrValue>>, merge: Merge) -> AttrValue {
     // Bazel goes through the branches of a concatenation backwards.
     if choices.len() > 1 {
-        choices.iter_mut().for_each(|it| it.reverse());
+        for branches in &mut choices {
+            branches.reverse();
+        }
     }
     let first = choices.iter().filter_map(|it| it.first());
     let last = choices.iter().filter_map(|it| it.last());

@@ -1,6 +1,11 @@
 //! The messages of Bazel's query results, with the fields that bzlgen fills. Names and numbers are
 //! those of the package `blaze_query`, so a tool decodes them with the schema that it already has.
 
+#![expect(
+    clippy::struct_field_names,
+    reason = "the names are those of Bazel's schema"
+)]
+
 use serde::{Serialize, Serializer};
 
 /// Declares a message. Its JSON leaves out the fields that are not set, as Bazel's does.
