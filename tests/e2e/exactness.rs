@@ -72,6 +72,21 @@ fn a_lone_carriage_return_ends_a_line_of_bazelignore() {
 }
 
 #[test]
+fn the_android_rules_of_bazel_7_have_outputs_that_depend_on_their_arguments() {
+    let build = "android_library(name = 'bare')
+android_library(name = 'lib', resource_files = [])
+android_binary(name = 'app', manifest = 'm.xml', proguard_specs = select({':c': []}), proguard_generate_mapping = True)";
+    let sandbox = Sandbox::new(&[("WORKSPACE", ""), ("BUILD", build)]);
+    let query = "filter('srcjar|proguard', //:*)";
+    assert_eq!(
+        sandbox
+            .bzlgen(&["query", "--bazel-version=7.7.1", query])
+            .success(),
+        "//:app_proguard.config\n//:app_proguard.jar\n//:app_proguard.map\n//:lib.srcjar\n"
+    );
+}
+
+#[test]
 fn an_implicit_output_may_not_lie_in_a_subpackage() {
     let sandbox = workspace(&[
         (

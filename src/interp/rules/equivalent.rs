@@ -2,12 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use starlark::values::dict::AllocDict;
-
-use super::declare::argument;
 use super::rule::{FrozenRuleValue, recorded_rule};
-use crate::interp::values::Named;
-use crate::interp::values::prelude::*;
 use crate::model::{AttrSpec, AttrType, Base, Builtins};
 
 const LABEL: AttrType = AttrType::Label;
@@ -80,28 +75,4 @@ pub(crate) fn equivalent_rule(kind: &'static str, builtins: Builtins) -> FrozenR
         Some(Arc::new(class.opened()))
     };
     recorded_rule(kind, Box::new(class))
-}
-
-/// The outputs that an Android rule has only with some arguments, as `rule()` takes them.
-pub(super) fn conditional_outputs<'v>(kind: &str, given: &Named<'v>, heap: Heap<'v>) -> Value<'v> {
-    let value = |name| argument(given, name).filter(|value| !value.is_none());
-    let is_true = |name| value(name).is_some_and(Value::to_bool);
-    let has_resources = || {
-        value("assets_dir").is_some()
-            || ["assets", "manifest", "resource_files"]
-                .into_iter()
-                .any(is_true)
-    };
-    let templates: &[&str] = match kind {
-        "android_binary" if value("generate_art_profile").is_none_or(Value::to_bool) => {
-            &["%{name}_primary.prof"]
-        }
-        "android_library" if has_resources() => &[
-            "%{name}.srcjar",
-            "%{name}_resources.jar",
-            "%{name}_symbols/R.txt",
-        ],
-        _ => return Value::new_none(),
-    };
-    heap.alloc(AllocDict(templates.iter().map(|it| (*it, *it))))
 }

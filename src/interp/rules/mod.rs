@@ -1,5 +1,6 @@
 //! Rules, macros and the package that their calls build.
 
+mod android;
 mod arguments;
 mod attr;
 mod builder;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use starlark::values::list::AllocList;
 
+use super::android::conditional_outputs;
 use super::builder::Declared;
 use super::declare::{argument, declare, target_name};
-use super::equivalent::conditional_outputs;
 use super::rule::Definition;
 use crate::interp::values::prelude::*;
 use crate::interp::values::{Cases, LabelValue, Named, Select, sequence};
@@ -58,11 +58,7 @@ pub(super) fn declare_native<'v>(
     if kind == "java_toolchain" {
         unwrap_single_labels(definition, &mut given);
     }
-    let outputs = if builtins.has_java_rules() {
-        Value::new_none()
-    } else {
-        conditional_outputs(kind, &given, heap)
-    };
+    let outputs = conditional_outputs(kind, builtins.has_java_rules(), &given, heap);
     declare(definition, &given, outputs, eval)?;
     if is_java && kind == "java_binary" && builtins.has_java_rules() {
         declare_deploy_jars(&target_name(kind, &given)?, is_executable, eval)?;
