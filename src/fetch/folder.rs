@@ -36,7 +36,7 @@ enum Backing {
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Item {
-    File,
+    File { is_executable: bool },
     Folder,
     Link(Utf8PathBuf),
 }
@@ -94,7 +94,9 @@ impl Folder {
             Backing::Disk => Some(match path.symlink_metadata().ok()? {
                 link if link.is_symlink() => Item::Link(path.read_link_utf8().ok()?),
                 folder if folder.is_dir() => Item::Folder,
-                _ => Item::File,
+                _ => Item::File {
+                    is_executable: self.is_executable(path),
+                },
             }),
         }
     }
@@ -158,7 +160,7 @@ impl Folder {
             }
             Backing::Disk => fs::read(&real),
             Backing::Memory { items, .. } => match items.get(&real) {
-                Some((Item::File, bytes)) => Ok(bytes.clone()),
+                Some((Item::File { .. }, bytes)) => Ok(bytes.clone()),
                 _ => Err(io::Error::other("there is no such file")),
             },
         };
@@ -278,7 +280,7 @@ impl Folder {
                 if *written_bytes > most {
                     return Err(exceeded("the rule writes too much", "memory_mib", most_mib));
                 }
-                items.insert(real, (Item::File, bytes));
+                items.insert(real, (Item::File { is_executable }, bytes));
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ pub(crate) mod findings;
 pub(crate) mod py_sources;
 pub(crate) mod query;
 pub(crate) mod select;
+pub(crate) mod soundness;
 pub(crate) mod visibility;
 
 use std::collections::{BTreeMap, BTreeSet};

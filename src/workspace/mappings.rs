@@ -220,7 +220,7 @@ impl Workspace {
         })
     }
 
-    pub(super) fn module_repo(&self, module: &str) -> RepoName {
+    pub(crate) fn module_repo(&self, module: &str) -> RepoName {
         self.repo_name(&self.canonical_module_name(module))
     }
 

@@ -1,5 +1,6 @@
 //! Files on disk. Each folder is listed once.
 
+use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, RwLock};
 use std::{fs, io};
 
@@ -73,6 +74,11 @@ impl Tree for DiskTree {
 
     fn read(&self, file: &str) -> io::Result<Vec<u8>> {
         fs::read(self.root.join(file))
+    }
+
+    fn is_executable(&self, file: &str) -> Option<bool> {
+        let about = fs::metadata(self.root.join(file)).ok()?;
+        Some(about.permissions().mode() & 0o100 != 0)
     }
 
     fn kind(&self, path: &str) -> Option<Kind> {

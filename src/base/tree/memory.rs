@@ -8,18 +8,29 @@ use std::sync::Arc;
 use super::{Entry, Kind, Tree};
 use crate::base::label::below;
 
-/// The files by path. A path that ends with a slash is a folder, which may be empty.
 #[derive(Default)]
-pub(crate) struct MemoryTree(BTreeMap<String, Cow<'static, [u8]>>);
+pub(crate) struct MemoryTree {
+    /// The files by path. A path that ends with a slash is a folder, which may be empty.
+    files: BTreeMap<String, Cow<'static, [u8]>>,
+    programs: BTreeSet<String>,
+}
 
 impl MemoryTree {
     pub(crate) fn new(files: impl IntoIterator<Item = (String, Cow<'static, [u8]>)>) -> Self {
-        Self(files.into_iter().collect())
+        Self {
+            files: files.into_iter().collect(),
+            programs: BTreeSet::new(),
+        }
+    }
+
+    /// Marks some of the files as executable.
+    pub(crate) fn with_programs(self, programs: BTreeSet<String>) -> Self {
+        Self { programs, ..self }
     }
 
     pub(crate) fn with_folders(mut self, folders: Vec<String>) -> Self {
         let inner = folders.into_iter().filter(|path| !path.is_empty());
-        self.0
+        self.files
             .extend(inner.map(|path| (path + "/", Cow::default())));
         self
     }
@@ -28,7 +39,7 @@ impl MemoryTree {
 impl Tree for MemoryTree {
     fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>> {
         let mut entries = BTreeSet::new();
-        let from_there = self.0.range(folder.to_owned()..).map(|(path, _)| path);
+        let from_there = self.files.range(folder.to_owned()..).map(|(path, _)| path);
         let alike = from_there.take_while(|path| path.starts_with(folder));
         let inside = alike.filter_map(|path| below(path, folder));
         for rest in inside.filter(|rest| !rest.is_empty()) {
@@ -40,13 +51,24 @@ impl Tree for MemoryTree {
                 is_link: false,
             });
         }
-        if entries.is_empty() && !folder.is_empty() && !self.0.contains_key(&format!("{folder}/")) {
+        if entries.is_empty()
+            && !folder.is_empty()
+            && !self.files.contains_key(&format!("{folder}/"))
+        {
             return Err(io::ErrorKind::NotFound.into());
         }
         Ok(entries.into_iter().collect())
     }
 
+    fn is_executable(&self, file: &str) -> Option<bool> {
+        Some(self.programs.contains(file))
+    }
+
     fn read(&self, file: &str) -> io::Result<Vec<u8>> {
-        Ok(self.0.get(file).ok_or(io::ErrorKind::NotFound)?.to_vec())
+        Ok(self
+            .files
+            .get(file)
+            .ok_or(io::ErrorKind::NotFound)?
+            .to_vec())
     }
 }

@@ -53,6 +53,12 @@ pub(crate) trait Tree: Send + Sync {
         find(&self.list(folder).ok()?, name)
     }
 
+    /// Whether a file may be run, or `None` if that is not known. In a tree that keeps no modes,
+    /// none may.
+    fn is_executable(&self, _file: &str) -> Option<bool> {
+        Some(false)
+    }
+
     /// Opens another folder by its absolute path. If this tree is a git revision and the checkout
     /// holds that folder, the result is at the same revision.
     fn elsewhere(&self, folder: &Utf8Path) -> Arc<dyn Tree> {
@@ -82,5 +88,9 @@ impl Tree for Subtree {
 
     fn kind(&self, path: &str) -> Option<Kind> {
         self.parent.kind(&join(&self.folder, path))
+    }
+
+    fn is_executable(&self, file: &str) -> Option<bool> {
+        self.parent.is_executable(&join(&self.folder, file))
     }
 }

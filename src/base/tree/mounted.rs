@@ -72,6 +72,13 @@ impl Tree for MountedTree {
         }
     }
 
+    fn is_executable(&self, file: &str) -> Option<bool> {
+        match self.mount_of(file) {
+            Some((mount, rest)) => mount.is_executable(rest),
+            None => self.base.is_executable(file),
+        }
+    }
+
     fn kind(&self, path: &str) -> Option<Kind> {
         let kind = match self.mount_of(path) {
             Some((mount, rest)) => mount.kind(rest),

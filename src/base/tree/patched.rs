@@ -55,6 +55,11 @@ impl Tree for PatchedTree {
             .read(file)
     }
 
+    fn is_executable(&self, file: &str) -> Option<bool> {
+        let is_same = self.changes.of_file(&self.full(file)).is_none();
+        self.base.is_executable(file).filter(|_| is_same)
+    }
+
     fn kind(&self, path: &str) -> Option<Kind> {
         self.choose(self.changes.reshaping(&self.full(path)).is_some())
             .kind(path)

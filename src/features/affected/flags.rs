@@ -1,6 +1,5 @@
 //! What Bazel's flags name, in the rc files under any config, or on a build's command line.
 
-use super::labels::{is_dangling, with_actuals};
 use super::mentions::Place;
 use super::node::Node;
 use super::reverse_deps::Links;
@@ -8,17 +7,19 @@ use crate::base::files::{normalised, text_of};
 use crate::base::label::Label;
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
+use crate::model::Origin;
 
 /// A flag with one of these in its name has a value that looks like a label, but is no dependency.
-const UNRELATED: [&str; 7] = [
+const UNRELATED: [&str; 5] = [
     "vendor_dir",
     "filter",
     "per_file_",
     "deleted_packages",
-    "override_",
-    "inject_repository",
     "flag_alias",
 ];
+/// A flag whose name ends so takes a word such as `errors`, which is no label even if a package has
+/// that name.
+const OF_WORDS: [&str; 6] = ["_env", "_mode", "cpu", "opt", "strategy", "test_output"];
 /// Flags that name a folder or a file that decides where Bazel takes repositories from.
 const SOURCES: [&str; 4] = [
     "distdir",
@@ -32,6 +33,7 @@ pub(super) struct Named {
     pub(super) links: Links,
     pub(super) toolchains: Vec<Pattern>,
     pub(super) platforms: Vec<Pattern>,
+    pub(super) settings: Vec<Label>,
 }
 
 pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
@@ -55,17 +57,30 @@ pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
             "extra_execution_platforms" => named.platforms.extend(patterns),
             "config" => {}
             _ if SOURCES.contains(&name) => named.links.link(path(value, place), Node::Sources),
+            "inject_repository" | "override_module" | "override_repository" => {
+                let folder = value.split_once('=').and_then(|it| path(it.1, place));
+                // A folder that is in use is followed target by target.
+                let locals = workspace.local_repos();
+                let is_idle = |it: &Node| {
+                    locals
+                        .iter()
+                        .all(|repo| *it != Node::Path(repo.root().as_str().into()))
+                };
+                named.links.link(folder.filter(is_idle), Node::Sources);
+            }
             _ if setting.is_none() && UNRELATED.iter().any(|part| name.contains(part)) => {}
             _ => {
                 let users = match &setting {
                     Some(flag) if workspace.repo(flag.repo()).is_some() => {
-                        let flags = with_actuals(graph, vec![flag.clone()]);
+                        let flags = graph.with_actuals(vec![flag.clone()]);
                         flags.into_iter().map(Node::Target).collect()
                     }
                     _ => vec![Node::Everything],
                 };
                 let words = value.split([',', ' ', '=']);
-                let used = words.flat_map(|word| named_by(word, place));
+                let used = words.flat_map(|word| named_by(word, place, graph));
+                let takes_words = setting.is_none() && OF_WORDS.iter().any(|it| name.ends_with(it));
+                let items = items.filter(|_| !takes_words);
                 let short = items.filter_map(|item| without_slashes(item, graph));
                 let used: Vec<_> = used.chain(short).collect();
                 for user in users {
@@ -75,13 +90,13 @@ pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
         }
         settings.extend(setting);
     }
-    // Bazel does not start if a flag is missing.
+    // Bazel does not start if a flag is broken, or no longer takes its value.
     settings.retain(|it| workspace.repo(it.repo()).is_some());
-    for flag in settings {
-        let chain = with_actuals(graph, vec![flag]);
-        if chain.iter().any(|it| is_dangling(graph, it)) {
-            (named.links).link(chain.into_iter().map(Node::Target), Node::Everything);
-        }
+    for flag in graph.with_actuals(settings) {
+        let broken = graph.is_broken(&flag).then(|| Node::Target(flag.clone()));
+        let definition = local_definition(graph, &flag);
+        (named.links).link(broken.into_iter().chain(definition), Node::Everything);
+        named.settings.push(flag);
     }
     // These files name targets for every build, too.
     let mappings = flags.iter().filter(|(name, _)| name == "platform_mappings");
@@ -97,8 +112,19 @@ pub(super) fn read(graph: &Graph, flags: &[(String, String)]) -> Named {
     named
 }
 
+/// The code of the rule that declares a flag, if that code is in a local repository.
+fn local_definition(graph: &Graph, flag: &Label) -> Option<Node> {
+    let package = graph.package(&flag.package_id()).ok()?;
+    let rule = package.rule(flag.name())?;
+    let Origin::File(file) = &rule.class.origin else {
+        return None;
+    };
+    graph.workspace.local(file.repo())?;
+    Some(Node::Code(file.clone(), rule.kind().into()))
+}
+
 /// The label, aspect or file that a word of a flag names, such as a script for the workspace's status.
-fn named_by(word: &str, place: Place) -> Vec<Node> {
+fn named_by(word: &str, place: Place, graph: &Graph) -> Vec<Node> {
     let word = word.trim_matches(['"', '\'']);
     if let Some((file, name)) = word.split_once(".bzl%") {
         let file = format!("{file}.bzl");
@@ -110,12 +136,11 @@ fn named_by(word: &str, place: Place) -> Vec<Node> {
         let Some(file) = file else {
             return Vec::new();
         };
-        let code = Node::Code(file.clone(), name.into());
-        return vec![
-            Node::Repo(file.repo()),
-            code,
-            Node::Spelled(file, name.into()),
-        ];
+        let files = graph.code.with_loads(&file);
+        let mut used: Vec<_> = files.iter().map(|it| Node::Repo(it.repo())).collect();
+        used.push(Node::Code(file.clone(), name.into()));
+        used.push(Node::Spelled(file, name.into()));
+        return used;
     }
     let is_path = word.contains('/') || place.workspace.is_file(&Label::main("", word));
     let file = || path(word, place).filter(|_| is_path);

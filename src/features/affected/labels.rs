@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexSet;
-
 use super::mentions::Place;
 use super::node::Node;
-use super::toolchains::is_bazels_own;
 use super::walk::Walk;
-use crate::base::label::{Label, PackageId};
+use crate::base::label::{Label, PackageId, check_name};
 use crate::base::tree::Kind;
 use crate::graph::Graph;
 use crate::model::{Package, Target};
@@ -27,29 +24,13 @@ pub(super) fn may_lack_targets(package: &Package) -> bool {
     !package.is_exact() || package.may_hide_targets()
 }
 
-/// Whether a label is known to name no rule, so that a build which needs that rule fails.
-pub(super) fn is_dangling(graph: &Graph, label: &Label) -> bool {
-    let id = label.package_id();
-    let lacks_it = |it: &Package| it.rule(label.name()).is_none() && !it.may_hide_targets();
-    graph.workspace.known(id.repo).is_some()
-        && (graph.workspace.build_file(&id).is_none()
-            || graph.package(&id).is_ok_and(|it| lacks_it(&it)))
-}
-
-/// A target, and each that it may stand for as an alias.
-pub(super) fn with_actuals(graph: &Graph, labels: Vec<Label>) -> IndexSet<Label> {
-    let mut all = IndexSet::from_iter(labels);
-    let mut next = 0;
-    while let Some(label) = all.get_index(next).cloned() {
-        next += 1;
-        if !is_bazels_own(&label)
-            && let Ok(package) = graph.package(&label.package_id())
-            && let Some(rule) = package.rule(label.name())
-        {
-            all.extend(rule.labels("actual"));
-        }
-    }
-    all
+/// The target that a word names in the package of a local .bzl file, as it does in `Label("tool")`.
+pub(super) fn named_beside(graph: &Graph, file: &Label, word: &str) -> Option<Node> {
+    graph.workspace.local(file.repo())?;
+    check_name(word).ok()?;
+    let package = graph.package(&file.package_id()).ok()?;
+    let label = package.id.label(word);
+    package.target(&label).map(|_| Node::Target(label.clone()))
 }
 
 impl Walk<'_> {
@@ -168,7 +149,7 @@ impl Walk<'_> {
                     None => Node::any_target(&package.id),
                 });
             }
-            used.extend(node);
+            used.extend(node.or_else(|| named_beside(self.graph, &index.file, text)));
         }
         used
     }

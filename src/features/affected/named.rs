@@ -16,6 +16,8 @@ use crate::interp::literals;
 use crate::workspace::making::RuleCall;
 use crate::workspace::{Arguments, BUILD_FILES, ROOT_MARKERS, Repo};
 
+const QUOTES: [char; 2] = ['"', '\''];
+
 fn strings_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
     match value {
         Value::String(text) => found.push(text),
@@ -117,7 +119,9 @@ impl Walk<'_> {
             {
                 used.push(Node::Path(path.as_str().into()));
             }
-            used.extend(self.quoted_in(text, made));
+            // A directive such as Gazelle's `resolve` has a label among its words.
+            let words = text.split([' ', '=']).filter(|_| !text.contains('\n'));
+            used.extend(self.foreign_labels(words.chain(text.split(QUOTES)), made));
         }
         if let Some(Node::Target(file)) = used.first().cloned()
             && workspace.local(file.repo()).is_some()
@@ -130,15 +134,19 @@ impl Walk<'_> {
     /// The labels in a file that may become a BUILD file of `made`, or patch one.
     pub(super) fn named_in_file(&self, file: &Label, made: RepoName) -> Vec<Node> {
         let text = self.graph.workspace.read(file).unwrap_or_default();
-        self.quoted_in(&text_of(&text), made)
+        self.foreign_labels(text_of(&text).split(QUOTES).skip(1), made)
     }
 
-    /// The labels of other repositories that stand in quotes in a text.
-    fn quoted_in(&self, text: &str, made: RepoName) -> Vec<Node> {
+    /// The labels of other repositories among some pieces of a text.
+    fn foreign_labels<'t>(
+        &self,
+        pieces: impl Iterator<Item = &'t str>,
+        made: RepoName,
+    ) -> Vec<Node> {
         let workspace = self.graph.workspace;
         let is_foreign = |it: &&str| it.starts_with('@') || it.starts_with("//external:");
         let mut used = Vec::new();
-        for quoted in text.split(['"', '\'']).skip(1).filter(is_foreign) {
+        for quoted in pieces.filter(is_foreign) {
             let quoted = quoted.trim_end_matches('\\');
             // Making the repository's names may need its extension, so only a candidate asks for them.
             let from = workspace.viewpoint(made);

@@ -270,6 +270,12 @@ impl Pair<'_> {
             (Difference::Members, _) => "it has other members",
         };
         self.seed(Node::Target(label.clone()), what);
+        if matches!(difference, Difference::Class) && self.seeder.deps.settings.contains(&label) {
+            self.seed(
+                Node::Everything,
+                &format!("the flag {label} may refuse its value"),
+            );
+        }
         if let [Some(Target::Group(_)), _] | [_, Some(Target::Group(_))] = targets {
             let cause = self.change.to_string();
             self.found.groups.push((label.clone(), cause));

@@ -15,6 +15,7 @@ use crate::base::label::Label;
 use crate::base::tree::changes::{Change, Changes};
 use crate::graph::Graph;
 use crate::graph::change::{Comparison, change_to_repositories, setup_change};
+use crate::graph::soundness::faults_of_setup;
 use crate::workspace::glob::matches_path;
 use crate::workspace::modules::LOCK_FILE;
 use crate::workspace::{ROOT_MARKERS, SETTINGS_FILE, Workspace};
@@ -69,6 +70,13 @@ pub(super) fn everything(comparison: &Comparison, files: &[String]) -> Option<St
     let Some(before) = comparison.before.map(|graph| graph.workspace) else {
         return setup_change(comparison.after, &own_changes(after, changes)).map(Change::to_string);
     };
+    if faults_of_setup(after) > faults_of_setup(before) {
+        let (_, first) = changes.iter().next()?;
+        let change = comparison.setup_change.unwrap_or(first);
+        return Some(format!(
+            "{change}, and the workspace's repositories fail to load"
+        ));
+    }
     let mut rc_files = after.rc.files.iter().chain(&before.rc.files);
     let rc_change = rc_files.find_map(|file| change_of(file));
     // The workspace's names are in the runfiles of every test.

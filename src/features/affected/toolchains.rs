@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::labels::{is_dangling, with_actuals};
 use super::node::Node;
 use super::reverse_deps::Links;
 use super::walk::Walk;
@@ -16,13 +15,6 @@ use crate::workspace::{ModuleFile, Workspace};
 
 /// The folders of `@bazel_tools` that come with Bazel and use no other module.
 const BAZELS_OWN: [&str; 3] = ["tools/allowlists", "tools/genrule", "tools/test"];
-/// The attributes by which Bazel chooses a toolchain.
-const CONDITIONS: [&str; 4] = [
-    "exec_compatible_with",
-    "target_compatible_with",
-    "target_settings",
-    "toolchain_type",
-];
 
 pub(super) fn is_bazels_own(label: &Label) -> bool {
     label.repo().is_bazel_tools() && BAZELS_OWN.iter().any(|it| label.package().starts_with(it))
@@ -40,7 +32,7 @@ pub(super) struct Registered {
 pub(super) fn types_of(graph: &Graph, toolchain: &Rule) -> Vec<Node> {
     let is_unknown = (toolchain.attr("toolchain_type")).is_some_and(AttrValue::has_unknown);
     let mut types = Vec::from_iter(is_unknown.then_some(Node::UnseenToolchains));
-    for label in with_actuals(graph, toolchain.labels("toolchain_type")) {
+    for label in graph.with_actuals(toolchain.labels("toolchain_type")) {
         if is_bazels_own(&label) {
             types.push(Node::Everything);
         } else if graph.package(&label.package_id()).is_err() {
@@ -87,13 +79,6 @@ fn modules(workspace: &Workspace) -> [Vec<RepoName>; 2] {
     [local, others]
 }
 
-/// Whether a toolchain's type or one of its conditions is missing, or fails to load.
-fn is_broken(graph: &Graph, toolchain: &Rule) -> bool {
-    let labels = CONDITIONS.iter().flat_map(|name| toolchain.labels(name));
-    let mut own = labels.filter(|it| graph.workspace.local(it.repo()).is_some());
-    own.any(|it| is_dangling(graph, &it) || graph.package(&it.package_id()).is_err())
-}
-
 /// The targets that some patterns register. Those of unknown type reach `unseen`.
 fn expand(graph: &Graph, patterns: &[Pattern], unseen: &Node) -> Result<Vec<Registered>> {
     let mut all = Vec::new();
@@ -101,12 +86,13 @@ fn expand(graph: &Graph, patterns: &[Pattern], unseen: &Node) -> Result<Vec<Regi
     for pattern in patterns {
         let id = &pattern.package;
         if graph.workspace.repo(id.repo).is_none() {
-            add(Node::Repo(id.repo), vec![unseen.clone()]);
+            let user = id.repo.undeclared().map_or(unseen, |_| &Node::Everything);
+            add(Node::Repo(id.repo), vec![user.clone()]);
             continue;
         }
         // Bazel reads every registered target for any test, and stops at one that is broken.
         if let Scope::Target(name) = &pattern.scope
-            && is_dangling(graph, &id.label(name))
+            && graph.is_broken(&id.label(name))
         {
             add(Node::Target(id.label(name)), vec![Node::Everything]);
         }
@@ -125,7 +111,7 @@ fn expand(graph: &Graph, patterns: &[Pattern], unseen: &Node) -> Result<Vec<Regi
             for rule in package.rules.iter().filter(|it| pattern.matches(&it.label)) {
                 let is_named = matches!(pattern.scope, Scope::Target(_));
                 match rule.kind() {
-                    "toolchain" if is_local && is_broken(graph, rule) => {
+                    "toolchain" if is_local && graph.is_broken(&rule.label) => {
                         add(Node::rule(rule), vec![Node::Everything]);
                     }
                     "toolchain" => add(Node::rule(rule), types_of(graph, rule)),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::guesses::Guess;
+use super::labels::named_beside;
 use super::mentions::Place;
 use super::node::Node;
 use super::reverse_deps::Links;
@@ -130,6 +131,8 @@ impl Reader<'_> {
                 used.push(Node::Code(file.clone(), rule.kind().into()));
                 if rule.class.indirect.is_computed {
                     used.push(Node::Computed(file.clone(), rule.kind().into()));
+                    let words = rule.attrs.iter().filter_map(|(_, value)| value.as_text());
+                    used.extend(words.filter_map(|it| named_beside(self.graph, file, it)));
                 }
             }
             Origin::Absent(file) => {

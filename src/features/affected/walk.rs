@@ -30,6 +30,8 @@ pub(super) struct Dependencies {
     pub(super) missing: BTreeSet<PackageId>,
     /// The labels that no rule makes, so that they can only be files.
     pub(super) files: BTreeMap<PackageId, Vec<Label>>,
+    /// The build settings that a flag sets.
+    pub(super) settings: Vec<Label>,
     /// The patterns that are registered as toolchains or execution platforms.
     pub(super) registered: Vec<Pattern>,
     /// The target patterns of each command line.
@@ -84,6 +86,7 @@ pub(super) fn load(
     walk.need(Node::Everything);
     let named = flags::read(graph, flags);
     walk.absorb(named.links);
+    walk.deps.settings = named.settings;
     toolchains::link_registered(&mut walk, named.toolchains, named.platforms)?;
     walk.finish()?;
     let mut deps = walk.deps;

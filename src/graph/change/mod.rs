@@ -147,13 +147,18 @@ impl<'a> Comparison<'a> {
             self.change_behind(file)
         } else {
             let files = self.after.code.with_loads(file);
-            files.iter().find_map(|it| self.change_of(it))
+            let of_package = |it| change_to_load(self.after.workspace, self.changes, it).cloned();
+            (files.iter()).find_map(|it| self.change_of(it).or_else(|| of_package(it)))
         };
         let change = edit.or(self.setup_change.cloned())?;
         let Some(before) = self.before else {
             let global = None;
             return Some(CodeChange { change, global });
         };
+        if self.after.interpreter.fails_to_load(file) && !before.interpreter.fails_to_load(file) {
+            let global = None;
+            return Some(CodeChange { change, global });
+        }
         let [old, new] = [before, self.after].map(|side| side.code_behind(file, name));
         let (file, global) = new.difference(&old)?;
         let own = self.change_of(file);

@@ -169,7 +169,10 @@ impl Comparison<'_> {
 
 fn are_equal(old: &dyn Tree, new: &dyn Tree, path: &str) -> bool {
     match (old.kind(path), new.kind(path)) {
-        (Some(Kind::File), Some(Kind::File)) => old.read(path).ok() == new.read(path).ok(),
+        (Some(Kind::File), Some(Kind::File)) => {
+            old.is_executable(path) == new.is_executable(path)
+                && old.read(path).ok() == new.read(path).ok()
+        }
         (Some(Kind::Folder), Some(Kind::Folder)) => {
             let [before, now] = [old, new].map(|tree| tree.list(path).unwrap_or_default());
             let is_equal = |it: &Entry| are_equal(old, new, &join(path, &it.name));

@@ -101,6 +101,7 @@ pub(crate) fn open_tree(options: &Options, root: Root, tree: Arc<dyn Tree>) -> R
             Err(error) => {
                 let note = "the repositories that this file declares are not known";
                 workspace.warnings.push(error.into_warning().note(note));
+                workspace.legacy.failed_lines.push(1);
             }
         }
     }

@@ -24,7 +24,7 @@ use crate::interp::values::{Call, Getter, Object, string};
 use crate::interp::{Interpreter, LoadOptions, Purpose};
 use crate::model::Assumption;
 use crate::workspace::making::{Extension, Input, Job, Runner, Specs, Usage};
-use crate::workspace::{RepoSpec, Workspace};
+use crate::workspace::{Repo, RepoSpec, Workspace};
 
 /// The hidden member of a tag that says whether it is a dev dependency.
 const IS_DEV: &str = " is_dev";
@@ -293,6 +293,12 @@ impl Interpreter<'_> {
             ))
         })?;
         self.module(&repo, file, &mut Chain::default())
+    }
+
+    /// Whether a .bzl file that no BUILD file needs, such as that of an extension, fails to load.
+    pub(crate) fn fails_to_load(&self, file: &Label) -> bool {
+        let is_misplaced = |repo: Arc<Repo>| !repo.is_embedded && !repo.is_package(file.package());
+        self.workspace.repo(file.repo()).is_some_and(is_misplaced) || self.load_code(file).is_err()
     }
 
     /// A file, and all that it loads at any depth.

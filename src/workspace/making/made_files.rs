@@ -1,7 +1,7 @@
 //! The files that a job made, as the tree of a repository.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -44,16 +44,24 @@ impl MadeFiles {
     pub(super) fn in_memory(folder: &mut Folder) -> Self {
         let mut files = Vec::new();
         let mut folders = Vec::new();
+        let mut programs = BTreeSet::new();
         for (path, (item, bytes)) in folder.take_items() {
             let path = folder.shown(&path).to_string();
             match item {
-                Item::File => files.push((path, Cow::Owned(bytes))),
+                Item::File { is_executable } => {
+                    programs.extend(is_executable.then(|| path.clone()));
+                    files.push((path, Cow::Owned(bytes)));
+                }
                 Item::Folder => folders.push(path),
                 Item::Link(_) => {}
             }
         }
         Self {
-            tree: Arc::new(MemoryTree::new(files).with_folders(folders)),
+            tree: Arc::new(
+                MemoryTree::new(files)
+                    .with_folders(folders)
+                    .with_programs(programs),
+            ),
             folder: None,
         }
     }

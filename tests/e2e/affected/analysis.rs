@@ -161,3 +161,109 @@ linted(name = 'linted')\ntooled(name = 'tooled')\ntyped(name = 'typed')";
         ],
     );
 }
+
+#[test]
+fn a_broken_condition_of_a_registered_toolchain_stops_every_test() {
+    let conditions = "package(default_visibility = ['//visibility:public'])
+constraint_setting(name = 'setting')
+config_setting(name = 'on', constraint_values = [':value'])
+constraint_value(name = 'value', constraint_setting = ':setting')
+";
+    let build = "toolchain_type(name = 'type')
+toolchain(name = 'one', toolchain_type = ':type', toolchain = ':tool', target_settings = ['//when:on'])";
+    let module = "use_repo_rule('//:make.bzl', 'make')(name = 'hub')
+register_toolchains('//tc:all', '@hub//:all')";
+    let checkout = workspace(
+        &[
+            ("MODULE.bazel", module),
+            ("BUILD", ""),
+            (
+                "make.bzl",
+                "make = repository_rule(lambda ctx: ctx.file('BUILD'))",
+            ),
+            ("tc/BUILD", build),
+            ("when/BUILD", conditions),
+        ],
+        &[],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            ("sed -i /^constraint_value/d when/BUILD", "*"),
+            ("sed -i s/public/private/ when/BUILD", "*"),
+            ("sed -i /use_repo_rule/d MODULE.bazel", "*"),
+            ("echo \"filegroup(name = 'more')\" >> when/BUILD", ""),
+        ],
+    );
+}
+
+#[test]
+fn the_flags_of_rc_files_reach_all_that_they_need_and_no_more() {
+    let rc = "build --aspects=//lint:defs.bzl%lint --//lint:mode=a
+test --test_output=errors
+build:fork --override_module=far=%workspace%/fork";
+    let code = "load('@far//:defs.bzl', 'ATTRS')
+load(':helpers.bzl', 'unused')
+lint = aspect(lambda target, ctx: [], attrs = ATTRS | {'_rules': attr.label(default = Label('rules.cfg'))})
+mode = rule(lambda ctx: [], build_setting = config.string(flag = True))
+number = rule(lambda ctx: [], build_setting = config.int(flag = True))";
+    let build = "load(':defs.bzl', 'mode', 'number')
+exports_files(['rules.cfg'])
+mode(name = 'mode', build_setting_default = 'b')
+";
+    let checkout = workspace(
+        &[
+            (".bazelrc", rc),
+            ("MODULE.bazel", "bazel_dep(name = 'far', version = '1')"),
+            ("lint/BUILD", build),
+            ("lint/defs.bzl", code),
+            ("lint/helpers.bzl", "unused = 1"),
+            ("lint/rules.cfg", ""),
+            (
+                "errors/BUILD",
+                "filegroup(name = 'errors', srcs = ['e.txt'])",
+            ),
+            ("errors/e.txt", ""),
+            ("fork/BUILD", "filegroup(name = 'f', srcs = ['f.txt'])"),
+            ("fork/f.txt", ""),
+        ],
+        &[],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            ("sed -i s/1/2/ MODULE.bazel", "*"),
+            ("echo x > lint/rules.cfg", "*"),
+            ("echo x > fork/f.txt", "*"),
+            ("sed -i '/^mode/s/True/False/' lint/defs.bzl", "*"),
+            ("sed -i \"s/^mode(/number(/; s/'b'/1/\" lint/BUILD", "*"),
+            ("sed -i \"s/'b'/'c'/\" lint/BUILD", ""),
+            ("echo x > errors/e.txt", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_computed_default_may_name_a_target_beside_its_rule() {
+    let code = "def _tool(kind):
+    return Label(':' + kind)
+tooled = rule(lambda ctx: [], attrs = {'kind': attr.string(), '_tool': attr.label(default = _tool)})";
+    let checkout = workspace(
+        &[
+            ("rules/defs.bzl", code),
+            (
+                "rules/BUILD",
+                "[filegroup(name = it, srcs = [it + '.sh']) for it in ['fast', 'slow']]",
+            ),
+            (
+                "app/BUILD",
+                "load('//rules:defs.bzl', 'tooled')\ntooled(name = 'app', kind = 'fast')",
+            ),
+        ],
+        &[("app", "//app")],
+    );
+    assert_edits(
+        &checkout,
+        &[("touch rules/fast.sh", "app"), ("touch rules/slow.sh", "")],
+    );
+}

@@ -186,3 +186,72 @@ use_extension('@far//:extensions.bzl', 'tools').toolchain(version = '2')\n";
         &[("sed -i /use_extension/d MODULE.bazel", "user")],
     );
 }
+
+#[test]
+fn a_repository_is_affected_if_its_code_no_longer_loads_or_a_file_gets_another_mode() {
+    let code = "load('//helpers:defs.bzl', 'unused')
+def _made(ctx):
+    ctx.file('BUILD', \"exports_files(['run.sh', 'other'])\")
+    ctx.file('run.sh', executable = True)
+    ctx.file('other')
+made = repository_rule(_made)";
+    let checkout = workspace(
+        &[
+            (
+                "MODULE.bazel",
+                "use_repo_rule('//:made.bzl', 'made')(name = 'made')",
+            ),
+            ("BUILD", ""),
+            ("made.bzl", code),
+            ("helpers/BUILD", ""),
+            ("helpers/defs.bzl", "unused = 1"),
+        ],
+        &[("other", "@made//:other"), ("runs", "@made//:run.sh")],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            ("sed -i s/True/False/ made.bzl", "runs"),
+            ("sed -i s/1/2/ helpers/defs.bzl", ""),
+            ("sed -i s/unused/renamed/ helpers/defs.bzl", "other runs"),
+            ("rm helpers/BUILD", "other runs"),
+        ],
+    );
+}
+
+#[test]
+fn a_set_up_at_which_bazel_stops_affects_everything() {
+    let module =
+        "bazel_dep(name = 'near')\nlocal_path_override(module_name = 'near', path = 'near')";
+    let checkout = workspace(
+        &[
+            (".bazelversion", "7.7.1"),
+            ("MODULE.bazel", module),
+            ("near/MODULE.bazel", "module(name = 'near')"),
+            ("WORKSPACE", "load('//:deps.bzl', 'deps')\ndeps()\n"),
+            ("BUILD", ""),
+            ("deps.bzl", "def deps():\n    pass\n"),
+        ],
+        &[],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            ("sed -i s/deps/renamed/ deps.bzl", "*"),
+            ("echo 'oops(' >> WORKSPACE", "*"),
+            ("rm near/MODULE.bazel", "*"),
+            ("echo '# A comment.' >> WORKSPACE", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_label_among_the_words_of_a_tag_is_used_by_the_extensions_repositories() {
+    let module = "bazel_dep(name = 'gazelle', version = '1')
+go_deps = use_extension('@gazelle//:extensions.bzl', 'go_deps')
+go_deps.gazelle_override(directives = ['gazelle:resolve go example.invalid/api @@//api'])
+use_repo(go_deps, 'left')";
+    let api = ("api/BUILD", "filegroup(name = 'api', srcs = ['a.go'])");
+    let checkout = workspace(&[("MODULE.bazel", module), api], &[("user", "@left")]);
+    assert_edits(&checkout, &[("touch api/a.go", "user")]);
+}
