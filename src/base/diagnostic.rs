@@ -92,11 +92,22 @@ impl Location {
             memchr::memchr2(b'\n', b'\r', &text[start..]).map_or(text.len(), |at| start + at);
         let end = span.end.clamp(start, line_end);
         let piece = |range: Range<usize>| String::from_utf8_lossy(&text[range]).replace('\t', " ");
-        let before = piece(line_start..start);
-        let column = before.chars().count() + 1;
+        // A generated file may have one long line with thousands of faults, so only a window is decoded.
+        let window = 4 * (EXCERPT_MARGIN + 1);
+        let is_continuation = |byte: &&u8| (0x80..0xC0).contains(*byte);
+        let line = &text[line_start..start];
+        let far = &line[..line.len().saturating_sub(window)];
+        let before = piece(line_start + far.len()..start);
+        let skipped = if far.is_ascii() {
+            far.len()
+        } else {
+            far.len() - far.iter().filter(is_continuation).count()
+        };
+        let near = before.chars().count();
+        let column = skipped + near + 1;
         let before = before
             .chars()
-            .skip(column.saturating_sub(EXCERPT_MARGIN + 1))
+            .skip(near.saturating_sub(EXCERPT_MARGIN))
             .collect();
         Self {
             file: file.to_owned(),
@@ -105,7 +116,7 @@ impl Location {
             excerpt: [
                 before,
                 shorten(&piece(start..end), EXCERPT_MARGIN),
-                shorten(&piece(end..line_end), EXCERPT_MARGIN),
+                shorten(&piece(end..line_end.min(end + window)), EXCERPT_MARGIN),
             ],
         }
     }

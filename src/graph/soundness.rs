@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 
 use super::Graph;
 use crate::base::label::Label;
-use crate::model::{Target, Via};
+use crate::base::tree::Kind;
+use crate::model::{Package, Target, Via};
 use crate::workspace::{Override, Workspace};
 
 impl Graph<'_> {
@@ -78,6 +79,19 @@ impl Graph<'_> {
         let audience = self.audience(&package.full_visibility(target));
         !user.is_in(&package.id) && audience.admits(&user.package_id()) == Some(false)
     }
+}
+
+/// Whether a label is no rule, no generated or exported file, and no file that exists.
+pub(crate) fn is_unexplained(workspace: &Workspace, package: &Package, label: &Label) -> bool {
+    let is_declared = package.others.contains_key(label.name())
+        || !matches!(package.target(label), None | Some(Target::Source(_)));
+    let repo = workspace.repo(label.repo());
+    !is_declared && repo.is_some_and(|it| it.tree.kind(&label.path()) != Some(Kind::File))
+}
+
+/// Whether Bazel may see more targets in a package. Even an equivalent may lack one.
+pub(crate) fn may_lack_targets(package: &Package) -> bool {
+    !package.is_exact() || package.may_hide_targets()
 }
 
 /// Counts the faults of set-up at which Bazel stops, and past which bzlgen goes on: statements of

@@ -31,6 +31,8 @@ pub struct Package {
     /// The files that rules mention or generate, with the position of the rule that generates each.
     /// The map is built on first use, since printing rules does not need it.
     pub(crate) files: OnceLock<FxHashMap<Label, Option<usize>>>,
+    /// The positions of the tests that suites may take, by tag or size. The empty tag has them all.
+    pub(crate) tests_by_tag: OnceLock<FxHashMap<String, Vec<usize>>>,
 }
 
 /// A declared target that is neither a rule nor an output.
@@ -305,12 +307,51 @@ impl Package {
         of_package.map(|(_, value)| value).or(of_class)
     }
 
+    /// The licenses that a rule takes from its package if it has none of its own. A rule that drops
+    /// its own, as `config_setting` does, takes none.
+    pub(crate) fn inherited_licenses(&self, rule: &Rule) -> Option<&AttrValue> {
+        rule.class
+            .attrs
+            .get("licenses")
+            .filter(|it| !it.is_dropped)?;
+        let mut settings = self.defaults.settings.iter();
+        let of_package = settings.find(|(name, _)| *name == "licenses");
+        (self.defaults.licenses.as_ref()).or(of_package.map(|(_, value)| value))
+    }
+
     /// The tests that a `test_suite` without `tests` takes from its package.
     pub(crate) fn implicit_tests<'a>(&'a self, suite: &'a Rule) -> impl Iterator<Item = &'a Rule> {
         let lists_none = suite.is_suite() && suite.leaves("tests").is_empty();
-        let candidates = if lists_none { &self.rules[..] } else { &[] };
-        candidates
-            .iter()
-            .filter(|test| test.is_test() && !test.is_manual() && suite.admits(test))
+        let candidates = if lists_none {
+            self.candidates_for(suite)
+        } else {
+            &[]
+        };
+        let tests = candidates.iter().map(|at| &self.rules[*at]);
+        tests.filter(|test| suite.admits(test))
+    }
+
+    /// The positions of the tests that have the rarest of a suite's tags, and are not `manual`.
+    fn candidates_for(&self, suite: &Rule) -> &[usize] {
+        let by_tag = self.tests_by_tag.get_or_init(|| {
+            let mut by_tag = FxHashMap::<_, Vec<_>>::default();
+            for (at, test) in self.rules.iter().enumerate() {
+                if test.is_test() && !test.is_manual() {
+                    let tags: BTreeSet<_> = test.tags().chain([test.size(), ""]).collect();
+                    for tag in tags {
+                        by_tag.entry(tag.to_owned()).or_default().push(at);
+                    }
+                }
+            }
+            by_tag
+        });
+        let wanted = suite
+            .tags()
+            .filter(|tag| *tag != "manual" && !tag.starts_with('-'));
+        let wanted = wanted
+            .map(|tag| tag.strip_prefix('+').unwrap_or(tag))
+            .chain([""]);
+        let lists = wanted.map(|tag| by_tag.get(tag).map_or(&[][..], Vec::as_slice));
+        lists.min_by_key(|list| list.len()).unwrap_or_default()
     }
 }

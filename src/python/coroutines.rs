@@ -25,8 +25,15 @@ const HOOKS: [&str; 7] = [
     "_callTestMethod",
     "run",
 ];
-/// Decorators with one of these words leave a coroutine function what it is.
-const TRANSPARENT: [&str; 3] = ["parameters(", "patch", "skip"];
+/// Decorators with one of these in their dotted name leave a coroutine function what it is.
+const TRANSPARENT: [&str; 6] = [
+    "named_parameters",
+    "parameters",
+    "patch",
+    "skip",
+    "skipIf",
+    "skipUnless",
+];
 
 /// What a class's body says of how its tests are called.
 #[derive(Default)]
@@ -37,19 +44,30 @@ pub(super) struct Calling {
 }
 
 impl Calling {
-    pub(super) fn of(class: &StmtClassDef, text: &str) -> Self {
-        let mut calling = Self::default();
+    /// `has_chosen_base` says whether a base's name is bound more than once, as by `if` and `else`.
+    pub(super) fn of(class: &StmtClassDef, text: &str, has_chosen_base: bool) -> Self {
+        let mut calling = Self {
+            has_hook: has_chosen_base,
+            ..Self::default()
+        };
         for method in class.body.iter().filter_map(Stmt::as_function_def_stmt) {
             calling.has_hook |= HOOKS.contains(&method.name.as_str());
             if method.name.starts_with("test") || method.name.as_str() == "runTest" {
                 let mut decorators = method.decorator_list.iter().map(|it| &text[span(it)]);
-                let is_bare = decorators.all(|it| TRANSPARENT.iter().any(|word| it.contains(word)));
+                let is_bare = decorators.all(is_transparent);
                 let place = (method.is_async && is_bare).then(|| span(&method.name));
                 calling.methods.push((method.name.to_string(), place));
             }
         }
         calling
     }
+}
+
+fn is_transparent(decorator: &str) -> bool {
+    let callee = decorator.split('(').next().unwrap_or_default();
+    callee
+        .split(['@', '.'])
+        .any(|part| TRANSPARENT.contains(&part))
 }
 
 impl PythonFile {

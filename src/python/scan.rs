@@ -27,6 +27,8 @@ pub(super) struct Scanner<'a> {
     /// The classes inside each class.
     pub(super) nested: FxHashMap<(usize, &'a str), Value>,
     pub(super) is_in_handler: bool,
+    /// The globals that are bound more than once.
+    pub(super) rebound: FxHashSet<&'a str>,
     /// Whether the caller drops the result of the function being followed.
     pub(super) drops_result: bool,
     /// The conditions of main blocks.
@@ -44,6 +46,7 @@ pub(super) fn scan<'a>(tree: &'a Tree, text: &'a str, file: &'a mut PythonFile) 
         scopes: Vec::new(),
         nested: FxHashMap::default(),
         is_in_handler: false,
+        rebound: FxHashSet::default(),
         drops_result: false,
         guards: Vec::new(),
         functions: FxHashMap::default(),

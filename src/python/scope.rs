@@ -56,6 +56,9 @@ impl<'a> Scanner<'a> {
 
     pub(super) fn bind(&mut self, name: &'a str, span: Span, value: Value) {
         let is_import = self.mode == Mode::Import;
+        if self.scopes.is_empty() && self.file.names.contains_key(name) {
+            self.rebound.insert(name);
+        }
         let innermost = self.scopes.last_mut();
         match innermost.filter(|scope| !(is_import && scope.globals.contains(&name))) {
             Some(scope) => _ = scope.names.insert(name, value),
@@ -135,12 +138,14 @@ impl<'a> Scanner<'a> {
                 self.nested.insert((index, name), value);
             }
         }
+        let mut base_names = class.bases().iter().filter_map(syntax::name);
+        let has_chosen_base = base_names.any(|name| self.rebound.contains(name));
         let value = self.add_class(Class {
             span: span(class),
             bases,
             has_test_methods,
             is_modified,
-            calling: Calling::of(class, self.text),
+            calling: Calling::of(class, self.text, has_chosen_base),
         });
         self.bind(&class.name, span(&class.name), value);
     }

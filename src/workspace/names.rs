@@ -62,6 +62,19 @@ impl Workspace {
         self.repo_name(self.declared_name(&self.main, name).unwrap_or(name))
     }
 
+    /// Whether a repository's name is certain to mean nothing to Bazel: it is in a label whose module
+    /// does not declare it, or was typed and is neither an apparent nor a canonical name.
+    pub(crate) fn is_undeclared(&self, name: RepoName) -> bool {
+        let is_canonical = name.is_main()
+            || name.canonical().contains(['+', '~'])
+            || self
+                .mapping(&self.main)
+                .any(|(_, declared)| declared == name);
+        let may_be_typed = self.bzlmod && self.legacy_file.is_none() && !is_canonical;
+        name.undeclared().is_some()
+            || (may_be_typed && name.canonical() != "platforms" && self.repo(name).is_none())
+    }
+
     /// The repository that another revision's `repo` is at this one. Between the two, either its
     /// apparent name may have changed or, with Bazel's version, its canonical one.
     pub(crate) fn counterpart(&self, repo: RepoName) -> RepoName {

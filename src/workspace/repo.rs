@@ -256,7 +256,7 @@ impl Repo {
             .chain(&self.vendor_folder)
             .chain(self.inner_repositories.get().into_iter().flatten())
             .any(|ignored| below(folder, ignored).is_some())
-            || self.ignored_patterns.iter().any(matches)
+            || (!folder.is_empty() && self.ignored_patterns.iter().any(matches))
     }
 
     /// Fills the tree's cache with the folders that `walk_packages` will list. An idle thread runs

@@ -146,3 +146,29 @@ ext = module_extension(lambda ctx: make(name = 'real'))";
         .failure();
     assert!(error.contains("`use_repo` names `raal`"), "{error}");
 }
+
+#[test]
+fn queries_agree_with_bazel_on_ignored_folders_environments_and_flag_aliases() {
+    let build = "package(default_compatible_with = ['//env'])\nfilegroup(name = 't')";
+    let sandbox = workspace(&[
+        ("REPO.bazel", "ignore_directories(['*'])"),
+        (".bazelrc", "common --flag_alias=mode=//:mode"),
+        ("BUILD", build),
+        ("a/BUILD", build),
+    ]);
+    let run = sandbox.bzlgen(&["query", "deps(//...)", "--mode=fast"]);
+    assert_eq!(run.success(), "//:t\n");
+}
+
+#[test]
+fn an_implicit_output_needs_a_valid_name() {
+    let sandbox = workspace(&[
+        (
+            "defs.bzl",
+            "r = rule(lambda ctx: None, outputs = {'a': '%{dirname}/x'})",
+        ),
+        ("BUILD", "load(':defs.bzl', 'r')\nr(name = 'd/t')"),
+    ]);
+    let error = sandbox.bzlgen(&["expand"]).failure();
+    assert!(error.contains("the output `d//x`"), "{error}");
+}

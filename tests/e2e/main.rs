@@ -4,6 +4,7 @@ mod affected;
 mod agreement;
 mod audit;
 mod call;
+mod certainty;
 mod check;
 mod checkout;
 mod ci;

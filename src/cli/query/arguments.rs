@@ -120,7 +120,11 @@ fn bazel_flag(word: &str, next: Option<&str>, command: &Command) -> Option<(Stri
     if is_starlark_flag(name) {
         return Some((word.to_owned(), false));
     }
-    let flag = Setting::read(name, value)?.flag;
+    let Some(Setting { flag, .. }) = Setting::read(name, value) else {
+        // It may be an alias that an rc file gives to a build setting.
+        let is_own = name == "help" || name.len() == 1 || has_flag(command, name).is_some();
+        return (!is_own).then(|| (word.to_owned(), false));
+    };
     match (flag.kind, value) {
         (FlagKind::Valued, _) if is_shared(name, value.or(next), command) => None,
         (FlagKind::Valued, None) => Some((format!("--{name}={}", next?), true)),
@@ -132,9 +136,11 @@ fn bazel_flag(word: &str, next: Option<&str>, command: &Command) -> Option<(Stri
 /// reading knows `%workspace%`, and an empty value that cancels an earlier one.
 fn is_shared(name: &str, value: Option<&str>, command: &Command) -> bool {
     let needs_bazel = |value: &str| value.contains("%workspace%") || value.ends_with('=');
-    let has_name = |arg: &Arg| {
+    has_flag(command, name).is_some_and(Arg::is_global_set) && !value.is_some_and(needs_bazel)
+}
+
+fn has_flag<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|arg| {
         arg.get_long() == Some(name) || arg.get_all_aliases().unwrap_or_default().contains(&name)
-    };
-    let mut global = command.get_arguments().filter(|it| it.is_global_set());
-    global.any(has_name) && !value.is_some_and(needs_bazel)
+    })
 }

@@ -6,23 +6,9 @@ use super::mentions::Place;
 use super::node::Node;
 use super::walk::Walk;
 use crate::base::label::{Label, PackageId, check_name};
-use crate::base::tree::Kind;
 use crate::graph::Graph;
+use crate::graph::soundness::{is_unexplained, may_lack_targets};
 use crate::model::{Package, Target};
-use crate::workspace::Workspace;
-
-/// Whether a label is no rule, no generated or exported file, and no file that exists.
-pub(super) fn is_unexplained(workspace: &Workspace, package: &Package, label: &Label) -> bool {
-    let is_declared = package.others.contains_key(label.name())
-        || !matches!(package.target(label), None | Some(Target::Source(_)));
-    let repo = workspace.repo(label.repo());
-    !is_declared && repo.is_some_and(|it| it.tree.kind(&label.path()) != Some(Kind::File))
-}
-
-/// Whether Bazel may see more targets in a package. Even an equivalent may lack one.
-pub(super) fn may_lack_targets(package: &Package) -> bool {
-    !package.is_exact() || package.may_hide_targets()
-}
 
 /// The target that a word names in the package of a local .bzl file, as it does in `Label("tool")`.
 pub(super) fn named_beside(graph: &Graph, file: &Label, word: &str) -> Option<Node> {

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8Path;
 
 use super::guesses::{Guess, Guesses};
-use super::labels::{is_unexplained, may_lack_targets};
 use super::node::Node;
 use super::reverse_deps::Seed;
 use super::visibility::VisibilityChange;
@@ -16,6 +15,7 @@ use crate::base::pattern::Pattern;
 use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{Difference, differences};
+use crate::graph::soundness::{is_unexplained, may_lack_targets};
 use crate::model::{Assumption, Declaration, Package, Rule, Symbol, Target};
 use crate::workspace::BUILD_FILES;
 
@@ -131,14 +131,10 @@ impl<'a> Seeder<'a> {
             found.seeds.push(Seed::new(Node::Everything, cause));
         }
         let package = self.deps.packages.get(id).map(|it| &it.package);
-        for suite in package
-            .iter()
-            .flat_map(|it| &it.rules)
-            .filter(|it| it.is_suite())
-        {
-            let gained = self.new_members(None, suite).into_iter();
-            (found.seeds).extend(gained.map(|it| Seed::new(Node::Target(it), cause)));
-        }
+        let rules = package.iter().flat_map(|it| &it.rules);
+        let suites: Vec<_> = rules.filter(|it| it.is_suite()).collect();
+        let gained = self.new_members(None, &suites).into_iter();
+        (found.seeds).extend(gained.map(|it| Seed::new(Node::Target(it), cause)));
         // A label that no rule makes is a package group, or may have been one.
         let mut groups = self.deps.files_of(id).to_vec();
         groups.retain(|label| package.is_none_or(|it| it.target(label).is_none()));
@@ -152,16 +148,18 @@ impl<'a> Seeder<'a> {
         found
     }
 
-    /// The tests that a suite has gained since it was `old`, unless a wildcard has run them anyway.
-    fn new_members(self, old: Option<(&Graph, &Rule)>, suite: &Rule) -> Vec<Label> {
-        let members = |(graph, suite): (&Graph, &Rule)| {
-            let selection = graph.tests(&[Pattern::of(&suite.label)]);
-            selection.map(|it| it.selected).unwrap_or_default()
+    /// The tests that some suites have gained since the `earlier` ones, unless a wildcard has run
+    /// them anyway. The suites are taken together, since they may hold each other.
+    fn new_members(self, earlier: Option<(&Graph, &[&Rule])>, suites: &[&Rule]) -> Vec<Label> {
+        let members = |(graph, suites): (&Graph, &[&Rule])| {
+            let patterns: Vec<_> = suites.iter().map(|it| Pattern::of(&it.label)).collect();
+            graph
+                .tests(&patterns)
+                .map(|it| it.selected)
+                .unwrap_or_default()
         };
-        // A wildcard did not run the members of a `manual` suite.
-        let old = old.filter(|(_, it)| !it.is_manual() || suite.is_manual());
-        let earlier = old.map(members).unwrap_or_default();
-        let mut now = members((self.comparison.after, suite));
+        let earlier = earlier.map(members).unwrap_or_default();
+        let mut now = members((self.comparison.after, suites));
         now.retain(|label, test| {
             let has_run = !test.target().is_manual()
                 && self.deps.is_under_wildcard(&test.package, label.name());
@@ -215,6 +213,7 @@ impl<'a> Seeder<'a> {
             old: &old,
             new,
             change,
+            suites: Vec::new(),
             found: Differences::default(),
         };
         if self.deps.missing.contains(id) {
@@ -223,6 +222,7 @@ impl<'a> Seeder<'a> {
         for (label, difference) in differences(&old, new) {
             pair.seed_target(label, &difference);
         }
+        pair.seed_new_members();
         pair.seed_environment_groups();
         pair.seed_removed_calls();
         pair.seed_names_from_other_files();
@@ -241,6 +241,8 @@ struct Pair<'a> {
     old: &'a Package,
     new: &'a Package,
     change: &'a Change,
+    /// The suites that differ.
+    suites: Vec<&'a Rule>,
     found: Differences,
 }
 
@@ -284,11 +286,31 @@ impl Pair<'_> {
         if let Some(old) = old {
             self.seed_former_users(old);
         }
-        if let Some(suite) = new.filter(|rule| rule.is_suite()) {
-            let old = old.map(|it| (self.before, it));
-            for test in self.seeder.new_members(old, suite) {
-                self.seed(Node::Target(test), &format!("{} gains it", suite.label));
+        self.suites.extend(new.filter(|rule| rule.is_suite()));
+    }
+
+    fn seed_new_members(&mut self) {
+        // Only a suite that was sure to run has run its members.
+        let has_run = |old: &&Rule| match self.suites[..] {
+            [only] => !old.is_manual() || only.is_manual(),
+            _ => {
+                !old.is_manual()
+                    && self
+                        .seeder
+                        .deps
+                        .is_under_wildcard(self.old, old.label.name())
             }
+        };
+        let earlier = self
+            .suites
+            .iter()
+            .filter_map(|it| self.old.rule(it.label.name()));
+        let earlier: Vec<_> = earlier.filter(has_run).collect();
+        for test in self
+            .seeder
+            .new_members(Some((self.before, &earlier)), &self.suites)
+        {
+            self.seed(Node::Target(test), "a suite gains it");
         }
     }
 

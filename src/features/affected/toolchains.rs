@@ -86,7 +86,12 @@ fn expand(graph: &Graph, patterns: &[Pattern], unseen: &Node) -> Result<Vec<Regi
     for pattern in patterns {
         let id = &pattern.package;
         if graph.workspace.repo(id.repo).is_none() {
-            let user = id.repo.undeclared().map_or(unseen, |_| &Node::Everything);
+            let is_undeclared = graph.workspace.is_undeclared(id.repo);
+            let user = if is_undeclared {
+                &Node::Everything
+            } else {
+                unseen
+            };
             add(Node::Repo(id.repo), vec![user.clone()]);
             continue;
         }

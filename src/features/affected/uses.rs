@@ -75,7 +75,10 @@ impl Reader<'_> {
         let package = self.package;
         let mut links = Links::default();
         let loads = package.reads.loads.iter().cloned().map(Node::Loads);
-        links.link(loads, Node::package(&package.id));
+        let settings = package.defaults.settings.iter();
+        let settings = settings.filter(|(name, _)| name.starts_with("default_"));
+        let environments = settings.flat_map(|(_, it)| it.labels()).map(Node::Target);
+        links.link(loads.chain(environments), Node::package(&package.id));
         for rule in &package.rules {
             self.add_rule(rule, &mut links);
         }

@@ -44,12 +44,19 @@ fn certain<'a>(package: &'a Package, rule: &'a Rule) -> impl Iterator<Item = Dep
     all.filter(|it| it.via == Via::Attribute && it.branch.is_none() && !rule.is_unexpanded())
 }
 
-fn has_kind(graph: &Graph, label: &Label, kind: &str) -> bool {
-    let package = graph.package(&label.package_id());
-    package.is_ok_and(|it| {
-        it.rule(label.name())
-            .is_some_and(|rule| rule.kind() == kind)
-    })
+/// The constraint value of the main repository that a label names, perhaps through plain aliases.
+fn own_constraint(graph: &Graph, mut label: Label) -> Option<Label> {
+    let mut seen = FxHashSet::default();
+    while label.repo().is_main() && seen.insert(label.clone()) {
+        let package = graph.package(&label.package_id()).ok()?;
+        let rule = package.rule(label.name())?;
+        match rule.kind() {
+            "constraint_value" => return Some(label),
+            "alias" => label = rule.attr("actual")?.as_label()?.clone(),
+            _ => break,
+        }
+    }
+    None
 }
 
 /// Each loaded rule that needs a constraint value of the main repository, with that value.
@@ -61,12 +68,10 @@ fn requirements(graph: &Graph) -> Vec<(Label, Label)> {
         let rules = package.rules.iter().filter(is_limited);
         for rule in rules.filter(|rule| rule.kind() != "toolchain") {
             for dependency in certain(&package, rule) {
-                let value = dependency.label;
                 if dependency.attribute == "target_compatible_with"
-                    && value.repo().is_main()
-                    && has_kind(graph, &value, "constraint_value")
+                    && let Some(value) = own_constraint(graph, dependency.label.into_owned())
                 {
-                    found.push((rule.label.clone(), value.into_owned()));
+                    found.push((rule.label.clone(), value));
                 }
             }
         }
@@ -141,6 +146,9 @@ fn spread(graph: &Graph, mut pending: Vec<(Label, Label)>) -> FxHashMap<Label, L
     let mut users = FxHashMap::<Label, Vec<Label>>::default();
     for package in graph.kept().iter().filter(|_| !pending.is_empty()) {
         for rule in package.rules.iter().filter(|it| it.kind() != "genquery") {
+            // Whatever uses an output uses its rule.
+            let outputs = rule.outputs.iter().map(|name| package.id.label(name));
+            users.entry(rule.label.clone()).or_default().extend(outputs);
             for dependency in certain(package, rule) {
                 let of_dependency = users.entry(dependency.label.into_owned()).or_default();
                 of_dependency.push(rule.label.clone());

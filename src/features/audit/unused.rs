@@ -115,7 +115,7 @@ fn suspects(graph: &Graph, files: &[Label]) -> Vec<Suspect> {
     let mut users = BTreeMap::new();
     for rule in &package.rules {
         let used = if may_run(rule) {
-            idle_sources::of(workspace, rule)
+            idle_sources::of(graph, rule)
         } else {
             dependencies(graph, &package, rule)
         };
@@ -164,9 +164,7 @@ fn is_implied(package: &Package, file: &Label) -> bool {
 
 /// The dependencies of a rule, less the test files that it only carries along.
 fn dependencies(graph: &Graph, package: &Package, rule: &Rule) -> Vec<Label> {
-    let idle: FxHashSet<_> = idle_sources::of(graph.workspace, rule)
-        .into_iter()
-        .collect();
+    let idle: FxHashSet<_> = idle_sources::of(graph, rule).into_iter().collect();
     let mut labels = Vec::new();
     graph.each_dependency(package, rule, |it| {
         if it.attribute != "srcs" || !idle.contains(&it.label) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::finding::{Fault, guess_in};
+use super::inputs::Stage;
 use super::uses::Use;
 use super::walk::{Edge, Scope};
 use super::{inputs, missing};
@@ -98,7 +99,7 @@ impl<'a> Inspector<'a> {
                     edges.push(Edge {
                         to: rule.label.clone(),
                         is_certain: one.is_certain(),
-                        needed_at: one.needed_at,
+                        needed_at: one.needed_at.filter(|_| inputs::takes_all_of(one, rule)),
                     });
                 }
             }
@@ -225,7 +226,8 @@ impl<'a> Inspector<'a> {
             "{} may not use {label}, which is not visible from {user}",
             one.rule.label
         ));
-        Some(Fault::new("not-visible", label, error.help(help)).unless(guess_in(package)))
+        let fault = Fault::new("not-visible", label, error.help(help));
+        Some(fault.at(Stage::Analysed).unless(guess_in(package)))
     }
 
     fn testonly(&mut self, one: &Use) -> Option<Fault> {
@@ -276,7 +278,7 @@ impl<'a> Inspector<'a> {
                 one.rule.label
             ));
             let fault = Fault::new("testonly", &label, error.help(help));
-            return Some(fault.unless(guess_in(&package)));
+            return Some(fault.at(Stage::Analysed).unless(guess_in(&package)));
         }
         None
     }

@@ -19,6 +19,7 @@ pub(super) enum Stage {
 }
 
 const C_SOURCES: [&str; 5] = ["c", "cc", "cpp", "cxx", "S"];
+const ARCHIVES: [&str; 3] = ["a", "lib", "lo"];
 
 /// Attributes in which no standard rule takes a file with an ordinary name.
 const OF_RULES_ONLY: [&str; 9] = [
@@ -83,8 +84,11 @@ pub(super) fn needed_at(one: &Use, compiles: bool) -> Option<Stage> {
         return None;
     }
     match (language(rule).or(standard_kind(rule))?, one.attribute) {
+        // Only a program that links a library reads the archives in it.
+        ("cc", "srcs") if rule.kind() == "cc_library" && has_extension(one, &ARCHIVES) => None,
+        ("cc", "srcs") if has_extension(one, &C_SOURCES) => Some(Stage::Files),
         ("cc", "srcs" | "hdrs" | "textual_hdrs" | "additional_compiler_inputs") => {
-            (compiles || has_extension(one, &C_SOURCES)).then_some(Stage::Files)
+            compiles.then_some(Stage::Files)
         }
         ("filegroup", _) if rule.attr("output_group").is_some() => None,
         ("alias", "actual")
@@ -95,6 +99,21 @@ pub(super) fn needed_at(one: &Use, compiles: bool) -> Option<Stage> {
         | ("cc" | "py" | "sh", "deps")
         | ("test_suite", "tests") => Some(Stage::Whole),
         _ => None,
+    }
+}
+
+/// Whether a rule needs all the files of a rule that it depends on. The rules of a language pick
+/// their own kinds of file from a group, and build only the libraries of that language.
+pub(super) fn takes_all_of(one: &Use, dependency: &Rule) -> bool {
+    let is_group = matches!(dependency.kind(), "alias" | "filegroup");
+    match (
+        language(one.rule).or(standard_kind(one.rule)),
+        one.attribute,
+    ) {
+        (_, "data") | (Some("sh"), "srcs") => true,
+        (Some("cc" | "py" | "sh"), "deps") => language(dependency) == language(one.rule),
+        (Some("cc" | "java" | "proto_library" | "py" | "bzl_library"), _) => !is_group,
+        _ => true,
     }
 }
 

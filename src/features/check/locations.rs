@@ -1,5 +1,6 @@
 //! `$(location)` and its relatives, which may name only what the rule depends on or makes.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -29,15 +30,29 @@ pub(super) fn undeclared(scope: Scope, package: &Package, rule: &Rule) -> Vec<Fa
     let references = references(rule);
     let hides_labels =
         |(name, value): &(Arc<str>, AttrValue)| rule.may_hold_labels(name) && value.has_unknown();
-    if references.is_empty() || rule.class.is_open || rule.attrs.iter().any(hides_labels) {
+    // The equivalent of a standard rule takes any attribute, and knows the types of the usual ones.
+    let is_listed = |(name, _): &(Arc<str>, AttrValue)| rule.class.attrs.contains_key(&**name);
+    let is_known =
+        !rule.class.is_open || (language(rule).is_some() && rule.attrs.iter().all(is_listed));
+    if references.is_empty() || !is_known || rule.attrs.iter().any(hides_labels) {
         return Vec::new();
     }
     let repo = workspace.repo(package.id.repo);
     let repo = repo.as_ref().unwrap_or(&workspace.main);
-    let dependencies = package.dependencies(rule).into_iter();
-    let mut declared: FxHashSet<_> = dependencies.map(|it| it.label.into_owned()).collect();
+    let dependencies = package.dependencies(rule);
+    let mut declared: FxHashSet<_> = dependencies.iter().map(|it| (*it.label).clone()).collect();
     declared.extend(rule.outputs.iter().map(|name| package.id.label(name)));
     let is_genrule = rule.kind() == "genrule";
+    // A genrule looks through an alias only among its tools.
+    let may_be_aliases = dependencies
+        .iter()
+        .filter(|it| !is_genrule || it.attribute != "srcs");
+    let aliased = LazyCell::new(|| {
+        behind_aliases(
+            scope,
+            may_be_aliases.map(|it| (*it.label).clone()).collect(),
+        )
+    });
     let mut faults = Vec::new();
     for reference in references {
         let Some(label) = read_label(workspace, repo, &package.id.path, reference.text) else {
@@ -50,14 +65,13 @@ pub(super) fn undeclared(scope: Scope, package: &Package, rule: &Rule) -> Vec<Fa
         } else {
             label
         };
-        // Other rules have outputs that are named after them, and some look through an alias.
+        // Other rules have outputs that are named after them.
         let is_own = || {
             let is_other = label != rule.label && package.has_name(label.name());
             let is_named_so = label.name().starts_with(rule.label.name());
             label.is_in(&package.id) && is_named_so && !is_other && !workspace.is_file(&label)
         };
-        let is_aliased = || declared.iter().any(|it| may_stand_for(scope, it, &label));
-        if declared.contains(&label) || (!is_genrule && (is_own() || is_aliased())) {
+        if declared.contains(&label) || (!is_genrule && is_own()) || aliased.may_hold(&label) {
             continue;
         }
         let Reference {
@@ -84,19 +98,28 @@ pub(super) fn undeclared(scope: Scope, package: &Package, rule: &Rule) -> Vec<Fa
     faults
 }
 
-/// Whether `dependency` may be an alias of `label`.
-fn may_stand_for(scope: Scope, dependency: &Label, label: &Label) -> bool {
-    let mut pending = vec![dependency.clone()];
-    let mut seen = FxHashSet::default();
+/// The targets that some dependencies may stand for.
+#[derive(Default)]
+struct Aliased {
+    labels: FxHashSet<Label>,
+    /// Whether one of them lies in another repository, which is not read.
+    leaves_workspace: bool,
+}
+
+impl Aliased {
+    /// What lies in another repository does not point back into this one.
+    fn may_hold(&self, label: &Label) -> bool {
+        self.labels.contains(label) || (self.leaves_workspace && !label.repo().is_main())
+    }
+}
+
+fn behind_aliases(scope: Scope, mut pending: Vec<Label>) -> Aliased {
+    let mut aliased = Aliased::default();
     while let Some(next) = pending.pop() {
         let is_local = scope.graph.workspace.local(next.repo()).is_some();
-        // What lies in another repository is not read, and does not point back into this one.
-        if next == *label || (!is_local && !label.repo().is_main() && !next.repo().is_bazel_tools())
-        {
-            return true;
-        }
-        if is_local
-            && seen.insert(next.clone())
+        aliased.leaves_workspace |= !is_local && !next.repo().is_bazel_tools();
+        if aliased.labels.insert(next.clone())
+            && is_local
             && let Some(package) = scope.home(&next)
             && let Some(alias) = package.rule(next.name())
         {
@@ -104,7 +127,7 @@ fn may_stand_for(scope: Scope, dependency: &Label, label: &Label) -> bool {
             pending.extend(alias.labels("build_setting_default"));
         }
     }
-    false
+    aliased
 }
 
 /// The references in the attributes that a rule is known to expand.

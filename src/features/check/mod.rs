@@ -29,9 +29,10 @@ use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
 use crate::graph::findings::{Allowed, Finding, by_cause};
+use crate::graph::select::filters::Filters;
 use crate::graph::select::{Selector, nothing_selected};
 use crate::interp::LoadOptions;
-use crate::model::{Filter, Package, Target};
+use crate::model::{Filter, Package, Rule, Target};
 use crate::workspace::Workspace;
 
 const CHECKS: [&str; 12] = [
@@ -135,6 +136,15 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
     let flag = workspace.invocation.value("build_tag_filters");
     let tags = flag.unwrap_or_default().split(',');
     let filter = Filter::of_tags(tags.filter(|tag| !tag.is_empty()));
+    let test_filters = filters_if_tests_only(workspace)?;
+    let is_filtered_out = |rule: &Rule| {
+        let is_no_wanted_test = |filters: &Filters| {
+            !rule.is_suite() && (!rule.is_test() || filters.reject(rule).is_some())
+        };
+        filter.rejects(&rule.tags().collect::<Vec<_>>()).is_some()
+            || test_filters.as_ref().is_some_and(is_no_wanted_test)
+    };
+    let mut has_filtered = false;
     let selector = Selector::new(patterns);
     let mut start = Start::default();
     let mut has_target = false;
@@ -154,7 +164,9 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
         for rule in rules.filter(|it| chosen.has(it.label.name())) {
             if !chosen.builds(rule) {
                 start.manual.push(rule.label.clone());
-            } else if filter.rejects(&rule.tags().collect::<Vec<_>>()).is_none() {
+            } else if is_filtered_out(rule) {
+                has_filtered = true;
+            } else {
                 start.roots.push(rule.label.clone());
             }
         }
@@ -171,7 +183,23 @@ fn start(graph: &Graph, patterns: &[Pattern]) -> Result<Start> {
     if !has_target && start.failures.is_empty() {
         return Err(nothing_selected(patterns));
     }
+    if has_filtered && start.roots.is_empty() && start.failures.is_empty() {
+        return Err(nothing_selected(patterns).note("the filters in the rc files leave none"));
+    }
     Ok(start)
+}
+
+/// The filters of tests, if the rc files make even `bazel build` take only tests.
+fn filters_if_tests_only(workspace: &Workspace) -> Result<Option<Filters>> {
+    let flags = &workspace.options.bazel_flags;
+    let build = workspace
+        .rc
+        .resolve("build", flags, std::env::consts::OS)
+        .ok();
+    let build = build.filter(|it| it.switch("build_tests_only") == Some(true));
+    build
+        .map(|it| Filters::new(&it, |text| Ok(text.to_owned())))
+        .transpose()
 }
 
 /// Checks every target of a test case's package, which has only `files`.

@@ -39,6 +39,8 @@ pub(super) fn conflicts(
     let by_path: FxHashMap<_, _> = (outputs.iter())
         .map(|it| ((it.rule.repo(), it.path.as_str()), it))
         .collect();
+    let invocation = &scope.graph.workspace.invocation;
+    let has_genfiles = invocation.switch("incompatible_merge_genfiles_directory") == Some(false);
     let mut reported = FxHashSet::default();
     let mut faults = Vec::new();
     for inner in outputs {
@@ -53,6 +55,8 @@ pub(super) fn conflicts(
             guess_in(&package).or((!is_plain).then_some(elsewhere))
         };
         let reason = doubt(&outer.rule).or_else(|| doubt(&inner.rule));
+        let reason =
+            reason.or(has_genfiles.then(|| "genrules have a tree of their own".to_owned()));
         if reported.insert((&outer.rule, &outer.path, reason.is_some())) {
             let error = Diagnostic::error(format!(
                 "{} makes the file `{}`, which {} needs as a folder for `{}`",

@@ -28,6 +28,10 @@ pub(super) fn value_of<'a>(
             Some(list(tests.map(|test| test.label.clone()).collect()))
         }
         _ if attribute.starts_with('_') => None,
+        "licenses" if rule.attr(attribute).is_none() => {
+            (package.inherited_licenses(rule).map(Cow::Borrowed))
+                .or_else(|| package.value(rule, attribute))
+        }
         _ if rule.attr(attribute).is_some() => package.value(rule, attribute),
         _ => {
             let name = attribute.replace(['$', ':'], "_");

@@ -6,7 +6,7 @@ use super::parser::{Expression, Operator, Query};
 use super::regex::Regex;
 use super::{Answer, Options, Universe};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::pattern::Pattern;
+use crate::base::pattern::{Pattern, Scope};
 use crate::graph::Graph;
 use crate::model::Rule;
 
@@ -235,6 +235,17 @@ impl<'a> Evaluation<'_, 'a> {
         })
     }
 
+    /// Bazel lets a universe have a folder with no package below it.
+    fn has_package(&self, pattern: &Pattern) -> bool {
+        let workspace = self.nodes.graph.workspace;
+        let mut found = self
+            .nodes
+            .graph
+            .packages(std::slice::from_ref(pattern))
+            .into_iter();
+        workspace.repo(pattern.package.repo).is_none() || found.any(|(_, outcome)| outcome.is_ok())
+    }
+
     fn load_universe(&mut self) -> Result<()> {
         let texts = match &self.options.universe {
             Universe::Patterns(texts) => texts,
@@ -247,7 +258,7 @@ impl<'a> Evaluation<'_, 'a> {
             let pattern = self.read_pattern(text)?;
             if pattern.is_negative {
                 roots.retain(|id| !pattern.matches(&self.nodes.all[*id].label));
-            } else {
+            } else if pattern.scope != Scope::Below || self.has_package(&pattern) {
                 roots.extend(self.nodes.of_pattern(&pattern)?);
             }
         }

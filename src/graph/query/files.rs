@@ -55,8 +55,13 @@ impl Nodes<'_> {
     /// repository.
     pub(super) fn reverse_build_files(&mut self, universe: &Set, paths: &[String]) -> Set {
         let is_named = |file: &Label| file.repo().is_main() && paths.contains(&file.path());
+        let is_among = |name| paths.iter().any(|path| path == name);
         let mut packages = self.packages_of(universe);
         packages.retain(|package| {
+            let sets_defaults = is_among("REPO.bazel") || is_among(".bazelignore");
+            if is_among("MODULE.bazel") || (sets_defaults && package.id.repo.is_main()) {
+                return true;
+            }
             let loaded = self.loaded(&package.reads.loads, &mut FxHashSet::default());
             is_named(&package.build_label()) || loaded.iter().any(is_named)
         });

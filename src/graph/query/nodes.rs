@@ -174,6 +174,13 @@ impl<'g> Nodes<'g> {
         let workspace = self.graph.workspace;
         // The copy of bzlgen's own module that the binary carries has no targets.
         let is_carried = || workspace.repo(id.repo).is_some_and(|repo| repo.is_embedded);
+        if workspace.is_undeclared(id.repo) {
+            let name = id.repo.written();
+            let error = Diagnostic::error(format!("there is no repository @{name} here"));
+            return Err(error.help(format!(
+                "add a `bazel_dep` or a `use_repo` for `{name}` to MODULE.bazel"
+            )));
+        }
         match self.graph.package(id) {
             Err(error) if error.kind() == Kind::AbsentRepository || is_carried() => {
                 self.absent.insert(id.repo);

@@ -68,7 +68,7 @@ impl Filters {
     }
 
     /// Which filter keeps the test from running, if any.
-    fn reject(&self, test: &Rule) -> Option<String> {
+    pub(crate) fn reject(&self, test: &Rule) -> Option<String> {
         let size = test.size();
         let timeout = test.timeout();
         let kind = test.kind();

@@ -9,11 +9,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Selector, named_target};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::label::Label;
+use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
 use crate::model::approximation::Approximation;
 use crate::model::{Package, Rule};
+
+const LONGEST_CYCLE_SHOWN: usize = 10;
 
 /// A target, with the package that owns its data.
 #[derive(Clone)]
@@ -120,6 +122,8 @@ struct TestFinder<'a> {
     /// How often an error or an unexpanded call has been met.
     doubts: usize,
     members: FxHashMap<Label, Rc<Members>>,
+    /// Whether a package has an unexpanded call that is not named like a test.
+    packages_with_calls: FxHashMap<PackageId, bool>,
     /// The suites that `descend` has returned, and so passes over.
     visited: FxHashSet<Label>,
 }
@@ -132,6 +136,7 @@ impl<'a> TestFinder<'a> {
             failures: IndexSet::new(),
             doubts: 0,
             members: FxHashMap::default(),
+            packages_with_calls: FxHashMap::default(),
             visited: FxHashSet::default(),
         }
     }
@@ -185,8 +190,11 @@ impl<'a> TestFinder<'a> {
             if let Some(suite) = next {
                 let label = &suite.target().label;
                 if let Some(first) = open.get_index_of(label) {
-                    let chain = open.keys().skip(first).chain([label]).map(Label::as_str);
-                    let chain = chain.collect::<Vec<_>>().join(" -> ");
+                    let shown = open.as_slice()[first..].keys().take(LONGEST_CYCLE_SHOWN);
+                    let mut chain: Vec<_> = shown.map(Label::as_str).collect();
+                    chain.extend((open.len() - first > LONGEST_CYCLE_SHOWN).then_some("..."));
+                    chain.push(label.as_str());
+                    let chain = chain.join(" -> ");
                     self.fail(Diagnostic::error(format!(
                         "test suites hold each other: {chain}"
                     )));
@@ -238,11 +246,29 @@ impl<'a> TestFinder<'a> {
 
     fn listed(&mut self, suite: &Test) -> Vec<Test> {
         if suite.target().leaves("tests").is_empty() {
-            for rule in &suite.package.rules {
-                self.note_passed_over(rule);
-            }
-            return all(&suite.package)
-                .filter(|one| one.target().is_test() && !one.target().is_manual())
+            let package = &suite.package;
+            // Any unexpanded call may declare a member, and one look at them serves every suite.
+            let has_calls = if let Some(known) = self.packages_with_calls.get(&package.id) {
+                *known
+            } else {
+                let doubts = self.doubts;
+                package
+                    .rules
+                    .iter()
+                    .for_each(|it| self.note_passed_over(it));
+                self.doubts > doubts
+            };
+            self.packages_with_calls
+                .insert(package.id.clone(), has_calls);
+            self.doubts += usize::from(has_calls);
+            let member = |test: &Rule| {
+                let index = package.position_of_rule(test.label.name())?;
+                let package = Arc::clone(package);
+                Some(Test { package, index })
+            };
+            return package
+                .implicit_tests(suite.target())
+                .filter_map(member)
                 .collect();
         }
         let member = |label: Label| {

@@ -13,7 +13,7 @@ use super::convert::Converter;
 use super::selects::Selects;
 use super::symbolic::Instance;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::label::{Label, PackageId, join};
+use crate::base::label::{Label, PackageId, check_name, join};
 use crate::base::limits::exceeded;
 use crate::interp::assumed::{self, Moment, has_unknown_marker};
 use crate::interp::context::context;
@@ -180,6 +180,9 @@ impl PackageBuilder {
             self.check_free(name)?;
             self.check_paths(target)?;
             for output in target.outputs.iter().filter(|output| *output != name) {
+                check_name(output).map_err(|error| {
+                    Diagnostic::error(format!("the output `{output}`: {error}"))
+                })?;
                 self.check_boundary(output)?;
                 self.add_output(output)?;
             }

@@ -20,11 +20,11 @@ const STRINGS: AttrType = AttrType::List(&AttrType::String);
 #[rustfmt::skip]
 const PARAMETERS: [(&str, AttrType, &[&str]); 12] = [
     ("default_applicable_licenses", LABELS, &["applicable_licenses", "package_metadata"]),
-    ("default_compatible_with", LABELS, &["compatible_with"]),
+    ("default_compatible_with", LABELS, &[]),
     ("default_deprecation", AttrType::String, &["deprecation"]),
     ("default_hdrs_check", AttrType::String, &[]),
     ("default_package_metadata", LABELS, &["applicable_licenses", "package_metadata"]),
-    ("default_restricted_to", LABELS, &["restricted_to"]),
+    ("default_restricted_to", LABELS, &[]),
     ("default_testonly", AttrType::Bool, &["testonly"]),
     ("default_visibility", LABELS, &[]),
     ("distribs", STRINGS, &[]),

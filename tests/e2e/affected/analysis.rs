@@ -170,7 +170,8 @@ config_setting(name = 'on', constraint_values = [':value'])
 constraint_value(name = 'value', constraint_setting = ':setting')
 ";
     let build = "toolchain_type(name = 'type')
-toolchain(name = 'one', toolchain_type = ':type', toolchain = ':tool', target_settings = ['//when:on'])";
+toolchain(name = 'one', toolchain_type = ':type', toolchain = ':tool', target_settings = ['//when:on'],
+    exec_compatible_with = ['//when:value'])";
     let module = "use_repo_rule('//:make.bzl', 'make')(name = 'hub')
 register_toolchains('//tc:all', '@hub//:all')";
     let checkout = workspace(

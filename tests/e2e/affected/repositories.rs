@@ -157,8 +157,9 @@ def deps():
         &checkout,
         &[
             ("touch more.lock", "blob folder stranger whole"),
+            ("mkdir -p data; touch data/more.bzl", "*"),
             (
-                "mkdir -p data; touch data/more.bzl",
+                "mkdir -p data; echo 'def more(lock): pass' > data/more.bzl",
                 "blob folder stranger whole",
             ),
         ],

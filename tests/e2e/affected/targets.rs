@@ -170,7 +170,7 @@ filegroup(name = 'choice', srcs = select({{':on': [], '//conditions:default': []
             ("sed -i 's/\"on\"/\"off\"/' r/r.bzl", "switching"),
             ("touch r/private.txt", "lib wrapped"),
             ("touch r/aspect.txt", "visiting"),
-            ("touch r/computed.txt", "other visiting"),
+            ("touch r/computed.txt", "other switching visiting"),
             ("sed -i \"s/'off'/'on'/\" r/BUILD", "choice switching"),
             (
                 "sed -i 's/^package(/&features = [\"x\"], /' r/BUILD",

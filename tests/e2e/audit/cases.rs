@@ -450,3 +450,63 @@ test_suite(name = 'mixed', tests = ['hollow1', 'full20000'])";
     found.sort();
     assert_eq!(found, ["no-tests //:hollow0", "no-tests //:hollow1"]);
 }
+
+#[test]
+fn a_constraint_reaches_a_test_through_an_output_or_an_alias() {
+    let build = "constraint_setting(name = 'setting')
+constraint_value(name = 'value', constraint_setting = ':setting')
+alias(name = 'gpu', actual = ':value')
+genrule(name = 'g', outs = ['o'], cmd = '', target_compatible_with = [':value'])
+sh_test(name = 'by_output', srcs = ['t.sh'], data = ['o'])
+sh_test(name = 'by_alias', srcs = ['t.sh'], target_compatible_with = [':gpu'])";
+    let mut found = findings(&[("BUILD", build)]);
+    found.sort();
+    assert_eq!(
+        found,
+        ["no-platform //:by_alias", "no-platform //:by_output"]
+    );
+}
+
+#[test]
+fn a_coroutine_may_be_awaited_by_a_decorator_or_a_chosen_base() {
+    let build = "py_test(name = 'a_test', srcs = ['a_test.py'])";
+    for code in [
+        "class T(unittest.TestCase):\n    @run_in_dispatcher(skip_slow=False)\n    async def test_a(self): pass\n",
+        "if NEW:\n    Base = unittest.IsolatedAsyncioTestCase\nelse:\n    Base = unittest.TestCase\nclass T(Base):\n    async def test_a(self): pass\n",
+    ] {
+        let test = format!("import unittest\n{code}{MAIN}");
+        assert_eq!(
+            findings(&[("BUILD", build), ("a_test.py", &test)]),
+            [""; 0],
+            "{code}"
+        );
+    }
+}
+
+#[test]
+fn a_second_test_file_runs_only_if_code_names_it() {
+    let build = "py_library(name = 'suite', srcs = ['suite.py'])
+py_test(name = 'a_test', srcs = ['a_test.py', 'b_test.py'], deps = [':suite'])";
+    let by_unittest = format!("import unittest\n{PASSING}{MAIN}");
+    let commented = format!("# We discover ab_test.\n{by_unittest}");
+    let by_pytest = "import sys, pytest\ndef test_a(): pass\nsys.exit(pytest.main([__file__]))\n";
+    let of_folder = by_pytest.replace("__file__", "os.path.dirname(__file__)");
+    for (main, library, is_lost) in [
+        (&*by_unittest, "from b_test import *", false),
+        (&commented, "", true),
+        (by_pytest, "", true),
+        (&of_folder, "", false),
+    ] {
+        let found = findings(&[
+            ("BUILD", build),
+            ("suite.py", library),
+            ("a_test.py", main),
+            ("b_test.py", &by_unittest),
+        ]);
+        assert_eq!(
+            found.contains(&"unused-file //:b_test.py".to_owned()),
+            is_lost,
+            "{main}"
+        );
+    }
+}

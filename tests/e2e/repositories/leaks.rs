@@ -149,7 +149,7 @@ fn looking_at_what_only_bazel_can_make_is_a_guess() {
         "1 == platform_common.ToolchainInfo(a = 1).a",
         "type(DefaultInfo())",
         "str(aspect(f))",
-        "hasattr(config_common.toolchain_type('//a'), 'mandatory')",
+        "hasattr(config_common.toolchain_type('//a'), 'label')",
         "dir(exec_group())",
         "config_common.toolchain_type('//a') == config_common.toolchain_type('//a')",
         "cc_common.create_compilation_context().defines",

@@ -139,6 +139,12 @@ impl<'a> Checker<'a> {
         for (name, job) in jobs(workflow) {
             let Some(matrix) = job.get("strategy").and_then(|it| it.get("matrix")) else {
                 context.matrix = None;
+                // A strategy that is computed may have a matrix.
+                if job.text_at("strategy").is_none()
+                    && let Some(error) = without_runner(name, job, &context)
+                {
+                    self.report(error);
+                }
                 self.job(name, job, workflow, &context);
                 continue;
             };

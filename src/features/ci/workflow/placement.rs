@@ -7,18 +7,31 @@ use crate::features::ci::builds::Build;
 
 /// The error for a job to which its matrix gives no runner. GitHub then refuses to start the job.
 pub(super) fn without_runner(name: &str, job: &Node, context: &Context) -> Option<Diagnostic> {
-    let written = job.get("runs-on")?;
+    let runners = job.get("runs-on")?;
+    let labels = runners
+        .get("labels")
+        .filter(|_| runners.get("group").is_none());
+    let labels = labels.unwrap_or(runners);
+    let written = match labels.items() {
+        [only] => only,
+        _ => labels,
+    };
     let expression = whole(written.text()?).filter(|it| it.starts_with("matrix"))?;
     let runner = context.evaluate(written);
-    if !matches!(runner.value, Value::Null) && runner.text() != Some("") {
+    let is_null = matches!(runner.value, Value::Null) || runner.text() == Some("");
+    if !is_null && (context.matrix.is_some() || expression.contains("||")) {
         return None;
     }
-    let entry = context.matrix.as_ref()?;
-    let build = entry.get("job_info").and_then(|info| info.text_at("name"));
+    let info = context.matrix.as_ref().and_then(|it| it.get("job_info"));
+    let build = info.and_then(|info| info.text_at("name"));
     let (which, help) = match build {
         Some(build) if expression.ends_with(".pool") => (
             format!("build `{build}`"),
             "give the build a `pool`".to_owned(),
+        ),
+        _ if context.matrix.is_none() => (
+            "want of a matrix".to_owned(),
+            "give the job a `strategy.matrix`".to_owned(),
         ),
         _ => (
             "an entry of its matrix".to_owned(),

@@ -329,6 +329,25 @@ fn a_matrix_must_give_each_job_a_runner() {
     ));
 }
 
+#[test]
+fn a_runner_may_be_null_in_a_list_or_for_want_of_a_matrix() {
+    let strategy = "\n    strategy: {matrix: {n: [1]}}";
+    for (runners, strategy, count) in [
+        ("['${{ matrix.os }}']", strategy, 1),
+        ("{labels: '${{ matrix.os }}'}", strategy, 1),
+        ("{group: big, labels: '${{ matrix.os }}'}", strategy, 0),
+        ("${{ matrix.os }}", "", 1),
+        (
+            "${{ matrix.os }}",
+            "\n    strategy: ${{ fromJSON(vars.ALL) }}",
+            0,
+        ),
+    ] {
+        let text = format!("jobs:\n  j:\n    runs-on: {runners}{strategy}\n");
+        assert_eq!(findings_of_check(&text, "null-runner"), count, "{text}");
+    }
+}
+
 fn findings_of_check(text: &str, name: &str) -> usize {
     let found = check(&builds(), &[], &[("w.yml".to_owned(), text.to_owned())]).findings;
     found.iter().filter(|it| it.check() == Some(name)).count()

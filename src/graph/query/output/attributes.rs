@@ -186,13 +186,8 @@ fn of_package<'a>(
     if defaults.attrs.iter().any(|(it, _)| *it == name) {
         return package.default_value(rule, name);
     }
-    // A rule that drops its own licenses, as `config_setting` does, takes none from its package.
-    let takes_licenses = rule.class.attrs.get(name).is_some_and(|it| !it.is_dropped);
-    let setting = || defaults.settings.iter().find(|(it, _)| *it == name);
     match (name, shown.kind) {
-        ("licenses", AttrType::License) if takes_licenses => {
-            (defaults.licenses.as_ref()).or_else(|| Some(&setting()?.1))
-        }
+        ("licenses", AttrType::License) => package.inherited_licenses(rule),
         ("testonly", _) if package.id.path.starts_with("javatests/") => {
             Some(&AttrValue::Bool(true))
         }

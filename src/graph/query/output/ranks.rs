@@ -52,13 +52,13 @@ pub(super) fn components(successors: &[Vec<usize>]) -> (Vec<usize>, Vec<usize>) 
 fn finishing_order(successors: &[Vec<usize>]) -> Vec<usize> {
     let mut is_entered = vec![false; successors.len()];
     let mut finished = Vec::with_capacity(successors.len());
-    for root in (0..successors.len()).rev() {
+    for root in 0..successors.len() {
         let mut path = Vec::new();
         if !std::mem::replace(&mut is_entered[root], true) {
             path.push((root, successors[root].iter()));
         }
         while let Some((at, rest)) = path.last_mut() {
-            if let Some(&next) = rest.rfind(|next| !is_entered[**next]) {
+            if let Some(&next) = rest.find(|next| !is_entered[**next]) {
                 is_entered[next] = true;
                 path.push((next, successors[next].iter()));
             } else {
