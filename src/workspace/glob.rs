@@ -151,6 +151,18 @@ impl Search<'_> {
     }
 }
 
+pub(crate) fn matches(pattern: &str, path: &str) -> bool {
+    let [pattern, path] = [pattern, path].map(|it| it.split('/').collect::<Vec<_>>());
+    matches_path(&pattern, &path)
+}
+
+/// Whether a search for a pattern would look into a folder at `path`.
+pub(crate) fn looks_into(pattern: &str, path: &str) -> bool {
+    let [mut pattern, path] = [pattern, path].map(|it| it.split('/').collect::<Vec<_>>());
+    pattern.pop_if(|last| *last != "**");
+    (1..=pattern.len()).any(|end| matches_path(&pattern[..end], &path))
+}
+
 /// Whether a path, split at its slashes, matches a pattern split likewise.
 pub(crate) fn matches_path(pattern: &[&str], path: &[&str]) -> bool {
     // `ends[n]` is whether the segments so far can match the first `n` names.

@@ -16,7 +16,7 @@ use crate::base::near::nearest_in_sorted;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{Entry, Kind, Tree};
 use crate::model::Assumption;
-use crate::workspace::glob::matches_path;
+use crate::workspace::glob;
 
 /// The names of BUILD files. Bazel reads the first that exists.
 pub(crate) const BUILD_FILES: [&str; 2] = ["BUILD.bazel", "BUILD"];
@@ -248,10 +248,7 @@ impl Repo {
                 .map(|line| normalised(line.trim_start_matches('/')).into_string())
                 .collect()
         });
-        let matches = |pattern: &String| {
-            let pattern: Vec<_> = pattern.split('/').chain(["**"]).collect();
-            matches_path(&pattern, &folder.split('/').collect::<Vec<_>>())
-        };
+        let matches = |pattern: &String| glob::matches(&format!("{pattern}/**"), folder);
         (listed.iter())
             .chain(&self.vendor_folder)
             .chain(self.inner_repositories.get().into_iter().flatten())

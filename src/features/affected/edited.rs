@@ -13,7 +13,7 @@ use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
 use crate::graph::change::is_read_by_bazel;
 use crate::workspace::Repo;
-use crate::workspace::glob::matches_path;
+use crate::workspace::glob::matches;
 
 /// The files that no build is taken to read unless something names them.
 #[rustfmt::skip]
@@ -27,11 +27,6 @@ const EXEMPT: [&str; 33] = [
     "**/.github/**", "**/.gitlab/**", "**/.kokoro/**", "**/.cirrus.yml", "**/.gitlab-ci.yml",
     "**/.travis.yml", "**/Jenkinsfile", "**/azure-pipelines.yml",
 ];
-
-fn matches(pattern: &str, path: &str) -> bool {
-    let [pattern, path] = [pattern, path].map(|it| it.split('/').collect::<Vec<_>>());
-    matches_path(&pattern, &path)
-}
 
 impl<'a> Seeder<'a> {
     pub(super) fn files(self) -> Vec<Seed> {

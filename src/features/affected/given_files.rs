@@ -4,14 +4,11 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use camino::Utf8Path;
-
 use crate::base::diagnostic::Result;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::{MemoryTree, MountedTree, Subtree};
 use crate::interp;
 use crate::model::Package;
-use crate::workspace::glob::matches_path;
 use crate::workspace::{BUILD_FILES, Root, Workspace};
 
 /// Opens the workspace as if each named file were new, and with each deleted one back in place. A
@@ -61,14 +58,4 @@ pub(super) fn shows_all(toggled: &Package, package: &Package) -> bool {
         differing.extend(old.symmetric_difference(&new).copied());
     }
     toggled.reads.globs.len() == package.reads.globs.len() && differing.len() < 2
-}
-
-/// Whether a glob of the package would look into a folder at `path`, which starts at the package.
-pub(super) fn is_searched(package: &Package, path: &Utf8Path) -> bool {
-    let path: Vec<_> = path.iter().collect();
-    package.reads.glob_patterns.iter().any(|pattern| {
-        let mut segments: Vec<_> = pattern.split('/').collect();
-        segments.pop_if(|last| *last != "**");
-        (1..=segments.len()).any(|end| matches_path(&segments[..end], &path))
-    })
 }

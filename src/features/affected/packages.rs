@@ -17,7 +17,7 @@ use crate::graph::Graph;
 use crate::graph::change::{Difference, differences};
 use crate::graph::soundness::{is_unexplained, may_lack_targets};
 use crate::model::{Assumption, Declaration, Package, Rule, Symbol, Target};
-use crate::workspace::BUILD_FILES;
+use crate::workspace::{BUILD_FILES, glob};
 
 /// What differs in some packages.
 #[derive(Default)]
@@ -185,8 +185,10 @@ impl<'a> Seeder<'a> {
         let has_other_folders = changes.any(|(path, it)| match it.edit {
             Edit::Replaced => path.starts_with(&folder) || folder.starts_with(path),
             // What is gone may have been a folder.
-            Edit::Deleted => (path.strip_prefix(&folder))
-                .is_ok_and(|inside| given_files::is_searched(package, inside)),
+            Edit::Deleted => (path.strip_prefix(&folder)).is_ok_and(|inside| {
+                let mut patterns = package.reads.glob_patterns.iter();
+                patterns.any(|it| glob::looks_into(it, inside.as_str()))
+            }),
             _ => false,
         });
         let is_covered = folder.starts_with(&workspace.root) && !has_other_folders;
