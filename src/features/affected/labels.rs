@@ -63,9 +63,12 @@ impl Walk<'_> {
 
     pub(super) fn targets_of(&self, id: &PackageId) -> Vec<Node> {
         let rules = self.package(id).into_iter().flat_map(|it| &it.rules);
-        let unseen = Some(Node::unseen(id)).filter(|it| self.deps.reverse.nodes.contains(it));
-        let all = rules.map(Node::rule).chain(unseen);
+        let all = rules.map(Node::rule).chain(self.unseen_in(id));
         all.chain([Node::package(id)]).collect()
+    }
+
+    fn unseen_in(&self, id: &PackageId) -> Option<Node> {
+        Some(Node::unseen(id)).filter(|it| self.deps.reverse.nodes.contains(it))
     }
 
     /// The targets that a label may name if only its start is known.
@@ -74,10 +77,11 @@ impl Walk<'_> {
         let known = start.name();
         let mut used = vec![Node::package(&id)];
         if let Some(package) = self.package(&id) {
-            used.extend(package.may_hide_targets().then(|| Node::any_target(&id)));
+            used.extend(self.unseen_in(&id));
             for rule in &package.rules {
-                let mut names = rule.outputs.iter().map(String::as_str);
-                if rule.label.name().starts_with(known) || names.any(|it| it.starts_with(known)) {
+                let outputs = rule.outputs.iter().map(String::as_str);
+                let mut names = outputs.chain([rule.label.name()]);
+                if rule.is_unexpanded() || names.any(|it| it.starts_with(known)) {
                     used.push(Node::rule(rule));
                 }
             }

@@ -11,7 +11,6 @@ mod answer;
 mod edited;
 mod flags;
 mod given_files;
-mod guesses;
 mod labels;
 mod mentions;
 mod named;

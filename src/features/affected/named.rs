@@ -80,14 +80,18 @@ impl Walk<'_> {
         for (index, text) in code.strings().filter(|(it, _)| it.repo.is_local()) {
             let place = Place::of_file(self.graph.workspace, index);
             // Code that spells such a name writes that file, in its own repository.
-            if ROOT_MARKERS.contains(&&**text) || BUILD_FILES.contains(&&**text) {
+            let is_written = |it: &str| ROOT_MARKERS.contains(&it) || BUILD_FILES.contains(&it);
+            if is_written(text) {
                 continue;
             }
             // A bare word such as `include` is far more often a folder that the code makes.
             let may_be_folder = text.trim_matches('/').contains('/');
             used.extend(self.named_by_string(text, place, made, may_be_folder));
             // A path may be joined from parts, of which the last is the file's name.
-            let name = text.rsplit('/').next().filter(|it| check_name(it).is_ok());
+            let name = text
+                .rsplit('/')
+                .next()
+                .filter(|it| check_name(it).is_ok() && !is_written(it));
             used.extend(name.map(|it| Node::AnyFile(it.into())));
         }
         used

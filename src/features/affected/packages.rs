@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
 
-use super::guesses::{Guess, Guesses};
 use super::node::Node;
 use super::reverse_deps::Seed;
 use super::visibility::VisibilityChange;
@@ -15,6 +14,7 @@ use crate::base::pattern::Pattern;
 use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{Difference, differences};
+use crate::graph::code::guesses::{Guess, Guesses};
 use crate::graph::soundness::{is_unexplained, may_lack_targets};
 use crate::model::{Assumption, Declaration, Package, Rule, Symbol, Target};
 use crate::workspace::{BUILD_FILES, glob};

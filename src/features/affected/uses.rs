@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::guesses::Guess;
 use super::labels::named_beside;
 use super::mentions::Place;
 use super::node::Node;
@@ -13,6 +12,7 @@ use super::toolchains;
 use crate::base::label::Label;
 use crate::base::tree::Kind;
 use crate::graph::Graph;
+use crate::graph::code::guesses::Guess;
 use crate::model::{
     Assumption, Declaration, Grant, Origin, Package, Rule, Use, Via, mentions_unknown,
 };
@@ -276,7 +276,7 @@ impl Reader<'_> {
         }
         for (file, name) in &guess.loaded {
             for (_, text) in self.graph.code_behind(file, name).strings() {
-                used.extend(self.place.glob(text));
+                used.extend(self.place.glob(text).filter(|_| guess.hides_globs));
                 if guess.uses_unknown {
                     let word = text
                         .trim_start_matches(':')
@@ -307,7 +307,8 @@ impl Reader<'_> {
         let granted = rules.iter().flat_map(|rule| rule.labels("visibility"));
         let ignored: FxHashSet<_> = granted.map(Node::Target).chain(made.clone()).collect();
         let globs = guess.strings.iter().filter_map(|it| self.place.glob(it));
-        let mut used: Vec<_> = globs.collect();
+        // An unknown function may search for a pattern that it is given.
+        let mut used: Vec<_> = globs.filter(|_| guess.uses_unknown).collect();
         self.named_by_macros(guess, &mut used);
         for (file, name) in &guess.loaded {
             used.push(Node::Code(file.clone(), name.as_str().into()));

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::guesses::{Guess, Guesses};
 use super::node::Node;
 use super::reverse_deps::{Links, ReverseDeps};
 use super::{flags, toolchains, uses};
@@ -13,6 +12,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
+use crate::graph::code::guesses::{Guess, Guesses};
 use crate::graph::select::Selector;
 use crate::model::Package;
 

@@ -1,6 +1,7 @@
 //! Which definitions some code uses, across files. `interp::index` answers that within one file.
 
 mod closure;
+pub(crate) mod guesses;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, RwLock};

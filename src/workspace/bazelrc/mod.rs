@@ -257,7 +257,8 @@ impl Invocation {
 
     pub(crate) fn valued_flags(&self) -> Vec<(String, String)> {
         let valued = |flag: &Flag| {
-            let is_setting = flag.name.contains(['/', '@']);
+            // With a single dash, the word is a pattern that subtracts.
+            let is_setting = flag.word.text.starts_with("--") && flag.name.contains(['/', '@']);
             let value = flag.value.clone().or(is_setting.then(String::new))?;
             Some((flag.name.clone(), value))
         };

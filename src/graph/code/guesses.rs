@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::{FileIndex, Global};
 use crate::base::label::Label;
 use crate::graph::Graph;
-use crate::graph::code::{FileIndex, Global};
 use crate::interp::{Form, Statement, Step};
 use crate::model::{Assumption, Package, Rule, Use};
 use crate::workspace::BUILD_FILES;
@@ -21,19 +21,21 @@ use crate::workspace::BUILD_FILES;
 const DEEPEST_ALIAS: usize = 8;
 
 /// A statement of a BUILD file that rests on a guess, or that makes a rule class from its own values.
-pub(super) struct Guess {
-    pub(super) lines: RangeInclusive<usize>,
-    pub(super) digest: u64,
+pub(crate) struct Guess {
+    pub(crate) lines: RangeInclusive<usize>,
+    pub(crate) digest: u64,
     /// The digests of the other statements in the BUILD file whose values this one uses.
-    pub(super) inputs: Vec<u64>,
+    pub(crate) inputs: Vec<u64>,
     /// The loaded names that the statement and its inputs use.
-    pub(super) loaded: BTreeSet<(Label, String)>,
+    pub(crate) loaded: BTreeSet<(Label, String)>,
     /// The string literals of the statement and its inputs. Any of its targets may use them.
-    pub(super) strings: Vec<String>,
+    pub(crate) strings: Vec<String>,
     /// Whether an unknown may have decided something, so that the statement may use other labels.
-    pub(super) uses_unknown: bool,
+    pub(crate) uses_unknown: bool,
     /// Whether the statement may declare targets that bzlgen did not see.
-    pub(super) hides_targets: bool,
+    pub(crate) hides_targets: bool,
+    /// Whether the statement may call `glob()` in a way that bzlgen did not see.
+    pub(crate) hides_globs: bool,
 }
 
 /// How unknowns bear on a piece of code.
@@ -41,6 +43,7 @@ pub(super) struct Guess {
 struct Effect {
     uses_unknown: bool,
     hides_targets: bool,
+    hides_globs: bool,
 }
 
 /// The names from absent repositories that one package rests on.
@@ -57,10 +60,10 @@ type Effects = Mutex<FxHashMap<Visit, Effect>>;
 
 /// Finds the guesses of packages. Packages with the same unknowns share the work on .bzl files.
 #[derive(Default)]
-pub(super) struct Guesses(Mutex<FxHashMap<Unknowns, Arc<Effects>>>);
+pub(crate) struct Guesses(Mutex<FxHashMap<Unknowns, Arc<Effects>>>);
 
 impl Guesses {
-    pub(super) fn of(&self, package: &Package, graph: &Graph) -> Vec<Guess> {
+    pub(crate) fn of(&self, package: &Package, graph: &Graph) -> Vec<Guess> {
         let unknowns = Unknowns::of(package);
         let with_code = package
             .rules
@@ -127,11 +130,11 @@ impl Unknowns {
 
 impl Guess {
     /// A key that stays the same when the statement only moves within its file.
-    pub(super) fn identity(&self) -> impl Ord {
+    pub(crate) fn identity(&self) -> impl Ord {
         (self.digest, &self.inputs, &self.loaded)
     }
 
-    pub(super) fn may_have_made(&self, rule: &Rule) -> bool {
+    pub(crate) fn may_have_made(&self, rule: &Rule) -> bool {
         let site = rule.site.as_ref();
         site.is_none_or(|site| self.lines.contains(&site.line))
     }
@@ -165,6 +168,7 @@ impl Guess {
             strings: statements().flat_map(Statement::strings).cloned().collect(),
             uses_unknown: effect.uses_unknown,
             hides_targets: effect.hides_targets,
+            hides_globs: effect.hides_globs,
         }
     }
 }
@@ -174,6 +178,13 @@ fn mutators(file: &FileIndex, name: &String) -> impl Iterator<Item = usize> {
     let is_own = file.definitions(name).next().is_some();
     let statements = if is_own { &file.statements[..] } else { &[] };
     (0..statements.len()).filter(move |index| statements[*index].steps[0].mutates.contains(name))
+}
+
+fn is_glob(step: &Step) -> bool {
+    step.natives
+        .iter()
+        .chain(&step.names)
+        .any(|it| it == "glob")
 }
 
 /// The parameters of a function, and of the functions inside it.
@@ -260,7 +271,11 @@ impl Tracer<'_> {
                 effect.hides_targets |= (is_guarded
                     && (step.form == Form::Procedure || step.passes_name))
                     || step.branch_passes_name
-                    || calls.iter().any(|name| self.may_declare(file, name));
+                    || calls
+                        .iter()
+                        .any(|name| self.may_call(file, name, |it| it.passes_name));
+                effect.hides_globs |=
+                    is_glob(step) || calls.iter().any(|name| self.may_call(file, name, is_glob));
             }
             effect.absorb(own);
             effect.uses_unknown |= is_unknown;
@@ -270,8 +285,10 @@ impl Tracer<'_> {
             effect.hides_targets |= (steps.iter())
                 .any(|it| it.branch_passes_name || (has_inner_function && it.passes_name));
             for name in steps.iter().flat_map(|it| &it.names) {
-                effect.hides_targets |= self.global(file, name, true).hides_targets;
+                effect.absorb_hidden(self.global(file, name, true));
+                effect.hides_globs |= self.may_call(file, name, is_glob);
             }
+            effect.hides_globs |= steps.iter().any(is_glob);
         }
         effect
     }
@@ -296,7 +313,7 @@ impl Tracer<'_> {
         for name in &step.names {
             // The callee may pass its own unknown to a function among its arguments.
             if has_unknown_arguments || (effect.uses_unknown && callee != Some(name)) {
-                effect.hides_targets |= self.global(file, name, true).hides_targets;
+                effect.absorb_hidden(self.global(file, name, true));
             }
         }
         // A call of an unknown without a `name` leaves no unexpanded call, but may declare targets.
@@ -327,8 +344,8 @@ impl Tracer<'_> {
         })
     }
 
-    /// Whether any code behind a global calls something with a `name`.
-    fn may_declare(&self, file: &FileIndex, name: &str) -> bool {
+    /// Whether any code behind a global has a step that `is_wanted`.
+    fn may_call(&self, file: &FileIndex, name: &str, is_wanted: fn(&Step) -> bool) -> bool {
         file.global(name).iter().any(|global| {
             let closure = match global {
                 Global::Defined(_) if BUILD_FILES.contains(&file.file.name()) => return true,
@@ -336,7 +353,7 @@ impl Tracer<'_> {
                 Global::Loaded(from, exported) => self.graph.code_behind(from, exported),
             };
             let mut steps = closure.statements().flat_map(|it| &it.steps);
-            steps.any(|it| it.passes_name)
+            steps.any(is_wanted)
         })
     }
 
@@ -375,6 +392,11 @@ impl Tracer<'_> {
 impl Effect {
     fn absorb(&mut self, other: Self) {
         self.uses_unknown |= other.uses_unknown;
+        self.absorb_hidden(other);
+    }
+
+    fn absorb_hidden(&mut self, other: Self) {
         self.hides_targets |= other.hides_targets;
+        self.hides_globs |= other.hides_globs;
     }
 }
