@@ -178,6 +178,12 @@ fn absolute(file: &Utf8Path) -> Result<Utf8PathBuf> {
         let error = Diagnostic::error(format!("there is no file {:?}", file.as_str()));
         return Err(error.help("give each name as an argument of its own, without a line end; `tr -d '\\r'` removes carriage returns"));
     }
+    if file.as_str().starts_with('"') && path.symlink_metadata().is_err() {
+        let error = Diagnostic::error(format!("there is no file {file}"));
+        return Err(error.help(
+            "git quotes unusual names, unless it is given `-z`; pass its output through `xargs -0`",
+        ));
+    }
     let resolved = path.ancestors().skip(1).find_map(|folder| {
         let rest = path.strip_prefix(folder).ok()?;
         Some(folder.canonicalize_utf8().ok()?.join(rest))

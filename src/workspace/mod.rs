@@ -36,7 +36,7 @@ use making::{Making, Runner, needs_fetch};
 use mappings::NameTable;
 pub(crate) use module_file::{
     Arguments, Dependency, ExtensionUse, LegacyFile, ModuleFile, Override, ReadModuleFile,
-    RegistryOverride, RepoRuleCall, RepoSpec, Tag,
+    Registration, RegistryOverride, RepoRuleCall, RepoSpec, Tag,
 };
 use modules::{Lock, Resolution};
 use network::{LockMode, Network};

@@ -39,9 +39,9 @@ pub(crate) struct ModuleFile {
     /// The `actual` of each call of `bind`, by its name.
     #[serde(skip)]
     pub(crate) binds: IndexMap<String, String>,
-    /// The labels and patterns that are registered as toolchains, and as execution platforms.
-    pub(crate) toolchains: Vec<String>,
-    pub(crate) platforms: Vec<String>,
+    /// What is registered as toolchains, and as execution platforms.
+    pub(crate) toolchains: Vec<Registration>,
+    pub(crate) platforms: Vec<Registration>,
     /// The files that `include` names.
     #[serde(skip)]
     pub(crate) includes: Vec<String>,
@@ -65,6 +65,13 @@ pub(crate) struct Dependency {
     /// The version that `bazel_dep` asks for, which may be empty.
     pub(crate) version: String,
     pub(crate) max_compatibility_level: i64,
+    pub(crate) is_dev: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Registration {
+    /// A label or a target pattern, as the module writes it.
+    pub(crate) pattern: String,
     pub(crate) is_dev: bool,
 }
 
@@ -156,6 +163,8 @@ impl ModuleFile {
         self.nodeps.retain(|it| !it.is_dev);
         self.extensions.retain(|it| !it.is_dev);
         self.repo_rule_calls.retain(|it| !it.is_dev);
+        self.toolchains.retain(|it| !it.is_dev);
+        self.platforms.retain(|it| !it.is_dev);
         self
     }
 }

@@ -28,6 +28,10 @@ const EXEMPT: [&str; 33] = [
     "**/.travis.yml", "**/Jenkinsfile", "**/azure-pipelines.yml",
 ];
 
+pub(super) fn is_exempt_path(path: &str) -> bool {
+    EXEMPT.iter().any(|pattern| matches(pattern, path))
+}
+
 impl<'a> Seeder<'a> {
     pub(super) fn files(self) -> Vec<Seed> {
         let comparison = self.comparison;
@@ -47,12 +51,14 @@ impl<'a> Seeder<'a> {
                 seeds.extend(labels.iter().filter_map(seed));
             }
         }
+        let in_packages = self.data_files_by_package();
         for node in self.deps.reverse.needed() {
             let change = match node {
                 Node::Path(path) => changes.at_or_below(path).cloned(),
                 Node::Glob(folder, pattern) => self.change_matching(folder, pattern).cloned(),
                 Node::AnyFile(name) => changes.of_file_named(|it| it == &**name).cloned(),
                 Node::LabelPrefix(start) => self.change_with_prefix(start),
+                Node::Unseen(all) => in_packages.get(all).copied().cloned(),
                 Node::Code(file, name) => {
                     let change = comparison.change_to_code(file, name);
                     seeds.extend(change.map(|it| Seed::new(node.clone(), it)));
@@ -63,6 +69,25 @@ impl<'a> Seeder<'a> {
             seeds.extend(change.map(|change| Seed::new(node.clone(), change)));
         }
         seeds
+    }
+
+    /// A changed file of each package, by its label `all`. A hidden target may use any file beside it.
+    fn data_files_by_package(self) -> BTreeMap<Label, &'a Change> {
+        let workspace = self.comparison.after.workspace;
+        let mut found = BTreeMap::new();
+        for (path, change) in self.comparison.changes.iter() {
+            if !is_exempt(change) && !is_read_by_bazel(workspace, path) {
+                found.extend(self.owners(path).into_iter().map(|all| (all, change)));
+            }
+        }
+        found
+    }
+
+    /// The packages that hold a file, by their label `all`.
+    fn owners(self, path: &Utf8Path) -> Vec<Label> {
+        let repos = self.comparison.after.workspace.local_repos();
+        let owner = |repo: &Repo| Some(Label::new(repo.name, &repo.owner(path)?, "all"));
+        repos.iter().filter_map(|it| owner(it)).collect()
     }
 
     fn change_matching(self, folder: &str, pattern: &str) -> Option<&'a Change> {
@@ -123,10 +148,7 @@ impl<'a> Seeder<'a> {
 
     pub(super) fn seeds_of_unused(self, (path, change): (&Utf8Path, &Change)) -> Vec<Seed> {
         let mut nodes = vec![Node::UnusedFile];
-        for repo in self.comparison.after.workspace.local_repos() {
-            let owner = repo.owner(path).map(|it| Label::new(repo.name, &it, "all"));
-            nodes.extend(owner.map(Node::UnusedFileIn));
-        }
+        nodes.extend(self.owners(path).into_iter().map(Node::UnusedFileIn));
         let seed = |node| {
             Seed::new(
                 node,
@@ -182,7 +204,7 @@ impl<'a> Seeder<'a> {
 }
 
 fn is_exempt(change: &Change) -> bool {
-    EXEMPT.iter().any(|pattern| matches(pattern, &change.shown))
+    is_exempt_path(&change.shown)
 }
 
 /// The patterns may leave out the package that uses a file, so this loads it.

@@ -10,6 +10,19 @@ use crate::workspace::{Repo, Workspace};
 /// Markers for the part of a string that is filled in later, by formatting or by an unknown.
 const HOLES: [&str; 4] = ["%s", "%d", "{", "<unknown "];
 
+/// The rest of a string that starts with a hole, such as `%s`, `{name}` or `%{name}`.
+pub(super) fn after_hole(text: &str) -> Option<&str> {
+    let named = || {
+        Some(
+            text.trim_start_matches('%')
+                .strip_prefix('{')?
+                .split_once('}')?
+                .1,
+        )
+    };
+    text.strip_prefix("%s").or_else(named)
+}
+
 /// The repository and package in which a string was written, which give a label its meaning.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {

@@ -16,6 +16,7 @@ mod mentions;
 mod named;
 mod node;
 mod packages;
+mod pair;
 mod repositories;
 mod reverse_deps;
 mod setup;

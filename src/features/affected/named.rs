@@ -5,7 +5,8 @@
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::mentions::Place;
+use super::edited::is_exempt_path;
+use super::mentions::{Place, after_hole};
 use super::node::Node;
 use super::walk::Walk;
 use crate::base::files::{normalised, text_of};
@@ -28,6 +29,19 @@ fn strings_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
         }
         _ => {}
     }
+}
+
+fn is_starlark(file: &Label) -> bool {
+    matches!(Utf8Path::new(file.name()).extension(), Some("bzl" | "scl"))
+}
+
+/// A generated BUILD file may load the file, so all of its code counts.
+fn if_loaded(file: &Label) -> Vec<Node> {
+    if !is_starlark(file) {
+        return Vec::new();
+    }
+    let whole = [Node::Code, Node::Spelled];
+    whole.map(|node| node(file.clone(), "".into())).into()
 }
 
 /// In these methods, `made` is the repository whose BUILD files may come to hold the text.
@@ -77,6 +91,7 @@ impl Walk<'_> {
 
     pub(super) fn named_by_code(&self, code: &Closure, made: RepoName) -> Vec<Node> {
         let mut used = Vec::new();
+        let has_root = code.steps().any(|it| it.reads_workspace_root);
         for (index, text) in code.strings().filter(|(it, _)| it.repo.is_local()) {
             let place = Place::of_file(self.graph.workspace, index);
             // Code that spells such a name writes that file, in its own repository.
@@ -85,7 +100,7 @@ impl Walk<'_> {
                 continue;
             }
             // A bare word such as `include` is far more often a folder that the code makes.
-            let may_be_folder = text.trim_matches('/').contains('/');
+            let may_be_folder = has_root || text.trim_matches('/').contains('/');
             used.extend(self.named_by_string(text, place, made, may_be_folder));
             // A path may be joined from parts, of which the last is the file's name.
             let name = text
@@ -106,7 +121,7 @@ impl Walk<'_> {
         may_be_folder: bool,
     ) -> Vec<Node> {
         let workspace = self.graph.workspace;
-        let mut used = Vec::from_iter(place.spelled(text));
+        let mut used: Vec<_> = place.spelled(text).into_iter().collect();
         let absolute = Utf8Path::new(text.strip_prefix("file://").unwrap_or(text));
         if used.is_empty() && absolute.starts_with(&workspace.root) {
             used.push(Node::Path(absolute.as_str().into()));
@@ -131,8 +146,27 @@ impl Walk<'_> {
             && workspace.local(file.repo()).is_some()
         {
             used.extend(self.named_in_file(&file, made));
+            used.extend(self.documents_listed_in(&file));
+            used.extend(if_loaded(&file));
         }
         used
+    }
+
+    /// The files that a list names, among those that count only if something names them.
+    fn documents_listed_in(&self, list: &Label) -> Vec<Node> {
+        let workspace = self.graph.workspace;
+        let bytes = workspace.read(list).unwrap_or_default();
+        let text = text_of(&bytes);
+        let words = text.split(|it: char| it.is_whitespace() || "\"',:=[]".contains(it));
+        let is_document = |word: &&str| word.contains('.') && is_exempt_path(word);
+        let root = Place::root(workspace, &workspace.main);
+        let beside = Place {
+            package: list.package(),
+            ..root
+        };
+        let documents = words.filter(is_document);
+        let paths = documents.flat_map(|word| [root.path(word), beside.path(word)]);
+        paths.flatten().collect()
     }
 
     /// The labels in a file that may become a BUILD file of `made`, or patch one.
@@ -148,10 +182,16 @@ impl Walk<'_> {
         made: RepoName,
     ) -> Vec<Node> {
         let workspace = self.graph.workspace;
-        let is_foreign = |it: &&str| it.starts_with('@') || it.starts_with("//external:");
+        let is_foreign = |it: &str| it.starts_with('@') || it.starts_with("//external:");
+        let root = Place::root(workspace, &workspace.main);
         let mut used = Vec::new();
-        for quoted in pieces.filter(is_foreign) {
-            let quoted = quoted.trim_end_matches('\\');
+        for quoted in pieces.map(|it| it.trim_end_matches('\\')) {
+            // A hole for the repository's name may be filled with the workspace's own.
+            let rest = after_hole(quoted.trim_start_matches('@')).filter(|it| it.starts_with("//"));
+            used.extend(rest.and_then(|it| root.spelled(it)));
+            if !is_foreign(quoted) {
+                continue;
+            }
             // Making the repository's names may need its extension, so only a candidate asks for them.
             let from = workspace.viewpoint(made);
             let from = if made.is_main() || !workspace.bzlmod {
@@ -159,20 +199,30 @@ impl Walk<'_> {
             } else {
                 &from
             };
-            match Place::root(workspace, from).spelled(quoted) {
-                // A .bzl file is loaded there, so all of its code counts.
-                Some(Node::Target(file)) if file.name().ends_with(".bzl") => {
-                    used.push(Node::Repo(file.repo()));
-                    used.push(Node::Code(file.clone(), "".into()));
-                    used.push(Node::Spelled(file, "".into()));
-                }
-                Some(Node::Target(label)) if label.repo().undeclared().is_some() => {}
-                // The repository's name is computed.
-                None if quoted == "@" || quoted.starts_with("@%") || quoted.starts_with("@{") => {
-                    used.push(Node::External);
-                }
-                other => used.extend(other),
+            used.extend(self.named_by_foreign(quoted, Place::root(workspace, from)));
+        }
+        used
+    }
+
+    fn named_by_foreign(&self, text: &str, place: Place) -> Vec<Node> {
+        let (repo, rest) = text.split_once("//").unwrap_or((text, ""));
+        let name = repo.trim_start_matches('@');
+        if text == "@" || after_hole(name).is_some() {
+            return vec![Node::External];
+        }
+        // Where the label of a local repository is built from its start, it may name any file.
+        let is_open = rest.is_empty() || after_hole(rest).is_some();
+        let top = place.label(&format!("{repo}//:all")).filter(|_| is_open);
+        let local = top.filter(|it| self.graph.workspace.local(it.repo()).is_some());
+        let any = local.map(|it| Node::LabelPrefix(Label::new(it.repo(), "", "")));
+        let mut used: Vec<_> = any.into_iter().collect();
+        match place.spelled(text) {
+            Some(Node::Target(label)) if label.repo().undeclared().is_some() => {}
+            Some(Node::Target(file)) if is_starlark(&file) => {
+                used.push(Node::Repo(file.repo()));
+                used.extend(if_loaded(&file));
             }
+            other => used.extend(other),
         }
         used
     }

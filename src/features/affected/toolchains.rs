@@ -11,7 +11,7 @@ use crate::base::pattern::{Pattern, Scope};
 use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
 use crate::model::{AttrValue, Rule};
-use crate::workspace::{ModuleFile, Workspace};
+use crate::workspace::{ModuleFile, Registration, Workspace};
 
 /// The folders of `@bazel_tools` that come with Bazel and use no other module.
 const BAZELS_OWN: [&str; 3] = ["tools/allowlists", "tools/genrule", "tools/test"];
@@ -49,14 +49,15 @@ pub(super) fn types_of(graph: &Graph, toolchain: &Rule) -> Vec<Node> {
 fn patterns(
     workspace: &Workspace,
     modules: &[RepoName],
-    list: fn(&ModuleFile) -> &Vec<String>,
+    list: fn(&ModuleFile) -> &Vec<Registration>,
 ) -> Vec<Pattern> {
     let mut patterns = Vec::new();
     for &name in modules {
         let from = workspace.viewpoint(name);
         let module = workspace.module_file_of(name);
         let legacy = name.is_main().then_some(&workspace.legacy.declared);
-        for text in module.as_deref().into_iter().chain(legacy).flat_map(list) {
+        let files = module.as_deref().into_iter().chain(legacy);
+        for text in files.flat_map(list).map(|it| &it.pattern) {
             let repo_named = |it: &str| match name {
                 _ if name.is_main() || text.starts_with("@@") => workspace.repo_typed_as(it),
                 _ => workspace.repo_seen_from(&from, it),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::labels::named_beside;
-use super::mentions::Place;
+use super::mentions::{Place, after_hole};
 use super::node::Node;
 use super::reverse_deps::Links;
 use super::toolchains;
@@ -257,47 +257,61 @@ impl Reader<'_> {
         }
     }
 
-    /// What the strings in the code behind a statement may name in this package: a file, a pattern,
-    /// a target, or the end of a target's name.
-    fn named_by_macros(&self, guess: &Guess, used: &mut Vec<Node>) {
+    /// The rules whose names start with a string of the statement, by the rest of the name.
+    fn rules_by_ending(&self, guess: &Guess) -> FxHashMap<&str, Vec<&Rule>> {
         let rules = &self.package.rules;
-        let mut endings = FxHashMap::<&str, Vec<&Rule>>::default();
-        for start in guess.strings.iter().map(|it| it.trim_start_matches(':')) {
+        let mut endings = FxHashMap::<_, Vec<_>>::default();
+        let starts = guess.strings.iter().map(|it| it.trim_start_matches(':'));
+        for start in starts.filter(|it| !it.is_empty()) {
             let later = &rules[rules.partition_point(|it| it.label.name() <= start)..];
-            for rule in later
-                .iter()
-                .take_while(|it| !start.is_empty() && it.label.name().starts_with(start))
-            {
-                endings
-                    .entry(&rule.label.name()[start.len()..])
-                    .or_default()
-                    .push(rule);
+            for rule in later {
+                let Some(ending) = rule.label.name().strip_prefix(start) else {
+                    break;
+                };
+                endings.entry(ending).or_default().push(rule);
             }
         }
+        endings
+    }
+
+    /// What the strings in the code behind a statement may name from this package: a file, a
+    /// pattern, a target, or the end of a target's name.
+    fn named_by_macros(&self, guess: &Guess, used: &mut Vec<Node>) {
+        let endings = self.rules_by_ending(guess);
         for (file, name) in &guess.loaded {
             for (_, text) in self.graph.code_behind(file, name).strings() {
                 used.extend(self.place.glob(text).filter(|_| guess.hides_globs));
-                if guess.uses_unknown {
-                    let word = text
-                        .trim_start_matches(':')
-                        .trim_start_matches("%s")
-                        .trim_start_matches("{}");
-                    let label = self.package.id.label(word);
-                    used.extend(
-                        self.package
-                            .target(&label)
-                            .map(|_| Node::Target(label.clone())),
-                    );
-                    used.extend(
-                        endings
-                            .get(word)
-                            .into_iter()
-                            .flatten()
-                            .map(|it| Node::rule(it)),
-                    );
+                if !guess.uses_unknown {
+                    continue;
                 }
+                let word = text.trim_start_matches(':');
+                let word = word.trim_start_matches("%s").trim_start_matches("{}");
+                let label = self.package.id.label(word);
+                if self.package.target(&label).is_some() {
+                    used.push(Node::Target(label));
+                } else if word.contains('.') {
+                    used.extend(self.place.path(word));
+                }
+                let rules = endings.get(word).into_iter().flatten();
+                used.extend(rules.map(|it| Node::rule(it)));
+                used.extend(self.with_package_filled(text, guess));
             }
         }
+    }
+
+    /// The targets that a string such as `"//%s:data"` names, if the hole is filled with the
+    /// package's path or with a string of the statement.
+    fn with_package_filled(&self, text: &str, guess: &Guess) -> Vec<Node> {
+        let Some(rest) = text.strip_prefix("//").and_then(after_hole) else {
+            return Vec::new();
+        };
+        let paths = guess.strings.iter().map(String::as_str);
+        let fill = |path| match self.place.spelled(&format!("//{path}{rest}"))? {
+            Node::Target(label) if self.place.repo.is_package(label.package()) => Some(label),
+            _ => None,
+        };
+        let labels = paths.chain([self.place.package]).filter_map(fill);
+        labels.map(Node::Target).collect()
     }
 
     /// Links a statement to all that it may use, and to `rules`, the rules that it may have declared.

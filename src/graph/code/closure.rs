@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Definition, FileIndex, Global};
 use crate::base::label::Label;
 use crate::graph::Graph;
-use crate::interp::{Data, Form, Statement};
+use crate::interp::{Data, Form, Statement, Step};
 
 /// All the code that one global may run or be made from.
 #[derive(Default)]
@@ -48,6 +48,7 @@ impl Graph<'_> {
     fn data(&self, index: &FileIndex, name: &str) -> Option<Arc<Data>> {
         let is_value = index.definitions(name).any(|it| it.form() == Form::Other);
         if !is_value
+            || index.may_be_read_early(name)
             || !(index.file.name().ends_with(".bzl") || index.file.name().ends_with(".scl"))
         {
             return None;
@@ -108,6 +109,10 @@ impl Closure {
 
     pub(crate) fn statements(&self) -> impl Iterator<Item = &Statement> {
         self.files.values().flat_map(Part::statements)
+    }
+
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.statements().flat_map(|it| &it.steps)
     }
 
     /// Each string in the code and in its data, with the file that holds it.

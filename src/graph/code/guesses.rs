@@ -1,31 +1,30 @@
 //! The statements of a BUILD file whose targets do not show all that they do.
 //!
 //! Such a statement branched on an unknown, or handed a function to a rule or to an unknown. All the
-//! code behind it then counts. The index of the code is asked only whether the statement can have
-//! declared more targets, by following the unknown to each step that it may decide.
+//! code behind it then counts. `trace` is asked only whether the statement can have declared more
+//! targets.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::trace::{Effect, Effects, Tracer, Unknowns, mutators};
 use super::{FileIndex, Global};
 use crate::base::label::Label;
 use crate::graph::Graph;
 use crate::interp::{Form, Statement, Step};
-use crate::model::{Assumption, Package, Rule, Use};
-use crate::workspace::BUILD_FILES;
-
-/// The longest chain of other names for an unknown that is followed. It also ends a cycle.
-const DEEPEST_ALIAS: usize = 8;
+use crate::model::{Package, Rule};
 
 /// A statement of a BUILD file that rests on a guess, or that makes a rule class from its own values.
 pub(crate) struct Guess {
     pub(crate) lines: RangeInclusive<usize>,
-    pub(crate) digest: u64,
-    /// The digests of the other statements in the BUILD file whose values this one uses.
-    pub(crate) inputs: Vec<u64>,
+    /// The digests of the statement and of its inputs, in the order of the file. The inputs are
+    /// the other statements whose values it uses.
+    digests: Vec<u64>,
+    /// The globals and builtins that the statement and its inputs use.
+    names: BTreeSet<String>,
     /// The loaded names that the statement and its inputs use.
     pub(crate) loaded: BTreeSet<(Label, String)>,
     /// The string literals of the statement and its inputs. Any of its targets may use them.
@@ -37,26 +36,6 @@ pub(crate) struct Guess {
     /// Whether the statement may call `glob()` in a way that bzlgen did not see.
     pub(crate) hides_globs: bool,
 }
-
-/// How unknowns bear on a piece of code.
-#[derive(Clone, Copy, Default)]
-struct Effect {
-    uses_unknown: bool,
-    hides_targets: bool,
-    hides_globs: bool,
-}
-
-/// The names from absent repositories that one package rests on.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Unknowns {
-    /// The names whose values decided a branch, or went where no attribute shows them.
-    decisive: BTreeSet<Arc<str>>,
-    called: BTreeSet<Arc<str>>,
-}
-
-/// A file, the position of a statement in it, and whether that is given unknown arguments.
-type Visit = (Label, usize, bool);
-type Effects = Mutex<FxHashMap<Visit, Effect>>;
 
 /// Finds the guesses of packages. Packages with the same unknowns share the work on .bzl files.
 #[derive(Default)]
@@ -82,12 +61,7 @@ impl Guesses {
         let mut by_unknowns = self.0.lock().unwrap();
         let effects = by_unknowns.entry(unknowns.clone()).or_default().clone();
         drop(by_unknowns);
-        let mut tracer = Tracer {
-            graph,
-            unknowns: &unknowns,
-            effects: &effects,
-            open: Vec::new(),
-        };
+        let mut tracer = Tracer::new(graph, &unknowns, &effects);
         let mut guesses = Vec::new();
         for (index, statement) in build.statements.iter().enumerate() {
             let own = Some(*statement.lines.start())..=Some(*statement.lines.end());
@@ -98,7 +72,7 @@ impl Guesses {
             {
                 let effect = tracer.statement(&build, index, false);
                 if effect.uses_unknown || makes_a_class {
-                    guesses.push(Guess::new(&build, index, effect));
+                    guesses.push(Guess::new(graph, &build, index, effect));
                 }
             }
         }
@@ -106,32 +80,10 @@ impl Guesses {
     }
 }
 
-impl Unknowns {
-    fn of(package: &Package) -> Self {
-        let mut unknowns = Self::default();
-        for assumption in &package.assumptions {
-            let (names, symbol) = match assumption {
-                Assumption::Unknown(Use::Branch | Use::Hidden, it) => (&mut unknowns.decisive, it),
-                Assumption::Unknown(Use::Call, it) => (&mut unknowns.called, it),
-                _ => continue,
-            };
-            names.insert(symbol.name.clone());
-        }
-        // A rule class built by an unknown function does not show that function's arguments, so it
-        // counts as a branch.
-        for rule in &package.rules {
-            if rule.class.is_computed && rule.is_unexpanded() {
-                unknowns.decisive.insert(rule.kind().into());
-            }
-        }
-        unknowns
-    }
-}
-
 impl Guess {
     /// A key that stays the same when the statement only moves within its file.
     pub(crate) fn identity(&self) -> impl Ord {
-        (self.digest, &self.inputs, &self.loaded)
+        (&self.digests, &self.loaded)
     }
 
     pub(crate) fn may_have_made(&self, rule: &Rule) -> bool {
@@ -139,264 +91,45 @@ impl Guess {
         site.is_none_or(|site| self.lines.contains(&site.line))
     }
 
-    fn new(build: &FileIndex, index: usize, effect: Effect) -> Self {
-        let mut used = vec![index];
+    /// Whether the statement, or any code behind it, uses one of these functions of `native`.
+    pub(crate) fn uses_native(&self, graph: &Graph, functions: &[&str]) -> bool {
+        let is_wanted = |name: &String| functions.contains(&name.as_str());
+        let has_one = |step: &Step| step.natives.iter().any(is_wanted);
+        let mut loaded = self.loaded.iter();
+        self.names.iter().any(is_wanted)
+            || loaded.any(|(file, name)| graph.code_behind(file, name).steps().any(has_one))
+    }
+
+    fn new(graph: &Graph, build: &FileIndex, index: usize, effect: Effect) -> Self {
+        let mut used = BTreeSet::new();
+        let mut names = BTreeSet::new();
         let mut loaded = BTreeSet::new();
-        let mut next = 0;
-        while let Some(&index) = used.get(next) {
-            next += 1;
-            for name in build.statements[index].uses() {
-                let mut sources: Vec<_> = mutators(build, name).collect();
+        let mut pending = vec![index];
+        while let Some(index) = pending.pop() {
+            used.insert(index);
+            let all = build.statements[index].uses();
+            for name in all.filter(|it| names.insert((*it).clone())) {
+                pending.extend(mutators(graph, build, name));
                 for global in build.global(name) {
                     match global {
-                        Global::Defined(index) => sources.push(*index),
+                        Global::Defined(index) => pending.push(*index),
                         Global::Loaded(file, name) => {
-                            _ = loaded.insert((file.clone(), name.clone()));
+                            loaded.insert((file.clone(), name.clone()));
                         }
                     }
                 }
-                sources.retain(|index| !used.contains(index));
-                used.extend(sources);
             }
         }
         let statements = || used.iter().map(|index| &build.statements[*index]);
         Self {
             lines: build.statements[index].lines.clone(),
-            digest: build.statements[index].digest,
-            inputs: statements().skip(1).map(|it| it.digest).collect(),
+            digests: statements().map(|it| it.digest).collect(),
+            names,
             loaded,
             strings: statements().flat_map(Statement::strings).cloned().collect(),
             uses_unknown: effect.uses_unknown,
             hides_targets: effect.hides_targets,
             hides_globs: effect.hides_globs,
         }
-    }
-}
-
-/// The top-level statements that change one of a file's own values in place.
-fn mutators(file: &FileIndex, name: &String) -> impl Iterator<Item = usize> {
-    let is_own = file.definitions(name).next().is_some();
-    let statements = if is_own { &file.statements[..] } else { &[] };
-    (0..statements.len()).filter(move |index| statements[*index].steps[0].mutates.contains(name))
-}
-
-fn is_glob(step: &Step) -> bool {
-    step.natives
-        .iter()
-        .chain(&step.names)
-        .any(|it| it == "glob")
-}
-
-/// The parameters of a function, and of the functions inside it.
-fn parameters(steps: &[Step]) -> impl Iterator<Item = &String> {
-    let headings = steps.iter().filter(|it| it.form == Form::Function);
-    headings.flat_map(|it| &it.binds)
-}
-
-struct Tracer<'a> {
-    graph: &'a Graph<'a>,
-    unknowns: &'a Unknowns,
-    effects: &'a Effects,
-    /// The statements being traced, so that a cycle ends.
-    open: Vec<Visit>,
-}
-
-impl Tracer<'_> {
-    fn statement(&mut self, file: &FileIndex, index: usize, has_unknown_arguments: bool) -> Effect {
-        let visit = (file.file.clone(), index, has_unknown_arguments);
-        if let Some(known) = self.effects.lock().unwrap().get(&visit) {
-            return *known;
-        }
-        if self.open.contains(&visit) {
-            return Effect::default();
-        }
-        self.open.push(visit.clone());
-        let steps = &file.statements[index].steps;
-        let mut unknown_names = FxHashSet::default();
-        if has_unknown_arguments {
-            unknown_names.extend(parameters(steps));
-        }
-        // A loop can carry an unknown back to an earlier line, so repeat until no name is added.
-        let effect = loop {
-            let known = unknown_names.len();
-            let effect = self.steps(file, steps, &mut unknown_names, has_unknown_arguments);
-            if unknown_names.len() == known || steps.len() == 1 {
-                break effect;
-            }
-        };
-        self.open.pop();
-        self.effects.lock().unwrap().insert(visit, effect);
-        effect
-    }
-
-    fn steps<'s>(
-        &mut self,
-        file: &FileIndex,
-        steps: &'s [Step],
-        unknown_names: &mut FxHashSet<&'s String>,
-        has_unknown_arguments: bool,
-    ) -> Effect {
-        let mut effect = Effect::default();
-        // Each open block has its depth, and whether an unknown decides if it runs.
-        let mut blocks = Vec::<(usize, bool)>::new();
-        let mut may_have_left = false;
-        // A function that is held in a variable or in a value may be any that the code names.
-        let mut calls_a_variable = has_unknown_arguments && steps[0].form != Form::Function;
-        let has_inner_function = steps[1..].iter().any(|it| it.form == Form::Function);
-        for step in steps {
-            let is_closed = |(depth, _): &mut (usize, bool)| {
-                *depth > step.depth || (*depth == step.depth && step.form != Form::Alternative)
-            };
-            while blocks.pop_if(is_closed).is_some() {}
-            let is_guarded = may_have_left || blocks.iter().any(|(_, is_unknown)| *is_unknown);
-            let own = self.step(file, step, unknown_names, is_guarded);
-            let is_unknown = is_guarded || own.uses_unknown;
-            if matches!(step.form, Form::Condition | Form::Alternative) {
-                blocks.push((step.depth, is_unknown));
-            }
-            if is_unknown {
-                unknown_names.extend(step.binds.iter().chain(&step.mutates));
-                let is_local =
-                    |name| has_inner_function || steps.iter().any(|it| it.binds.contains(name));
-                calls_a_variable |= step.calls.iter().any(is_local);
-            }
-            may_have_left |= is_guarded && step.form == Form::Exit;
-            if is_unknown {
-                // The outermost call of `rule(name = "a", deps = A if UNKNOWN else B)` always runs.
-                let calls = if is_guarded {
-                    &step.calls
-                } else {
-                    &step.branching_calls
-                };
-                effect.hides_targets |= (is_guarded
-                    && (step.form == Form::Procedure || step.passes_name))
-                    || step.branch_passes_name
-                    || calls
-                        .iter()
-                        .any(|name| self.may_call(file, name, |it| it.passes_name));
-                effect.hides_globs |=
-                    is_glob(step) || calls.iter().any(|name| self.may_call(file, name, is_glob));
-            }
-            effect.absorb(own);
-            effect.uses_unknown |= is_unknown;
-        }
-        if calls_a_variable {
-            unknown_names.extend(parameters(&steps[1..]));
-            effect.hides_targets |= (steps.iter())
-                .any(|it| it.branch_passes_name || (has_inner_function && it.passes_name));
-            for name in steps.iter().flat_map(|it| &it.names) {
-                effect.absorb_hidden(self.global(file, name, true));
-                effect.hides_globs |= self.may_call(file, name, is_glob);
-            }
-            effect.hides_globs |= steps.iter().any(is_glob);
-        }
-        effect
-    }
-
-    fn step(
-        &mut self,
-        file: &FileIndex,
-        step: &Step,
-        unknown_names: &FxHashSet<&String>,
-        is_guarded: bool,
-    ) -> Effect {
-        let mut effect = Effect::default();
-        let mut has_unknown_arguments = is_guarded;
-        let callee = step.calls.first();
-        for name in &step.names {
-            let mut own = self.global(file, name, false);
-            own.uses_unknown |= unknown_names.contains(name);
-            // An unknown inside the called function does not make its arguments unknown.
-            has_unknown_arguments |= own.uses_unknown && callee != Some(name);
-            effect.absorb(own);
-        }
-        for name in &step.names {
-            // The callee may pass its own unknown to a function among its arguments.
-            if has_unknown_arguments || (effect.uses_unknown && callee != Some(name)) {
-                effect.absorb_hidden(self.global(file, name, true));
-            }
-        }
-        // A call of an unknown without a `name` leaves no unexpanded call, but may declare targets.
-        let callee = callee.filter(|_| step.form == Form::Procedure && !step.passes_name);
-        if callee.is_some_and(|name| self.is_called_unknown(file, name, 0)) {
-            effect.uses_unknown = true;
-            effect.hides_targets = true;
-        }
-        effect
-    }
-
-    /// Whether a global is an unknown that the package called, or a value that is made from one.
-    fn is_called_unknown(&self, file: &FileIndex, name: &str, depth: usize) -> bool {
-        let is_inner = |file: &FileIndex, name: &str| {
-            depth < DEEPEST_ALIAS && self.is_called_unknown(file, name, depth + 1)
-        };
-        file.global(name).iter().any(|global| match global {
-            Global::Defined(index) => {
-                let statement = &file.statements[*index];
-                statement.form() != Form::Function
-                    && statement.flow.is_mutable
-                    && statement.uses().any(|it| is_inner(file, it))
-            }
-            Global::Loaded(from, exported) => match self.graph.code.of(from) {
-                Some(from) => is_inner(&from, exported),
-                None => self.unknowns.called.contains(exported.as_str()),
-            },
-        })
-    }
-
-    /// Whether any code behind a global has a step that `is_wanted`.
-    fn may_call(&self, file: &FileIndex, name: &str, is_wanted: fn(&Step) -> bool) -> bool {
-        file.global(name).iter().any(|global| {
-            let closure = match global {
-                Global::Defined(_) if BUILD_FILES.contains(&file.file.name()) => return true,
-                Global::Defined(_) => self.graph.code_behind(&file.file, name),
-                Global::Loaded(from, exported) => self.graph.code_behind(from, exported),
-            };
-            let mut steps = closure.statements().flat_map(|it| &it.steps);
-            steps.any(is_wanted)
-        })
-    }
-
-    fn global(&mut self, file: &FileIndex, name: &String, has_unknown_arguments: bool) -> Effect {
-        let mut effect = Effect::default();
-        for global in file.global(name) {
-            match global {
-                Global::Defined(index) if file.statements[*index].form() == Form::Function => {
-                    effect.absorb(self.statement(file, *index, has_unknown_arguments));
-                }
-                Global::Defined(index) => {
-                    // Loading never runs the code of a rule or an aspect.
-                    let may_hold_macros = file.statements[*index].flow.is_mutable;
-                    for index in mutators(file, name).chain([*index]) {
-                        effect.absorb(self.statement(
-                            file,
-                            index,
-                            has_unknown_arguments && may_hold_macros,
-                        ));
-                    }
-                }
-                Global::Loaded(from, exported) => match self.graph.code.of(from) {
-                    Some(from) => {
-                        effect.absorb(self.global(&from, exported, has_unknown_arguments));
-                    }
-                    None => {
-                        effect.uses_unknown |= self.unknowns.decisive.contains(exported.as_str());
-                    }
-                },
-            }
-        }
-        effect
-    }
-}
-
-impl Effect {
-    fn absorb(&mut self, other: Self) {
-        self.uses_unknown |= other.uses_unknown;
-        self.absorb_hidden(other);
-    }
-
-    fn absorb_hidden(&mut self, other: Self) {
-        self.hides_targets |= other.hides_targets;
-        self.hides_globs |= other.hides_globs;
     }
 }

@@ -2,6 +2,7 @@
 
 mod closure;
 pub(crate) mod guesses;
+mod trace;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
@@ -147,9 +148,26 @@ impl FileIndex {
                 pending.extend(definition.flow.reads.iter().chain(&definition.flow.binds));
             }
         }
-        let is_value = |it: &Statement| it.flow.is_mutable && it.form() != Form::Function;
-        reached.retain(|name| can_mutate && self.definitions(name).any(is_value));
+        // A function is mutable if the default of a parameter is.
+        reached.retain(|name| can_mutate && self.definitions(name).any(|it| it.flow.is_mutable));
         reached
+    }
+
+    /// Whether code may run between the definition of a global and its last change. Such code sees
+    /// another value than the final one.
+    fn may_be_read_early(&self, name: &str) -> bool {
+        let mutators = self.mutators(name);
+        let (Some(Global::Defined(first)), Some(last)) =
+            (self.global(name).first(), mutators.last())
+        else {
+            return false;
+        };
+        (first + 1..=*last).any(|position| {
+            let statement = &self.statements[position];
+            let only_mutates = statement.flow.binds.is_empty() && mutators.contains(&position);
+            let step = &statement.steps[0];
+            !only_mutates && !step.calls.is_empty()
+        })
     }
 
     /// The statements that bind a name.

@@ -1,7 +1,7 @@
 //! The inside of a statement, line by line, for following a value through a function.
 
 use starlark::syntax::ast::{
-    Argument, AssignTarget, AstAssignTarget, AstExpr, AstStmt, BinOp, Expr, Stmt,
+    Argument, AssignTarget, AstAssignTarget, AstExpr, AstLiteral, AstStmt, BinOp, Expr, Stmt,
 };
 
 use super::flows::name_of;
@@ -40,7 +40,10 @@ pub(crate) struct Step {
     pub(crate) calls: Vec<String>,
     /// The members of `native` that the step reads.
     pub(crate) natives: Vec<String>,
+    /// The string literals, less the patterns that a `glob()` leaves out.
     pub(crate) strings: Vec<String>,
+    /// Whether the step reads `workspace_root`, from which any word may be a path.
+    pub(crate) reads_workspace_root: bool,
     /// Whether some call has `name =` or `**` among its arguments, and so may declare a target.
     pub(crate) passes_name: bool,
     /// Those of `calls` that may not run, as in a comprehension, a lambda or after `and`.
@@ -89,6 +92,9 @@ fn add(statement: &AstStmt, depth: usize, tokens: &Tokens, steps: &mut Vec<Step>
         ..Step::default()
     };
     step.form = step.read_heading(statement);
+    if blocks.is_empty() && step.calls_glob() {
+        statement.visit_expr(|it| step.forget_excluded(it, tokens));
+    }
     steps.push(step);
     for (index, block) in blocks.into_iter().enumerate() {
         steps.extend((index > 0).then(|| Step {
@@ -101,6 +107,34 @@ fn add(statement: &AstStmt, depth: usize, tokens: &Tokens, steps: &mut Vec<Step>
 }
 
 impl Step {
+    pub(crate) fn calls_glob(&self) -> bool {
+        let mut names = self.natives.iter().chain(&self.names);
+        names.any(|it| it == "glob")
+    }
+
+    fn forget_excluded(&mut self, expression: &AstExpr, tokens: &Tokens) {
+        if let Expr::Call(callee, arguments) = &expression.node
+            && is_glob(callee)
+        {
+            for argument in &arguments.args {
+                if let Argument::Named(name, value) = &argument.node
+                    && name.as_str() == "exclude"
+                    && let Expr::List(items) = &value.node
+                {
+                    let plain = items
+                        .iter()
+                        .filter(|it| matches!(it.node, Expr::Literal(_)));
+                    for pattern in plain.flat_map(|it| tokens.strings(offsets(it.span))) {
+                        if let Some(at) = self.strings.iter().position(|it| *it == pattern) {
+                            self.strings.remove(at);
+                        }
+                    }
+                }
+            }
+        }
+        expression.visit_expr(|inner| self.forget_excluded(inner, tokens));
+    }
+
     fn read_heading(&mut self, statement: &AstStmt) -> Form {
         match &statement.node {
             Stmt::Load(load) => {
@@ -172,7 +206,16 @@ impl Step {
             Expr::Dot(owner, field) if is_mutator(field.as_bytes()) => {
                 self.mutates.extend(root_name(owner).map(str::to_owned));
             }
+            Expr::Dot(_, field) => self.reads_workspace_root |= field.as_str() == "workspace_root",
             Expr::Call(callee, arguments) => {
+                if name_of(callee) == Some("getattr")
+                    && let [owner, field, ..] = &arguments.args[..]
+                    && let Expr::Literal(AstLiteral::String(field)) = &field.expr().node
+                    && is_mutator(field.as_bytes())
+                {
+                    self.mutates
+                        .extend(root_name(owner.expr()).map(str::to_owned));
+                }
                 let is_method = matches!(&callee.node, Expr::Dot(_, name)
                     if is_mutator(name.as_bytes()) || METHODS.contains(&name.as_str()));
                 let function = root_name(callee).filter(|_| !is_method);
@@ -191,6 +234,7 @@ impl Step {
                 expression.visit_expr(|it| inner.read(it));
                 self.branch_passes_name |= inner.passes_name;
                 self.passes_name |= inner.passes_name;
+                self.reads_workspace_root |= inner.reads_workspace_root;
                 self.branching_calls.extend(inner.calls.clone());
                 self.calls.extend(inner.calls);
                 self.names.extend(inner.names);
@@ -200,6 +244,13 @@ impl Step {
             _ => {}
         }
         expression.visit_expr(|inner| self.read(inner));
+    }
+}
+
+fn is_glob(callee: &AstExpr) -> bool {
+    match &callee.node {
+        Expr::Dot(owner, field) => name_of(owner) == Some("native") && field.as_str() == "glob",
+        _ => name_of(callee) == Some("glob"),
     }
 }
 

@@ -38,7 +38,7 @@ use crate::base::diagnostic::Result;
 use crate::base::tree::{DiskTree, MemoryTree, Tree};
 use crate::model::Assumption;
 use crate::workspace::making::Job;
-use crate::workspace::{self, ModuleFile, Options, Precision, Repo, Root, Workspace};
+use crate::workspace::{self, ModuleFile, Options, Precision, Registration, Repo, Root, Workspace};
 
 /// No attribute is nested deeper than a dict of lists, and `auth` is a dict of dicts.
 const DEEPEST_ARGUMENT: usize = 3;
@@ -134,15 +134,19 @@ fn note_call<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
 
 /// `register_toolchains` and `register_execution_platforms`.
 fn register<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<Value<'v>> {
-    let text = |label| match LabelValue::from_value(label) {
-        Some(label) => label.0.to_string(),
-        None => decode(&label.to_str()).into_owned(),
+    let is_dev = call.named("dev_dependency")?.bool_or(false)?;
+    let registration = |label| Registration {
+        pattern: match LabelValue::from_value(label) {
+            Some(label) => label.0.to_string(),
+            None => decode(&label.to_str()).into_owned(),
+        },
+        is_dev,
     };
-    let labels = call.positional()?.into_iter().map(text);
+    let registrations = call.positional()?.into_iter().map(registration);
     let file = &mut context(eval).repositories()?.file;
     match call.function {
-        "register_toolchains" => file.toolchains.extend(labels),
-        _ => file.platforms.extend(labels),
+        "register_toolchains" => file.toolchains.extend(registrations),
+        _ => file.platforms.extend(registrations),
     }
     Ok(Value::new_none())
 }

@@ -3,7 +3,7 @@
 use super::unexpanded::record_call;
 use crate::base::repo_name::RepoName;
 use crate::interp::values::prelude::*;
-use crate::interp::values::{Call, Unknown};
+use crate::interp::values::{Call, Unknown, note_passed_code};
 use crate::model::Symbol;
 
 /// A rule that takes any arguments, and keeps them as an unexpanded call does. Unlike a `rule` with
@@ -55,6 +55,7 @@ impl<'v> StarlarkValue<'v> for UnexpandedRule {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Outcome<Value<'v>> {
         let call = Call::new(&self.kind, me, arguments, eval);
+        note_passed_code(&call, &self.origin, eval)?;
         // The stub says nothing of what a call returns, or of what one without a `name` does.
         let unknown = call.heap.alloc(Unknown::loaded(self.origin.clone()));
         if context(eval).package().is_some() && record_call(&call, &self.origin, eval)? {

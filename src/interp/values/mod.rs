@@ -28,7 +28,9 @@ pub(super) use set::{Set, SetOperation, set};
 use starlark::values::list::ListRef;
 use starlark::values::tuple::TupleRef;
 use starlark::values::{Heap, UnpackValue, Value};
-pub(super) use unknown::{Unknown, all_arguments, arguments_within, values_within};
+pub(super) use unknown::{
+    Unknown, all_arguments, arguments_within, note_passed_code, values_within,
+};
 
 use super::text::encode;
 

@@ -227,13 +227,27 @@ pub(in crate::interp) fn all_arguments<'v>(call: &Call<'v, '_>) -> Outcome<Vec<V
     Ok(call.positional()?.into_iter().chain(named).collect())
 }
 
-/// Whether a call hands over code, which the real function may run or build into a target.
-fn passes_code(call: &Call) -> Outcome<bool> {
+/// Notes a call that hands code to the unknown `origin`, which may run it or build it into a target.
+pub(in crate::interp) fn note_passed_code(
+    call: &Call,
+    origin: &Symbol,
+    eval: &Evaluator,
+) -> Outcome<()> {
+    // An attribute may hold a transition, an aspect or a computed default.
     let is_code = |value: &Value| {
         let is_definition = Opaque::from_value(*value).is_some_and(|it| it.made_by().is_some());
-        is_definition || matches!(value.get_type(), "function" | "macro" | "rule")
+        is_definition
+            || matches!(
+                value.get_type(),
+                "Attribute" | "function" | "macro" | "rule"
+            )
     };
-    Ok(values_within(all_arguments(call)?).iter().any(is_code))
+    if context(eval).workspace().options.is_compared
+        && values_within(all_arguments(call)?).iter().any(is_code)
+    {
+        assume(&Assumption::Unknown(Use::Hidden, origin.clone()));
+    }
+    Ok(())
 }
 
 /// Some values and all that they hold, from the last to the first. A container is listed once.
@@ -298,9 +312,7 @@ where
         let function = self.text();
         let call = Call::new(&function, me, arguments, eval);
         let context = context(eval);
-        if context.workspace().options.is_compared && passes_code(&call)? {
-            self.record(Use::Hidden);
-        }
+        note_passed_code(&call, &self.origin, eval)?;
         if matches!(*context.running.borrow(), Running::Repositories(_)) {
             repos::call_unknown(&call, &self.origin, eval)?;
         } else if context.package().is_some() {

@@ -268,3 +268,29 @@ tooled = rule(lambda ctx: [], attrs = {'kind': attr.string(), '_tool': attr.labe
         &[("touch rules/fast.sh", "app"), ("touch rules/slow.sh", "")],
     );
 }
+
+#[test]
+fn the_dev_toolchains_of_another_module_and_a_pattern_that_subtracts_do_not_count() {
+    let tools = "module(name = 'tools')
+bazel_dep(name = 'helper', dev_dependency = True)
+register_toolchains('@helper//:all', dev_dependency = True)";
+    let checkout = workspace(
+        &[
+            (".bazelrc", "test:quick -- //... -//slow:slow"),
+            (
+                "MODULE.bazel",
+                "bazel_dep(name = 'tools')\nlocal_path_override(module_name = 'tools', path = 'tools')\n",
+            ),
+            ("tools/MODULE.bazel", tools),
+            ("slow/BUILD", "filegroup(name = 'slow', srcs = ['data'])"),
+        ],
+        &[],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            ("sed -i s/@helper/@other/ tools/MODULE.bazel", ""),
+            ("touch slow/data", ""),
+        ],
+    );
+}

@@ -226,3 +226,149 @@ filegroup(name = 'all_data', srcs = ['a.data'])"
         ],
     );
 }
+
+const CAPTURES: &str = r#"
+load(":frame.bzl", "check")
+
+def counted(name, items):
+    check(name, lambda ctx: len(items) == 1)
+
+def globbed(name):
+    counted(name, native.glob(["*.txt"]))
+
+def last(name):
+    counted(name, native.existing_rules())
+
+def versioned(name):
+    counted(name, native.module_version())
+
+def add(items, item):
+    items.append(item)
+"#;
+
+#[test]
+fn a_function_that_is_passed_on_holds_the_values_that_it_captured() {
+    let load = "load('//c:m.bzl', 'add', 'counted', 'globbed', 'last', 'versioned')\n";
+    let lists = "ONE = []\nTWO = []\nALIAS = ONE\nALIAS.append('x')\nadd(TWO, 'y')
+counted('one', ONE)\ncounted('two', TWO)\n";
+    let checkout = workspace(
+        &[
+            ("MODULE.bazel", "module(version = '1')"),
+            ("c/frame.bzl", FRAME),
+            ("c/m.bzl", CAPTURES),
+            ("c/BUILD", &format!("{load}{lists}")),
+            (
+                "d/BUILD",
+                &format!("{load}last('l')\nglobbed('g')\nversioned('v')\n"),
+            ),
+            ("d/a.txt", ""),
+        ],
+        &[],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            ("sed -i /ALIAS.append/d c/BUILD", "//c:one"),
+            ("sed -i /^add/d c/BUILD", "//c:two"),
+            ("touch d/b.txt", "//d:g"),
+            ("sed -i '1a filegroup(name = \"f\")' d/BUILD", "//d:l"),
+            ("sed -i s/1/2/ MODULE.bazel", "//d:v"),
+            ("mv c/BUILD c/BUILD.bazel", "//c:one //c:two"),
+        ],
+    );
+}
+
+const MUTATED: &str = r#"
+def _sized(items):
+    size = len(items)
+    return lambda ctx: size
+
+EARLY = ["a"]
+early = rule(_sized(EARLY))
+EARLY.append("b")
+
+def _first():
+    return "first"
+
+def _second():
+    return "second"
+
+STEPS = []
+getattr(STEPS, "append")(_first)
+fetched = rule(lambda ctx: STEPS)
+
+def _register(step, steps = []):
+    steps.append(step)
+    return steps
+
+_register(_second)
+registered = rule(lambda ctx: _register)
+"#;
+
+#[test]
+fn a_value_may_be_changed_in_place_in_any_way() {
+    let build = "load(':r.bzl', 'early', 'fetched', 'registered')
+early(name = 'early')\nfetched(name = 'fetched')\nregistered(name = 'registered')";
+    let tests = [
+        ("early", "//r:early"),
+        ("fetched", "//r:fetched"),
+        ("registered", "//r:registered"),
+    ];
+    assert_edits(
+        &workspace(&[("r/r.bzl", MUTATED), ("r/BUILD", build)], &tests),
+        &[
+            (
+                r#"sed -i '/EARLY.append/d; s/\["a"\]/["a", "b"]/' r/r.bzl"#,
+                "early",
+            ),
+            (r#"sed -i 's/"first"/"1"/' r/r.bzl"#, "fetched"),
+            (r#"sed -i 's/"second"/"2"/' r/r.bzl"#, "registered"),
+        ],
+    );
+}
+
+#[test]
+fn code_that_is_passed_to_a_stub_or_in_an_attribute_counts() {
+    let code = r#"
+load("@far//:defs.bzl", "plain", "stubbed")
+
+def _body(env):
+    return "body"
+
+def _default(name):
+    return "//lib:default"
+
+def with_function():
+    stubbed(name = "case", impl = _body)
+
+def with_attribute():
+    plain(name = "case", attrs = {"_tool": attr.label(default = _default)})
+"#;
+    let checkout = workspace(
+        &[
+            ("MODULE.bazel", "bazel_dep(name = 'far')"),
+            ("bzlgen.toml", "[stubs]\n'@far//:defs.bzl' = 'c/stub.bzl'"),
+            (
+                "c/stub.bzl",
+                "stubbed = unexpanded_rule('@far//:defs.bzl%stubbed')",
+            ),
+            ("c/m.bzl", code),
+            (
+                "c/BUILD",
+                "load(':m.bzl', 'with_function')\nwith_function()",
+            ),
+            (
+                "d/BUILD",
+                "load('//c:m.bzl', 'with_attribute')\nwith_attribute()",
+            ),
+        ],
+        &[],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            (r#"sed -i 's/"body"/"other"/' c/m.bzl"#, "//c:all"),
+            ("sed -i s/lib:default/lib:other/ c/m.bzl", "//d:all"),
+        ],
+    );
+}

@@ -159,3 +159,12 @@ fn named_files_reach_the_tests_outside_a_sparse_checkout() {
     let run = checkout.bzlgen("affected --tests --files lib/f");
     assert_eq!(run.success(), "//t:user\n");
 }
+
+#[test]
+fn a_name_in_gits_quotes_is_refused() {
+    let run = workspace(&[], &[]).bzlgen(r#"affected --files "t/caf\303\251""#);
+    assert!(
+        run.code != Some(0) && run.stderr.contains("git quotes"),
+        "{run}"
+    );
+}

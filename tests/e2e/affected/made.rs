@@ -255,3 +255,81 @@ use_repo(go_deps, 'left')";
     let checkout = workspace(&[("MODULE.bazel", module), api], &[("user", "@left")]);
     assert_edits(&checkout, &[("touch api/a.go", "user")]);
 }
+
+const UNRUN: &str = r#"
+def _loading(ctx):
+    ctx.execute(["probe", "sub/BUILD"])
+    ctx.file("BUILD", "load('%s', 'stamp')" % Label("//lib:outer.bzl"))
+
+def _templated(ctx):
+    ctx.execute(["probe"])
+    ctx.file("BUILD", "alias(name = 'a', actual = '%{workspace}//lib:ours')")
+
+def _open(ctx):
+    ctx.execute(["probe"])
+    ctx.file("BUILD", "alias(name = 'a', actual = '@app//%s')" % ctx.attr.name)
+
+def _walking(ctx):
+    ctx.execute(["probe", ctx.workspace_root.get_child("schemas")])
+
+def _listing(ctx):
+    ctx.execute(["probe", Label("//lib:pages.lst")])
+
+loading = repository_rule(_loading)
+templated = repository_rule(_templated)
+open = repository_rule(_open)
+walking = repository_rule(_walking)
+listing = repository_rule(_listing)
+"#;
+
+#[test]
+fn a_rule_that_cannot_run_may_name_the_workspaces_files_indirectly() {
+    let names = ["listing", "loading", "open", "templated", "walking"];
+    let calls = names.map(|it| format!("use_repo_rule('//:rules.bzl', '{it}')(name = '{it}')\n"));
+    let labels = names.map(|it| format!("@{it}//:file"));
+    let tests: Vec<_> = names
+        .into_iter()
+        .zip(labels.iter().map(String::as_str))
+        .collect();
+    let files = [
+        (
+            "MODULE.bazel",
+            &*format!("module(name = 'app')\n{}", calls.concat()),
+        ),
+        ("BUILD", ""),
+        ("rules.bzl", UNRUN),
+        ("lib/BUILD", LIB),
+        ("lib/ours.txt", ""),
+        (
+            "lib/outer.bzl",
+            "load(':stamp.bzl', inner = 'stamp')\nstamp = inner",
+        ),
+        ("lib/stamp.bzl", STAMP),
+        ("lib/pages.lst", "docs/listed.md\n"),
+        ("docs/listed.md", ""),
+        (
+            "schemas/BUILD",
+            "load('//lib:outer.bzl', 'stamp')\nexports_files(['v1'])",
+        ),
+        ("schemas/v1", ""),
+    ];
+    let checkout = workspace(&files, &tests);
+    for (script, test, is_listed) in [
+        ("sed -i s/one/two/ lib/stamp.bzl", "loading", true),
+        ("echo '# A remark.' >> lib/BUILD", "loading", false),
+        ("echo x > lib/ours.txt", "templated", true),
+        ("echo x > schemas/v1", "open", true),
+        ("echo x > schemas/v1", "walking", true),
+        ("echo x > docs/listed.md", "listing", true),
+        ("touch docs/other.md", "listing", false),
+    ] {
+        // An absent repository may use any other, so each rule is tried alone.
+        let others = format!("sed -i '1!{{/{test}/!d}}' MODULE.bazel");
+        checkout.shell(&others);
+        checkout.commit();
+        checkout.shell(script);
+        let listed = checkout.bzlgen(&format!("affected --tests -- //t:{test}"));
+        assert_eq!(!listed.success().is_empty(), is_listed, "{script}: {test}");
+        checkout.shell("git reset -q --hard HEAD~ && git clean -fdq");
+    }
+}

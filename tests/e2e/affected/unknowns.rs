@@ -225,3 +225,49 @@ check_test(name = 'p', data = ['//lib/py%s:lock' % V])";
     checkout.shell("touch data/a");
     assert_eq!(checkout.bzlgen("affected -- //p").success(), "//p:p\n");
 }
+
+const HIDING: &str = r#"
+load("//t:check.bzl", "check_test")
+load("@far//:config.bzl", "IS_CPU")
+
+def on_gpu(name, board):
+    if IS_CPU:
+        return
+    files = [name.upper() + ".py", "GUIDE.md", "//%s:firmware" % board]
+    check_test(name = name, data = files + native.glob(["*.cu"], exclude = ["*.md"]))
+
+def add_driver(data):
+    if not IS_CPU:
+        data.append("//boards:driver")
+"#;
+
+#[test]
+fn a_hidden_target_may_use_any_file_of_its_package_and_a_label_that_is_filled_in() {
+    let lists = "load('//lib:m.bzl', 'add_driver')\nload('//t:check.bzl', 'check_test')
+DATA = []\nadd_driver(DATA)\ncheck_test(name = 'test', data = DATA)";
+    let checkout = workspace(
+        &[
+            MODULE,
+            ("lib/BUILD", ""),
+            ("lib/m.bzl", HIDING),
+            (
+                "p/BUILD",
+                "load('//lib:m.bzl', 'on_gpu')\non_gpu('a', 'boards')\nfilegroup(name = 'f', srcs = ['A.py'])",
+            ),
+            ("p/A.py", ""),
+            ("q/BUILD", lists),
+            ("boards/BUILD", "exports_files(['driver', 'firmware'])"),
+        ],
+        &[],
+    );
+    assert_edits(
+        &checkout,
+        &[
+            ("echo x > p/A.py", "//p:all"),
+            ("touch p/GUIDE.md", "//p:all"),
+            ("touch p/OTHER.md", ""),
+            ("touch boards/firmware", "//p:all"),
+            ("touch boards/driver", "//q:test"),
+        ],
+    );
+}
