@@ -342,7 +342,7 @@ def with_function():
     stubbed(name = "case", impl = _body)
 
 def with_attribute():
-    plain(name = "case", attrs = {"_tool": attr.label(default = _default)})
+    plain(name = "tooled", attrs = {"_tool": attr.label(default = _default)})
 "#;
     let checkout = workspace(
         &[

@@ -19,7 +19,7 @@ filegroup(name = "ours", srcs = ["@@//lib:" + "ours"])
 made = repository_rule(_made, attrs = {"word": attr.string(), "unread": attr.string()})
 
 def _probed(ctx):
-    ctx.execute(["probe", ctx.workspace_root.get_child("docs", "NAMED.md")])
+    ctx.execute(["probe", ctx.workspace_root.get_child("docs/NAMED.md")])
 
 probed = repository_rule(_probed)
 "#;

@@ -214,7 +214,8 @@ use_repo_rule("//p:made.bzl", "made")(name = "built", build_file = "built.BUILD"
             ("echo x > vendored/e/f", "built made"),
             ("touch lib/f", "built made"),
             ("mkdir svc; touch svc/go.mod", "built go made"),
-            ("touch conf/other.txt", ""),
+            ("touch conf/other.txt", "built made"),
+            ("touch other.txt", ""),
         ],
     );
 }

@@ -228,16 +228,16 @@ check_test(name = 'p', data = ['//lib/py%s:lock' % V])";
 
 const HIDING: &str = r#"
 load("//t:check.bzl", "check_test")
-load("@far//:config.bzl", "IS_CPU")
+load("@far//:config.bzl", "HAS_GPU")
 
 def on_gpu(name, board):
-    if IS_CPU:
+    if not HAS_GPU:
         return
     files = [name.upper() + ".py", "GUIDE.md", "//%s:firmware" % board]
     check_test(name = name, data = files + native.glob(["*.cu"], exclude = ["*.md"]))
 
 def add_driver(data):
-    if not IS_CPU:
+    if HAS_GPU:
         data.append("//boards:driver")
 "#;
 
