@@ -121,6 +121,16 @@ impl Location {
         }
     }
 
+    /// Whether the excerpt lacks the start of the line.
+    fn is_cut(&self) -> bool {
+        self.column > self.excerpt[0].chars().count() + 1
+    }
+
+    fn shown_before(&self) -> String {
+        let mark = if self.is_cut() { "..." } else { "" };
+        format!("{mark}{}", self.excerpt[0])
+    }
+
     /// The text of the line, without its indentation.
     pub(crate) fn line_text(&self) -> String {
         self.excerpt.concat().trim().to_owned()
@@ -304,12 +314,10 @@ impl Diagnostic {
         }
         let mut group = Group::with_title(title);
         for (place, label) in &report.places {
-            let [before, marked, _] = &place.excerpt;
-            // The column is worked out from the line, so what was cut from that comes back as spaces.
-            let cut = " ".repeat(place.column - 1 - before.chars().count());
-            let start = cut.len() + before.len();
-            let carets = AnnotationKind::Primary.span(start..start + marked.len());
-            let line = Snippet::source(cut + &place.excerpt.concat())
+            let [_, marked, after] = &place.excerpt;
+            let before = place.shown_before();
+            let carets = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+            let line = Snippet::source(before + marked + after)
                 .path(&place.file)
                 .line_start(place.line);
             group =
@@ -327,7 +335,14 @@ impl Diagnostic {
             Renderer::plain()
         };
         // A location has cut its line already.
-        renderer.term_width(4 * EXCERPT_MARGIN).render(&[group])
+        let mut text = renderer.term_width(4 * EXCERPT_MARGIN).render(&[group]);
+        // The renderer counts columns in the excerpt, which may lack the start of its line.
+        for (place, _) in report.places.iter().filter(|(place, _)| place.is_cut()) {
+            let counted = place.shown_before().chars().count() + 1;
+            let heading = format!("{}:{}:{counted}\n", place.file, place.line);
+            text = text.replacen(&heading, &format!("{place}\n"), 1);
+        }
+        text
     }
 }
 
@@ -416,7 +431,8 @@ mod tests {
         let text = "x".repeat(100_000);
         let error = Diagnostic::error("long").at(Location::new("f", &text, 50_000..60_000));
         assert!(error.to_string().len() < 800);
-        assert!(error.to_string().contains("f:1:50001"), "{error}");
+        assert!(error.to_string().contains("f:1:50001\n"), "{error}");
+        assert!(error.render(true).contains("f:1:50001\n"), "{error}");
     }
 
     #[test]
