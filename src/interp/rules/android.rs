@@ -13,7 +13,7 @@ const OF_RESOURCES: [&str; 3] = [
 ];
 
 /// The templates of those outputs, as `rule()` takes them. The rules that are built into Bazel 7
-/// differ from those of rules_android.
+/// differ from those of `rules_android`.
 pub(super) fn conditional_outputs<'v>(
     kind: &str,
     is_built_in: bool,

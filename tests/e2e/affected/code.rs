@@ -104,7 +104,10 @@ toolchain(name = 'chain', toolchain_type = ':type', toolchain = 'compiler')",
 flag(name = 'in', build_setting_default = 'a')\nflag(name = 'out', build_setting_default = '')
 flag(name = 'flags', build_setting_default = 'b')";
     let labels = kinds.map(|kind| format!("//r:{kind}"));
-    let tests = Vec::from_iter(kinds.into_iter().zip(labels.iter().map(String::as_str)));
+    let tests: Vec<_> = kinds
+        .into_iter()
+        .zip(labels.iter().map(String::as_str))
+        .collect();
     let checkout = workspace(
         &[
             ("r/r.bzl", VALUES),
@@ -212,7 +215,10 @@ filegroup(name = 'all_data', srcs = ['a.data'])"
         let build = format!("load('//lib:m.bzl', '{form}')\n{form}(['//lib:f'])");
         files.push((format!("{form}/BUILD"), build));
     }
-    let files = Vec::from_iter(files.iter().map(|(path, text)| (&**path, &**text)));
+    let files: Vec<_> = files
+        .iter()
+        .map(|(path, text)| (&**path, &**text))
+        .collect();
     assert_edits(
         &workspace(&files, &[]),
         &[

@@ -25,7 +25,11 @@ fn filters_apply_only_on_request() {
         ("--build --build_tag_filters=-slow", "quick"),
     ] {
         let labels = run(flags).success().replace("//p:", "");
-        assert_eq!(Vec::from_iter(labels.lines()).join(" "), names, "{flags}");
+        assert_eq!(
+            labels.lines().collect::<Vec<_>>().join(" "),
+            names,
+            "{flags}"
+        );
     }
     assert!(
         run("--tests --config=nighty")
