@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
 use crate::model::{AttrValue, Implicit, Package, Part, Rule, Target};
+use crate::workspace::Workspace;
 
 /// The most values that one attribute may have. Each select with new conditions multiplies them.
 const MOST_VALUES: usize = 1 << 16;
@@ -41,6 +42,26 @@ pub(super) fn value_of<'a>(
             let labels: Vec<_> = recorded.map(|it| it.label.clone()).collect();
             (package.value(rule, &name)).or_else(|| (!labels.is_empty()).then(|| list(labels)))
         }
+    }
+}
+
+/// Bazel makes `generator_location` from the BUILD file's full path, which it cuts where the
+/// package's name first occurs. So the root package keeps the whole path.
+pub(super) fn lengthen_generator_location(
+    attribute: &str,
+    value: &mut Cow<AttrValue>,
+    package: &Package,
+    workspace: &Workspace,
+) {
+    let lengthened = || {
+        let within_repo = value.as_text().filter(|it| !it.is_empty())?;
+        let full = workspace.repo(package.id.repo)?.full_path(within_repo)?;
+        Some(full[full.find(&*package.id.path)?..].to_owned())
+    };
+    if attribute == "generator_location"
+        && let Some(text) = lengthened()
+    {
+        *value = Cow::Owned(AttrValue::String(text));
     }
 }
 

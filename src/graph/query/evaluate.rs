@@ -1,6 +1,6 @@
 //! From an expression to its set of targets.
 
-use super::attribute_text::{texts, value_of};
+use super::attribute_text::{lengthen_generator_location, texts, value_of};
 use super::nodes::{Broken, Node, Nodes, Set};
 use super::parser::{Expression, Operator, Query};
 use super::regex::Regex;
@@ -223,9 +223,10 @@ impl<'a> Evaluation<'_, 'a> {
             let Some((package, rule)) = node.rule() else {
                 return Ok(false);
             };
-            let Some(value) = value_of(package, rule, name) else {
+            let Some(mut value) = value_of(package, rule, name) else {
                 return Ok(false);
             };
+            lengthen_generator_location(name, &mut value, package, self.nodes.graph.workspace);
             for text in texts(rule, &value)? {
                 if regex.is_in(&text)? {
                     return Ok(true);

@@ -12,7 +12,7 @@ use crate::base::diagnostic::Frame;
 use crate::base::label::Label;
 use crate::fetch::sha256;
 use crate::graph::deps::{aspect_applications, declared_aspects};
-use crate::graph::query::attribute_text::visibility_of;
+use crate::graph::query::attribute_text::{lengthen_generator_location, visibility_of};
 use crate::graph::query::nodes::{Home, Node, Nodes};
 use crate::model::render::query::{BuildFile, Description, Details, Place, RuleDetails};
 use crate::model::{
@@ -101,11 +101,16 @@ impl<'a> Describer<'a> {
         if self.style.aspects != ShownAspects::None {
             of_aspects.extend(schema.of_native_aspects(self.nodes.kinds));
         }
-        let repo = self.nodes.graph.workspace.repo(package.id.repo);
+        let workspace = self.nodes.graph.workspace;
+        let mut attributes = schema.attributes(package, rule);
+        for it in &mut attributes {
+            lengthen_generator_location(&it.name, &mut it.value, package, workspace);
+        }
+        let repo = workspace.repo(package.id.repo);
         let root = repo.filter(|_| has_stack).map(|it| it.display(""));
         RuleDetails {
             kind: rule.kind(),
-            attributes: schema.attributes(package, rule),
+            attributes,
             of_aspects,
             inputs: self.inputs(package, rule),
             outputs: outputs(package, rule),
