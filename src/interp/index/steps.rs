@@ -88,12 +88,16 @@ fn add(statement: &AstStmt, depth: usize, tokens: &Tokens, steps: &mut Vec<Step>
         .map_or(heading.end, |it| offsets(it.span).start);
     let mut step = Step {
         depth,
-        strings: tokens.strings(heading),
+        strings: tokens.strings(heading.clone()),
         ..Step::default()
     };
     step.form = step.read_heading(statement);
-    if blocks.is_empty() && step.calls_glob() {
-        statement.visit_expr(|it| step.forget_excluded(it, tokens));
+    if step.calls_glob() {
+        statement.visit_expr(|it| {
+            if heading.contains(&offsets(it.span).start) {
+                step.forget_excluded(it, tokens);
+            }
+        });
     }
     steps.push(step);
     for (index, block) in blocks.into_iter().enumerate() {
@@ -119,12 +123,8 @@ impl Step {
             for argument in &arguments.args {
                 if let Argument::Named(name, value) = &argument.node
                     && name.as_str() == "exclude"
-                    && let Expr::List(items) = &value.node
                 {
-                    let plain = items
-                        .iter()
-                        .filter(|it| matches!(it.node, Expr::Literal(_)));
-                    for pattern in plain.flat_map(|it| tokens.strings(offsets(it.span))) {
+                    for pattern in literal_parts(value, tokens) {
                         if let Some(at) = self.strings.iter().position(|it| *it == pattern) {
                             self.strings.remove(at);
                         }
@@ -245,6 +245,18 @@ impl Step {
         }
         expression.visit_expr(|inner| self.read(inner));
     }
+}
+
+/// The string literals that are put together into a list of patterns, as in `[prefix + "*test*"]`.
+fn literal_parts(expression: &AstExpr, tokens: &Tokens) -> Vec<String> {
+    let parts = match &expression.node {
+        Expr::Literal(_) => return tokens.strings(offsets(expression.span)),
+        Expr::List(items) => items.iter().collect(),
+        Expr::Op(left, BinOp::Add | BinOp::Percent, right) => vec![&**left, &**right],
+        _ => Vec::new(),
+    };
+    let strings = parts.into_iter().map(|it| literal_parts(it, tokens));
+    strings.flatten().collect()
 }
 
 fn is_glob(callee: &AstExpr) -> bool {

@@ -234,7 +234,8 @@ def on_gpu(name, board):
     if not HAS_GPU:
         return
     files = [name.upper() + ".py", "GUIDE.md", "//%s:firmware" % board]
-    check_test(name = name, data = files + native.glob(["*.cu"], exclude = ["*.md"]))
+    if native.glob(["*.cu"], exclude = [name + "*.rst"]):
+        check_test(name = name, data = files + native.glob(["*.cu"], exclude = ["*.md"]))
 
 def add_driver(data):
     if HAS_GPU:
@@ -265,7 +266,7 @@ DATA = []\nadd_driver(DATA)\ncheck_test(name = 'test', data = DATA)";
         &[
             ("echo x > p/A.py", "//p:all"),
             ("touch p/GUIDE.md", "//p:all"),
-            ("touch p/OTHER.md", ""),
+            ("touch p/OTHER.md p/OTHER.rst", ""),
             ("touch boards/firmware", "//p:all"),
             ("touch boards/driver", "//q:test"),
         ],
