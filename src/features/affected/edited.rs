@@ -103,15 +103,21 @@ impl<'a> Seeder<'a> {
 
     fn change_with_prefix(self, start: &Label) -> Option<Change> {
         let changes = self.comparison.changes;
-        let edit = self
-            .comparison
-            .after
-            .workspace
-            .full_path(start)
-            .and_then(|start| {
-                let found = changes.iter().find(|it| it.0.as_str().starts_with(&start));
-                found.map(|it| it.1).or_else(|| changes.of_file(&start))
-            });
+        // A label that names its package cannot reach into a subpackage, unless their border has moved.
+        let is_subpackage =
+            |all: &Label| all.repo() == start.repo() && all.package().len() > start.package().len();
+        let is_in_reach = |path: &Utf8Path, change: &Change| {
+            start.package().is_empty()
+                || is_build_file(path)
+                || change.edit == Edit::Replaced
+                || !self.owners(path).iter().any(is_subpackage)
+        };
+        let prefix = self.comparison.after.workspace.full_path(start);
+        let edit = prefix.and_then(|prefix| {
+            let mut below = (changes.iter()).filter(|(path, _)| path.as_str().starts_with(&prefix));
+            let found = below.find(|(path, change)| is_in_reach(path, change));
+            found.map(|it| it.1).or_else(|| changes.of_file(&prefix))
+        });
         let of_repo = || Some(self.comparison.change_to_repo(start.repo())?.cause);
         edit.cloned().or_else(of_repo)
     }

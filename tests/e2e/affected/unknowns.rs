@@ -233,7 +233,7 @@ load("@far//:config.bzl", "HAS_GPU")
 def on_gpu(name, board):
     if not HAS_GPU:
         return
-    files = [name.upper() + ".py", "GUIDE.md", "//%s:firmware" % board]
+    files = [name.upper() + ".py", "GUIDE.md", "//%s:firmware" % board, "//chips:" + name]
     if native.glob(["*.cu"], exclude = [name + "*.rst"]):
         check_test(name = name, data = files + native.glob(["*.cu"], exclude = ["*.md"]))
 
@@ -258,6 +258,8 @@ DATA = []\nadd_driver(DATA)\ncheck_test(name = 'test', data = DATA)";
             ("p/A.py", ""),
             ("q/BUILD", lists),
             ("boards/BUILD", "exports_files(['driver', 'firmware'])"),
+            ("chips/BUILD", ""),
+            ("chips/old/BUILD", "filegroup(name = 'f', srcs = ['a'])"),
         ],
         &[],
     );
@@ -269,6 +271,8 @@ DATA = []\nadd_driver(DATA)\ncheck_test(name = 'test', data = DATA)";
             ("touch p/OTHER.md p/OTHER.rst", ""),
             ("touch boards/firmware", "//p:all"),
             ("touch boards/driver", "//q:test"),
+            ("touch chips/a", "//p:all"),
+            ("touch chips/old/a", ""),
         ],
     );
 }
