@@ -11,7 +11,7 @@ use super::reverse_deps::Seed;
 use crate::base::label::Label;
 use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
-use crate::graph::change::is_read_by_bazel;
+use crate::graph::change::{is_read_by_bazel, is_starlark};
 use crate::workspace::Repo;
 use crate::workspace::glob::matches;
 
@@ -190,7 +190,7 @@ impl<'a> Seeder<'a> {
             labels
                 .iter()
                 .any(|it| !it.name().contains('/') && has_targets(it))
-        } else if matches!(path.extension(), Some("bzl" | "scl")) {
+        } else if is_starlark(path) {
             labels
                 .iter()
                 .any(|it| side.interpreter.loads_of(it).is_some())

@@ -12,6 +12,7 @@ use super::walk::Walk;
 use crate::base::files::{normalised, text_of};
 use crate::base::label::{Label, check_name};
 use crate::base::repo_name::RepoName;
+use crate::graph::change::is_starlark;
 use crate::graph::code::Closure;
 use crate::interp::literals;
 use crate::workspace::making::RuleCall;
@@ -31,13 +32,9 @@ fn strings_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
     }
 }
 
-fn is_starlark(file: &Label) -> bool {
-    matches!(Utf8Path::new(file.name()).extension(), Some("bzl" | "scl"))
-}
-
 /// A generated BUILD file may load the file, so all of its code counts.
 fn if_loaded(file: &Label) -> Vec<Node> {
-    if !is_starlark(file) {
+    if !is_starlark(file.name()) {
         return Vec::new();
     }
     let whole = [Node::Code, Node::Spelled];
@@ -145,25 +142,22 @@ impl Walk<'_> {
         if let Some(Node::Target(file)) = used.first().cloned()
             && workspace.local(file.repo()).is_some()
         {
-            used.extend(self.named_in_file(&file, made));
-            used.extend(self.documents_listed_in(&file));
+            let bytes = workspace.read(&file).unwrap_or_default();
+            let contents = text_of(&bytes);
+            used.extend(self.quoted_labels(&contents, made));
+            used.extend(self.documents_listed_in(&contents, file.package()));
             used.extend(if_loaded(&file));
         }
         used
     }
 
-    /// The files that a list names, among those that count only if something names them.
-    fn documents_listed_in(&self, list: &Label) -> Vec<Node> {
+    /// The files that a list in `package` names, among those that count only if something names them.
+    fn documents_listed_in(&self, list: &str, package: &str) -> Vec<Node> {
         let workspace = self.graph.workspace;
-        let bytes = workspace.read(list).unwrap_or_default();
-        let text = text_of(&bytes);
-        let words = text.split(|it: char| it.is_whitespace() || "\"',:=[]".contains(it));
+        let words = list.split(|it: char| it.is_whitespace() || "\"',:=[]".contains(it));
         let is_document = |word: &&str| word.contains('.') && is_exempt_path(word);
         let root = Place::root(workspace, &workspace.main);
-        let beside = Place {
-            package: list.package(),
-            ..root
-        };
+        let beside = Place { package, ..root };
         let documents = words.filter(is_document);
         let paths = documents.flat_map(|word| [root.path(word), beside.path(word)]);
         paths.flatten().collect()
@@ -171,8 +165,12 @@ impl Walk<'_> {
 
     /// The labels in a file that may become a BUILD file of `made`, or patch one.
     pub(super) fn named_in_file(&self, file: &Label, made: RepoName) -> Vec<Node> {
-        let text = self.graph.workspace.read(file).unwrap_or_default();
-        self.foreign_labels(text_of(&text).split(QUOTES).skip(1), made)
+        let bytes = self.graph.workspace.read(file).unwrap_or_default();
+        self.quoted_labels(&text_of(&bytes), made)
+    }
+
+    fn quoted_labels(&self, text: &str, made: RepoName) -> Vec<Node> {
+        self.foreign_labels(text.split(QUOTES).skip(1), made)
     }
 
     /// The labels of other repositories among some pieces of a text.
@@ -218,7 +216,7 @@ impl Walk<'_> {
         let mut used: Vec<_> = any.into_iter().collect();
         match place.spelled(text) {
             Some(Node::Target(label)) if label.repo().undeclared().is_some() => {}
-            Some(Node::Target(file)) if is_starlark(&file) => {
+            Some(Node::Target(file)) if is_starlark(file.name()) => {
                 used.push(Node::Repo(file.repo()));
                 used.extend(if_loaded(&file));
             }

@@ -205,11 +205,16 @@ fn change_to_load<'c>(
 pub(crate) fn is_read_by_bazel(workspace: &Workspace, file: &Utf8Path) -> bool {
     let name = file.file_name().unwrap_or_default();
     let is_rc_file = |it: &String| normalised(workspace.root.join(it)) == file;
-    matches!(file.extension(), Some("bzl" | "scl"))
+    is_starlark(file)
         || BUILD_FILES.contains(&name)
         || SETUP_FILES.contains(&name)
         || declares_repositories(name)
         || workspace.rc.files.iter().any(is_rc_file)
+}
+
+/// Whether a file has an extension that `load` takes.
+pub(crate) fn is_starlark(file: impl AsRef<Utf8Path>) -> bool {
+    matches!(file.as_ref().extension(), Some("bzl" | "scl"))
 }
 
 fn declares_repositories(name: &str) -> bool {

@@ -177,16 +177,15 @@ impl<'a> Tracer<'a> {
                 } else {
                     &step.branching_calls
                 };
+                let graph = self.graph;
+                let reaches = |is_wanted: fn(&Step) -> bool| {
+                    (calls.iter()).any(|name| may_call(graph, file, name, is_wanted))
+                };
                 effect.hides_targets |= (is_guarded
                     && (step.form == Form::Procedure || step.passes_name))
                     || step.branch_passes_name
-                    || calls
-                        .iter()
-                        .any(|name| may_call(self.graph, file, name, |it| it.passes_name));
-                effect.hides_globs |= step.calls_glob()
-                    || calls
-                        .iter()
-                        .any(|name| may_call(self.graph, file, name, Step::calls_glob));
+                    || reaches(|it| it.passes_name);
+                effect.hides_globs |= step.calls_glob() || reaches(Step::calls_glob);
             }
             effect.absorb(own);
             effect.uses_unknown |= is_unknown;
