@@ -2,17 +2,17 @@
 # it is not in, so each hook looks at the whole workspace and takes no file names.
 - id: bzlgen-check
   name: bzlgen check
-  description: Find what Bazel would refuse after loading. Builds bzlgen with cargo.
+  description: Find what Bazel would refuse after loading. Installs the released wheel.
   entry: bzlgen check
-  language: rust
+  language: python
   files: '(^|/)(BUILD|WORKSPACE|bzlgen\.toml)$|\.(bazel|bazelignore|bazelrc|bazelversion|bzl|bzlmod|scl)$'
   pass_filenames: false
 
 - id: bzlgen-test
   name: bzlgen test
-  description: Run the tests of macros, and check their snapshots. Builds bzlgen with cargo.
+  description: Run the tests of macros, and check their snapshots. Installs the released wheel.
   entry: bzlgen test
-  language: rust
+  language: python
   files: '(^|/)(BUILD|WORKSPACE|bzlgen\.toml)$|\.(bazel|bazelignore|bazelrc|bazelversion|bzl|bzl\.snap|bzlmod|scl)$'
   pass_filenames: false
 

@@ -1,4 +1,4 @@
-# Runs every test and linter, as `.ci/run` does on a developer's machine.
+# Runs every test and linter, as `.ci/run` does on a developer's machine, and the tests on macOS too.
 name: Pull request
 
 on:
@@ -36,3 +36,23 @@ jobs:
           apt-get update -qq
           apt-get install -y -qq --no-install-recommends python3-venv
       - run: .ci/run
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Install Rust, and the GNU tools with which the tests make their files
+        run: |
+          rustup toolchain install 1.95.0 --profile minimal
+          rustup default 1.95.0
+          brew install coreutils gnu-sed
+          for package in coreutils gnu-sed; do
+            echo "$(brew --prefix "$package")/libexec/gnubin" >> "$GITHUB_PATH"
+          done
+      - run: tools/test --no-fail-fast

@@ -1,4 +1,4 @@
-# Drafts a release for each version tag: a Linux x86-64 binary, the source archive, and their checksums.
+# For each version tag, builds a release with tools/release, tries it on real machines, and publishes it.
 name: Release
 
 on:
@@ -6,33 +6,74 @@ on:
     tags: ["v[0-9]*"]
 
 permissions:
-  contents: write
+  contents: read
+
+defaults:
+  run:
+    shell: bash
 
 jobs:
-  release:
-    # The binary needs a glibc at least as new as its builder's.
-    runs-on: ubuntu-22.04
+  build:
+    runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Install Rust
-        run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
-      - name: Test
-        run: tools/test
-      - name: Build
-        run: cargo build --locked --release
-      - name: Check that the tag is the crate's version
-        run: test "$(target/release/bzlgen --version)" = "bzlgen ${GITHUB_REF_NAME#v}"
-      - name: Package
-        run: |
-          name="bzlgen-${GITHUB_REF_NAME#v}"
-          mkdir target/dist
-          cp target/release/bzlgen "target/dist/$name-linux-x86_64"
-          git archive --prefix "$name/" --output "target/dist/$name.tar.gz" HEAD
-          cd target/dist
-          sha256sum "$name-linux-x86_64" "$name.tar.gz" > SHA256SUMS
-      - name: Draft the release
-        env:
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: tools/test
+      - run: tools/release --tag "$GITHUB_REF_NAME"
+      - uses: actions/upload-artifact@v6
+        with:
+          name: release
+          path: target/dist
+
+  try:
+    needs: build
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - uses: actions/download-artifact@v7
+        with:
+          name: release
+          path: target/dist
+      - run: python -m pip install --no-index --find-links target/dist/wheels bzlgen
+      - run: bzlgen combine --package shapes :circle_test :square_test | python -
+        working-directory: examples/consumer
+      - run: bzlgen test
+        working-directory: examples/tutorial
+
+  github:
+    needs: try
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          name: release
+      - env:
           GH_TOKEN: ${{ github.token }}
-        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes target/dist/*
+          GH_REPO: ${{ github.repository }}
+        run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes files/* wheels/*
+
+  pypi:
+    needs: github
+    runs-on: ubuntu-24.04
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          name: release
+      - uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          packages-dir: wheels

@@ -44,7 +44,7 @@ def _command(flags, tests):
     for flag in flags:
         if "\n" in flag:
             fail("%r holds a line break" % flag)
-    return "{ printf '%%s\\n' %s; printf -- '--src=%%s\\n' %s; } | %s combine --flagfile /dev/stdin -o \"$@\"" % (
+    return "{ printf '%%s\\n' %s; printf -- '--src=%%s\\n' %s; } | %s combine --flagfile - -o \"$@\"" % (
         " ".join([quote(word) for word in flags + [_spelling(test) for test in tests]]),
         " ".join([location("execpaths", test) for test in tests]),
         location("execpath", _BZLGEN),

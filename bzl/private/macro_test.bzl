@@ -4,12 +4,10 @@ load(":settings.bzl", "SETTINGS_FOLDER")
 
 _BZLGEN = Label("//:bzlgen")
 _STAGE = "_macro_test"
+_FLAG_FILE = _STAGE + "/arguments"
 
 # For a test at the root of a repository that is not the main one, whose settings `@bzlgen_settings` lacks.
 _SETTINGS = ["*MODULE.bazel", "*.bazelrc", ".bazeliskrc", ".bazelrc", ".bazelversion", "REPO.bazel", "WORKSPACE*", "bzlgen.toml"]
-
-def _word(text):
-    return "'%s'" % text.replace("'", "'\\''")
 
 def _path_in_repository(file):
     return "/".join([part for part in [file.owner.package, file.owner.name] if part])
@@ -50,22 +48,29 @@ def _launcher(ctx):
     else:
         flags = ["--staged=../" + _STAGE, "--staged-by=" + label]
     paths = ["//" + _path_in_repository(file) for file in ctx.files.srcs]
-    command = [ctx.executable._bzlgen.short_path, "test"] + flags + ctx.attr.flags + paths
-    script = ctx.actions.declare_file(ctx.label.name + ".sh")
-    ctx.actions.write(script, "#!/bin/sh\nexec ./%s \"$@\"\n" % " ".join([_word(word) for word in command]), is_executable = True)
-    return DefaultInfo(executable = script, runfiles = ctx.runfiles([ctx.executable._bzlgen], root_symlinks = _stage(ctx)))
+    arguments = ctx.actions.declare_file(ctx.label.name + ".arguments")
+    ctx.actions.write(arguments, "\n".join(["test"] + flags + ctx.attr.flags + paths))
+
+    # The program is the binary itself, since no one kind of script runs on every system. Windows needs the `.exe`.
+    program = ctx.actions.declare_file(ctx.label.name + ".exe")
+    ctx.actions.symlink(output = program, target_file = ctx.executable._bzlgen, is_executable = True)
+    return DefaultInfo(executable = program, runfiles = ctx.runfiles(root_symlinks = _stage(ctx) | {_FLAG_FILE: arguments}))
+
+def _binary_for(cfg):
+    return {"_bzlgen": attr.label(default = _BZLGEN, allow_single_file = True, executable = True, cfg = cfg)}
 
 _ATTRS = {
     "deps": attr.label_list(allow_files = True),
     "flags": attr.string_list(),
     "srcs": attr.label_list(allow_files = [".test.bzl", ".test.bzl.snap"]),
     "updates": attr.bool(),
-    "_bzlgen": attr.label(default = _BZLGEN, allow_single_file = True, executable = True, cfg = "exec"),
     "_settings": attr.label(default = Label("@bzlgen_settings//:files")),
 }
 
-_macro_test = rule(implementation = _launcher, attrs = _ATTRS, test = True)
-_macro_test_update = rule(implementation = _launcher, attrs = _ATTRS, executable = True)
+_macro_test = rule(implementation = _launcher, attrs = _ATTRS | _binary_for(config.exec("test")), test = True)
+
+# `bazel run` builds for the machine that it runs on, which need not be an execution platform.
+_macro_test_update = rule(implementation = _launcher, attrs = _ATTRS | _binary_for("target"), executable = True)
 
 def _distinct(labels):
     return {native.package_relative_label(label): None for label in labels}.keys()
@@ -95,7 +100,7 @@ def macro_test(name, srcs = None, deps = [], args = [], size = "small", **kwargs
     if not srcs:
         fail("%r has no *.test.bzl file to run" % name)
     nearby = native.glob(["**/*.bzl"] + ([] if native.package_name() else _SETTINGS), allow_empty = True)
-    inputs = {"deps": _distinct(nearby + deps), "flags": args, "srcs": srcs}
+    inputs = {"args": ["--flagfile=../" + _FLAG_FILE], "deps": _distinct(nearby + deps), "flags": args, "srcs": srcs}
     _macro_test(name = name, size = size, **(inputs | kwargs))
     _macro_test_update(
         name = name + ".update",

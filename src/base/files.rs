@@ -1,11 +1,13 @@
-//! Reading, naming and atomically replacing the files of users.
+//! Reading and atomically replacing the files of users.
 
 use std::fs;
 use std::io::{self, Write};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
+use crate::base::system;
 
 pub(crate) fn read_text(path: &Utf8Path) -> Result<String> {
     let text = fs::read_to_string(path)
@@ -16,17 +18,6 @@ pub(crate) fn read_text(path: &Utf8Path) -> Result<String> {
 /// The text in a file's bytes, without the byte-order mark that some editors put first.
 pub(crate) fn text_of(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).into_owned()
-}
-
-/// Removes `.` and `..` from a path without looking at the disk: `a/./b/../c` becomes `a/c`, and
-/// `.` becomes the empty path.
-pub(crate) fn normalised(path: impl AsRef<Utf8Path>) -> Utf8PathBuf {
-    let clean = Utf8PathBuf::try_from(path_clean::clean(path.as_ref())).unwrap_or_default();
-    if clean == "." {
-        Utf8PathBuf::new()
-    } else {
-        clean
-    }
 }
 
 /// Replaces a file atomically. A file that already has these contents is not touched.
@@ -51,8 +42,7 @@ pub(crate) fn cannot_write(path: &Utf8Path, error: &io::Error) -> Diagnostic {
 
 fn temporary_file(folder: &Utf8Path, contents: &str) -> io::Result<tempfile::NamedTempFile> {
     let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    system::give_usual_permissions(&mut builder);
     let mut file = builder.prefix(".bzlgen-").tempfile_in(folder)?;
     file.write_all(contents.as_bytes())?;
     Ok(file)
@@ -67,7 +57,7 @@ pub(crate) fn write_and_rename(path: &Utf8Path, contents: &str) -> io::Result<()
     if fs::read(path).is_ok_and(|old| old == contents.as_bytes()) {
         return Ok(());
     }
-    let target = path.canonicalize_utf8().unwrap_or_else(|_| path.to_owned());
+    let target = path.real().unwrap_or_else(|_| path.to_owned());
     let file = temporary_file(target.parent().unwrap_or(&target), contents)?;
     if let Some(old) = existing {
         file.as_file().set_permissions(old.permissions())?;

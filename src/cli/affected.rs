@@ -8,7 +8,7 @@ use super::revisions::RevisionArgs;
 use super::workspace::WorkspaceArgs;
 use super::{Status, as_typed, output};
 use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
-use crate::base::files::normalised;
+use crate::base::paths::{self, Slashed, normalised};
 use crate::base::pattern::{Pattern, Scope};
 use crate::features::affected::{self, Entry, Extras, Impact, Source};
 use crate::graph::change::sides::Span;
@@ -171,7 +171,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 /// Makes a path absolute, and resolves the links in those of its folders that exist.
 fn absolute(file: &Utf8Path) -> Result<Utf8PathBuf> {
     let error = |error| Diagnostic::error(format!("cannot find `{file}`: {error}"));
-    let path = normalised(camino::absolute_utf8(as_typed(file)).map_err(error)?);
+    let path = normalised(paths::absolute(as_typed(file)).map_err(error)?);
     // No such file can have been deleted, and taking it so would hide the one that is meant.
     let is_odd = file.as_str().contains(char::is_control) || file.as_str().ends_with(' ');
     if is_odd && path.symlink_metadata().is_err() {
@@ -186,7 +186,7 @@ fn absolute(file: &Utf8Path) -> Result<Utf8PathBuf> {
     }
     let resolved = path.ancestors().skip(1).find_map(|folder| {
         let rest = path.strip_prefix(folder).ok()?;
-        Some(folder.canonicalize_utf8().ok()?.join(rest))
+        Some(folder.real().ok()?.child(rest))
     });
     Ok(resolved.unwrap_or(path))
 }

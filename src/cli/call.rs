@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use super::workspace::{WorkspaceArgs, report_printed};
 use super::{Status, TargetFormat, output, package_path};
 use crate::base::diagnostic::Result;
+use crate::base::paths::Slashed;
 use crate::base::tree::DiskTree;
 use crate::graph::Graph;
 use crate::interp::{self, Called, LoadOptions};
@@ -68,7 +69,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let (file, function) = &args.function;
     let is_label = file.starts_with(['@', ':']) || file.starts_with("//");
     let folder = Utf8Path::new(if is_label { "" } else { &workspace.folder });
-    let file = folder.join(file);
+    let file = folder.child(file);
     let arguments = args.arguments.as_deref();
     let package = args.package.as_ref().unwrap_or(&workspace.folder);
     let called = (graph.interpreter).call(file.as_str(), function, arguments, package);

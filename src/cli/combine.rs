@@ -8,6 +8,7 @@ use super::findings::{Format, Reporter};
 use super::workspace::WorkspaceArgs;
 use super::{Status, as_typed, output, plan};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 use crate::features::combine::{CombineOptions, CombineStyle, MemberSetting, combine};
 use crate::graph::findings::Finding;
 
@@ -193,10 +194,10 @@ fn member_settings(args: &Args) -> Result<Vec<(String, MemberSetting)>> {
 
 /// Paths are compared with their links followed, as writing would follow them.
 fn refuse_to_overwrite(out: &Utf8Path, members: &[Utf8PathBuf]) -> Result<()> {
-    let Ok(written) = as_typed(out).canonicalize() else {
+    let Ok(written) = as_typed(out).real() else {
         return Ok(());
     };
-    let is_written = |member: &Utf8PathBuf| member.canonicalize().is_ok_and(|it| it == written);
+    let is_written = |member: &Utf8PathBuf| member.real().is_ok_and(|it| it == written);
     if members.iter().any(is_written) {
         let error = Diagnostic::error(format!("`{out}` is a member, whose tests would be lost"));
         return Err(error.help("give `-o` another file"));

@@ -7,6 +7,7 @@ use camino::Utf8PathBuf;
 
 use super::{as_typed, output};
 use crate::base::diagnostic::{Diagnostic, Kind, some_of};
+use crate::base::paths;
 use crate::fetch::{Event, FetchOptions, without_passwords};
 use crate::workspace::Options;
 
@@ -99,7 +100,7 @@ impl FetchArgs {
 
     fn bazel_flags(&self) -> Vec<String> {
         let absolute = |path: &Utf8PathBuf| {
-            camino::absolute_utf8(as_typed(path))
+            paths::absolute(as_typed(path))
                 .unwrap_or_default()
                 .into_string()
         };

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Status, output};
 use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
+use crate::base::paths::Slashed;
 use crate::graph::findings::{Allowed, Finding, Subject, by_cause};
 use crate::model::approximation::status;
 use crate::workspace::Workspace;
@@ -102,7 +103,7 @@ impl<'a> Reporter<'a> {
         // A file of another repository is not in the checkout.
         if let Some(file) = file.filter(|file| !file.starts_with('@')) {
             let folder = self.workspace.map(|it| within_checkout(&it.root));
-            let path = folder.unwrap_or(Utf8Path::new("")).join(file);
+            let path = folder.unwrap_or(Utf8Path::new("")).child(file);
             place = format!("file={},", escape_property(path.as_str()));
             place.extend(location.map(|at| format!("line={},col={},", at.line, at.column)));
         }
@@ -180,7 +181,9 @@ fn json_line((position, finding): (usize, &&Finding)) -> String {
 
 /// The workspace's path from the top of the checkout, which is where GitHub's paths start.
 fn within_checkout(root: &Utf8Path) -> &Utf8Path {
-    let top = root.ancestors().find(|folder| folder.join(".git").exists());
+    let top = root
+        .ancestors()
+        .find(|folder| folder.child(".git").exists());
     let folder = top.and_then(|top| root.strip_prefix(top).ok());
     folder.unwrap_or(Utf8Path::new(""))
 }

@@ -4,7 +4,7 @@
 //! runs away there cannot be unwound, so these guards end the whole run, with an error that names
 //! the package.
 
-#![expect(unsafe_code, reason = "an allocator and a signal handler")]
+#![expect(unsafe_code, reason = "an allocator")]
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::collections::BTreeMap;
@@ -15,6 +15,7 @@ use std::time::Duration;
 use mimalloc::MiMalloc;
 
 use crate::base::limits::Limits;
+use crate::base::system::{self, Usage};
 use crate::base::watch::{self, Activity};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
@@ -70,23 +71,14 @@ pub(super) fn install() {
         let cause = format!("bzlgen met a fault of its own: {cause}");
         give_up(activity.as_deref(), &cause, "");
     }));
-    // SAFETY: the handler allocates nothing, and runs on the spare stack that Rust gives each
-    // thread.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = on_stack_overflow as *const () as usize;
-        action.sa_flags = libc::SA_ONSTACK | libc::SA_RESETHAND;
-        for signal in [libc::SIGSEGV, libc::SIGBUS] {
-            libc::sigaction(signal, &raw const action, std::ptr::null_mut());
-        }
-    }
+    system::on_stack_overflow(on_stack_overflow);
     // Without this thread the limits between steps still hold.
     let _ = std::thread::Builder::new()
         .stack_size(128 << 10)
         .spawn(keep_watch);
 }
 
-extern "C" fn on_stack_overflow(_: libc::c_int) {
+fn on_stack_overflow() {
     if let Some(activity) = watch::this_thread() {
         let cause = "a value is nested too deeply (the limit `nesting`)";
         give_up(Some(&activity), cause, LIMITS_HELP);
@@ -110,7 +102,10 @@ fn keep_watch() {
     loop {
         std::thread::sleep(BETWEEN_LOOKS);
         let threads = watch::all_threads();
-        let (time, mib) = time_and_peak_mib();
+        let Usage {
+            processor_time: time,
+            peak_mib: mib,
+        } = system::usage();
         let share = time.saturating_sub(time_before).min(BETWEEN_LOOKS);
         time_before = time;
         stalls.retain(|address, _| threads.iter().any(|thread| Arc::as_ptr(thread) == *address));
@@ -151,28 +146,10 @@ fn keep_watch() {
     }
 }
 
-fn time_and_peak_mib() -> (Duration, usize) {
-    // SAFETY: `getrusage` only fills in the structure.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
-        usage
-    };
-    let time = |spent: libc::timeval| {
-        Duration::from_secs(spent.tv_sec.unsigned_abs())
-            + Duration::from_micros(spent.tv_usec.try_into().unwrap_or(0))
-    };
-    let peak = usize::try_from(usage.ru_maxrss).unwrap_or(0)
-        >> if cfg!(target_os = "macos") { 20 } else { 10 };
-    (time(usage.ru_utime) + time(usage.ru_stime), peak)
-}
-
 /// Prints an error and exits with status 1, without allocating.
 #[cold]
 fn give_up(activity: Option<&Activity>, cause: &str, help: &str) -> ! {
-    // SAFETY: the pointer and length are those of a live string.
-    let write =
-        |text: &str| unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    let write = system::write_error;
     write("error: ");
     let work = activity.and_then(|activity| activity.work.try_lock().ok());
     for (name, _) in work.iter().flat_map(|work| work.iter()) {
@@ -182,6 +159,5 @@ fn give_up(activity: Option<&Activity>, cause: &str, help: &str) -> ! {
     write(cause);
     write("\n");
     write(help);
-    // SAFETY: ending the process at once is always sound.
-    unsafe { libc::_exit(1) }
+    system::fail_at_once()
 }

@@ -4,6 +4,7 @@ use super::workspace::WorkspaceArgs;
 use super::{Status, output};
 use crate::base::diagnostic::{Diagnostic, Result, count, some_of};
 use crate::base::files;
+use crate::base::paths::Slashed;
 use crate::features::init::{self, Draft};
 use crate::graph::failures::each_once;
 use crate::interp;
@@ -54,7 +55,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let mut kept = Vec::new();
     for Draft { path, text, is_new } in init::drafts(&plain, &needs.unknowns) {
         if is_new {
-            files::create(&plain.root.join(&path), &text)?;
+            files::create(&plain.root.child(&path), &text)?;
             written.push(path);
         } else {
             output::print(&format!("# ---- To add to {path}\n\n{text}\n"))?;

@@ -35,6 +35,7 @@ pub use guard::Allocator;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files;
 use crate::base::label::{LabelError, check_package};
+use crate::base::paths::{self, Slashed};
 
 /// Expand, query, test and diff Bazel macros without Bazel; combine and wrap Python tests without
 /// losing one.
@@ -43,7 +44,7 @@ use crate::base::label::{LabelError, check_package};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Read further arguments from FILE, one on each line
+    /// Read further arguments from FILE, one on each line; `-` is standard input
     #[arg(long, global = true, value_name = "FILE")]
     flagfile: Option<Utf8PathBuf>,
 }
@@ -115,7 +116,8 @@ fn package_path(text: &str) -> Result<String, LabelError> {
 
 /// Resolves a path from the command line. Under `bazel run`, the user's folder is not the process's.
 fn as_typed(path: &Utf8Path) -> Utf8PathBuf {
-    Utf8PathBuf::from(std::env::var("BUILD_WORKING_DIRECTORY").unwrap_or_default()).join(path)
+    let folder = paths::from_variable("BUILD_WORKING_DIRECTORY");
+    folder.unwrap_or_default().child(path)
 }
 
 /// Reports a warning, which under `--strict` is an error.
@@ -146,7 +148,10 @@ pub fn main() -> ExitCode {
     guard::install();
     progress::install();
     let arguments = with_flagfiles(std::env::args_os());
-    let outcome = arguments.and_then(|it| run(parse(it).command));
+    // The main thread's stack is 8 MiB on Linux and macOS, but may be 1 MiB on Windows.
+    let outcome = stacker::maybe_grow(4 << 20, 8 << 20, || {
+        arguments.and_then(|it| run(parse(it).command))
+    });
     workspace::report_unused_repos();
     let has_failed_to_fetch = fetching::report_absent();
     ExitCode::from(match outcome {
@@ -203,7 +208,14 @@ fn with_flagfiles(mut arguments: impl Iterator<Item = OsString>) -> Result<Vec<O
         let file = file
             .to_str()
             .ok_or_else(|| Diagnostic::error("the name given to --flagfile is not UTF-8"))?;
-        let text = files::read_text(Utf8Path::new(file))?;
+        let text = match file {
+            "-" => std::io::read_to_string(std::io::stdin()).map_err(|error| {
+                Diagnostic::error(format!(
+                    "cannot read arguments from standard input: {error}"
+                ))
+            })?,
+            _ => files::read_text(Utf8Path::new(file))?,
+        };
         expanded.extend(
             text.lines()
                 .filter(|line| !line.is_empty())

@@ -8,8 +8,8 @@ use tar::EntryType;
 
 use super::Folder;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files::normalised;
 use crate::base::limits::{Limits, exceeded};
+use crate::base::paths::{Slashed, normalised};
 
 const LONGEST_LINK: u64 = 4096;
 /// A tar file's headers, such as long names, may take this much before each entry.
@@ -249,7 +249,7 @@ impl Writer<'_> {
         });
         Ok(inside
             .filter(|it| *it != "")
-            .map(|it| self.how.destination.join(it)))
+            .map(|it| self.how.destination.child(it)))
     }
 
     fn folder(&mut self, name: &str) -> Result<()> {
@@ -292,7 +292,7 @@ impl Writer<'_> {
             return Ok(());
         };
         // A link to an entry outside the prefix would lead nowhere.
-        let in_archive = normalised(Utf8Path::new(name).with_file_name("").join(target));
+        let in_archive = normalised(Utf8Path::new(name).folder().child(target));
         if in_archive.is_relative()
             && !in_archive.starts_with("..")
             && !in_archive.starts_with(normalised(self.how.strip_prefix))
@@ -301,11 +301,11 @@ impl Writer<'_> {
         }
         // As in Bazel, an absolute target starts at the folder that the archive is unpacked into.
         let target = match target.strip_prefix('/') {
-            Some(rest) => self.how.destination.join(rest),
+            Some(rest) => self.how.destination.child(rest),
             None => target.into(),
         };
         let parent = self.folder.follow(path.parent().unwrap_or(&path))?;
-        if !normalised(parent.join(&target)).starts_with(&self.folder.root) {
+        if !normalised(parent.child(&target)).starts_with(&self.folder.root) {
             return Err(Diagnostic::error(format!(
                 "the link `{name}` leads outside the repository"
             )));

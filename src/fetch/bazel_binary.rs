@@ -10,6 +10,8 @@ use zip::ZipArchive;
 use super::{Checksum, Downloader, Folder, Request, Store};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::read_text;
+use crate::base::paths::{Slashed, from_variable};
+use crate::base::system;
 use crate::base::version::Version;
 
 const RELEASES: &str = "https://github.com/bazelbuild/bazel/releases/download";
@@ -37,7 +39,7 @@ impl BazelTools {
     fn under(store: &Store, key: &str, is_chosen: bool) -> Option<Self> {
         let (release, folder) = store.results(key).next()?;
         Some(Self {
-            folder: folder.join("bazel_tools"),
+            folder: folder.child("bazel_tools"),
             release,
             is_chosen,
         })
@@ -96,7 +98,7 @@ impl BazelTools {
         {
             return Ok(stored);
         }
-        let mut folder = Folder::on_disk(draft.folder.join("bazel_tools"))?;
+        let mut folder = Folder::on_disk(draft.folder.child("bazel_tools"))?;
         copy_tools(&mut archive, &mut folder).map_err(|error| error.context(&binary))?;
         draft.commit(&release)?;
         Ok(Self {
@@ -118,13 +120,13 @@ fn copy_tools(archive: &mut ZipArchive<BufReader<File>>, folder: &mut Folder) ->
             .strip_prefix(TOOLS)
             .filter(|it| !it.starts_with("jdk/") && entry.is_file())
         {
-            folder.write(&folder.root.join(path), entry, true)?;
+            folder.write(&folder.root.child(path), entry, true)?;
         }
     }
     Ok(())
 }
 
-/// How the name of a release's binary ends on this machine.
+/// How the name of a release's binary ends on this machine, apart from `.exe`.
 fn platform() -> String {
     let system = if consts::OS == "macos" {
         "darwin"
@@ -141,33 +143,26 @@ fn platform() -> String {
 
 /// The newest fitting binary that Bazelisk has downloaded.
 fn of_bazelisk(wanted: Version) -> Option<Utf8PathBuf> {
-    let home = match env::var("BAZELISK_HOME") {
-        Ok(home) => Utf8PathBuf::from(home),
-        Err(_) => super::store::user_caches()?.join("bazelisk"),
-    };
-    let downloads = home.join("downloads");
+    let in_caches = || Some(system::user_caches()?.child("bazelisk"));
+    let home = from_variable("BAZELISK_HOME").or_else(in_caches)?;
+    let downloads = home.child("downloads");
     let mut found = Vec::new();
     // Older versions keep a folder for each release, and newer ones a file that names its checksum.
     for listing in ["bazelbuild", "metadata/bazelbuild"] {
-        for entry in downloads
-            .join(listing)
-            .read_dir_utf8()
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let release = entry
-                .file_name()
+        for entry in downloads.child(listing).children() {
+            let name = entry.file_name()?.trim_end_matches(consts::EXE_SUFFIX);
+            let release = name
                 .strip_prefix("bazel-")
                 .and_then(|it| it.strip_suffix(&platform()));
             let version = release
                 .and_then(|it| it.parse().ok())
                 .filter(|it| wanted.admits(*it));
-            let folder = match fs::read_to_string(entry.path()) {
-                Ok(checksum) => downloads.join("sha256").join(checksum.trim()),
-                Err(_) => entry.into_path(),
+            let folder = match fs::read_to_string(&entry) {
+                Ok(checksum) => downloads.child("sha256").child(checksum.trim()),
+                Err(_) => entry,
             };
-            found.extend(version.map(|version| (version, folder.join("bin/bazel"))));
+            let binary = folder.child(format!("bin/bazel{}", consts::EXE_SUFFIX));
+            found.extend(version.map(|version| (version, binary)));
         }
     }
     found.retain(|(_, binary)| binary.is_file());
@@ -177,7 +172,11 @@ fn of_bazelisk(wanted: Version) -> Option<Utf8PathBuf> {
 fn download(downloader: &Downloader, wanted: Version) -> Result<Utf8PathBuf> {
     let release = wanted.known_release();
     let base = env::var("BAZELISK_BASE_URL").unwrap_or_else(|_| RELEASES.to_owned());
-    let url = format!("{base}/{release}/bazel-{release}{}", platform());
+    let url = format!(
+        "{base}/{release}/bazel-{release}{}{}",
+        platform(),
+        consts::EXE_SUFFIX
+    );
     let get = |url: String, checksum| {
         downloader.get(&Request {
             urls: vec![url],

@@ -12,6 +12,7 @@ use super::{Checksum, Credentials, Event, Store};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::cannot_write;
 use crate::base::limits::{Limits, exceeded};
+use crate::base::paths::Slashed;
 
 /// A registry's files are text, and the largest patch in the central one has a few megabytes.
 const MOST_REGISTRY_BYTES: u64 = 64 << 20;
@@ -133,14 +134,14 @@ impl Downloader {
             .filter(|folder| {
                 marker
                     .as_ref()
-                    .is_none_or(|name| folder.join(name).exists())
+                    .is_none_or(|name| folder.child(name).exists())
             })
-            .map(|folder| folder.join("file"));
+            .map(|folder| folder.child("file"));
         let names = request
             .urls
             .iter()
             .filter_map(|url| url.split('?').next()?.rsplit('/').next());
-        let in_distdirs = names.flat_map(|name| self.distdirs.iter().map(move |it| it.join(name)));
+        let in_distdirs = names.flat_map(|name| self.distdirs.iter().map(move |it| it.child(name)));
         let is_right = |path: &Utf8PathBuf| {
             let found = File::open(path).and_then(|file| Checksum::of(checksum.algorithm, file));
             found.is_ok_and(|found| found == checksum)
@@ -219,11 +220,11 @@ impl Downloader {
         request: &Request,
     ) -> Result<Download> {
         let folder = folder_in_cache(&self.store.downloads(), &checksum);
-        let path = folder.join("file");
+        let path = folder.child("file");
         let write = || {
             fs::create_dir_all(&folder)?;
             file.persist(&path)?;
-            id_marker(request, &checksum).map_or(Ok(()), |name| fs::write(folder.join(name), ""))
+            id_marker(request, &checksum).map_or(Ok(()), |name| fs::write(folder.child(name), ""))
         };
         write().map_err(|error| cannot_write(&path, &error))?;
         Ok(Download { path, checksum })
@@ -233,7 +234,7 @@ impl Downloader {
 /// The store lays out its downloads as Bazel's repository cache does, so one reader serves both.
 fn folder_in_cache(cache: &Utf8Path, checksum: &Checksum) -> Utf8PathBuf {
     let algorithm = checksum.algorithm;
-    cache.join(format!(
+    cache.child(format!(
         "content_addressable/{algorithm}/{}",
         checksum.hexadecimal()
     ))

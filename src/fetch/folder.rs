@@ -6,14 +6,15 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashSet;
 
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files::{cannot_write, normalised};
+use crate::base::files::cannot_write;
 use crate::base::limits::exceeded;
+use crate::base::paths::{Slashed, normalised};
+use crate::base::system;
 
 const MOST_LINKS: usize = 40;
 
@@ -92,7 +93,7 @@ impl Folder {
         match &self.backing {
             Backing::Memory { items, .. } => Some(items.get(path)?.0.clone()),
             Backing::Disk => Some(match path.symlink_metadata().ok()? {
-                link if link.is_symlink() => Item::Link(path.read_link_utf8().ok()?),
+                link if link.is_symlink() => Item::Link(path.link_target().ok()?),
                 folder if folder.is_dir() => Item::Folder,
                 _ => Item::File {
                     is_executable: self.is_executable(path),
@@ -114,8 +115,8 @@ impl Folder {
                 .find_map(|step| match self.item(step)? {
                     Item::Link(target) => Some(
                         step.parent()?
-                            .join(target)
-                            .join(path.strip_prefix(step).ok()?),
+                            .child(target)
+                            .child(path.strip_prefix(step).ok()?),
                     ),
                     _ => None,
                 });
@@ -143,7 +144,7 @@ impl Folder {
         }
         let parent = self.follow(path.parent().unwrap_or(&path))?;
         match path.file_name() {
-            Some(name) if parent.starts_with(&self.root) => Ok(parent.join(name)),
+            Some(name) if parent.starts_with(&self.root) => Ok(parent.child(name)),
             _ => Err(Diagnostic::error(format!(
                 "cannot write `{}`, which lies outside the repository",
                 self.shown(&path)
@@ -189,12 +190,13 @@ impl Folder {
         names
     }
 
+    /// On Windows, Bazel counts every file as executable.
     pub(crate) fn is_executable(&self, path: &Utf8Path) -> bool {
         let is_on_disk = matches!(self.backing, Backing::Disk);
         is_on_disk
             && path
                 .metadata()
-                .is_ok_and(|it| it.permissions().mode() & 0o100 != 0)
+                .is_ok_and(|it| system::executable_bit(&it) != Some(false))
     }
 
     /// Makes a folder and its parents, and returns its real path.
@@ -258,13 +260,7 @@ impl Folder {
         let failed = |error| Diagnostic::error(format!("cannot write `{name}`: {error}"));
         match &mut self.backing {
             Backing::Disk => {
-                let mut options = fs::File::options();
-                options.write(true).create_new(true).mode(if is_executable {
-                    0o755
-                } else {
-                    0o644
-                });
-                let mut file = options.open(&real).map_err(failed)?;
+                let mut file = system::create_new(&real, is_executable).map_err(failed)?;
                 io::copy(&mut contents, &mut file).map_err(failed)?;
             }
             Backing::Memory {
@@ -290,7 +286,8 @@ impl Folder {
     pub(crate) fn link(&mut self, path: &Utf8Path, target: &Utf8Path) -> Result<Utf8PathBuf> {
         let real = self.clear(path)?;
         match &mut self.backing {
-            Backing::Disk => symlink(target, &real).map_err(|error| cannot_write(path, &error))?,
+            Backing::Disk => system::symlink(target, &real)
+                .map_err(|error| Diagnostic::error(format!("cannot link `{path}`: {error}")))?,
             Backing::Memory { items, .. } => {
                 drop(items.insert(real.clone(), (Item::Link(target.into()), Vec::new())));
             }
@@ -335,7 +332,7 @@ impl Folder {
             Backing::Disk => fs::rename(&old, &new).map_err(|error| cannot_write(to, &error))?,
             Backing::Memory { items, .. } => {
                 for path in below(items, &old) {
-                    let moved = normalised(new.join(path.strip_prefix(&old).unwrap_or(&path)));
+                    let moved = normalised(new.child(path.strip_prefix(&old).unwrap_or(&path)));
                     let item = items.remove(&path);
                     items.extend(item.map(|item| (moved, item)));
                 }

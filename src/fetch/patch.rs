@@ -6,6 +6,7 @@ use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSe
 
 use super::Folder;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 
 const GIT_HEADER: &[u8] = b"diff --git ";
 
@@ -149,7 +150,7 @@ impl Patcher<'_> {
                 format!("no file name is left of `{written}` when {strip} folders are stripped");
             return Err(Diagnostic::error(message));
         }
-        Ok(self.folder.root.join(parts.join("/")))
+        Ok(self.folder.root.child(parts.join("/")))
     }
 
     fn exists(&self, path: &Utf8Path) -> bool {

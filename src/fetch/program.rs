@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek};
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use camino::Utf8Path;
 use wait_timeout::ChildExt;
+
+use crate::base::paths::Slashed;
+use crate::base::system;
 
 /// Bazel's status for a program that ran out of time.
 const TIMED_OUT: i32 = 256;
@@ -28,8 +30,8 @@ pub(crate) fn run(
 ) -> io::Result<Finished> {
     // Files need no reader while the program runs, and a process that it leaves behind cannot hold them up.
     let [mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
-    let mut command = Command::new(if program.contains('/') {
-        folder.join(program)
+    let mut command = Command::new(if program.contains(std::path::is_separator) {
+        folder.child(program)
     } else {
         program.into()
     });
@@ -58,9 +60,7 @@ pub(crate) fn run(
         child.kill()?;
         child.wait()?;
     }
-    let status = ended.map_or(TIMED_OUT, |it| {
-        it.code().unwrap_or(128 + it.signal().unwrap_or(0))
-    });
+    let status = ended.map_or(TIMED_OUT, system::shell_status);
     let contents = |file: &mut std::fs::File| {
         let mut bytes = Vec::new();
         file.rewind()?;

@@ -10,7 +10,6 @@
 //! since the work may read more, and the record says what it read. The record is written last and
 //! atomically, so files without one are never used.
 
-use std::env;
 use std::fs::{self, File};
 use std::io;
 
@@ -21,6 +20,8 @@ use serde::de::DeserializeOwned;
 use super::sha256;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::{self, cannot_write};
+use crate::base::paths::{Slashed, absolute, from_variable, normalised};
+use crate::base::system::user_caches;
 
 #[derive(Clone)]
 pub(crate) struct Store {
@@ -38,8 +39,9 @@ pub(crate) struct Draft {
 impl Store {
     /// The store of `BZLGEN_STORE`, or else the one in the user's cache folder, if there is one.
     pub(crate) fn of_user() -> Option<Self> {
-        let folder = variable("BZLGEN_STORE").or_else(|| Some(user_caches()?.join("bzlgen")))?;
-        let root = files::normalised(camino::absolute_utf8(folder).ok()?).join("v1");
+        let folder =
+            from_variable("BZLGEN_STORE").or_else(|| Some(user_caches()?.child("bzlgen")))?;
+        let root = normalised(absolute(folder).ok()?).child("v1");
         Some(Self { root })
     }
 
@@ -49,7 +51,7 @@ impl Store {
     }
 
     pub(super) fn downloads(&self) -> Utf8PathBuf {
-        self.root.join("downloads")
+        self.root.child("downloads")
     }
 
     pub(super) fn temporary_file(&self) -> Result<tempfile::NamedTempFile> {
@@ -77,10 +79,10 @@ impl Store {
 
     /// The folders for a key, committed or not, each with its number and in that order.
     fn folders(&self, key: &str) -> Vec<(u64, Utf8PathBuf)> {
-        let entries = self.root.join("made").join(key).read_dir_utf8();
-        let entries = entries.into_iter().flatten().flatten();
-        let numbered =
-            entries.filter_map(|it| Some((it.file_name().parse().ok()?, it.into_path())));
+        let entries = self.root.child("made").child(key).children();
+        let numbered = entries
+            .into_iter()
+            .filter_map(|it| Some((it.file_name()?.parse().ok()?, it)));
         let mut folders: Vec<_> = numbered.collect();
         folders.sort();
         folders
@@ -89,10 +91,10 @@ impl Store {
     /// Begins a result, once no other run is making one for the key. That run may have finished it,
     /// so look at `results` again.
     pub(crate) fn begin(&self, key: &str) -> Result<Draft> {
-        let parent = self.root.join("made").join(key);
+        let parent = self.root.child("made").child(key);
         let begin = || {
             fs::create_dir_all(&parent)?;
-            let lock = File::create(parent.join("lock"))?;
+            let lock = File::create(parent.child("lock"))?;
             lock.lock()?;
             let earlier = self.folders(key);
             for (_, folder) in earlier.iter().filter(|(_, it)| !record_of(it).exists()) {
@@ -100,7 +102,7 @@ impl Store {
                 let _ = fs::remove_dir_all(folder);
             }
             let number = earlier.last().map_or(1, |(number, _)| number + 1);
-            let folder = parent.join(number.to_string());
+            let folder = parent.child(number.to_string());
             // Somebody may have removed a folder and left its record.
             let _ = fs::remove_file(record_of(&folder));
             fs::create_dir(&folder)?;
@@ -129,23 +131,6 @@ impl Drop for Draft {
             let _ = fs::remove_dir_all(&self.folder);
         }
     }
-}
-
-fn variable(name: &str) -> Option<Utf8PathBuf> {
-    env::var(name)
-        .ok()
-        .filter(|it| !it.is_empty())
-        .map(Into::into)
-}
-
-/// The folder in which programs keep their caches for this user.
-pub(super) fn user_caches() -> Option<Utf8PathBuf> {
-    let in_home = if cfg!(target_os = "macos") {
-        "Library/Caches"
-    } else {
-        ".cache"
-    };
-    variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(in_home)))
 }
 
 fn record_of(folder: &Utf8Path) -> Utf8PathBuf {

@@ -20,6 +20,7 @@ use super::values::Printer;
 use super::{Interpreter, LoadOptions, open_detached};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::Label;
+use crate::base::paths::Slashed;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::DiskTree;
 use crate::model::Package;
@@ -124,13 +125,13 @@ impl Interpreter<'_> {
 
     /// The repository and label of a file that is named by its path.
     pub(super) fn locate(&self, path: &Utf8Path) -> (Arc<Repo>, Label) {
-        let full = self.workspace.root.join(path);
+        let full = self.workspace.root.child(path);
         let name = full.file_name().unwrap_or("");
         let folder = full.parent().unwrap_or(&full);
-        let folder = folder.canonicalize_utf8().unwrap_or_else(|_| folder.into());
+        let folder = folder.real().unwrap_or_else(|_| folder.into());
         if let Ok(inside) = folder.strip_prefix(&self.workspace.root) {
             let main = &self.workspace.main;
-            return (main.clone(), main.label_of(inside.join(name).as_str()));
+            return (main.clone(), main.label_of(inside.child(name).as_str()));
         }
         let outside = RepoName::new("outside");
         let repo = Repo::outside(outside, Arc::new(DiskTree::new(&folder))).embedded();

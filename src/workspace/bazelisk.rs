@@ -4,6 +4,7 @@ use std::fs;
 
 use super::Machine;
 use crate::base::files::text_of;
+use crate::base::paths::Slashed;
 use crate::base::tree::Tree;
 use crate::base::version::Version;
 
@@ -47,7 +48,7 @@ impl Request {
     /// Looks where Bazelisk does, in its order. A wrapper's own version is passed over.
     pub(super) fn find(machine: &Machine, tree: &dyn Tree) -> Option<Self> {
         let own = |file| text_of(&tree.read(file).unwrap_or_default());
-        let of_user = (machine.home.as_ref()).and_then(|it| fs::read(it.join(".bazeliskrc")).ok());
+        let of_user = (machine.home.as_ref()).and_then(|it| fs::read(it.child(".bazeliskrc")).ok());
         let rc_files = [
             (".bazeliskrc", own(".bazeliskrc")),
             ("~/.bazeliskrc", text_of(&of_user.unwrap_or_default())),

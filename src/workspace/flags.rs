@@ -1,13 +1,11 @@
 //! The flags that change loading.
 
-use std::env;
-
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
 use super::Root;
 use super::bazelrc::Invocation;
-use crate::base::files::normalised;
+use crate::base::paths::{Slashed, home, normalised};
 use crate::base::version::{Behaviour, Version};
 use crate::model::Assumption;
 
@@ -185,10 +183,10 @@ fn folders(given: &Invocation, flag: &str, root: &Root) -> Folders {
 /// `here`.
 pub(super) fn folder(written: &str, root: &Root, here: &str) -> Utf8PathBuf {
     if let Some(rest) = written.strip_prefix("~/") {
-        Utf8PathBuf::from(env::var("HOME").unwrap_or_default()).join(rest)
+        home().unwrap_or_default().child(rest)
     } else if let Some(rest) = written.strip_prefix("%workspace%") {
-        root.path.join(rest.trim_start_matches('/'))
+        root.path.child(rest.trim_start_matches('/'))
     } else {
-        root.path.join(here).join(written)
+        root.path.child(here).child(written)
     }
 }

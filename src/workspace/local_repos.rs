@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use super::{Options, Override, Repo, RepoRuleCall, RepoSpec, Workspace, inside};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{Label, join};
+use crate::base::paths::{self, Slashed};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{Kind, Subtree};
 
@@ -53,13 +54,13 @@ impl Workspace {
     pub(super) fn add_given_repos(&mut self, options: &Options) -> Result<()> {
         for (name, written) in options.repos.iter().rev() {
             let folder = match written.strip_prefix("%workspace%") {
-                Ok(rest) => self.root.join(rest),
-                Err(_) => camino::absolute_utf8(written).unwrap_or_else(|_| written.clone()),
+                Ok(rest) => self.root.child(rest),
+                Err(_) => paths::absolute(written).unwrap_or_else(|_| written.clone()),
             };
             self.add_given_repo(name, &folder, written)?;
         }
         for (name, written) in &self.settings.clone().repos {
-            self.add_given_repo(name, &self.root.join(written), written)?;
+            self.add_given_repo(name, &self.root.child(written), written)?;
         }
         Ok(())
     }
@@ -91,8 +92,8 @@ impl Workspace {
     }
 
     pub(super) fn local_repo(&self, name: RepoName, written: &Utf8Path) -> Result<Repo> {
-        let folder = self.root.join(written);
-        let real = folder.canonicalize_utf8().unwrap_or(folder);
+        let folder = self.root.child(written);
+        let real = folder.real().unwrap_or(folder);
         // A folder inside the workspace is read through the main tree, to follow its git revision.
         let inside = real.strip_prefix(&self.root).ok();
         let repo = match inside.filter(|_| self.root != "") {
@@ -118,7 +119,7 @@ impl Workspace {
             .iter()
             .filter(|call| call.spec.is_bazels("local_repository"));
         let folders =
-            local.filter_map(|call| inside(&self.root, &self.root.join(call.spec.text("path")?)));
+            local.filter_map(|call| inside(&self.root, &self.root.child(call.spec.text("path")?)));
         let has_marker = |folder: &String| {
             let has = |marker| self.main.tree.kind(&join(folder, marker)).is_some();
             has("WORKSPACE") || has("WORKSPACE.bazel")

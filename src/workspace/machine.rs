@@ -6,6 +6,7 @@ use std::env;
 use camino::Utf8PathBuf;
 
 use super::bazelisk;
+use crate::base::{paths, system};
 
 /// The default is a machine that adds nothing.
 #[derive(Clone, Default)]
@@ -21,11 +22,11 @@ pub(crate) struct Machine {
 impl Machine {
     pub(crate) fn current() -> Self {
         let variable = |name| env::var(name).ok().filter(|it| !it.is_empty());
-        let system_rc = variable("BZLGEN_SYSTEM_RC").unwrap_or("/etc/bazel.bazelrc".to_owned());
+        let system_rc = paths::from_variable("BZLGEN_SYSTEM_RC").unwrap_or_else(system::system_rc);
         let listed = variable("BAZELRC").unwrap_or_default();
         Self {
-            system_rc: Some(system_rc.into()),
-            home: variable("HOME").map(Utf8PathBuf::from),
+            system_rc: Some(system_rc),
+            home: paths::home(),
             listed_rc_files: (listed.split(','))
                 .filter(|file| !file.is_empty())
                 .map(str::to_owned)

@@ -49,9 +49,9 @@ use setup::Setup;
 pub(crate) use unused_repos::RepoUses;
 
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files::normalised;
 use crate::base::label::{Label, PackageId};
 use crate::base::parallel::Threads;
+use crate::base::paths::{Slashed, normalised};
 use crate::base::pattern::Pattern;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{Kind, Tree};
@@ -435,12 +435,12 @@ impl Workspace {
         let path = if let Some(label) = typed.strip_prefix("//") {
             let label = label.trim_end_matches("...").trim_start_matches(':');
             normalised(label.replacen(':', "/", 1))
-        } else if Utf8Path::new(typed).is_absolute() {
-            let real = Utf8Path::new(typed).canonicalize_utf8();
+        } else if Utf8Path::new(typed).has_root() {
+            let real = Utf8Path::new(typed).real();
             let real = real.unwrap_or_else(|_| typed.into());
             normalised(real.strip_prefix(&self.root).map_err(|_| outside())?)
         } else {
-            normalised(Utf8Path::new(&self.folder).join(typed))
+            normalised(Utf8Path::new(&self.folder).child(typed))
         };
         if path.starts_with("..") {
             return Err(outside());

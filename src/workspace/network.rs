@@ -12,6 +12,7 @@ use super::output_base::user_roots;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::read_text;
 use crate::base::limits::Limits;
+use crate::base::paths::Slashed;
 use crate::fetch::rewrite::Rewriter;
 use crate::fetch::{Credentials, Downloader, Event, Http, Store};
 
@@ -158,7 +159,7 @@ impl Network {
         let roots = self.user_root.clone().into_iter().chain(user_roots());
         let repository_caches = match &self.repository_cache {
             Some(cache) => vec![cache.clone()],
-            None => roots.map(|it| it.join("cache/repos/v1")).collect(),
+            None => roots.map(|it| it.child("cache/repos/v1")).collect(),
         };
         Ok(Downloader {
             store,

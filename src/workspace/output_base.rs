@@ -1,6 +1,5 @@
 //! The repositories that Bazel has already fetched or vendored.
 
-use std::env;
 use std::fs;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
@@ -11,7 +10,9 @@ use super::bazelrc::Invocation;
 use super::flags::folder;
 use super::{Repo, Root, Workspace};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 use crate::base::repo_name::RepoName;
+use crate::base::system;
 use crate::base::tree::DiskTree;
 use crate::base::version::Version;
 
@@ -57,7 +58,7 @@ impl OutputBase {
 
     /// The version of the Bazel that made the output base.
     pub(super) fn version(&self) -> Option<Version> {
-        let label = fs::read_to_string(self.path()?.join("install/build-label.txt")).ok()?;
+        let label = fs::read_to_string(self.path()?.child("install/build-label.txt")).ok()?;
         label.trim().parse().ok()
     }
 
@@ -65,7 +66,7 @@ impl OutputBase {
     pub(super) fn is_bazel_older_than(&self, time: SystemTime) -> bool {
         let link = self
             .path()
-            .and_then(|it| it.join("install").symlink_metadata().ok());
+            .and_then(|it| it.child("install").symlink_metadata().ok());
         link.filter(fs::Metadata::is_symlink)
             .and_then(|it| it.modified().ok())
             .is_none_or(|linked| linked <= time)
@@ -74,36 +75,36 @@ impl OutputBase {
     /// Finds the output base through the `bazel-out` link, which exists only after a build. In a
     /// checkout that was moved or copied, the link still leads to that of the old place.
     fn linked(&self) -> Option<Utf8PathBuf> {
-        let out = self.root.join("bazel-out").read_link_utf8().ok()?;
+        let out = self.root.child("bazel-out").link_target().ok()?;
         let execroot = out.ancestors().find(|it| it.ends_with("execroot"))?;
-        let base = self.root.join(execroot.parent()?);
-        let owner = fs::read_to_string(base.join("DO_NOT_BUILD_HERE")).ok();
-        let is_ours = |owner: String| {
-            Utf8Path::new(owner.trim_end())
-                .canonicalize_utf8()
-                .is_ok_and(|it| it == self.root)
-        };
-        owner.is_none_or(is_ours).then_some(base)
+        let base = self.root.child(execroot.parent()?);
+        (self.is_owner_of(&base) != Some(false)).then_some(base)
+    }
+
+    /// Whether an output base is this workspace's, if the note that Bazel leaves there can be read.
+    fn is_owner_of(&self, base: &Utf8Path) -> Option<bool> {
+        let note = fs::read_to_string(base.child("DO_NOT_BUILD_HERE")).ok()?;
+        let owner = Utf8Path::new(note.trim_end()).real();
+        Some(owner.is_ok_and(|it| it == self.root))
     }
 
     fn usual(&self) -> Option<Utf8PathBuf> {
-        let digest = format!("{:x}", md5::compute(self.root.as_str()));
-        (self.user_root.clone().into_iter())
-            .chain(user_roots())
-            .map(|user| user.join(&digest))
-            .find(|base| base.is_dir())
+        let mut users = self.user_root.clone().into_iter().chain(user_roots());
+        match system::output_base_name(&self.root) {
+            Some(name) => users.map(|user| user.child(&name)).find(|it| it.is_dir()),
+            None => users.find_map(|user| {
+                let mut bases = subfolders(&user).into_iter();
+                bases.find(|base| self.is_owner_of(base) == Some(true))
+            }),
+        }
     }
 }
 
 /// The folders in which Bazel keeps its output bases and its cache, unless it is told otherwise.
 pub(super) fn user_roots() -> impl Iterator<Item = Utf8PathBuf> {
-    let variable = |name| env::var(name).ok().map(Utf8PathBuf::from);
-    let home = variable("HOME").unwrap_or_default();
-    let caches = [home.join("Library/Caches"), home.join(".cache")];
-    (variable("XDG_CACHE_HOME").into_iter().chain(caches))
-        .map(|cache| cache.join("bazel"))
-        .chain(["/private/var/tmp".into()])
-        .flat_map(|folder| subfolders(&folder))
+    let is_bazels = |it: &Utf8PathBuf| it.file_name().is_some_and(|it| it.starts_with("_bazel_"));
+    let roots = system::output_roots().into_iter();
+    roots.flat_map(|root| subfolders(&root)).filter(is_bazels)
 }
 
 /// The repositories in the vendor folder that VENDOR.bazel does not ignore.
@@ -135,7 +136,7 @@ impl Workspace {
         find(
             self.output_base
                 .repos
-                .get_or_init(|| subfolders(&base.join("external"))),
+                .get_or_init(|| subfolders(&base.child("external"))),
             name,
         )
     }
@@ -148,7 +149,7 @@ impl Workspace {
     /// If VENDOR.bazel is broken the result is `None`, since it might ignore any repository.
     fn read_vendor(&self) -> Option<Vendor> {
         let root = Some(&self.root).filter(|it| *it != "")?;
-        let is_vendor = |folder: &Utf8PathBuf| folder.join("VENDOR.bazel").is_file();
+        let is_vendor = |folder: &Utf8PathBuf| folder.child("VENDOR.bazel").is_file();
         let given = self.flags.vendor_dir.clone();
         let vendor = given.or_else(|| subfolders(root).into_iter().find(is_vendor))?;
         let files = Repo::outside(RepoName::new("vendor"), Arc::new(DiskTree::new(&vendor)));
@@ -163,11 +164,8 @@ impl Workspace {
 }
 
 fn subfolders(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
-    let mut folders: Vec<_> = entries
-        .map(camino::Utf8DirEntry::into_path)
-        .filter(|path| path.is_dir())
-        .collect();
+    let mut folders = folder.children();
+    folders.retain(|path| path.is_dir());
     folders.sort();
     folders
 }

@@ -10,9 +10,9 @@ use super::mappings::Names;
 use super::root::ROOT_MARKERS;
 use super::{Arguments, ReadModuleFile};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files::normalised;
 use crate::base::label::{Label, below, check_package, join, splits};
 use crate::base::near::nearest_in_sorted;
+use crate::base::paths::{Slashed, normalised};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{Entry, Kind, Tree};
 use crate::model::Assumption;
@@ -128,7 +128,7 @@ impl Repo {
     /// The repository's folder as a repository rule sees it.
     pub(crate) fn root(&self) -> Utf8PathBuf {
         (self.folder.clone())
-            .unwrap_or_else(|| Utf8Path::new(IN_MEMORY).join(self.name.canonical()))
+            .unwrap_or_else(|| Utf8Path::new(IN_MEMORY).child(self.name.canonical()))
     }
 
     pub(super) fn has_module_file(&self) -> bool {

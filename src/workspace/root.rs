@@ -1,10 +1,9 @@
 //! Finding the workspace's root.
 
-use std::env;
-
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::{Slashed, from_variable};
 
 /// A folder with one of these files is the root of a repository.
 pub(crate) const ROOT_MARKERS: [&str; 4] =
@@ -33,14 +32,13 @@ impl Root {
     /// Finds the root: the given folder, or else the nearest workspace around the current folder.
     pub(crate) fn search(given: Option<&Utf8Path>) -> Result<Option<Self>> {
         // `bazel run` starts a program in its runfiles, and says where the user is.
-        let from_bazel = |name| env::var(name).ok().map(Utf8PathBuf::from);
-        let bazel_root = from_bazel("BUILD_WORKSPACE_DIRECTORY");
+        let bazel_root = from_variable("BUILD_WORKSPACE_DIRECTORY");
         let start = bazel_root
             .as_ref()
-            .map(|root| from_bazel("BUILD_WORKING_DIRECTORY").unwrap_or_else(|| root.clone()));
+            .map(|root| from_variable("BUILD_WORKING_DIRECTORY").unwrap_or_else(|| root.clone()));
         let here = real(start.as_deref().unwrap_or(".".into()))?;
         let path = match (given.or(bazel_root.as_deref()), Self::around(&here)) {
-            (Some(folder), _) => real(&here.join(folder)).map_err(|_| not_a_folder(folder))?,
+            (Some(folder), _) => real(&here.child(folder)).map_err(|_| not_a_folder(folder))?,
             (None, Some(nearest)) => nearest.to_owned(),
             (None, None) => return Ok(None),
         };
@@ -50,14 +48,14 @@ impl Root {
 
     /// The nearest root at or above a folder.
     pub(crate) fn around(folder: &Utf8Path) -> Option<&Utf8Path> {
-        let is_root = |it: &&Utf8Path| ROOT_MARKERS.iter().any(|name| it.join(name).is_file());
+        let is_root = |it: &&Utf8Path| ROOT_MARKERS.iter().any(|name| it.child(name).is_file());
         folder.ancestors().find(is_root)
     }
 }
 
 fn real(folder: &Utf8Path) -> Result<Utf8PathBuf> {
     let path = folder
-        .canonicalize_utf8()
+        .real()
         .map_err(|error| Diagnostic::error(format!("cannot open `{folder}`: {error}")))?;
     if path.is_dir() {
         Ok(path)

@@ -7,6 +7,7 @@ use super::network::Network;
 use super::output_base::OutputBase;
 use super::{Command, Machine, Options, Root, Settings};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 use crate::base::tree::Tree;
 use crate::base::version::Version;
 use crate::fetch::bazel_binary::BazelTools;
@@ -59,7 +60,7 @@ impl Setup {
         };
         let mut rc = sources.read(named.unwrap_or(Version::DEFAULT))?;
         let startup = resolved(&rc, "startup", &[]).unwrap_or_default();
-        let in_settings = settings.output_base.as_ref().map(|it| root.path.join(it));
+        let in_settings = settings.output_base.as_ref().map(|it| root.path.child(it));
         let given_base = options.output_base.clone().or(in_settings);
         let output_base = OutputBase::new(root, given_base, &startup)?;
         let uses_store = root.path != "" && !options.ignores_fetched && !options.is_staged;

@@ -1,5 +1,6 @@
 //! A workspace with a Bazel server of its own. Servers are slow to start, so give each a lot to do.
 
+use std::ffi::OsString;
 use std::process::Command;
 
 use crate::sandbox::{BZLGEN, Run, Sandbox, project};
@@ -35,6 +36,8 @@ pub struct Bazel {
     pub sandbox: Sandbox,
     mode: Mode,
     flags: Vec<String>,
+    /// The value of `PATH`, if it is not the test's own.
+    path: Option<OsString>,
 }
 
 impl Bazel {
@@ -68,7 +71,13 @@ impl Bazel {
             sandbox,
             mode,
             flags,
+            path: None,
         }
+    }
+
+    pub fn with_path(mut self, path: OsString) -> Self {
+        self.path = Some(path);
+        self
     }
 
     /// `arguments` start with Bazel's command, such as `test`.
@@ -93,6 +102,7 @@ impl Bazel {
             .sandbox
             .command(project().join("tools/offline-bazel").as_str());
         command.arg(self.mode.major()).env_remove("BZLGEN_BINARY");
+        command.envs(self.path.iter().map(|path| ("PATH", path)));
         command
     }
 }

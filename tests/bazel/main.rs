@@ -1,5 +1,7 @@
 //! Runs real Bazel 7, 8 and 9, through `tools/offline-bazel`: `cargo test --test bazel`.
 
+#![expect(clippy::disallowed_methods, reason = "these tests run only on Unix")]
+
 mod affected;
 mod binary;
 #[allow(
@@ -14,6 +16,12 @@ mod consumer;
 mod diff;
 mod fetching;
 mod fixture;
+#[allow(
+    dead_code,
+    reason = "shared with the end-to-end tests, which use the rest"
+)]
+#[path = "../e2e/action/job.rs"]
+mod job;
 mod loading;
 mod macro_test;
 mod members;
@@ -23,6 +31,7 @@ mod python;
 mod query;
 #[path = "../e2e/fetching/registry.rs"]
 mod registry;
+mod release;
 mod repositories;
 #[allow(
     dead_code,

@@ -1,5 +1,8 @@
 //! Runs the `bzlgen` binary as users do.
 
+#![expect(clippy::disallowed_methods, reason = "these tests run only on Unix")]
+
+mod action;
 mod affected;
 mod agreement;
 mod audit;

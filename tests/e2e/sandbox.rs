@@ -5,7 +5,11 @@ use std::{env, fmt, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub const BZLGEN: &str = env!("CARGO_BIN_EXE_bzlgen");
+/// The program under test. `tools/cross-test` names a script that starts another system's binary.
+pub const BZLGEN: &str = match option_env!("BZLGEN_UNDER_TEST") {
+    Some(script) => script,
+    None => env!("CARGO_BIN_EXE_bzlgen"),
+};
 
 pub fn project() -> &'static Utf8Path {
     Utf8Path::new(env!("CARGO_MANIFEST_DIR"))

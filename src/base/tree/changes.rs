@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Tree;
 use super::links::{self, Link, LinkSearch, MOST_LINKS, NODE_MODULES};
+use super::{DiskTree, Tree};
 use crate::base::label::splits;
+use crate::base::paths::Slashed;
 
 /// The file that tells git how to convert the files in its folder as it checks them out.
 pub(super) const ATTRIBUTES_FILE: &str = ".gitattributes";
@@ -36,7 +37,12 @@ pub(crate) struct Change {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Changes(BTreeMap<String, Change>);
+pub(crate) struct Changes {
+    by_path: BTreeMap<String, Change>,
+    /// The same changes in lower case, if the disk ignores case. A label may then spell a file
+    /// otherwise than git does.
+    in_lower_case: Option<Box<Self>>,
+}
 
 impl Changes {
     /// The changes to files that a user has named, including the paths that reach them through
@@ -59,32 +65,46 @@ impl Changes {
         let mut links = LinkSearch::new(root, tree).at_or_below(root.as_std_path());
         links::add_shortcuts(&mut links, root);
         changes.follow(&links);
+        changes.match_case_as(root);
         changes
     }
 
     pub(crate) fn add(&mut self, path: &Utf8Path, edit: Edit, shown: &str) {
         let shown = shown.into();
-        self.0.insert(path.to_string(), Change { edit, shown });
+        self.by_path
+            .insert(path.to_string(), Change { edit, shown });
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&Utf8Path, &Change)> {
-        self.0.iter().map(|(path, change)| (path.as_ref(), change))
+        self.by_path
+            .iter()
+            .map(|(path, change)| (path.as_ref(), change))
     }
 
     pub(crate) fn retain(&mut self, keeps: impl Fn(&Utf8Path) -> bool) {
-        self.0.retain(|path, _| keeps(Utf8Path::new(path)));
+        self.by_path.retain(|path, _| keeps(Utf8Path::new(path)));
+        if self.in_lower_case.is_some() {
+            self.ignore_case();
+        }
     }
 
     /// The change to the file at `path`, or else to a link, submodule or folder above it. What a
     /// user names as deleted may have been any of these.
     pub(crate) fn of_file(&self, path: &str) -> Option<&Change> {
         let at_real_path = || self.at_or_above(&behind_node_modules(path)?);
-        self.at_or_above(path).or_else(at_real_path)
+        let in_any_case = || {
+            self.in_lower_case
+                .as_ref()?
+                .at_or_above(&path.to_lowercase())
+        };
+        self.at_or_above(path)
+            .or_else(at_real_path)
+            .or_else(in_any_case)
     }
 
     fn at_or_above(&self, path: &str) -> Option<&Change> {
-        let mut around = splits(path).filter_map(|(folder, _)| self.0.get(folder));
-        let own = self.0.get(path);
+        let mut around = splits(path).filter_map(|(folder, _)| self.by_path.get(folder));
+        let own = self.by_path.get(path);
         own.or_else(|| around.find(|change| matches!(change.edit, Edit::Replaced | Edit::Deleted)))
     }
 
@@ -110,7 +130,9 @@ impl Changes {
     fn below(&self, folder: &str) -> impl Iterator<Item = (&String, &Change)> {
         let real = behind_node_modules(folder);
         let through_links = real.into_iter().flat_map(|real| self.inside(&real));
-        self.inside(folder).chain(through_links)
+        let in_any_case =
+            (self.in_lower_case.iter()).flat_map(|it| it.inside(&folder.to_lowercase()));
+        self.inside(folder).chain(through_links).chain(in_any_case)
     }
 
     fn inside<'a>(
@@ -118,7 +140,25 @@ impl Changes {
         folder: &str,
     ) -> impl Iterator<Item = (&'a String, &'a Change)> + use<'a> {
         // `0` is the character after `/`.
-        self.0.range(format!("{folder}/")..format!("{folder}0"))
+        self.by_path
+            .range(format!("{folder}/")..format!("{folder}0"))
+    }
+
+    /// Makes paths match in any case if they do so on the disk at `root`. Call this last.
+    pub(super) fn match_case_as(&mut self, root: &Utf8Path) {
+        if DiskTree::new(root).ignores_case() {
+            self.ignore_case();
+        }
+    }
+
+    fn ignore_case(&mut self) {
+        let changes = self.by_path.iter();
+        self.in_lower_case = Some(Box::new(Self {
+            by_path: changes
+                .map(|(path, it)| (path.to_lowercase(), it.clone()))
+                .collect(),
+            in_lower_case: None,
+        }));
     }
 
     /// Adds each path that leads to a change through a link.
@@ -143,11 +183,11 @@ impl Changes {
                     found.push((format!("{link}{inside}"), change.clone()));
                 }
             }
-            found.retain(|(path, _)| !self.0.contains_key(path));
+            found.retain(|(path, _)| !self.by_path.contains_key(path));
             if found.is_empty() {
                 return;
             }
-            self.0.extend(found);
+            self.by_path.extend(found);
         }
     }
 }
@@ -157,8 +197,8 @@ fn behind_node_modules(path: &str) -> Option<String> {
     let path = Utf8Path::new(Some(path).filter(|it| it.contains(NODE_MODULES))?);
     // The file itself may be deleted.
     let real = path.ancestors().find_map(|start| {
-        let real = links::as_text(&start.canonicalize().ok()?);
-        Some(real.join(path.strip_prefix(start).ok()?))
+        let real = start.real().ok()?;
+        Some(real.child(path.strip_prefix(start).ok()?))
     })?;
     (real != path).then(|| real.as_str().trim_end_matches('/').to_owned())
 }

@@ -1,13 +1,12 @@
 //! Symbolic links, and the search for them on disk.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Tree;
-use crate::base::files::normalised;
+use crate::base::paths::{Slashed, as_text, normalised};
 
 /// The most symbolic links that one path may pass through, as on Linux.
 pub(super) const MOST_LINKS: usize = 40;
@@ -35,7 +34,10 @@ impl LinkSearch {
         let repo_file = text("REPO.bazel");
         Self {
             root: root.to_owned(),
-            ignored: listed.lines().map(|it| normalised(root.join(it))).collect(),
+            ignored: listed
+                .lines()
+                .map(|it| normalised(root.child(it)))
+                .collect(),
             ignores_all_node_modules: String::from_utf8_lossy(&repo_file)
                 .contains("\"**/node_modules\""),
         }
@@ -80,12 +82,6 @@ pub(super) fn read(path: &Path) -> Option<Link> {
     Some((as_text(path), as_text(&path.read_link().ok()?)))
 }
 
-/// A path as the trees spell it, with a replacement for each byte that is not UTF-8.
-pub(super) fn as_text(path: &Path) -> Utf8PathBuf {
-    let text = String::from_utf8_lossy(path.as_os_str().as_bytes());
-    text.into_owned().into()
-}
-
 /// Where a link leads. A `..` after another link goes up from where that one leads.
 pub(super) fn target_of(link: &Link, links: &[Link]) -> Utf8PathBuf {
     let mut steps_left = MOST_LINKS;
@@ -93,7 +89,7 @@ pub(super) fn target_of(link: &Link, links: &[Link]) -> Utf8PathBuf {
 }
 
 fn resolve((link, text): &Link, links: &[Link], steps_left: &mut usize) -> Utf8PathBuf {
-    let mut target = link.with_file_name("");
+    let mut target = link.folder().to_owned();
     let mut has_descended = false;
     for part in text {
         if part == ".."
@@ -103,10 +99,10 @@ fn resolve((link, text): &Link, links: &[Link], steps_left: &mut usize) -> Utf8P
         {
             *steps_left -= 1;
             let rest = target.strip_prefix(&inner.0).unwrap_or(&target);
-            target = resolve(inner, links, steps_left).join(rest);
+            target = resolve(inner, links, steps_left).child(rest);
         }
         has_descended |= part != "..";
-        target = normalised(target.join(part));
+        target = normalised(target.child(part));
     }
     target
 }
@@ -119,7 +115,7 @@ pub(super) fn add_shortcuts(links: &mut Vec<Link>, top: &Utf8Path) {
         if target.starts_with(top) && !target.iter().any(|name| name == NODE_MODULES) {
             return None;
         }
-        let real = as_text(&target.canonicalize().ok()?);
+        let real = target.real().ok()?;
         (real != target && real.starts_with(top)).then(|| (link.0.clone(), real))
     };
     let shortcuts: Vec<_> = links.iter().filter_map(shortcut).collect();

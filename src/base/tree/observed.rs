@@ -11,6 +11,7 @@ use notify::{ErrorKind, Event, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::{DiskTree, Entry, Kind, Tree};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 
 /// An editor saves a file in several steps, which should all be done before it is read again.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -109,10 +110,10 @@ impl Observed {
     /// Starts to watch a path. Call this before reading it, so that an edit in between is not
     /// missed.
     fn note(&self, path: &str) {
-        let path = self.root.join(path);
+        let path = self.root.child(path);
         let mut record = self.observations.0.lock().unwrap();
         // The file that a link leads to may lie in another folder.
-        for path in path.canonicalize_utf8().into_iter().chain([path]) {
+        for path in path.real().into_iter().chain([path]) {
             record.watch(path.parent().unwrap_or(&path));
             record.paths.insert(path);
         }
@@ -122,7 +123,7 @@ impl Observed {
 impl Tree for Observed {
     fn list(&self, folder: &str) -> io::Result<Arc<[Entry]>> {
         let mut record = self.observations.0.lock().unwrap();
-        let path = self.root.join(folder);
+        let path = self.root.child(folder);
         record.watch(&path);
         let entries = self.disk.list(folder)?;
         record.listings.insert(path, entries.clone());

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::changes::Changes;
 use super::{Entry, Kind, Tree};
-use crate::base::files::normalised;
+use crate::base::paths::{Slashed, normalised};
 
 type Deferred = Box<dyn FnOnce() -> Arc<dyn Tree> + Send>;
 
@@ -36,7 +36,7 @@ impl PatchedTree {
     }
 
     fn full(&self, path: &str) -> String {
-        normalised(self.root.join(path)).into_string()
+        normalised(self.root.child(path)).into_string()
     }
 
     fn choose(&self, differs: bool) -> &dyn Tree {

@@ -12,6 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::workspace::{WorkspaceArgs, report_printed};
 use super::{Status, as_typed, output};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 use crate::features::ci::{self, Build, Builds, Share};
 use crate::graph::Graph;
 use crate::interp;
@@ -126,7 +127,7 @@ pub(super) fn declared(file: Option<&Utf8Path>, graph: &Graph) -> Result<Builds>
 /// Loads the file of `--file` in the workspace that holds it, since one project may declare the
 /// builds of another.
 fn load_builds(file: &Utf8Path, graph: &Graph) -> Result<Builds> {
-    let path = as_typed(file).canonicalize_utf8();
+    let path = as_typed(file).real();
     let path = path.map_err(|error| Diagnostic::error(format!("cannot read `{file}`: {error}")))?;
     let folder = path.parent().unwrap_or(&path);
     let root = Root::around(folder).unwrap_or(folder);

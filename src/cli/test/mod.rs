@@ -10,6 +10,7 @@ use super::workspace::WorkspaceArgs;
 use super::{Status, as_typed, output};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files;
+use crate::base::paths::Slashed;
 use crate::base::tree::Observations;
 use crate::features::macro_test::{self, FileReport, Request, coverage, junit, staged};
 use crate::interp::{self, Coverage};
@@ -82,7 +83,7 @@ impl Choices {
         let is_whole = args.paths.iter().any(is_root) && args.filter().is_none();
         let file = |flag: &Option<Utf8PathBuf>, setting: &Option<Utf8PathBuf>| {
             let setting = setting.as_ref().filter(|_| !is_in_bazel);
-            (flag.as_deref().map(as_typed)).or_else(|| Some(workspace.root.join(setting?)))
+            (flag.as_deref().map(as_typed)).or_else(|| Some(workspace.root.child(setting?)))
         };
         Self {
             allows_approximate: args.allow_approximate || settings.allow_approximate,
@@ -119,7 +120,7 @@ fn watch(args: &Args) -> Result<Status> {
         run_once(args, &open).err().iter().for_each(output::report);
         output::say("watching for changes; Ctrl-C ends it");
         let changed = seen.wait_for_change()?;
-        let shown = Utf8Path::new(".").join(changed.strip_prefix(&root).unwrap_or(&changed));
+        let shown = Utf8Path::new(".").child(changed.strip_prefix(&root).unwrap_or(&changed));
         output::say(&format!("\n{shown} has changed"));
     }
 }

@@ -3,8 +3,9 @@
 use super::mentions::Place;
 use super::node::Node;
 use super::reverse_deps::Links;
-use crate::base::files::{normalised, text_of};
+use crate::base::files::text_of;
 use crate::base::label::Label;
+use crate::base::paths::{Slashed, normalised, without_file_scheme};
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
 use crate::model::Origin;
@@ -160,8 +161,8 @@ fn without_slashes(item: &str, graph: &Graph) -> Option<Node> {
 /// The file or folder at a path that is absolute or starts from the workspace's root.
 fn path(text: &str, place: Place) -> Option<Node> {
     let root = &place.workspace.root;
-    let text = text.strip_prefix("file://").unwrap_or(text);
-    let path = normalised(root.join(text.rsplit("%workspace%/").next()?));
+    let text = without_file_scheme(text);
+    let path = normalised(root.child(text.rsplit("%workspace%/").next()?));
     // A folder around the workspace, such as `/tmp`, is named for something else in it.
     (!root.starts_with(&path)).then(|| Node::Path(path.as_str().into()))
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::base::diagnostic::Result;
+use crate::base::paths::Slashed;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::{MemoryTree, MountedTree, Subtree};
 use crate::interp;
@@ -20,7 +21,7 @@ pub(super) fn open_toggled(workspace: &Workspace, changes: &Changes) -> Result<W
         let package = workspace.main.label_of(file).package_id();
         let mut build_files = BUILD_FILES.iter().map(|name| package.label(name).path());
         build_files
-            .any(|it| it != file && changes.of_file(workspace.root.join(it).as_str()).is_some())
+            .any(|it| it != file && changes.of_file(workspace.root.child(it).as_str()).is_some())
     };
     let mut mounts = BTreeMap::new();
     for (path, change) in changes.iter() {

@@ -9,8 +9,9 @@ use super::edited::is_exempt_path;
 use super::mentions::{Place, after_hole};
 use super::node::Node;
 use super::walk::Walk;
-use crate::base::files::{normalised, text_of};
+use crate::base::files::text_of;
 use crate::base::label::{Label, check_name};
+use crate::base::paths::{Slashed, normalised, without_file_scheme};
 use crate::base::repo_name::RepoName;
 use crate::graph::change::is_starlark;
 use crate::graph::code::Closure;
@@ -119,7 +120,7 @@ impl Walk<'_> {
     ) -> Vec<Node> {
         let workspace = self.graph.workspace;
         let mut used: Vec<_> = place.spelled(text).into_iter().collect();
-        let absolute = Utf8Path::new(text.strip_prefix("file://").unwrap_or(text));
+        let absolute = Utf8Path::new(without_file_scheme(text));
         if used.is_empty() && absolute.starts_with(&workspace.root) {
             used.push(Node::Path(absolute.as_str().into()));
         } else if used.is_empty() {
@@ -127,7 +128,7 @@ impl Walk<'_> {
             let own = own.map(|repo| repo.label_of(&crate::base::label::join(place.package, text)));
             let file = own.filter(|it| check_name(text).is_ok() && workspace.is_file(it));
             used.extend(file.map(Node::Target));
-            let path = normalised(workspace.root.join(text.trim_start_matches('/')));
+            let path = normalised(workspace.root.child(text.trim_start_matches('/')));
             let is_part = !workspace.root.starts_with(&path) && !text.contains('\n');
             if is_part
                 && workspace.local(place.repo.name).is_some()

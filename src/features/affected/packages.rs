@@ -11,6 +11,7 @@ use super::visibility::VisibilityChange;
 use super::{Seeder, given_files};
 use crate::base::diagnostic::Result;
 use crate::base::label::{Label, PackageId};
+use crate::base::paths::Slashed;
 use crate::base::pattern::Pattern;
 use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
@@ -183,7 +184,7 @@ impl<'a> Seeder<'a> {
         };
         let workspace = comparison.after.workspace;
         let package = &self.deps.packages.get(id)?.package;
-        let folder = workspace.local(id.repo)?.root().join(&*id.path);
+        let folder = workspace.local(id.repo)?.root().child(&*id.path);
         let mut changes = comparison.changes.iter();
         let has_other_folders = changes.any(|(path, it)| match it.edit {
             Edit::Replaced => path.starts_with(&folder) || folder.starts_with(path),

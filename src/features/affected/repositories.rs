@@ -6,8 +6,8 @@
 
 use super::node::Node;
 use super::walk::Walk;
-use crate::base::files::normalised;
 use crate::base::label::Label;
+use crate::base::paths::{Slashed, normalised};
 use crate::base::repo_name::RepoName;
 use crate::workspace::making::{Extension, Input, RuleCall};
 
@@ -68,7 +68,7 @@ impl Walk<'_> {
     fn sources_of(&self, name: RepoName) -> Vec<Node> {
         let vendor = self.graph.workspace.flags.vendor_dir.iter();
         let copy =
-            vendor.map(|it| Node::Path(normalised(it.join(name.canonical())).as_str().into()));
+            vendor.map(|it| Node::Path(normalised(it.child(name.canonical())).as_str().into()));
         copy.chain([Node::Sources]).collect()
     }
 

@@ -10,8 +10,8 @@ use super::node::Node;
 use super::reverse_deps::Seed;
 use super::toolchains::reregistered;
 use crate::base::diagnostic::Result;
-use crate::base::files::normalised;
 use crate::base::label::Label;
+use crate::base::paths::{Slashed, normalised};
 use crate::base::tree::changes::{Change, Changes};
 use crate::graph::Graph;
 use crate::graph::change::{Comparison, change_to_repositories, setup_change};
@@ -56,7 +56,7 @@ pub(super) fn matches(globs: &[String], workspace: &Workspace, file: &Utf8Path) 
 pub(super) fn everything(comparison: &Comparison, files: &[String]) -> Option<String> {
     let changes = comparison.changes;
     let after = comparison.after.workspace;
-    let change_of = |file: &str| changes.of_file(normalised(after.root.join(file)).as_str());
+    let change_of = |file: &str| changes.of_file(normalised(after.root.child(file)).as_str());
     let files = files.iter().map(String::as_str);
     if let Some(change) = GLOBAL_FILES.into_iter().chain(files).find_map(change_of) {
         return Some(change.to_string());
@@ -203,7 +203,7 @@ impl Seeder<'_> {
     /// reach every module, unless the modules themselves are compared.
     pub(super) fn lock_file(self) -> Vec<Seed> {
         let Comparison { changes, after, .. } = *self.comparison;
-        let change = changes.of_file(after.workspace.root.join(LOCK_FILE).as_str());
+        let change = changes.of_file(after.workspace.root.child(LOCK_FILE).as_str());
         let Some(change) = change.filter(|_| after.workspace.bzlmod) else {
             return Vec::new();
         };

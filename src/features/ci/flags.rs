@@ -7,6 +7,7 @@ use super::builds::Build;
 use super::survey::Survey;
 use super::variables::fill;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 use crate::workspace::bazelrc::{Bazelrc, Flag, Invocation, Sources};
 use crate::workspace::{Root, Workspace};
 
@@ -23,11 +24,11 @@ const FILTERS: [&str; 5] = [
 pub(super) fn rc_files(build: &Build, workspace: &Workspace) -> Result<Bazelrc> {
     let options = &workspace.options;
     // A build starts at the root, and the files that the user names start from the user's folder.
-    let here = workspace.root.join(&workspace.folder);
+    let here = workspace.root.child(&workspace.folder);
     let mut startup_flags = Vec::new();
     for flag in &options.startup_flags {
         startup_flags.push(match flag.strip_prefix("--bazelrc=") {
-            Some(file) => format!("--bazelrc={}", here.join(file)),
+            Some(file) => format!("--bazelrc={}", here.child(file)),
             None => flag.clone(),
         });
     }

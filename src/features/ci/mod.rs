@@ -6,7 +6,6 @@ mod flags;
 mod run;
 mod select;
 mod steps;
-mod supervisor;
 mod survey;
 mod variables;
 mod workflow;

@@ -8,9 +8,9 @@ use camino::Utf8Path;
 
 use super::builds::Build;
 use super::steps::{Bazel, Stage, Step, shell_line};
-use super::supervisor::{Ending, Supervisor};
 use super::variables::{Piece, fill, pieces};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::system::{Ending, Supervisor};
 
 /// Bazel's status for a command line that it does not understand.
 const BAD_COMMAND_LINE: u8 = 2;
@@ -117,7 +117,8 @@ impl<'a> Plan<'a> {
     pub(crate) fn run(&self, retries: &Retries, notify: &dyn Fn(Event)) -> Result<u8> {
         let mut runner = Runner {
             root: self.root,
-            supervisor: Supervisor::new()?,
+            supervisor: Supervisor::new()
+                .map_err(|error| Diagnostic::error(format!("cannot watch for signals: {error}")))?,
             notify,
         };
         let status = runner.steps(self, retries);

@@ -5,6 +5,7 @@ use super::flags;
 use super::variables::fill;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files;
+use crate::base::paths::Slashed;
 use crate::base::pattern::Pattern;
 use crate::graph::Graph;
 use crate::graph::select::filters::Filters;
@@ -86,7 +87,7 @@ fn patterns(invocation: &Invocation, workspace: &Workspace, folder: &str) -> Res
                 "Bazel takes either target patterns or `--target_pattern_file`, not both",
             ));
         }
-        let text = files::read_text(&workspace.root.join(fill(file)?))?;
+        let text = files::read_text(&workspace.root.child(fill(file)?))?;
         let lines = text.lines().filter_map(|line| line.split('#').next());
         let lines = lines.map(str::trim).filter(|line| !line.is_empty());
         texts.extend(lines.map(str::to_owned));

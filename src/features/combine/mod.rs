@@ -18,6 +18,7 @@ pub(crate) use self::star::check_star;
 pub use self::table::MemberSetting;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{LabelParts, check_name};
+use crate::base::paths::Slashed;
 use crate::graph::Graph;
 use crate::interp;
 use crate::model::Rule;
@@ -155,7 +156,7 @@ pub fn combine(options: &CombineOptions) -> Result<Combined> {
     Ok(Combined {
         source: (!findings.iter().any(Diagnostic::is_error)).then_some(source),
         findings,
-        member_files: found.map(|file| options.root.join(file)).collect(),
+        member_files: found.map(|file| options.root.child(file)).collect(),
     })
 }
 

@@ -9,6 +9,7 @@ use super::{Check, CombineOptions, CombineStyle, Member, module_name};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label;
 use crate::base::parallel::Threads;
+use crate::base::paths::{self, Slashed};
 use crate::python::{Certainty, PythonFile, parent_package, top_package};
 
 const UNCHECKED: &str = "a member that is not read goes unchecked";
@@ -86,7 +87,7 @@ struct Finder<'a> {
 impl<'a> Finder<'a> {
     fn new(options: &'a CombineOptions) -> Result<Self> {
         let root = &options.root;
-        let absolute_root = camino::absolute_utf8(root.join(".")).map_err(|error| {
+        let absolute_root = paths::absolute(root.child(".")).map_err(|error| {
             Diagnostic::error(format!("cannot find the current folder: {error}"))
         })?;
         let srcs = (options.srcs.iter())
@@ -145,14 +146,14 @@ impl<'a> Finder<'a> {
             .filter(|(at, _)| self.absolute_root.ends_with(&path[..*at]));
         let mut choices = std::iter::once(path).chain(inside.map(|(at, _)| &path[at + 1..]));
         choices
-            .find(|choice| self.root.join(choice).is_file())
+            .find(|choice| self.root.child(choice).is_file())
             .map(Utf8PathBuf::from)
     }
 
     /// Parses a file. The outer error is for a failed read, and the inner one for invalid Python.
     fn parse(&self, file: &Utf8Path, module: &str) -> Result<Result<PythonFile>> {
         let path = file.strip_prefix(&self.absolute_root).unwrap_or(file);
-        let contents = fs::read(self.root.join(file))
+        let contents = fs::read(self.root.child(file))
             .map_err(|error| Diagnostic::error(format!("cannot read `{path}`: {error}")))?;
         Ok(PythonFile::parse(path.as_str(), module, &contents))
     }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use camino::Utf8Path;
 
 use crate::base::diagnostic::Result;
+use crate::base::paths::{self, Slashed};
 use crate::base::tree::{DiskTree, Entry, Kind, Tree};
 use crate::interp;
 use crate::workspace::{Options, Root, Workspace};
@@ -17,7 +18,7 @@ pub(crate) fn open(options: &Options, stage: &Utf8Path) -> Result<Workspace> {
     // Settings give repositories paths such as `../..`, which must not lead to some folder of the
     // runfiles.
     let root = Root {
-        path: camino::absolute_utf8(stage.join("nowhere")).unwrap_or_default(),
+        path: paths::absolute(stage.child("nowhere")).unwrap_or_default(),
         folder: String::new(),
     };
     let options = Options {
@@ -25,7 +26,7 @@ pub(crate) fn open(options: &Options, stage: &Utf8Path) -> Result<Workspace> {
         is_staged: true,
         ..options.clone()
     };
-    let tree = Staged(DiskTree::new(&stage.join("workspace")));
+    let tree = Staged(DiskTree::new(&stage.child("workspace")));
     interp::open_tree(&options, root, Arc::new(tree))
 }
 

@@ -5,17 +5,17 @@ use std::sync::{Arc, LazyLock};
 use std::{fs, io};
 
 use camino::Utf8Path;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
 use super::snapshots::{self, Snapshots};
 use super::{FileReport, Problem};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files;
+use crate::base::paths::Slashed;
+use crate::base::{files, system};
 
 /// Waits for other updates of the workspace, and keeps them out until the result is dropped.
 pub(super) fn lock(root: &Utf8Path) -> Result<fs::File> {
-    let locked = fs::File::open(root).and_then(|folder| folder.lock().map(|()| folder));
+    let locked = system::open_to_lock(root).and_then(|file| file.lock().map(|()| file));
     locked
         .map_err(|error| Diagnostic::error(format!("cannot lock `{root}` for the update: {error}")))
 }
@@ -41,7 +41,7 @@ pub(super) fn write_all(
 }
 
 fn write(root: &Utf8Path, path: &str, snapshots: &Snapshots) -> Result<()> {
-    let file = root.join(path);
+    let file = root.child(path);
     if snapshots.is_empty() {
         return fs::remove_file(file)
             .map_err(|error| Diagnostic::error(format!("cannot remove `{path}`: {error}")));
@@ -63,7 +63,7 @@ struct Handlers {
 impl Handlers {
     fn install() -> io::Result<Self> {
         let handlers = Self::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        for &signal in system::INTERRUPTIONS {
             let number = signal.unsigned_abs() as usize;
             flag::register_usize(signal, handlers.received.clone(), number)?;
             flag::register_conditional_default(signal, handlers.is_released.clone())?;

@@ -19,8 +19,8 @@ pub(crate) use targets::{Difference, differences};
 
 use super::Graph;
 use crate::base::diagnostic::Result;
-use crate::base::files::normalised;
 use crate::base::label::{Label, PackageId, join, splits};
+use crate::base::paths::{Slashed, normalised};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::changes::{Change, Changes, Edit};
 use crate::model::Package;
@@ -204,7 +204,7 @@ fn change_to_load<'c>(
 /// change to it does.
 pub(crate) fn is_read_by_bazel(workspace: &Workspace, file: &Utf8Path) -> bool {
     let name = file.file_name().unwrap_or_default();
-    let is_rc_file = |it: &String| normalised(workspace.root.join(it)) == file;
+    let is_rc_file = |it: &String| normalised(workspace.root.child(it)) == file;
     is_starlark(file)
         || BUILD_FILES.contains(&name)
         || SETUP_FILES.contains(&name)
@@ -243,7 +243,7 @@ pub(crate) fn setup_change<'c>(graph: &Graph, changes: &'c Changes) -> Option<&'
     let mut unnamed_loads =
         (preludes.chain(stubs).chain(autoloaded)).flat_map(|file| graph.code.with_loads(&file));
     let mut rc_files =
-        (workspace.rc.files.iter()).map(|file| normalised(workspace.root.join(file)));
+        (workspace.rc.files.iter()).map(|file| normalised(workspace.root.child(file)));
     change_to_repositories(workspace, changes)
         .or_else(|| changes.of_file_named(|name| SETUP_FILES.contains(&name)))
         .or_else(|| rc_files.find_map(|path| changes.of_file(path.as_str())))

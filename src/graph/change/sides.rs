@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::parallel::Threads;
+use crate::base::paths::Slashed;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::git::{
     Checkout, Repository, Revision, RevisionTree, SparseTree, Status, WorkingTree,
@@ -188,7 +189,7 @@ impl Span {
         let root = &self.root.path;
         let mut stubs = Changes::default();
         for stub in settings.stub_files() {
-            stubs.add(&root.join(stub), Edit::Modified, stub);
+            stubs.add(&root.child(stub), Edit::Modified, stub);
         }
         let disk: Arc<dyn Tree> = Arc::new(DiskTree::new(root));
         let tree = PatchedTree::new(root, tree, Arc::new(stubs), Box::new(|| disk));
@@ -274,7 +275,8 @@ fn is_pattern(text: &str) -> bool {
 
 fn no_such_revision(repository: &Repository, name: &str, root: &Root) -> Diagnostic {
     let error = Diagnostic::error(format!("git knows no revision `{name}`"));
-    if is_pattern(name) || name.contains(':') || root.path.join(&root.folder).join(name).is_dir() {
+    if is_pattern(name) || name.contains(':') || root.path.child(&root.folder).child(name).is_dir()
+    {
         error.help(format!("target patterns go after `--`, as in `-- {name}`"))
     } else {
         let error = error.suggest(name, repository.branches_and_tags());

@@ -1,13 +1,13 @@
 //! The members of `repository_ctx` and `module_ctx` that look at this machine or run programs on it.
 
-use std::env::consts;
+use std::env::{self, consts};
 
-use camino::Utf8Path;
 use starlark::values::dict::AllocDict;
 
 use super::files::text_of;
 use super::path::{PathValue, path_of, text_of_path};
 use super::with_job;
+use crate::base::paths::{Slashed, as_text};
 use crate::interp::builtins::Functions;
 use crate::interp::text::decode;
 use crate::interp::values::prelude::*;
@@ -68,12 +68,12 @@ fn which<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outcome<V
         let search_path = Job::environment(workspace)?
             .remove("PATH")
             .unwrap_or_default();
-        let folders = search_path
-            .split(':')
-            .map(Utf8Path::new)
-            .filter(|it| it.is_absolute());
+        let folders = env::split_paths(&search_path).filter(|it| it.is_absolute());
+        // On Windows, Bazel adds `.exe` to a name that lacks it.
+        let suffix = consts::EXE_SUFFIX;
+        let name = format!("{}{suffix}", program.trim_end_matches(suffix));
         Ok(folders
-            .map(|it| it.join(&*program))
+            .map(|it| as_text(&it).child(&name))
             .find(|it| it.is_file() && job.folder.is_executable(it)))
     })?;
     found.map_or(Ok(Value::new_none()), |path| PathValue::alloc(&path, eval))

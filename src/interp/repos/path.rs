@@ -7,7 +7,7 @@ use starlark::collections::StarlarkHasher;
 use starlark::values::list::AllocList;
 
 use super::with_job;
-use crate::base::files::normalised;
+use crate::base::paths::{Slashed, normalised};
 use crate::base::tree::Kind;
 use crate::interp::text::{decode, encode};
 use crate::interp::values::prelude::*;
@@ -43,7 +43,7 @@ pub(super) fn path_of(value: Value, eval: &Evaluator) -> Outcome<Utf8PathBuf> {
     }
     match (value.unpack_str(), LabelValue::from_value(value)) {
         (Some(text), _) => with_job(eval, |job, _| {
-            Ok(normalised(job.folder.root.join(&*decode(text))))
+            Ok(normalised(job.folder.root.child(&*decode(text))))
         }),
         (_, Some(label)) => with_job(eval, |job, workspace| job.path_of(workspace, &label.0)),
         _ => bail!(
@@ -167,7 +167,7 @@ fn get_child<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Outco
         if part.split('/').any(|name| name == "..") {
             text_of_path(call.this, eval)?;
         }
-        path.push(&*decode(part));
+        path = path.child(&*decode(part));
     }
     PathValue::alloc(&normalised(path), eval)
 }
@@ -178,7 +178,7 @@ fn read_folder<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> Out
     let names = with_job(eval, |job, workspace| job.list(workspace, &path, watches))?;
     let children = names
         .iter()
-        .map(|name| PathValue::alloc(&path.join(name), eval));
+        .map(|name| PathValue::alloc(&path.child(name), eval));
     Ok(call
         .heap
         .alloc(AllocList(children.collect::<Outcome<Vec<_>>>()?)))

@@ -92,7 +92,7 @@ impl Reader<'_> {
     fn import(&mut self, path: &Word, is_required: bool) -> Result<()> {
         let name = &match path.text.strip_prefix("%workspace%/") {
             Some(inside) => inside.to_owned(),
-            None if path.text.starts_with('/') => path.text.clone(),
+            None if camino::Utf8Path::new(&path.text).has_root() => path.text.clone(),
             None => join(self.folder, &path.text),
         };
         if self.open.iter().any(|open| open == name) {

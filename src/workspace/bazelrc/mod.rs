@@ -146,7 +146,7 @@ impl Bazelrc {
     pub(crate) fn is_empty(&self) -> bool {
         let words = self.lines.iter().flat_map(|line| &line.words);
         let mut sources = words.filter_map(|word| word.source.as_ref());
-        sources.all(|(file, _)| file.name.starts_with('/'))
+        sources.all(|(file, _)| camino::Utf8Path::new(&file.name).has_root())
     }
 
     /// Whether a flag comes from a `common` line, which may hold the flags of any command.

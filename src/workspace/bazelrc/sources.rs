@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use super::{Bazelrc, Invocation};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files::normalised;
+use crate::base::paths::{Slashed, normalised};
+use crate::base::system;
 use crate::base::tree::Tree;
 use crate::base::version::Version;
 use crate::workspace::{Machine, Root};
@@ -27,7 +28,7 @@ impl Sources<'_> {
         }
         let mut files = self.usual_files(&startup);
         for file in self.named_files(&startup, version) {
-            let path = self.root.path.join(&self.root.folder).join(file);
+            let path = self.root.path.child(&self.root.folder).child(file);
             if !path.exists() || path.is_dir() {
                 let message = format!("the rc file `{file}` does not exist");
                 return Err(Diagnostic::error(message));
@@ -39,8 +40,8 @@ impl Sources<'_> {
         // A file that comes up twice, by whatever path, is read only the first time.
         let mut by_real_path = IndexMap::new();
         for file in &files {
-            let path = self.root.path.join(file);
-            let real = path.canonicalize_utf8().unwrap_or(path);
+            let path = self.root.path.child(file);
+            let real = path.real().unwrap_or(path);
             by_real_path.entry(real).or_insert(file.as_str());
         }
         let files: Vec<_> = by_real_path.into_values().collect();
@@ -57,7 +58,7 @@ impl Sources<'_> {
         let places = [
             ("system_rc", system_rc.clone()),
             ("workspace_rc", Some(".bazelrc".into())),
-            ("home_rc", home.as_ref().map(|it| it.join(".bazelrc"))),
+            ("home_rc", home.as_ref().map(|it| it.child(".bazelrc"))),
         ];
         (places.into_iter())
             .filter(|(switch, _)| startup.switch(switch) != Some(false))
@@ -70,7 +71,7 @@ impl Sources<'_> {
         let listed = self.machine.listed_rc_files.iter().map(String::as_str);
         let listed = listed.filter(|_| version.behaviour().reads_rc_variable);
         let given = startup.all("bazelrc").filter_map(|it| it.value.as_deref());
-        let given = given.take_while(|file| *file != "/dev/null");
+        let given = given.take_while(|file| !system::is_null_device(file));
         listed.chain(given).collect()
     }
 }

@@ -8,6 +8,7 @@ use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use crate::base::label::join;
+use crate::base::paths::Slashed;
 use crate::base::tree::{Kind, Subtree, Tree};
 use crate::fetch::{Store, sha256};
 use crate::model::Assumption;
@@ -132,10 +133,7 @@ impl Workspace {
                     Some(name) => repo(name)?.root(),
                     None => "/".into(),
                 };
-                let real = root
-                    .join(&place.path)
-                    .canonicalize_utf8()
-                    .unwrap_or_default();
+                let real = root.child(&place.path).real().unwrap_or_default();
                 real.strip_prefix(root).unwrap_or(&real).to_string()
             }
             Input::Names(name) => self.digest_of_names(self.repo_name(name)),

@@ -11,8 +11,8 @@ use indexmap::IndexMap;
 
 use super::inputs::{Input, Place};
 use crate::base::diagnostic::{Diagnostic, Kind as Cause, Result};
-use crate::base::files::normalised;
 use crate::base::label::Label;
+use crate::base::paths::{Slashed, normalised};
 use crate::base::tree::{Kind, Subtree, Tree};
 use crate::fetch::{Folder, Item, patch};
 use crate::model::Assumption;
@@ -130,7 +130,7 @@ impl Job {
                 label.package_id()
             )));
         }
-        let path = normalised(repo.root().join(label.path()));
+        let path = normalised(repo.root().child(label.path()));
         if !self.reached.iter().any(|it| it.name == repo.name) {
             self.reached.push(repo);
         }
@@ -257,7 +257,7 @@ impl Job {
         self.reach(workspace, path, Input::RealPath, false)?;
         let followed = self.folder.follow(path)?;
         Ok(followed
-            .canonicalize_utf8()
+            .real()
             .ok()
             .filter(|_| !followed.starts_with(&self.folder.root))
             .unwrap_or(followed))
@@ -299,7 +299,7 @@ impl Job {
         let moved = self
             .links
             .iter()
-            .filter_map(|it| Some(normalised(to.join(it.strip_prefix(from).ok()?))));
+            .filter_map(|it| Some(normalised(to.child(it.strip_prefix(from).ok()?))));
         self.links.extend(moved.collect::<Vec<_>>());
         Ok(())
     }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Job, Place};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::{below, join};
+use crate::base::paths::Slashed;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::{DiskTree, Kind, MemoryTree, MountedTree, Subtree, Tree};
 use crate::fetch::{Folder, Item};
@@ -99,12 +100,15 @@ impl Job {
     pub(super) fn mark_root(&mut self, workspace: &Workspace) -> Result<()> {
         let root = self.folder.root.clone();
         let is_link = matches!(self.folder.item(&root), Some(Item::Link(_)));
-        let is_there = |name: &&str| self.folder.item(&root.join(name)).is_some();
+        let is_there = |name: &&str| self.folder.item(&root.child(name)).is_some();
         if is_link || ROOT_MARKERS.iter().any(is_there) {
             return Ok(());
         }
         let mut markers = workspace.added_root_markers().iter();
-        markers.try_for_each(|name| self.folder.write(&root.join(name), std::io::empty(), false))
+        markers.try_for_each(|name| {
+            self.folder
+                .write(&root.child(name), std::io::empty(), false)
+        })
     }
 }
 

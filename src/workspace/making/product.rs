@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::made_files::{Link, Links, MadeFiles};
 use super::{Input, Job};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 use crate::fetch::{FetchOptions, Folder};
 use crate::model::Assumption;
 use crate::workspace::repo::IN_MEMORY;
@@ -55,7 +56,7 @@ impl Workspace {
                 .iter()
                 .all(|(input, answer)| self.observe(input) == *answer);
             if is_current && !self.refreshes(&record) {
-                let files = MadeFiles::stored(folder.join(order.name));
+                let files = MadeFiles::stored(folder.child(order.name));
                 return Some(self.product(record, files, order));
             }
             order
@@ -90,10 +91,10 @@ impl Workspace {
                 if let Some(product) = self.stored(order) {
                     return Ok(product);
                 }
-                Folder::on_disk(draft.folder.join(order.name))?
+                Folder::on_disk(draft.folder.child(order.name))?
             }
             None => Folder::in_memory(
-                Utf8Path::new(IN_MEMORY).join(order.name),
+                Utf8Path::new(IN_MEMORY).child(order.name),
                 self.settings.limits.memory_mib as u64,
             ),
         };

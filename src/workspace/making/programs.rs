@@ -9,6 +9,7 @@ use camino::Utf8Path;
 
 use super::{Input, Job, Place, needs_fetch};
 use crate::base::diagnostic::{Diagnostic, Kind, Result, shorten};
+use crate::base::paths::Slashed;
 use crate::base::tree::{DiskTree, Subtree};
 use crate::base::watch::Watch;
 use crate::fetch::program::{self, Finished};
@@ -108,7 +109,7 @@ impl Job {
             .map(|it| (it.clone(), Input::Tree as fn(Place) -> Input));
         let given = arguments
             .iter()
-            .map(|it| (self.folder.root.join(it), Input::Contents as _));
+            .map(|it| (self.folder.root.child(it), Input::Contents as _));
         for (path, ask) in links.chain(given).collect::<Vec<_>>() {
             self.reach(workspace, &path, ask, false)?;
         }

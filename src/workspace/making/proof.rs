@@ -5,8 +5,7 @@
 //! to be the same only if nothing that could change it has been touched since the marker was written.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use camino::Utf8Path;
 
@@ -14,7 +13,9 @@ use super::Origin;
 use super::extensions::Extension;
 use super::inputs::{Input, Place};
 use crate::base::label::{Label, join};
+use crate::base::paths::Slashed;
 use crate::base::repo_name::RepoName;
+use crate::base::system;
 use crate::base::tree::{DiskTree, Kind, Tree};
 use crate::fetch::sha256;
 use crate::workspace::modules::{Lock, version};
@@ -28,8 +29,10 @@ struct Marker {
 
 impl Marker {
     fn of(folder: &Utf8Path) -> Option<Self> {
-        let beside = folder.with_file_name(format!("@{}.marker", folder.file_name()?));
-        let (text, dated) = match folder.read_link_utf8() {
+        let beside = folder
+            .folder()
+            .child(format!("@{}.marker", folder.file_name()?));
+        let (text, dated) = match folder.link_target() {
             // Bazel 9 links to a folder in its cache, and keeps the marker there. A link to the
             // folder of an override has read nothing.
             Ok(target) if !beside.exists() => {
@@ -46,17 +49,9 @@ impl Marker {
     }
 }
 
-/// Whether nothing has written, replaced or moved a path since `time`. Unlike the time of the last
-/// write, no program can set this one back.
+/// Whether nothing has written, replaced or moved a path since `time`.
 fn is_untouched_since(path: &Utf8Path, time: SystemTime) -> bool {
-    let is_older = |about: fs::Metadata| {
-        let changed = Duration::new(
-            about.ctime().unsigned_abs(),
-            about.ctime_nsec().try_into().unwrap_or(0),
-        );
-        SystemTime::UNIX_EPOCH + changed <= time
-    };
-    path.symlink_metadata().is_ok_and(is_older) && path.metadata().is_ok_and(is_older)
+    system::last_change(path).is_ok_and(|changed| changed <= time)
 }
 
 /// Reads one line of a marker as an input and Bazel's answer. A line about anything that is not
@@ -221,7 +216,7 @@ impl Workspace {
         let Some(repo) = self.local(file.repo()) else {
             return true;
         };
-        let path = repo.root().join(file.path());
+        let path = repo.root().child(file.path());
         // The tree may be that of another revision than the one on disk.
         is_untouched_since(&path, time) && repo.tree.read(&file.path()).ok() == fs::read(&path).ok()
     }
@@ -290,7 +285,7 @@ impl Workspace {
             return true;
         };
         let path = match place.repo.as_ref().map(|it| self.local(self.repo_name(it))) {
-            Some(Some(repo)) => repo.root().join(&place.path),
+            Some(Some(repo)) => repo.root().child(&place.path),
             Some(None) => return true,
             None => place.path.clone().into(),
         };

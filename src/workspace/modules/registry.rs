@@ -11,6 +11,7 @@ use url::Url;
 use super::lock::{LOCK_FILE, Lock, NOT_FOUND};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files::text_of;
+use crate::base::paths::as_text;
 use crate::fetch::{Checksum, Downloader, Request, sha256};
 use crate::workspace::network::LockMode;
 
@@ -27,7 +28,7 @@ pub(crate) fn local_path(address: &str) -> Option<Utf8PathBuf> {
     let url = Url::parse(address)
         .ok()
         .filter(|url| url.scheme() == "file")?;
-    url.to_file_path().ok()?.try_into().ok()
+    Some(as_text(&url.to_file_path().ok()?))
 }
 
 /// The checksum of a file, or of its absence.

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::registry::local_path;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::files::normalised;
 use crate::base::label::Label;
+use crate::base::paths::{Slashed, normalised};
 use crate::fetch::archive::{Unpacking, name_of, unpack};
 use crate::fetch::{Checksum, Download, Folder, Request, Store, patch};
 use crate::workspace::making::Job;
@@ -50,8 +50,8 @@ impl Source {
         Some(normalised(
             local_path(&self.registry)
                 .unwrap_or_default()
-                .join(base)
-                .join(path),
+                .child(base)
+                .child(path),
         ))
     }
 
@@ -208,7 +208,7 @@ impl Workspace {
     ) -> Result<()> {
         let root = job.folder.root.clone();
         for (name, file) in source.files("overlay", self)? {
-            job.folder.write(&root.join(name), file.open()?, true)?;
+            job.folder.write(&root.child(name), file.open()?, true)?;
         }
         // Some modules of the central registry give this number as a string.
         let strip = source.description["patch_strip"]
@@ -220,7 +220,7 @@ impl Workspace {
             patch::apply(name, &file.bytes()?, strip, &mut job.folder)?;
         }
         job.folder.write(
-            &root.join("MODULE.bazel"),
+            &root.child("MODULE.bazel"),
             source.module_file.as_bytes(),
             false,
         )?;

@@ -298,6 +298,11 @@ fn plain_steps_are_builds_as_far_as_they_show_all_that_runs() {
         ("bazel test //p:quick && ./more.sh", &[]),
         ("bazel test //p:quick; bazel test $TARGETS", &[]),
         ("bazel build //...", &[]),
+        ("bazel test //p:quick\n      - uses: a/bzlgen@v1", &[]),
+        (
+            "bazel test //p:quick\n      - {uses: a/bzlgen@v1, with: {commands: check}}",
+            &["//p:card"],
+        ),
         (
             "(cd p && bazel test :card)\n          bazel test p:quick",
             &[],

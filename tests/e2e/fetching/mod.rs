@@ -1,5 +1,6 @@
 //! `bzlgen fetch` and repository rules, against a registry and a server on loopback.
 
+mod action;
 mod affected;
 mod downloads;
 mod modules;

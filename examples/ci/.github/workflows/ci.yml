@@ -17,10 +17,6 @@ defaults:
   run:
     shell: bash
 
-env:
-  # A repository variable: the folder on your server that holds a bzlgen binary for each kind of runner.
-  BZLGEN_URL: ${{ vars.BZLGEN_URL }}
-
 jobs:
   plan:
     runs-on: ubuntu-latest
@@ -32,12 +28,9 @@ jobs:
           # A merge base needs the history of both branches.
           fetch-depth: 0
       - &install
-        name: Install bzlgen
-        run: |
-          mkdir -p "$RUNNER_TEMP/bin"
-          curl --fail --location --output "$RUNNER_TEMP/bin/bzlgen" "$BZLGEN_URL/bzlgen-$RUNNER_OS-$RUNNER_ARCH"
-          chmod +x "$RUNNER_TEMP/bin/bzlgen"
-          echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+        uses: OWNER/bzlgen@v0.1.0
+        with:
+          commands: none
       - run: bzlgen ci check
       - id: builds
         # The assignment has a line of its own so that a refused matrix fails the step.

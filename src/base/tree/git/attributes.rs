@@ -11,6 +11,8 @@ use super::Revision;
 use super::process::{cannot_run, fields, git, run_with_input};
 use super::repository::Repository;
 use crate::base::diagnostic::Result;
+use crate::base::paths::Slashed;
+use crate::base::system;
 use crate::base::tree::changes::{ATTRIBUTES_FILE, Changes, Edit};
 
 const ASK: &str = "check-attr --stdin -z text crlf eol ident filter working-tree-encoding";
@@ -45,7 +47,7 @@ pub(super) fn add_converted(
         .collect();
     // Only the revision's own files are listed, so any file of a submodule may differ.
     for (folder, shown) in &edited {
-        let file = folder.join(ATTRIBUTES_FILE);
+        let file = folder.child(ATTRIBUTES_FILE);
         if (old.checkout.owner(&file)).is_some_and(|(owner, _)| owner.top != repository.top) {
             changes.add(folder, Edit::Replaced, shown);
         }
@@ -113,7 +115,11 @@ fn conversions(
     let prefers_crlf = match autocrlf.as_deref() {
         Some("true") => true,
         Some("input") => false,
-        _ => repository.setting("core.eol").as_deref() == Some("crlf"),
+        _ => match repository.setting("core.eol").as_deref() {
+            Some("crlf") => true,
+            Some("lf") => false,
+            _ => system::LINE_END == "\r\n",
+        },
     };
     let conversion = |&[text, crlf, eol, ident, filter, encoding]: &[&[u8]; 6]| {
         let text = if text == b"unspecified" { crlf } else { text };

@@ -9,6 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::process::{git, run};
 use super::repository::{Ignored, Repository};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 use crate::base::tree::DiskTree;
 
 pub(crate) struct Checkout {
@@ -48,7 +49,7 @@ impl Checkout {
 
     /// The repository that is checked out in `folder`, below the top.
     pub(super) fn submodule(&self, folder: &Utf8Path) -> Option<Arc<Repository>> {
-        folder.join(".git").exists().then(|| {
+        folder.child(".git").exists().then(|| {
             let mut known = self.submodules.lock().unwrap();
             let open = || Arc::new(Repository::new(folder.to_owned()));
             known.entry(folder.to_owned()).or_insert_with(open).clone()

@@ -1,14 +1,12 @@
 //! Git's index, and whether the files on disk still match it. Nothing here writes the index.
 
-use std::ffi::OsStr;
 use std::fs::Metadata;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use super::Repository;
 use super::process::{fields, git, run_for_bytes, run_with_input};
 use crate::base::diagnostic::Result;
+use crate::base::system;
 
 pub(super) const LINK: &str = "120000";
 pub(super) const SUBMODULE: &str = "160000";
@@ -56,10 +54,10 @@ impl Index {
 impl Stored<'_> {
     /// Whether a file on disk is of this type, and executable only if this one is.
     pub(super) fn has_mode_of(&self, about: &Metadata) -> bool {
-        let is_executable = about.permissions().mode() & 0o100 != 0;
+        let is_executable = system::executable_bit(about);
         match self.mode {
             LINK => about.is_symlink(),
-            mode => about.is_file() && is_executable == (mode == EXECUTABLE),
+            mode => about.is_file() && is_executable.is_none_or(|it| it == (mode == EXECUTABLE)),
         }
     }
 }
@@ -71,7 +69,7 @@ impl Repository {
     }
 
     pub(super) fn on_disk(&self, path: &[u8]) -> PathBuf {
-        self.top.as_std_path().join(OsStr::from_bytes(path))
+        self.top.as_std_path().join(system::path_from_git(path))
     }
 
     /// Keeps the files and links whose contents on disk are not the stored ones.
@@ -81,9 +79,7 @@ impl Repository {
         links.retain(|link| {
             // Where `core.symlinks` is off, a link is checked out as a file that holds its target.
             let path = self.on_disk(link.path);
-            let target = path
-                .read_link()
-                .map(|it| it.as_os_str().as_bytes().to_vec());
+            let target = path.read_link().map(|it| system::path_for_git(&it));
             let target = target.or_else(|_| std::fs::read(&path));
             !matches!((target, self.blob(link.id)), (Ok(now), Ok(before)) if now == *before)
         });

@@ -28,6 +28,7 @@ pub(crate) struct Repository {
     ignored: OnceLock<Result<Paths>>,
     has_autocrlf: OnceLock<bool>,
     is_sparse: OnceLock<bool>,
+    makes_links: OnceLock<bool>,
 }
 
 /// How much of a path git ignores.
@@ -48,6 +49,7 @@ impl Repository {
             blobs: RwLock::default(),
             needed: Mutex::default(),
             is_sparse: OnceLock::new(),
+            makes_links: OnceLock::new(),
             ignored: OnceLock::new(),
             has_autocrlf: OnceLock::new(),
         }
@@ -195,6 +197,13 @@ impl Repository {
 
     pub(crate) fn is_sparse(&self) -> bool {
         *(self.is_sparse).get_or_init(|| self.is_on("core.sparseCheckout"))
+    }
+
+    /// Whether git checks a link out as a link. On Windows it usually writes a file that holds the
+    /// target's path, and that file is what Bazel reads.
+    pub(super) fn makes_links(&self) -> bool {
+        let is_allowed = || self.setting("core.symlinks").as_deref() != Some("false");
+        *self.makes_links.get_or_init(is_allowed)
     }
 
     /// The files that a sparse checkout leaves out.

@@ -12,6 +12,7 @@ use super::attributes::LineEnds;
 use super::index::{LINK, SUBMODULE};
 use super::repository::{Ignored, Repository};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::paths::Slashed;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::links::{Link, MOST_LINKS};
 
@@ -85,7 +86,7 @@ impl Revision {
             let is_on_disk = || repository.on_disk(file.path).symlink_metadata().is_ok();
             let path = String::from_utf8_lossy(file.path);
             if file.mode == SUBMODULE {
-                let folder = repository.top.join(&*path);
+                let folder = repository.top.child(&*path);
                 if checkout.submodule(&folder).is_none() {
                     checkout.note_empty_submodule(&folder);
                 }
@@ -137,8 +138,8 @@ impl Revision {
                 match node {
                     // Git would refuse to check out such a name, which could lead out of the checkout.
                     _ if matches!(&**name, "" | "." | ".." | ".git") || name.contains('/') => {}
-                    Node::File(object) => files.push((path.join(&**name), object)),
-                    Node::Folder(inner) => pending.push((path.join(&**name), inner)),
+                    Node::File(object) => files.push((path.child(&**name), object)),
+                    Node::Folder(inner) => pending.push((path.child(&**name), inner)),
                     Node::Link(_) | Node::Submodule(..) => {}
                 }
             }
@@ -153,7 +154,7 @@ impl Revision {
         let mut pending = vec![(self.checkout.repository.top.clone(), &self.top)];
         while let Some((parent, folder)) = pending.pop() {
             for (name, node) in folder {
-                let path = || parent.join(&**name);
+                let path = || parent.child(&**name);
                 match node {
                     Node::File(_) => {}
                     Node::Link(link) => links.push(link.repository.stored_link(&path(), &link.id)?),
@@ -191,7 +192,7 @@ impl Revision {
     fn walk(&self, path: &Utf8Path) -> io::Result<(Option<Place<'_>>, Utf8PathBuf)> {
         let top = &self.checkout.repository.top;
         let Ok(inside) = path.strip_prefix(top) else {
-            let real = path.canonicalize_utf8()?;
+            let real = path.real()?;
             return Ok(((!real.starts_with(top)).then_some(Place::Disk), real));
         };
         let mut folder = &self.top;
@@ -200,9 +201,9 @@ impl Revision {
         while let Some(step) = rest.next() {
             if step == Utf8Component::ParentDir {
                 here.pop();
-                return Ok((None, here.join(rest.as_path())));
+                return Ok((None, here.child(rest.as_path())));
             }
-            here.push(step);
+            here = here.child(step);
             folder = match folder.get(step.as_str()) {
                 Some(Node::Folder(inner)) => inner,
                 Some(Node::Submodule(commit, listed)) => {
@@ -217,9 +218,8 @@ impl Revision {
                 Some(Node::File(_)) => return Err(io::ErrorKind::NotADirectory.into()),
                 Some(Node::Link(object)) => {
                     let target = self.read(object, &here)?;
-                    here.pop();
-                    here.push(&*String::from_utf8_lossy(&target));
-                    return Ok((None, here.join(rest.as_path())));
+                    let target = here.folder().child(&*String::from_utf8_lossy(&target));
+                    return Ok((None, target.child(rest.as_path())));
                 }
                 None => match self.checkout.ignored(&here)? {
                     Ignored::All => return Ok((Some(Place::Disk), path.to_owned())),
@@ -278,7 +278,7 @@ impl Node {
             id: id.into(),
         };
         match mode {
-            LINK => Self::Link(object),
+            LINK if repository.makes_links() => Self::Link(object),
             SUBMODULE => Self::Submodule(object, OnceLock::new()),
             _ => Self::File(object),
         }

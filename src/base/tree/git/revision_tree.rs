@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::revision::{Folder, Node, Place, Revision};
+use crate::base::paths::Slashed;
 use crate::base::tree::{DiskTree, Entry, Kind, Tree, find};
 
 /// A folder as it would be with a revision checked out, which leaves ignored files where they are.
@@ -50,7 +51,7 @@ impl RevisionTree {
     }
 
     fn follow(&self, folder: &str, name: &str) -> Option<Kind> {
-        let path = self.root.join(folder).join(name);
+        let path = self.root.child(folder).child(name);
         let target = match self.revision.find(&path).ok()? {
             (Place::File(_), _) => return Some(Kind::File),
             (Place::Disk, real) if !fs::metadata(&real).ok()?.is_dir() => return Some(Kind::File),
@@ -58,7 +59,7 @@ impl RevisionTree {
         };
         let mut route = Utf8Path::new(folder)
             .ancestors()
-            .filter_map(|step| self.revision.find(&self.root.join(step)).ok());
+            .filter_map(|step| self.revision.find(&self.root.child(step)).ok());
         let is_loop = route.any(|(_, step)| step.starts_with(&target));
         Some(if is_loop { Kind::Loop } else { Kind::Folder })
     }
@@ -69,13 +70,13 @@ impl Tree for RevisionTree {
         if let Some(entries) = self.listings.read().unwrap().get(folder) {
             return Ok(entries.clone());
         }
-        let path = self.root.join(folder);
+        let path = self.root.child(folder);
         let checkout = &self.revision.checkout;
         let entries = match self.revision.find(&path)? {
             (Place::Folder(nodes), _) => self.entries(folder, nodes),
             (Place::File(_), _) => return Err(io::ErrorKind::NotADirectory.into()),
             (Place::Disk, real) if real == path => self.disk.list(folder)?,
-            (Place::Disk, real) => checkout.disk("/".into()).list(real.as_str())?,
+            (Place::Disk, real) => checkout.disk(&real).list("")?,
         };
         let mut listings = self.listings.write().unwrap();
         listings.insert(folder.to_owned(), entries.clone());
@@ -83,7 +84,7 @@ impl Tree for RevisionTree {
     }
 
     fn read(&self, file: &str) -> io::Result<Vec<u8>> {
-        match self.revision.find(&self.root.join(file))? {
+        match self.revision.find(&self.root.child(file))? {
             (Place::File(object), real) => self.revision.contents(object, &real),
             (Place::Folder(_), _) => Err(io::ErrorKind::IsADirectory.into()),
             (Place::Disk, real) => fs::read(real),

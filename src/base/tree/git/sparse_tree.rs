@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::revision::Revision;
 use super::{Checkout, RevisionTree};
 use crate::base::diagnostic::Result;
+use crate::base::paths::Slashed;
 use crate::base::tree::{DiskTree, Entry, Kind, Tree};
 
 /// A folder as it would be after `git sparse-checkout disable`.
@@ -49,7 +50,7 @@ impl Tree for SparseTree {
     fn read(&self, file: &str) -> io::Result<Vec<u8>> {
         self.disk.read(file).or_else(|_| {
             // A link that is left out may lead to a file that is on disk, and edited.
-            let (_, real) = self.index.find(&self.root.join(file))?;
+            let (_, real) = self.index.find(&self.root.child(file))?;
             fs::read(real).or_else(|_| self.stored.read(file))
         })
     }

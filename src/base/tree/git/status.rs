@@ -8,6 +8,7 @@ use super::process::{fields, git, run_for_bytes};
 use super::{Checkout, Repository, Revision};
 use crate::base::diagnostic::Result;
 use crate::base::parallel::Threads;
+use crate::base::paths::as_text;
 use crate::base::tree::changes::{ATTRIBUTES_FILE, Changes, Edit};
 use crate::base::tree::links::{self, Link, LinkSearch};
 
@@ -70,6 +71,7 @@ impl Status {
         }
         links::add_shortcuts(&mut self.links, &self.checkout.repository.top);
         self.changes.follow(&self.links);
+        self.changes.match_case_as(&self.checkout.repository.top);
         Ok(self.changes)
     }
 
@@ -88,7 +90,7 @@ impl Status {
     }
 
     fn add(&mut self, repository: &Repository, path: &[u8], edit: Edit) {
-        let path = links::as_text(&repository.on_disk(path));
+        let path = as_text(&repository.on_disk(path));
         // A file may be new since the earlier revision, and also differ from the index.
         if edit != Edit::Modified || self.changes.of_file(path.as_str()).is_none() {
             (self.changes).add(&path, edit, self.checkout.path_from_top(&path));
@@ -123,7 +125,7 @@ impl Status {
         for path in untracked?.values() {
             let is_file = path.symlink_metadata().is_ok_and(|about| about.is_file());
             let edit = if is_file { Edit::Added } else { Edit::Replaced };
-            let path = links::as_text(path);
+            let path = as_text(path);
             (self.changes).add(&path, edit, self.checkout.path_from_top(&path));
         }
         self.add_links_and_submodules(repository, &index)
@@ -156,13 +158,13 @@ impl Status {
                 let path = repository.on_disk(path);
                 match links::read(&path) {
                     None if entry.is_skipped => {
-                        let link = repository.stored_link(&links::as_text(&path), id)?;
+                        let link = repository.stored_link(&as_text(&path), id)?;
                         self.links.push(link);
                     }
                     link => self.links.extend(link),
                 }
             } else if mode == SUBMODULE {
-                let folder = links::as_text(&repository.on_disk(path));
+                let folder = as_text(&repository.on_disk(path));
                 if let Some(submodule) = self.checkout.submodule(&folder) {
                     // If another commit is checked out, it has replaced the whole submodule already.
                     let head = submodule.run("rev-parse HEAD", &[])?;

@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use memchr::memmem;
 
 use super::revision::{Place, Revision};
+use crate::base::paths::Slashed;
 use crate::base::tree::{DiskTree, Entry, Kind, Tree};
 
 /// A folder on disk, without the carriage returns that git would remove before comparing it with
@@ -27,7 +28,7 @@ impl WorkingTree {
     }
 
     fn is_converted(&self, file: &str) -> io::Result<bool> {
-        let path = self.root.join(file);
+        let path = self.root.child(file);
         match self.base.find(&path) {
             Ok((Place::Disk, _)) => return Ok(false),
             // Git leaves a file alone that was committed with CRLF.
@@ -36,7 +37,7 @@ impl WorkingTree {
             }
             _ => {}
         }
-        let real = path.canonicalize_utf8()?;
+        let real = path.real()?;
         match self.base.checkout.owner(&real) {
             Some((owner, inside)) => owner.converts_line_ends(inside),
             None => Ok(false),

@@ -251,6 +251,15 @@ impl<'a> Checker<'a> {
             let gap = format!("job `{job}` gives a command to `{action}`");
             self.reading.gaps.push(gap);
         }
+        // bzlgen's own action runs the affected tests, unless its `commands` leave that out.
+        let commands = step.get("with").and_then(|with| with.get("commands"));
+        let may_name_affected = |text: &str| text.contains("affected") || text.contains("${{");
+        if action.to_lowercase().contains("bzlgen")
+            && commands.and_then(Node::text).is_none_or(may_name_affected)
+        {
+            let gap = format!("job `{job}` lets `{action}` pick its tests");
+            self.reading.gaps.push(gap);
+        }
     }
 
     /// The build of this name, which then counts as run.

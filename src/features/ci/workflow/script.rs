@@ -6,7 +6,7 @@ use super::expression::{Context, UNKNOWN, filled_value};
 use super::shell::{commands, with_variables};
 use super::yaml::Node;
 use crate::base::diagnostic::Location;
-use crate::base::files::normalised;
+use crate::base::paths::{Slashed, normalised};
 use crate::features::ci::builds::{GITHUB_SUFFIX, canonical};
 
 /// The flags of `bzlgen ci` that take no separate value.
@@ -191,7 +191,7 @@ fn place_of_line(script: &Node, line: &str, word: &str) -> Location {
 fn folder_after(words: &[String], folder: &str, first: &str) -> String {
     match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["popd", ..] | ["cd", "-"] => first.to_owned(),
-        ["cd" | "pushd", place] => normalised(Utf8Path::new(folder).join(place)).into_string(),
+        ["cd" | "pushd", place] => normalised(Utf8Path::new(folder).child(place)).into_string(),
         _ => folder.to_owned(),
     }
 }

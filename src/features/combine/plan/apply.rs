@@ -14,6 +14,7 @@ use super::text::{loads, targets_text};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::files;
 use crate::base::label::{Label, PackageId};
+use crate::base::paths::Slashed;
 use crate::base::tree::changes::{Changes, Edit};
 use crate::base::tree::{MemoryTree, PatchedTree, Tree};
 use crate::features::check;
@@ -107,7 +108,7 @@ impl<'a> Applier<'a> {
                 .package(&plan.package.id)
                 .and_then(|after| check_result(plan, &after))
                 .and_then(|()| check_labels(self.graph, &graph, &plan.package.id))
-                .and_then(|()| files::replace(&workspace.root.join(&path), &texts[&path]));
+                .and_then(|()| files::replace(&workspace.root.child(&path), &texts[&path]));
             if let Err(fault) = outcome {
                 let warning = Diagnostic::warning(format!("{path} is left as it was"));
                 warnings.push(warning.note(fault.message()));
@@ -138,7 +139,7 @@ fn require_module(workspace: &Workspace) -> Result<()> {
 }
 
 fn read_build_file(workspace: &Workspace, package: &Package) -> Result<BuildFile> {
-    let path = workspace.root.join(package.build_label().path());
+    let path = workspace.root.child(package.build_label().path());
     files::read_text(&path).map(BuildFile::new)
 }
 
@@ -147,7 +148,7 @@ fn call_of(file: &BuildFile, rule: &Rule) -> Option<usize> {
 }
 
 fn refusals_in(workspace: &Workspace, package: &Package) -> Vec<(Label, Refusal)> {
-    let path = workspace.root.join(package.build_label().path());
+    let path = workspace.root.child(package.build_label().path());
     let is_ours = package.id.repo.is_main() && !path.is_symlink();
     let file = read_build_file(workspace, package).ok().filter(|_| is_ours);
     let call_of = |rule: &Rule| call_of(file.as_ref()?, rule);
@@ -236,7 +237,7 @@ fn with_comments(call: &str, mut comments: Vec<Vec<Comment>>) -> String {
 fn open_with(workspace: &Workspace, texts: &BTreeMap<String, String>) -> Result<Workspace> {
     let mut changes = Changes::default();
     for path in texts.keys() {
-        changes.add(&workspace.root.join(path), Edit::Modified, path);
+        changes.add(&workspace.root.child(path), Edit::Modified, path);
     }
     let file =
         |(path, text): (&String, &String)| (path.clone(), Cow::from(text.clone().into_bytes()));

@@ -7,8 +7,8 @@ use camino::Utf8Path;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::base::files::normalised;
 use crate::base::label::Label;
+use crate::base::paths::{Slashed, normalised};
 use crate::base::repo_name::RepoName;
 use crate::graph::Graph;
 use crate::model::{AttrValue, Package, Rule, Unknown, Via};
@@ -98,7 +98,7 @@ impl Runfiles {
 
     fn add_rule(&mut self, package: &Package, rule: &Rule, is_code: bool, pending: &mut Pending) {
         for folder in rule.leaves("imports").iter().filter_map(|it| it.as_text()) {
-            let folder = normalised(Utf8Path::new(rule.label.package()).join(folder));
+            let folder = normalised(Utf8Path::new(rule.label.package()).child(folder));
             let folders = self.import_folders.entry(rule.label.repo());
             folders.or_default().insert(folder.into_string());
         }

@@ -8,6 +8,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use crate::base::diagnostic::{Diagnostic, Result, some_of};
 use crate::base::label::Label;
+use crate::base::paths::Slashed;
 
 const REPORT: &str = "test.xml";
 /// The elements that may have a `time`. Those of one kind add up to that of the whole run.
@@ -41,7 +42,7 @@ impl Timings {
 
     /// The time of all the shards of a test together.
     pub(super) fn seconds_of(&self, test: &Label) -> Option<u32> {
-        let outcome = longest_run(&self.folder.join(test.path()));
+        let outcome = longest_run(&self.folder.child(test.path()));
         if let Ok(Some(seconds)) = outcome {
             return Some(seconds);
         }
@@ -66,9 +67,12 @@ impl Timings {
 /// The seconds of a test's slowest whole run. Bazel keeps the reports of earlier runs that had
 /// other numbers of shards.
 fn longest_run(folder: &Utf8Path) -> Result<Option<u32>> {
-    let mut reports = vec![(Shard::ONLY, folder.join(REPORT))];
+    let mut reports = vec![(Shard::ONLY, folder.child(REPORT))];
     for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
-        reports.extend(Shard::named(entry.file_name()).map(|it| (it, entry.path().join(REPORT))));
+        reports.extend(
+            Shard::named(entry.file_name())
+                .map(|it| (it, folder.child(entry.file_name()).child(REPORT))),
+        );
     }
     let mut by_total: BTreeMap<u32, BTreeMap<u32, u32>> = BTreeMap::new();
     for (shard, report) in reports.iter().filter(|(_, report)| report.is_file()) {

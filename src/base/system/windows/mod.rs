@@ -1,0 +1,6 @@
+//! Windows.
+
+pub(super) mod files;
+pub(super) mod places;
+pub(super) mod process;
+pub(super) mod supervisor;
