@@ -48,7 +48,7 @@ jobs:
       - run: bzlgen combine --package shapes :circle_test :square_test | python -
         working-directory: examples/consumer
       - run: bzlgen test
-        working-directory: examples/tutorial
+        working-directory: tests/macros
 
   github:
     needs: try

@@ -1,5 +1,6 @@
 """Compiles bzlgen for any system, with zig as the C compiler and the linker."""
 
+import json
 import os
 import subprocess
 import sys
@@ -43,9 +44,11 @@ def compile_binaries(systems: list[System]) -> dict[System, Path]:
     search_path = os.pathsep.join([str(VENV / "bin"), os.environ["PATH"]])
     environment = {**os.environ, "PATH": search_path, "MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
     # One command for all systems keeps every core busy, where each final link uses only one.
-    command = ["cargo-zigbuild", "rustc", "--locked", "--release", "--bin=bzlgen", f"--target-dir={TARGET_FOLDER}"]
+    command = ["cargo-zigbuild", "build", "--locked", "--release", f"--target-dir={TARGET_FOLDER}"]
     command += [f"--target={zig_target(system)}" for system in systems]
     # The stubs there name what bzlgen takes from macOS, so that linking needs no SDK from Apple.
-    command += ["--", "-L", f"framework={HERE / 'frameworks'}"]
+    link_flags = json.dumps(["-L", f"framework={HERE / 'frameworks'}"], ensure_ascii=False)
+    macos_targets = [system.rust_target for system in systems if system.os == "macos"]
+    command += [f"--config=target.{target}.rustflags={link_flags}" for target in macos_targets]
     subprocess.check_call(command, cwd=ROOT, env=environment)
     return {system: TARGET_FOLDER / system.rust_target / "release" / system.binary_name for system in systems}
