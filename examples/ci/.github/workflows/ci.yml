@@ -28,7 +28,8 @@ jobs:
           # A merge base needs the history of both branches.
           fetch-depth: 0
       - &install
-        uses: OWNER/bzlgen@v0.1.0
+        name: Install bzlgen
+        uses: OWNER/REPO@v0.1.0 # The address of bzlgen, at the tag of a release.
         with:
           commands: none
       - run: bzlgen ci check
