@@ -3,9 +3,8 @@
 //! Compiling five binaries takes too long for a test. So this machine's is the one under test, and
 //! the others are scripts that print the name of their system.
 
-use std::env::{self, consts};
 use std::ffi::OsString;
-use std::fs;
+use std::{env, fs};
 
 use camino::Utf8PathBuf;
 
@@ -16,15 +15,16 @@ use crate::nginx::Nginx;
 use crate::sandbox::{BZLGEN, Run, Sandbox, project};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const OTHER_SYSTEMS: [&str; 2] = ["macos-aarch64", "windows-x86_64"];
+const THIS_SYSTEM: &str = "linux-x86_64";
+const OTHER_SYSTEMS: [&str; 2] = ["linux-aarch64", "windows-x86_64"];
 const MAIN_JOB: &str = "combine --package shapes :circle_test :square_test | python3 - 2>&1";
 
 const PLATFORMS: &str = r#"
 load(":says.bzl", "says")
 
 [
-    platform(name = os, constraint_values = ["@platforms//os:" + os, "@platforms//cpu:" + cpu])
-    for os, cpu in [("macos", "aarch64"), ("windows", "x86_64"), ("freebsd", "x86_64")]
+    platform(name = name, constraint_values = ["@platforms//os:" + os, "@platforms//cpu:" + cpu])
+    for name, os, cpu in [("arm", "linux", "aarch64"), ("windows", "windows", "x86_64"), ("riscv", "linux", "riscv64")]
 ]
 
 genrule(name = "tool", outs = ["tool.txt"], cmd = "$(execpath @bzlgen) --version > $@", tools = ["@bzlgen"])
@@ -51,10 +51,6 @@ fn script_for(system: &str) -> String {
     format!("#!/bin/sh\necho {system}\n")
 }
 
-fn this_system() -> String {
-    format!("{}-{}", consts::OS, consts::ARCH)
-}
-
 fn path_without_cargo() -> OsString {
     let path = env::var_os("PATH").unwrap();
     env::join_paths(env::split_paths(&path).filter(|it| !it.join("cargo").exists())).unwrap()
@@ -68,7 +64,7 @@ impl Release {
         Run::of(folder.command("strip").args([BZLGEN, "-o", "bzlgen"])).success();
         let mut command = folder.command(project().join("tools/release").as_str());
         command.args(["--out=out", "--download-url", &server.url]);
-        command.arg(format!("--binary={}=bzlgen", this_system()));
+        command.arg(format!("--binary={THIS_SYSTEM}=bzlgen"));
         for system in OTHER_SYSTEMS {
             folder.write(system, script_for(system));
             command.arg(format!("--binary={system}={system}"));
@@ -106,7 +102,7 @@ fn the_archive_runs(release: &Release) {
     let sums =
         release.as_a_user(r#"cp "$0"/files/* "$0"/wheels/* .; sha256sum --check SHA256SUMS"#);
     assert_eq!(sums.matches(": OK\n").count(), 7, "{sums}");
-    let name = format!("bzlgen-{VERSION}-{}", this_system());
+    let name = format!("bzlgen-{VERSION}-{THIS_SYSTEM}");
     let unpack = format!(r#"tar -xzf "$0/files/{name}.tar.gz""#);
     let log = release.as_a_user(&format!("{unpack}; {name}/bzlgen {MAIN_JOB}"));
     assert_contains(&log, "Ran 2 tests");
@@ -151,7 +147,8 @@ fn consumer(release: &Release, mode: Mode) -> Bazel {
         "WORKSPACE.bazel",
         format!(
             "load('@bazel_tools//tools/build_defs/repo:http.bzl', 'http_archive')\n\
-             http_archive(name = 'bzlgen', **{source})\n\
+             SOURCE = {source}\n\
+             http_archive(name = 'bzlgen', url = SOURCE['url'], integrity = SOURCE['integrity'], strip_prefix = SOURCE['strip_prefix'])\n\
              load('@bzlgen//bzl:extensions.bzl', 'bzlgen_repositories')\n\
              bzlgen_repositories()\n"
         ),
@@ -175,7 +172,7 @@ fn the_module_downloads_its_binary(release: &Release, mode: Mode) {
             .arg(format!("{}/external", base.trim())),
     );
     let fetched = fetched.success();
-    assert!(!fetched.contains("bzlgen_macos"), "{fetched}");
+    assert!(!fetched.contains("bzlgen_linux_aarch64"), "{fetched}");
 
     let build =
         |target, flags: &[&str]| bazel.run(&[&["build", downloads, target], flags].concat());
@@ -186,31 +183,31 @@ fn the_module_downloads_its_binary(release: &Release, mode: Mode) {
             .read(&format!("bazel-bin/{}.txt", target.replace(':', "/")))
     };
     // The execution platform decides, and the target platform does not.
-    let on_macos = ["--extra_execution_platforms=//other:macos"];
-    let on_windows = ["--extra_execution_platforms=//other:freebsd,//other:windows"];
-    let for_macos = ["--platforms=//other:macos"];
-    assert_eq!(result("other:tool", &on_macos), "macos-aarch64\n");
+    let on_arm = ["--extra_execution_platforms=//other:arm"];
+    let on_windows = ["--extra_execution_platforms=//other:riscv,//other:windows"];
+    let for_arm = ["--platforms=//other:arm"];
+    assert_eq!(result("other:tool", &on_arm), "linux-aarch64\n");
     assert_eq!(
-        result("other:tool", &for_macos),
+        result("other:tool", &for_arm),
         format!("bzlgen {VERSION}\n")
     );
     assert_eq!(
-        result("other:toolchain", &on_macos),
-        script_for("macos-aarch64")
+        result("other:toolchain", &on_arm),
+        script_for("linux-aarch64")
     );
     assert_eq!(
         result("other:toolchain", &on_windows),
         script_for("windows-x86_64")
     );
 
-    let on_freebsd = "--extra_execution_platforms=//other:freebsd";
+    let on_riscv = "--extra_execution_platforms=//other:riscv";
     assert_contains(
-        &build("other:tool", &[on_freebsd]).failure(),
+        &build("other:tool", &[on_riscv]).failure(),
         "For another system, name a binary",
     );
     bazel.sandbox.write("own", script_for("own"));
     assert_eq!(
-        result("other:tool", &[on_freebsd, "--repo_env=BZLGEN_BINARY=own"]),
+        result("other:tool", &[on_riscv, "--repo_env=BZLGEN_BINARY=own"]),
         "own\n"
     );
 }
@@ -247,7 +244,7 @@ fn the_action_downloads_and_runs(release: &Release) {
         "Executed 1 out of 1 test: 1 fails",
     );
 
-    let archive = format!("bzlgen-{VERSION}-linux-x86_64.tar.gz");
+    let archive = format!("bzlgen-{VERSION}-{THIS_SYSTEM}.tar.gz");
     release.server.serve(&archive, "damaged");
     assert_contains(&job.run().run.failure(), "does not have the checksum");
     // This removes the output base.
@@ -275,11 +272,11 @@ fn a_release_can_be_installed_in_each_way() {
 fn a_release_that_would_be_wrong_is_refused() {
     let sandbox = Sandbox::new(&[("old", "#!/bin/sh\necho bzlgen 0.0.0\n")]);
     Run::of(sandbox.command("chmod").args(["+x", "old"])).success();
-    let old = format!("--binary={}=old", this_system());
+    let old = format!("--binary={THIS_SYSTEM}=old");
     for (argument, error) in [
         ("--tag=v0.0.0", "the version in Cargo.toml is"),
         ("--out=.", ". exists"),
-        ("--binary=macos-aarch64=absent", "there is no binary"),
+        ("--binary=linux-aarch64=absent", "there is no binary"),
         ("--out=out", &format!("old is not bzlgen {VERSION}")),
     ] {
         let mut command = sandbox.command(project().join("tools/release").as_str());

@@ -1,6 +1,5 @@
 //! What every command shares: help, completions, flag files, colour and failing output.
 
-use std::fs::File;
 use std::process::Stdio;
 
 use crate::sandbox::{BZLGEN, Run, Sandbox};
@@ -111,7 +110,10 @@ fn a_closed_pipe_is_no_error() {
 #[cfg(target_os = "linux")]
 fn a_full_disk_is_an_error() {
     let sandbox = many_targets();
-    let full = File::options().write(true).open("/dev/full").unwrap();
+    let full = std::fs::File::options()
+        .write(true)
+        .open("/dev/full")
+        .unwrap();
     let errors = Run::of(sandbox.command(BZLGEN).arg("expand").stdout(full)).failure();
     assert!(
         errors.starts_with("error: cannot write to standard output: No space left"),

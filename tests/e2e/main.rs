@@ -34,4 +34,5 @@ mod released;
 mod repositories;
 mod sandbox;
 mod setup;
+mod systems;
 mod wrapper;

@@ -11,6 +11,18 @@ pub const BZLGEN: &str = match option_env!("BZLGEN_UNDER_TEST") {
     None => env!("CARGO_BIN_EXE_bzlgen"),
 };
 
+/// Whether the program under test is the Windows one, which wine runs.
+pub const IS_ON_WINDOWS: bool = option_env!("BZLGEN_UNDER_WINE").is_some();
+
+/// Spells the absolute paths in a program's output as the tests do. To wine, `/` is the drive `Z:`.
+pub fn without_drive(output: &str) -> String {
+    if IS_ON_WINDOWS {
+        output.replace("Z:/", "/")
+    } else {
+        output.to_owned()
+    }
+}
+
 pub fn project() -> &'static Utf8Path {
     Utf8Path::new(env!("CARGO_MANIFEST_DIR"))
 }
@@ -110,8 +122,8 @@ impl Run {
             .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
         Self {
             code: output.status.code(),
-            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            stdout: without_drive(&String::from_utf8_lossy(&output.stdout)),
+            stderr: without_drive(&String::from_utf8_lossy(&output.stderr)),
         }
     }
 

@@ -69,7 +69,8 @@ impl Sources<'_> {
     /// The files of the variable `BAZELRC`, and then those of `--bazelrc` up to a `/dev/null`.
     fn named_files<'a>(&'a self, startup: &'a Invocation, version: Version) -> Vec<&'a str> {
         let listed = self.machine.listed_rc_files.iter().map(String::as_str);
-        let listed = listed.filter(|_| version.behaviour().reads_rc_variable);
+        let is_read = version.behaviour().reads_rc_variable;
+        let listed = listed.filter(|file| is_read && !system::is_null_device(file));
         let given = startup.all("bazelrc").filter_map(|it| it.value.as_deref());
         let given = given.take_while(|file| !system::is_null_device(file));
         listed.chain(given).collect()

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde::Deserialize;
 
-use crate::sandbox::{BZLGEN, Run, Sandbox, project};
+use crate::sandbox::{BZLGEN, Run, Sandbox, project, without_drive};
 
 #[derive(Deserialize)]
 struct Recorded {
@@ -31,7 +31,7 @@ fn lines_of(output: &[u8], flags: &str, root: &str) -> Vec<String> {
         }
         return vec![hex];
     }
-    let text = String::from_utf8(output).unwrap().replace(root, "ROOT");
+    let text = without_drive(&String::from_utf8(output).unwrap()).replace(root, "ROOT");
     text.split_terminator('\n').map(str::to_owned).collect()
 }
 

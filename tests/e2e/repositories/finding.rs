@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::rule;
-use crate::sandbox::{BZLGEN, Run, Sandbox};
+use crate::sandbox::{BZLGEN, IS_ON_WINDOWS, Run, Sandbox};
 
 const BUILD: &str = "load('@dep//:v.bzl', 'V')\nfilegroup(name = 't', tags = [V])";
 const DEP: &str = "bazel_dep(name = 'dep', version = '1')\n";
@@ -170,16 +170,22 @@ fn uses_a_copy_without_a_marker_under_any_versions_name_but_not_as_a_fact() {
 #[test]
 fn finds_the_default_output_base() {
     let sandbox = workspace(&[("MODULE.bazel", DEP)], &[]);
-    let folder = format!(
-        "cache/bazel/_bazel_me/{:x}/external/dep+",
-        md5::compute(sandbox.root.as_str())
-    );
+    let digest = md5::compute(sandbox.root.as_str());
+    // On Windows it has a shorter name, and is known by the note in it.
+    let base = if IS_ON_WINDOWS {
+        "home/_bazel_me/abcdefgh".to_owned()
+    } else {
+        format!("cache/bazel/_bazel_me/{digest:x}")
+    };
+    sandbox.write(&format!("{base}/DO_NOT_BUILD_HERE"), sandbox.root.as_str());
+    let folder = format!("{base}/external/dep+");
     sandbox.write(&format!("{folder}/BUILD"), "");
     sandbox.write(&format!("{folder}/v.bzl"), "V = 'cached'");
     sandbox.write(&folder.replace("dep+", "@dep+.marker"), "");
     let mut command = sandbox.command(BZLGEN);
     command
         .args(["expand", "--strict", "//:t"])
+        .env("HOME", sandbox.root.join("home"))
         .env("XDG_CACHE_HOME", sandbox.root.join("cache"));
     assert!(Run::of(&mut command).success().contains("cached"));
 }

@@ -4,7 +4,7 @@ use std::process::ExitStatus;
 use std::sync::OnceLock;
 use std::{process, ptr};
 
-use signal_hook::consts::{SIGBREAK, SIGINT};
+use signal_hook::consts::SIGINT;
 use windows_sys::Win32::Foundation::{EXCEPTION_STACK_OVERFLOW, FILETIME};
 use windows_sys::Win32::Storage::FileSystem::WriteFile;
 use windows_sys::Win32::System::Console::{GetStdHandle, STD_ERROR_HANDLE};
@@ -18,7 +18,7 @@ use super::files::duration_of;
 use crate::base::system::Usage;
 
 /// The signals by which a user or a terminal ends a program.
-pub(crate) const INTERRUPTIONS: &[i32] = &[SIGINT, SIGBREAK];
+pub(crate) const INTERRUPTIONS: &[i32] = &[SIGINT];
 
 /// A program's exit status as a shell reports it.
 pub(crate) fn shell_status(exit: ExitStatus) -> i32 {
