@@ -108,6 +108,7 @@ fn sigterm_leaves_a_report_and_no_process() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn an_import_that_hangs_is_named_and_ended() {
     let member = "import stuck\n".to_owned() + &test_file("A", &["test_1"], "stuck", PLAIN_MAIN);
     let sandbox = combined(

@@ -48,6 +48,7 @@ fn a_member_that_fails_alone_is_not_saved_by_the_fork() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn no_member_is_forked_from_a_python_that_starts_with_a_thread() {
     let agent = "import threading, time\nAGENT = threading.Thread(target=time.sleep, args=[60], daemon=True)\nAGENT.start()";
     let member = (
@@ -67,6 +68,7 @@ fn no_member_is_forked_from_a_python_that_starts_with_a_thread() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_member_may_close_every_descriptor() {
     let closes = ("import heavy, os", "not os.closerange(3, 256)");
     assert_eq!(imports(&run(&suite(&[closes, SHARING], &[], &[])), 2), 1);
@@ -94,6 +96,7 @@ fn with_check_in_b(check: &str) -> Sandbox {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_failure_that_only_the_fork_causes_is_not_the_verdict() {
     let run = run(&with_check_in_b(&format!("not {IS_FORK}")));
     assert!(
@@ -105,6 +108,7 @@ fn a_failure_that_only_the_fork_causes_is_not_the_verdict() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_real_failure_runs_once_more_and_is_reported_once() {
     let run = run(&with_check_in_b("False"));
     assert_eq!(
@@ -115,6 +119,7 @@ fn a_real_failure_runs_once_more_and_is_reported_once() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_flaky_failure_stands() {
     let count = "(lambda log: (log.write('x'), log.tell(), log.close())[1])(open('runs', 'a'))";
     for passes in [format!("{count} > 1"), format!("{count} % 2 == 0")] {
@@ -127,6 +132,7 @@ fn a_flaky_failure_stands() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn verifying_fails_on_a_difference_and_only_then() {
     let verify =
         |check: &str| Run::of(combined_test(&with_check_in_b(check)).env("BZLGEN_VERIFY", "1"));
@@ -152,6 +158,7 @@ fn verifying_fails_on_a_difference_and_only_then() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn each_fork_draws_its_own_random_numbers() {
     let draws = ("import heavy, random", "not print(f'[{random.random()}]')");
     let run = run(&suite(&[draws; 2], &[], &[]));
@@ -165,6 +172,7 @@ fn each_fork_draws_its_own_random_numbers() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn each_member_has_its_own_home_and_outputs() {
     let check = "not os.mkdir(os.path.expanduser('~/.cache')) \
         and not os.mkdir(os.environ['TEST_UNDECLARED_OUTPUTS_DIR'] + '/result')";
@@ -188,6 +196,7 @@ fn each_member_has_its_own_home_and_outputs() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn members_keep_their_own_arguments_and_variables() {
     let options = [
         ["--member-arg", "//pkg:a_test.py", "-v"],

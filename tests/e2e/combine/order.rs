@@ -98,6 +98,7 @@ fn an_import_cycle_fails_the_member_that_enters_it_at_the_wrong_point() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn libraries_that_do_not_affect_each_other_are_shared_in_any_order() {
     let files = [
         ("site-packages/one.py", "import json\nprint('[heavy]')"),
@@ -112,6 +113,7 @@ fn libraries_that_do_not_affect_each_other_are_shared_in_any_order() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn the_log_says_why_a_member_keeps_its_own_order() {
     let (first, second) = DEPENDENCIES[0];
     let files = [
@@ -129,6 +131,7 @@ fn the_log_says_why_a_member_keeps_its_own_order() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn what_the_members_import_through_their_own_modules_is_shared() {
     let files = [
         (
@@ -154,6 +157,7 @@ fn what_the_members_import_through_their_own_modules_is_shared() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn the_log_names_the_line_that_prevents_sharing() {
     let member = (
         "import os\nos.environ['MODE'] = 'x'\nimport heavy",

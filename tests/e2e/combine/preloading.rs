@@ -5,6 +5,7 @@ use super::{combined, combined_test, python, tests_run};
 use crate::sandbox::{Run, Sandbox};
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_shared_import_is_made_once_and_its_state_is_each_members_own() {
     let sandbox = suite(&[SHARING; 3], &[], &[]);
     assert_eq!(imports(&run(&sandbox), 3), 1);
@@ -35,6 +36,7 @@ fn without_fork_every_member_starts_fresh() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_member_never_sees_what_it_does_not_import() {
     let sandbox = suite(
         &[SHARING, ("", "'heavy' not in sys.modules"), SHARING],
@@ -45,6 +47,7 @@ fn a_member_never_sees_what_it_does_not_import() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn each_member_is_main_with_its_own_arguments_and_path() {
     let check = "__name__ == '__main__' and sys.argv == [__file__, '-v'] and sys.path[0] == os.path.dirname(__file__)";
     let sandbox = suite(&[("import heavy", check); 2], &[], &[]);
@@ -52,6 +55,7 @@ fn each_member_is_main_with_its_own_arguments_and_path() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_change_before_the_import_takes_effect() {
     for top in [
         "import os\nos.environ['MODE'] = 'x'\nimport heavy",
@@ -76,6 +80,7 @@ fn a_change_before_the_import_takes_effect() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_module_that_sets_up_the_process_keeps_its_place() {
     let (before, after) = (
         ("import mode, heavy", "mode and heavy.MODE == 'x'"),
@@ -116,6 +121,7 @@ fn nothing_overtakes_an_import_that_is_made_for_its_effect() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn what_cannot_be_shared_is_imported_by_each_member() {
     let thread = "import threading, time\nIT = threading.Thread(target=time.sleep, args=[60], daemon=True)\nIT.start()";
     let native = "import ctypes\nC = ctypes.CDLL(None)\nC.pthread_create(ctypes.byref(ctypes.c_ulong()), None, C.pause, None)";
@@ -167,6 +173,7 @@ fn an_import_that_fails_or_crashes_costs_only_its_members() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn an_absent_optional_module_does_not_end_the_preloading() {
     let top = "try:\n    import absent\nexcept ImportError:\n    absent = None\nimport heavy";
     assert_eq!(
@@ -176,6 +183,7 @@ fn an_absent_optional_module_does_not_end_the_preloading() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn temporary_folders_and_seeds_are_as_the_import_left_them() {
     let helper = "import os, random, tempfile\nrandom.seed(1)\nFOLDER = tempfile.TemporaryDirectory()\n\
         open(FOLDER.name + '/kept', 'w').close()\nTMP = os.environ['TEST_TMPDIR']\n";
@@ -228,6 +236,7 @@ fn a_neighbour_wins_over_a_preloaded_module_of_its_name() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn the_user_can_choose_what_to_preload() {
     let lazy = ("", "__import__('heavy')");
     assert_eq!(
@@ -247,6 +256,7 @@ fn the_user_can_choose_what_to_preload() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_member_may_be_edited_after_it_was_combined() {
     let sandbox = suite(&[SHARING; 3], &[], &[]);
     sandbox.write(

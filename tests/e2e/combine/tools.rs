@@ -56,6 +56,7 @@ fn coverage_counts_the_preload_and_every_member() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_debugger_stops_in_a_member() {
     let sandbox = sandbox(&[]);
     sandbox.write(

@@ -38,6 +38,7 @@ fn assert_all_pass(sandbox: &Sandbox, arguments: &[&str]) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn pytest_starts_once_and_each_member_has_its_own_session() {
     let conftest = "import pytest\nwith open('imports', 'a') as log: log.write('c')\n\
         def pytest_addoption(parser): parser.addoption('--size')\n\
@@ -79,6 +80,7 @@ fn what_pytest_runs_before_a_member_comes_before_its_imports() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn an_import_sees_what_a_plugin_has_prepared() {
     let conftest = "import settings\ndef pytest_configure(): settings.STRICT = True\n";
     let sandbox = suite(
@@ -286,6 +288,7 @@ fn a_conftest_applies_to_test_cases_but_not_to_a_script() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_plugins_thread_runs_in_each_member_and_does_not_end_the_sharing() {
     let conftest = "import queue, threading\n\
         def pytest_configure(config):\n\
@@ -318,6 +321,7 @@ fn a_thread_starts_at_once_if_anything_waits_for_it() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_start_that_leaves_something_outside_the_process_is_not_shared() {
     let client = "import subprocess\ndef reset(): subprocess.run(['true'])\n";
     for (set_up, reason) in [
@@ -373,6 +377,7 @@ fn a_failing_test_runs_whatever_else_its_file_holds() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shares imports")]
 fn a_launcher_runs_each_member_and_starts_pytest_once() {
     let launcher = "import sys, pytest\nif __name__ == '__main__':\n    sys.exit(pytest.main(['--tb=no', *sys.argv[1:]]))\n";
     let sandbox = suite(
