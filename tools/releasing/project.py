@@ -1,10 +1,11 @@
 """What the checkout says about the release."""
 
+from __future__ import annotations
+
 import json
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Union
 
 ROOT = Path(__file__).resolve().parents[2]
 UNFILLED_ADDRESS = "OWNER/REPO"
@@ -14,7 +15,7 @@ class ReleaseError(Exception):
     """The release cannot be built. The text says why."""
 
 
-def output_of(*command: Union[str, Path]) -> str:
+def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
 
 
@@ -28,7 +29,7 @@ class Project:
     repository: str
 
     @classmethod
-    def read(cls) -> "Project":
+    def read(cls) -> Project:
         package = json.loads(output_of("cargo", "metadata", "--format-version=1", "--no-deps"))["packages"][0]
         return cls(package["version"], package["description"], package["license"], package["repository"])
 
