@@ -14,11 +14,28 @@ readonly NO_TESTS=4
 readonly MOST_BYTES_SHOWN=20000
 
 read -rd '' -a commands <<<"$INPUT_COMMANDS"
-read -rd '' -a targets <<<"${INPUT_TARGETS:-//...}"
-read -rd '' -a bazel <<<"${INPUT_BAZEL:-bazel}"
+read -rd '' -a targets <<<"$INPUT_TARGETS"
+read -rd '' -a bazel <<<"$INPUT_BAZEL"
 config=${INPUT_CONFIG:+"--config=$INPUT_CONFIG"}
 base=${INPUT_BASE:-${GITHUB_BASE_REF:+"origin/$GITHUB_BASE_REF"}}
 log="$RUNNER_TEMP/bzlgen-output.txt"
+
+refuse() {
+  echo "error: $1" >&2
+  exit 2
+}
+
+# Runs bzlgen with the rc files that Bazel is going to read, since they decide what is affected.
+bzlgen() {
+  local word previous='' program=(bzlgen)
+  for word in "${bazel[@]}"; do
+    case "$previous $word" in
+      "--bazelrc "* | *" --bazelrc" | *" --bazelrc="* | *" --"*_rc | *" --"*_rc_files) program+=("$word") ;;
+    esac
+    previous=$word
+  done
+  command "${program[@]}" "$@"
+}
 
 say() {
   printf '%s\n\n' "$1" >>"$GITHUB_STEP_SUMMARY"
@@ -97,22 +114,23 @@ run_affected() {
   local tests="$RUNNER_TEMP/bzlgen-tests.txt"
   answered_in "$tests" affected --tests ${config:+"$config"} "$base...HEAD" -- "${targets[@]}"
   local status=$?
-  # A package that fails to load is in the list, so Bazel has the last word on it.
-  if [ "$status" != 0 ] && [ "$status" != "$PARTIAL" ]; then return 1; fi
-  if [ ! -s "$tests" ]; then
+  if [ -s "$tests" ]; then
+    cat "$tests"
+    show "$tests"
+    bazel_test --target_pattern_file="$tests" --skip_incompatible_explicit_targets || return
+  elif [ "$status" = 0 ]; then
     say "No test is affected."
-    return
   fi
-  cat "$tests"
-  show "$tests"
-  bazel_test --target_pattern_file="$tests" --skip_incompatible_explicit_targets
+  return "$status"
 }
 
+if [ "${commands[*]:-}" = none ]; then exit; fi
+if [ "${#targets[@]}" = 0 ]; then refuse "\`targets\` has no pattern"; fi
+if [ "${#bazel[@]}" = 0 ]; then refuse "\`bazel\` has no command"; fi
 for command in "${commands[@]:-}"; do
   case $command in
-    none) exit ;;
     fetch | check | test | diff | audit | affected) ;;
-    *) echo "error: \`commands\` takes fetch, check, test, diff, audit and affected, or none, but has \`$command\`" >&2 && exit 2 ;;
+    *) refuse "\`commands\` takes fetch, check, test, diff, audit and affected, or none alone, but has \`$command\`" ;;
   esac
 done
 

@@ -184,10 +184,14 @@ fn absolute(file: &Utf8Path) -> Result<Utf8PathBuf> {
             "git quotes unusual names, unless it is given `-z`; pass its output through `xargs -0`",
         ));
     }
-    let resolved = path.ancestors().skip(1).find_map(|folder| {
-        let rest = path.strip_prefix(folder).ok()?;
-        Some(folder.real().ok()?.child(rest))
-    });
+    // A link counts as itself. Any other file gets the spelling that the disk has for it.
+    let resolved = path
+        .ancestors()
+        .skip(path.is_symlink().into())
+        .find_map(|folder| {
+            let rest = path.strip_prefix(folder).ok()?;
+            Some(normalised(folder.real().ok()?.child(rest)))
+        });
     Ok(resolved.unwrap_or(path))
 }
 

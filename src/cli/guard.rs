@@ -136,7 +136,7 @@ fn keep_watch() {
             }
             // Twice the limit leaves room for the interpreter to refuse first, which lets other
             // packages go on.
-            if mib - stall.first_mib > memory_mib.saturating_mul(2) {
+            if mib.saturating_sub(stall.first_mib) > memory_mib.saturating_mul(2) {
                 let cause = format!(
                     "the code uses too much memory (the limit `memory_mib` is {memory_mib})"
                 );

@@ -9,7 +9,7 @@ pub(super) struct RcArgs {
     /// A further rc file, read after the others; may repeat
     #[arg(long, value_name = "FILE", global = true)]
     bazelrc: Vec<Utf8PathBuf>,
-    /// Do not read /etc/bazel.bazelrc
+    /// Do not read the system's rc file, such as /etc/bazel.bazelrc
     #[arg(long = "nosystem_rc", overrides_with_all = ["system_rc", "no_system_rc"], global = true)]
     no_system_rc: bool,
     /// Do not read the workspace's .bazelrc

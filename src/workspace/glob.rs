@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::label::join;
-use crate::base::tree::Kind;
+use crate::base::tree::{Entry, Kind};
 use crate::workspace::Repo;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -119,8 +119,9 @@ impl Search<'_> {
         }
         let full = join(self.package, folder);
         let entries = self.repo.list(&full)?;
+        let respelled = self.respelled(&full, segment, &entries);
         self.listed.insert(full);
-        for entry in entries.iter() {
+        for entry in entries.iter().chain(&respelled) {
             if !matches_name(segment, &entry.name) {
                 continue;
             }
@@ -148,6 +149,19 @@ impl Search<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Bazel asks the disk for a name without wildcards, and a disk that ignores case has it under
+    /// a spelling that its listing lacks.
+    fn respelled(&self, folder: &str, name: &str, listed: &[Entry]) -> Option<Entry> {
+        if name.contains(['*', '?']) || listed.binary_search_by(|it| (*it.name).cmp(name)).is_ok() {
+            return None;
+        }
+        Some(Entry {
+            name: name.into(),
+            kind: self.repo.tree.kind(&join(folder, name))?,
+            is_link: false,
+        })
     }
 }
 

@@ -276,6 +276,11 @@ fn a_release_that_would_be_wrong_is_refused() {
     for (argument, error) in [
         ("--tag=v0.0.0", "the version in Cargo.toml is"),
         ("--out=.", ". exists"),
+        ("--download-url=example.com", "must start with https://"),
+        (
+            &format!("--binary=windows-x86_64={BZLGEN}"),
+            "is for linux-x86_64, and not",
+        ),
         ("--binary=linux-aarch64=absent", "there is no binary"),
         ("--out=out", &format!("old is not bzlgen {VERSION}")),
     ] {

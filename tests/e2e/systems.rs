@@ -22,6 +22,35 @@ fn a_label_in_another_case_means_what_the_disk_says() {
 }
 
 #[test]
+fn a_revision_and_a_list_of_files_treat_case_as_the_disk_does() {
+    let build = "filegroup(name = 'far', srcs = ['//sub:x'])
+filegroup(name = 'globbed', srcs = glob(['Data/**'], allow_empty = True))";
+    let checkout = Checkout::new(&[
+        ("MODULE.bazel", ""),
+        (".bazelrc", "try-import %workspace%/MORE.rc"),
+        ("more.rc", ""),
+        ("p/BUILD", build),
+        ("p/data/a", ""),
+        ("Sub/BUILD", "filegroup(name = 'x', srcs = ['x.txt'])"),
+        ("Sub/x.txt", ""),
+    ]);
+    let lists = |target: &str, arguments: &str| {
+        let run = checkout.bzlgen(&format!("affected {arguments} -- //p:all"));
+        run.stdout.contains(target)
+    };
+    for (file, target) in [
+        ("Sub/x.txt", "//p:far"),
+        ("p/data/a", "//p:globbed"),
+        ("more.rc", "//p:globbed"),
+    ] {
+        checkout.0.write(file, "build --copt=-O2");
+        checkout.commit();
+        assert_eq!(lists(target, "HEAD~ HEAD"), IGNORES_CASE, "{file}");
+    }
+    assert_eq!(lists("//p:globbed", "--files .BAZELRC"), IGNORES_CASE);
+}
+
+#[test]
 fn paths_are_typed_with_the_systems_separator_and_printed_with_slashes() {
     let sandbox = Sandbox::new(&[
         ("my app/MODULE.bazel", ""),
@@ -59,7 +88,7 @@ fn paths_are_typed_with_the_systems_separator_and_printed_with_slashes() {
 
 #[test]
 fn a_link_that_git_writes_as_a_file_is_a_file_at_every_revision() {
-    let build = "filegroup(name = 't', srcs = glob(['link*/**']))";
+    let build = "filegroup(name = 't', srcs = glob(['link', 'link/**'], allow_empty = True))";
     let checkout = Checkout::uncommitted(&[("MODULE.bazel", ""), ("BUILD", build), ("real/a", "")]);
     checkout.shell("ln -s real link");
     checkout.commit();

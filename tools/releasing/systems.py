@@ -2,7 +2,9 @@
 
 import argparse
 import platform
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from .project import ReleaseError
 
@@ -18,6 +20,8 @@ class System:
     cpu: str
     rust_target: str
     wheel_tags: tuple[str, ...]
+    # A regular expression for how the system's programs start: the format's mark, and then the processor's.
+    header: bytes
 
     @property
     def name(self) -> str:
@@ -29,12 +33,34 @@ class System:
 
 
 SYSTEMS = [
-    System("linux", "x86_64", "x86_64-unknown-linux-gnu", ("manylinux_2_17_x86_64", "manylinux2014_x86_64")),
-    System("linux", "aarch64", "aarch64-unknown-linux-gnu", ("manylinux_2_17_aarch64", "manylinux2014_aarch64")),
-    System("macos", "x86_64", "x86_64-apple-darwin", ("macosx_11_0_x86_64",)),
-    System("macos", "aarch64", "aarch64-apple-darwin", ("macosx_11_0_arm64",)),
-    System("windows", "x86_64", "x86_64-pc-windows-gnu", ("win_amd64",)),
+    System(
+        "linux",
+        "x86_64",
+        "x86_64-unknown-linux-gnu",
+        ("manylinux_2_17_x86_64", "manylinux2014_x86_64"),
+        rb"\x7fELF.{14}\x3e",
+    ),
+    System(
+        "linux",
+        "aarch64",
+        "aarch64-unknown-linux-gnu",
+        ("manylinux_2_17_aarch64", "manylinux2014_aarch64"),
+        rb"\x7fELF.{14}\xb7",
+    ),
+    System("macos", "x86_64", "x86_64-apple-darwin", ("macosx_11_0_x86_64",), rb"\xcf\xfa\xed\xfe\x07"),
+    System("macos", "aarch64", "aarch64-apple-darwin", ("macosx_11_0_arm64",), rb"\xcf\xfa\xed\xfe\x0c"),
+    System("windows", "x86_64", "x86_64-pc-windows-gnu", ("win_amd64",), rb"MZ"),
 ]
+
+
+def check_binary(system: System, file: Path) -> None:
+    """Refuses a file that is missing, or is a program of another system."""
+    if not file.is_file():
+        raise ReleaseError(f"there is no binary {file}")
+    contents = file.read_bytes()
+    for other in SYSTEMS:
+        if other != system and re.match(other.header, contents, re.DOTALL):
+            raise ReleaseError(f"{file} is for {other.name}, and not for {system.name}")
 
 
 def system_named(name: str) -> System:

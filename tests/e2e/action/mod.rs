@@ -117,10 +117,34 @@ fn passes_a_change_that_mends_a_broken_package() {
 }
 
 #[test]
-fn refuses_an_unknown_command_or_none_at_all() {
+fn follows_the_rc_files_that_bazel_is_given() {
+    let checkout = pull_request("echo 'build --copt=-O2' > ci.rc");
+    for bazel in [
+        "sh ../bazel --bazelrc=ci.rc",
+        "sh ../bazel --batch --nohome_rc --bazelrc ci.rc",
+    ] {
+        let log = run(&checkout, &[("bazel", bazel)], "main").run.success();
+        assert!(log.contains("patterns: //p:a\n//p:b\n"), "{log}");
+    }
+}
+
+#[test]
+fn fails_if_a_pattern_names_no_target() {
+    let inputs = [("commands", "affected"), ("targets", "//p:typo")];
+    let finished = run(&pull_request("echo true > p/a.sh"), &inputs, "main");
+    assert!(finished.run.findings().ends_with("failed: affected\n"));
+}
+
+#[test]
+fn refuses_inputs_that_would_run_too_little() {
     let checkout = pull_request("touch README.md");
-    for commands in ["check afected", ""] {
-        let finished = run(&checkout, &[("commands", commands)], "main");
+    for input in [
+        ("commands", "check afected"),
+        ("commands", "check none"),
+        ("commands", ""),
+        ("targets", " \n"),
+    ] {
+        let finished = run(&checkout, &[input], "main");
         assert_eq!(finished.run.code, Some(2), "{}", finished.run);
         assert_eq!(finished.summary, "");
     }

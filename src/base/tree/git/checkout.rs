@@ -14,6 +14,8 @@ use crate::base::tree::DiskTree;
 
 pub(crate) struct Checkout {
     pub(crate) repository: Arc<Repository>,
+    /// Whether the disk ignores case. A revision then does so too, as it would if it were checked out.
+    pub(super) ignores_case: bool,
     submodules: Mutex<BTreeMap<Utf8PathBuf, Arc<Repository>>>,
     disks: Mutex<BTreeMap<Utf8PathBuf, Arc<DiskTree>>>,
     empty_submodules: Mutex<BTreeSet<String>>,
@@ -33,6 +35,7 @@ impl Checkout {
         }
         Ok(Arc::new(Self {
             repository: Arc::new(Repository::new(top.to_owned())),
+            ignores_case: DiskTree::new(top).ignores_case(),
             submodules: Mutex::default(),
             disks: Mutex::default(),
             empty_submodules: Mutex::default(),

@@ -203,8 +203,9 @@ impl Revision {
                 here.pop();
                 return Ok((None, here.child(rest.as_path())));
             }
-            here = here.child(step);
-            folder = match folder.get(step.as_str()) {
+            let name = self.stored_name(folder, step.as_str());
+            here = here.child(name);
+            folder = match folder.get(name) {
                 Some(Node::Folder(inner)) => inner,
                 Some(Node::Submodule(commit, listed)) => {
                     match listed.get_or_init(|| self.list_submodule(&commit.id, &here)) {
@@ -229,6 +230,16 @@ impl Revision {
             };
         }
         Ok((Some(Place::Folder(folder)), here))
+    }
+
+    /// The spelling under which `folder` has the file that the disk would find by `name`.
+    fn stored_name<'a>(&self, folder: &'a Folder, name: &'a str) -> &'a str {
+        if !self.checkout.ignores_case || folder.contains_key(name) {
+            return name;
+        }
+        let wanted = name.to_lowercase();
+        let stored = folder.keys().find(|it| it.to_lowercase() == wanted);
+        stored.map_or(name, |it| it)
     }
 
     fn list_submodule(&self, commit: &str, folder: &Utf8Path) -> Result<Folder> {

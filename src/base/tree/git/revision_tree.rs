@@ -94,7 +94,10 @@ impl Tree for RevisionTree {
     fn kind(&self, path: &str) -> Option<Kind> {
         match path.rsplit_once('/').unwrap_or(("", path)) {
             (_, "" | "..") => self.list(path).ok().map(|_| Kind::Folder),
-            (folder, name) => find(&self.list(folder).ok()?, name),
+            (folder, name) => find(&self.list(folder).ok()?, name).or_else(|| {
+                let ignores_case = self.revision.checkout.ignores_case;
+                ignores_case.then(|| self.follow(folder, name))?
+            }),
         }
     }
 
