@@ -175,10 +175,12 @@ fn snapshots(text: &str) {
 mod tests {
     use camino::Utf8Path;
 
+    use crate::base::paths::Slashed;
+
     /// The kept inputs are the fuzzer's seeds, and each input that has once broken a parser.
     #[test]
     fn the_kept_inputs_break_no_parser() {
-        let root = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/fuzz");
+        let root = Utf8Path::new(env!("CARGO_MANIFEST_DIR")).child("testdata/fuzz");
         for parser in [
             "archive",
             "bazelrc",
@@ -191,8 +193,10 @@ mod tests {
             "snapshots",
             "starlark",
         ] {
-            for file in root.join(parser).read_dir_utf8().unwrap() {
-                super::parse(parser, &std::fs::read(file.unwrap().path()).unwrap());
+            let files = root.child(parser).children();
+            assert!(!files.is_empty(), "{parser} has no seeds");
+            for file in files {
+                super::parse(parser, &std::fs::read(file).unwrap());
             }
         }
     }
