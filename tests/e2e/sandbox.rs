@@ -5,9 +5,9 @@ use std::{env, fmt, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-/// The program under test. `tools/cross-test` names a script that starts another system's binary.
+/// The program under test. `tools/release` and `tools/cross-test` name another build of it.
 pub const BZLGEN: &str = match option_env!("BZLGEN_UNDER_TEST") {
-    Some(script) => script,
+    Some(program) => program,
     None => env!("CARGO_BIN_EXE_bzlgen"),
 };
 

@@ -12,6 +12,8 @@ from .systems import OLDEST_GLIBC, OLDEST_MACOS, System
 HERE = Path(__file__).parent
 TARGET_FOLDER = ROOT / "target/cross"
 VENV = TARGET_FOLDER / "venv"
+# With this variable, cargo compiles the standard libraries itself.
+BUILD_STD = "CARGO_UNSTABLE_BUILD_STD"
 
 
 def install_zig() -> None:
@@ -24,8 +26,7 @@ def zig_folder() -> Path:
 
 
 def install_standard_libraries(systems: list[System]) -> None:
-    # With this variable, cargo compiles the standard libraries itself.
-    if "CARGO_UNSTABLE_BUILD_STD" in os.environ:
+    if BUILD_STD in os.environ:
         return
     for target in (system.rust_target for system in systems):
         if not Path(output_of("rustc", "--print=target-libdir", "--target", target).strip()).is_dir():
@@ -34,6 +35,12 @@ def install_standard_libraries(systems: list[System]) -> None:
 
 def zig_target(system: System) -> str:
     return f"{system.rust_target}.{OLDEST_GLIBC}" if system.os == "linux" else system.rust_target
+
+
+def run_tests_on(binary: Path) -> None:
+    """The usual tests run a debug build, and so would not show a fault of the optimiser or of the linker."""
+    environment = {name: value for name, value in os.environ.items() if name != BUILD_STD}
+    subprocess.check_call([ROOT / "tools/test", "--test=e2e"], env={**environment, "BZLGEN_UNDER_TEST": str(binary)})
 
 
 def compile_binaries(systems: list[System]) -> dict[System, Path]:

@@ -153,7 +153,10 @@ impl<'a> Parser<'a> {
 
     fn accept(&mut self, kind: Kind) -> bool {
         let is_next = self.peek().kind == kind;
-        self.next += usize::from(is_next);
+        // Rust 1.95 can miscompile adding `is_next` as a number (rust-lang/rust#158206).
+        if is_next {
+            self.next += 1;
+        }
         is_next
     }
 
