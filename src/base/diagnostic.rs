@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use super::label::Label;
 use super::near::tolerance;
 
 pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -34,6 +35,20 @@ struct Report {
     places: Vec<(Location, String)>,
     stack: Vec<Frame>,
     footers: Vec<(&'static str, String)>,
+    fix: Option<Fix>,
+}
+
+/// An edit that is certain to be needed, and that a program can make.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Fix {
+    /// Load the global `exported` of `file` as `name`, and use it in place of `native.name`.
+    Load {
+        file: Label,
+        name: &'static str,
+        exported: &'static str,
+    },
+    /// Write the label `right` where `wrong` is written.
+    Relabel { wrong: Label, right: Label },
 }
 
 /// What a diagnostic is about, for code that must tell some apart.
@@ -45,6 +60,8 @@ pub(crate) enum Kind {
     Deliberate,
     /// The code passed one of the `[limits]`.
     Limit,
+    /// The caller no longer wants the result.
+    Cancelled,
     /// A package of an absent repository was asked for.
     AbsentRepository,
     /// A repository rule asked for something that only `fetch` allows.
@@ -66,6 +83,8 @@ pub(crate) struct Location {
     pub(crate) file: String,
     pub(crate) line: usize,
     pub(crate) column: usize,
+    /// The bytes of the place, counted from the start of its line.
+    pub(crate) bytes: Range<usize>,
     /// The text before the place, at it, and after it.
     excerpt: [String; 3],
 }
@@ -113,6 +132,7 @@ impl Location {
             file: file.to_owned(),
             line: memchr::memchr_iter(b'\n', &text[..start]).count() + 1,
             column,
+            bytes: start - line_start..end - line_start,
             excerpt: [
                 before,
                 shorten(&piece(start..end), EXCERPT_MARGIN),
@@ -143,6 +163,38 @@ impl fmt::Display for Location {
     }
 }
 
+impl Fix {
+    /// The code that the edit puts in: a statement, or a label without its quotes.
+    pub(crate) fn code(&self) -> String {
+        match self {
+            Self::Load {
+                file,
+                name,
+                exported,
+            } if name == exported => {
+                format!("load(\"{file}\", \"{name}\")")
+            }
+            Self::Load {
+                file,
+                name,
+                exported,
+            } => {
+                format!("load(\"{file}\", {name} = \"{exported}\")")
+            }
+            Self::Relabel { right, .. } => right.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Fix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Load { .. } => write!(f, "add `{}`", self.code()),
+            Self::Relabel { .. } => write!(f, "write `{}`", self.code()),
+        }
+    }
+}
+
 impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { file, line, .. } = self;
@@ -162,6 +214,7 @@ impl Diagnostic {
             places: Vec::new(),
             stack: Vec::new(),
             footers: Vec::new(),
+            fix: None,
         }))
     }
 
@@ -251,6 +304,17 @@ impl Diagnostic {
         self
     }
 
+    /// Adds an edit, with the remedy that says it in words.
+    pub(crate) fn fixed_by(mut self, fix: Fix) -> Self {
+        let remedy = fix.to_string();
+        self.0.fix = Some(fix);
+        self.help(remedy)
+    }
+
+    pub(crate) fn fix(&self) -> Option<&Fix> {
+        self.0.fix.as_ref()
+    }
+
     /// Offers the candidate that `name` most likely mistypes, if there is one.
     pub(crate) fn suggest(
         mut self,
@@ -293,6 +357,11 @@ impl Diagnostic {
 
     pub(crate) fn location(&self) -> Option<&Location> {
         self.0.places.first().map(|(place, _)| place)
+    }
+
+    /// The calls that led to the fault, outermost first.
+    pub(crate) fn stack(&self) -> &[Frame] {
+        &self.0.stack
     }
 
     /// The notes and remedies, each after its heading: `note` or `help`.

@@ -5,6 +5,7 @@ pub(crate) mod embedded;
 pub(crate) mod files;
 pub(crate) mod label;
 pub(crate) mod limits;
+pub(crate) mod markdown;
 pub(crate) mod near;
 pub(crate) mod parallel;
 pub(crate) mod paths;

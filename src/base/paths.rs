@@ -57,6 +57,12 @@ pub(crate) fn absolute(path: impl AsRef<Utf8Path>) -> io::Result<Utf8PathBuf> {
     camino::absolute_utf8(path.as_ref()).map(system::with_slashes)
 }
 
+/// An absolute path with no links in the part of it that exists.
+pub(crate) fn real_so_far(path: &Utf8Path) -> Utf8PathBuf {
+    let from = |start: &Utf8Path| Some(start.real().ok()?.child(path.strip_prefix(start).ok()?));
+    normalised(path.ancestors().find_map(from).as_deref().unwrap_or(path))
+}
+
 /// A path as text, with a replacement for each byte that is not UTF-8.
 pub(crate) fn as_text(path: &Path) -> Utf8PathBuf {
     system::with_slashes(path.to_string_lossy().into_owned().into())

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::limits::Limits;
 
 static THREADS: Mutex<Vec<Weak<Activity>>> = Mutex::new(Vec::new());
@@ -20,6 +22,15 @@ pub(crate) struct Activity {
     pub(crate) progress: AtomicU64,
     /// Asks the evaluation to end with an error at its next step.
     pub(crate) is_overdue: AtomicBool,
+}
+
+/// A fault that has ended a process, since it could not be unwound.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{work}: {cause}")]
+pub(crate) struct FatalFault {
+    /// The innermost entry of `Activity::work`.
+    pub(crate) work: String,
+    pub(crate) cause: String,
 }
 
 /// Marks this thread as working on something until it is dropped.

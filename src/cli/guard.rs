@@ -9,19 +9,24 @@
 use std::alloc::{GlobalAlloc, Layout};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use mimalloc::MiMalloc;
 
 use crate::base::limits::Limits;
 use crate::base::system::{self, Usage};
-use crate::base::watch::{self, Activity};
+use crate::base::watch::{self, Activity, FatalFault};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// How long an overdue evaluation gets to end by itself.
 const GRACE_SECONDS: u64 = 1;
 const LIMITS_HELP: &str = " |\n = help: limits are set under `[limits]` in bzlgen.toml\n";
+
+/// What stands before, between and after the fields of a fault that a parent process reads.
+const SEPARATOR: &str = "\0";
+
+static REPORTS_TO_PARENT: AtomicBool = AtomicBool::new(false);
 
 /// The command's allocator. It reports running out of memory as an error, not by aborting.
 pub struct Allocator;
@@ -146,18 +151,39 @@ fn keep_watch() {
     }
 }
 
+/// Has a fault written for `fault_in` to read, rather than for a person.
+pub(super) fn report_to_parent() {
+    REPORTS_TO_PARENT.store(true, Ordering::Relaxed);
+}
+
+/// The fault that has ended a child process, from its standard error.
+pub(super) fn fault_in(errors: &str) -> Option<FatalFault> {
+    let mut fields = errors.split(SEPARATOR).skip(1).map(str::to_owned);
+    let work = fields.next()?;
+    let cause = fields.next()?;
+    Some(FatalFault { work, cause })
+}
+
 /// Prints an error and exits with status 1, without allocating.
 #[cold]
 fn give_up(activity: Option<&Activity>, cause: &str, help: &str) -> ! {
     let write = system::write_error;
-    write("error: ");
     let work = activity.and_then(|activity| activity.work.try_lock().ok());
-    for (name, _) in work.iter().flat_map(|work| work.iter()) {
-        write(name);
-        write(": ");
+    let names = work
+        .iter()
+        .flat_map(|work| work.iter())
+        .map(|(name, _)| &**name);
+    match names.clone().next_back() {
+        Some(innermost) if REPORTS_TO_PARENT.load(Ordering::Relaxed) => {
+            [SEPARATOR, innermost, SEPARATOR, cause, SEPARATOR]
+                .into_iter()
+                .for_each(write);
+        }
+        _ => {
+            write("error: ");
+            names.flat_map(|name| [name, ": "]).for_each(write);
+            [cause, "\n", help].into_iter().for_each(write);
+        }
     }
-    write(cause);
-    write("\n");
-    write(help);
     system::fail_at_once()
 }

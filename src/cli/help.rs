@@ -3,7 +3,7 @@
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 5] = [
-    ("See targets", &["expand", "call", "query"]),
+    ("See targets", &["expand", "call", "query", "lsp"]),
     ("Review a change", &["diff", "affected"]),
     ("Find faults", &["test", "check", "audit"]),
     ("Generate and run", &["combine", "wrap", "ci"]),

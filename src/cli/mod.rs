@@ -15,6 +15,7 @@ mod findings;
 mod guard;
 mod help;
 mod init;
+mod lsp;
 mod output;
 mod plan;
 mod progress;
@@ -54,6 +55,7 @@ enum Command {
     Expand(expand::Args),
     Call(call::Args),
     Query(query::Args),
+    Lsp(lsp::Args),
     Diff(diff::Args),
     Affected(affected::Args),
     Test(test::Args),
@@ -172,6 +174,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Expand(args) => expand::run(&args),
         Command::Call(args) => call::run(&args),
         Command::Query(args) => Ok(query::run(&args)),
+        Command::Lsp(args) => lsp::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Affected(args) => affected::run(&args),
         Command::Test(args) => test::run(&args),

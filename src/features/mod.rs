@@ -1,4 +1,4 @@
-//! What the commands do, a module for each. `audit` joins several, and no other uses another.
+//! What the commands do, a module for each. docs/architecture.md says which build on others.
 
 pub(crate) mod affected;
 pub(crate) mod audit;
@@ -8,5 +8,6 @@ pub(crate) mod combine;
 pub(crate) mod diff;
 pub(crate) mod fetch;
 pub(crate) mod init;
+pub(crate) mod lsp;
 pub(crate) mod macro_test;
 pub(crate) mod wrap;

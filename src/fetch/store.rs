@@ -5,6 +5,7 @@
 //! | `downloads/` | each downloaded file, by its checksum |
 //! | `made/KEY/ID/` | the files of one result, such as a repository |
 //! | `made/KEY/ID.json` | the record of that result |
+//! | `latest` | the path of the newest record, by which `bzlgen lsp` notices a fetch |
 //!
 //! A key is a digest of all that was known before the work began. One key can have several results,
 //! since the work may read more, and the record says what it read. The record is written last and
@@ -32,6 +33,7 @@ pub(crate) struct Store {
 pub(crate) struct Draft {
     pub(crate) folder: Utf8PathBuf,
     is_committed: bool,
+    latest_record: Utf8PathBuf,
     /// The lock keeps other runs from making the same result at the same time.
     _lock: File,
 }
@@ -48,6 +50,10 @@ impl Store {
     pub(crate) fn key(facts: &impl Serialize) -> String {
         let text = serde_json::to_string(facts).expect("the facts are plain data");
         sha256(text)[..32].to_owned()
+    }
+
+    pub(crate) fn latest_record(&self) -> Utf8PathBuf {
+        self.root.child("latest")
     }
 
     pub(super) fn downloads(&self) -> Utf8PathBuf {
@@ -109,6 +115,7 @@ impl Store {
             Ok(Draft {
                 folder,
                 is_committed: false,
+                latest_record: self.latest_record(),
                 _lock: lock,
             })
         };
@@ -119,9 +126,11 @@ impl Store {
 impl Draft {
     pub(crate) fn commit(mut self, record: &impl Serialize) -> Result<()> {
         let text = serde_json::to_string(record).expect("a record is plain data");
-        files::replace(&record_of(&self.folder), &text)?;
+        let path = record_of(&self.folder);
+        files::replace(&path, &text)?;
         self.is_committed = true;
-        Ok(())
+        fs::write(&self.latest_record, path.as_str())
+            .map_err(|error| unwritable(&self.latest_record, &error))
     }
 }
 

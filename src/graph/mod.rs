@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 use self::code::CodeIndex;
 use self::select::Reach;
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Kind, Result};
 use crate::base::label::{Label, PackageId};
 use crate::base::pattern::Pattern;
 use crate::interp::{Interpreter, LoadOptions};
@@ -100,6 +100,9 @@ impl<'w> Graph<'w> {
             return known.clone();
         }
         let outcome = self.load(id).map(Arc::new);
+        if is_cancelled(&outcome) {
+            return outcome;
+        }
         let mut kept = self.kept.write().unwrap();
         kept.entry(id.clone()).or_insert(outcome).clone()
     }
@@ -115,10 +118,19 @@ impl<'w> Graph<'w> {
             Ok(Arc::new(package))
         })?;
         let mut kept = self.kept.write().unwrap();
-        for (id, outcome) in outcomes {
+        for (id, outcome) in outcomes.into_iter().filter(|(_, it)| !is_cancelled(it)) {
             kept.entry(id).or_insert(outcome);
         }
         Ok(())
+    }
+
+    /// Drops what is known of a BUILD file whose text has changed. No other package depends on it.
+    pub(crate) fn forget(&mut self, build_file: &Label) {
+        self.kept
+            .get_mut()
+            .unwrap()
+            .remove(&build_file.package_id());
+        self.code.forget(build_file);
     }
 
     /// The packages that patterns reach, loaded in parallel and kept.
@@ -156,6 +168,10 @@ impl<'w> Graph<'w> {
         }
         approximation
     }
+}
+
+fn is_cancelled<T>(outcome: &Result<T>) -> bool {
+    matches!(outcome, Err(error) if error.kind() == Kind::Cancelled)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::Graph;
 use crate::base::label::{Label, PackageId};
-use crate::model::{Grant, PackageSpec, Target};
+use crate::model::{Grant, Package, PackageSpec, Target};
 
 /// The packages that a visibility admits, beyond the target's own.
 #[derive(Default, PartialEq)]
@@ -35,6 +35,18 @@ impl Audience {
 }
 
 impl Graph<'_> {
+    /// Whether a BUILD file of the package `user` may use a target, or it is not known.
+    pub(crate) fn may_be_visible(
+        &self,
+        package: &Package,
+        target: Target,
+        user: &PackageId,
+    ) -> bool {
+        user.is_home_to(package.home_of(target))
+            || package.is_visibility_unknown(target)
+            || self.audience(&package.visibility(target)).admits(user) != Some(false)
+    }
+
     pub(crate) fn audience(&self, visibility: &[Label]) -> Audience {
         let mut audience = Audience::default();
         let mut groups = IndexSet::new();

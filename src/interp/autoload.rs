@@ -51,7 +51,9 @@ impl AutoloadedRule {
         let interpreter = context(eval).interpreter;
         // Not `get_or_init`, which would deadlock if the file asked for the same rule.
         if file.get().is_none() {
-            let _ = file.set(interpreter.autoload(autoload, &mut Chain::default()));
+            let outcome = interpreter.autoload(autoload, &mut Chain::default());
+            interpreter.options.control.check_not_cancelled()?;
+            let _ = file.set(outcome);
         }
         let loaded = file.wait().as_ref().map_err(Clone::clone)?;
         let Autoload { name, exported, .. } = autoload;

@@ -15,6 +15,7 @@ use super::assumed::{Assumed, Assumptions, Moment, tracking_assumptions};
 use super::blame::blame;
 use super::builtins;
 use super::context::{Context, Running};
+use super::control::Control;
 use super::coverage::Coverage;
 use super::dialect::{FileKind, Source, SourceFile};
 use super::errors::Outcome;
@@ -49,6 +50,7 @@ pub(crate) struct LoadOptions {
     pub(crate) keeps_globs: bool,
     pub(crate) coverage: Option<Coverage>,
     pub(crate) survey: Option<Survey>,
+    pub(crate) control: Arc<Control>,
 }
 
 /// What an interpreter evaluates.
@@ -132,6 +134,12 @@ impl<'w> Interpreter<'w> {
     /// Loads a package. Call this on one of the workspace's `threads`, whose stacks are deep
     /// enough.
     pub(crate) fn package(&self, id: &PackageId) -> Result<Package> {
+        self.package_from(id, None)
+    }
+
+    /// Loads a package, with `text` in place of its BUILD file if that is given.
+    pub(crate) fn package_from(&self, id: &PackageId, text: Option<&[u8]>) -> Result<Package> {
+        self.options.control.check_not_cancelled()?;
         let repo = self.workspace.find_repo(id.repo).map_err(|why| {
             let name = id.repo;
             Diagnostic::error(format!(
@@ -148,13 +156,15 @@ impl<'w> Interpreter<'w> {
             .ok_or_else(|| no_such_package(&repo, id))?;
         let _watch = Watch::start(id.to_string().into(), self.workspace.settings.limits);
         let load = |wants_marks| {
-            let text = repo.read(&join(&id.path, build_file))?;
+            let text = match text {
+                Some(text) => text.to_vec(),
+                None => repo.read(&join(&id.path, build_file))?,
+            };
             let file = SourceFile::new(&repo, id.label(build_file), FileKind::Build, &text);
             let prepared = self.prepare_marked(&file, &mut Chain::default(), wants_marks)?;
             let builder = PackageBuilder::new(prepared.source.clone(), self.workspace);
-            let key = prepared.source.key.clone();
             let outcome = self.run_in_package(prepared, builder, |_, _| Ok(()));
-            self.sources.write().unwrap().remove(&*key);
+            self.sources.write().unwrap().remove(&*file.key);
             outcome
         };
         let outcome = match load(self.options.keeps_reach) {
@@ -162,9 +172,15 @@ impl<'w> Interpreter<'w> {
             Err(error) if error.kind() == Kind::Guessed && !self.options.keeps_reach => load(true),
             outcome => outcome,
         };
+        self.options.control.check_not_cancelled()?;
         outcome
             .map(|(package, ())| package)
             .map_err(|error| error.in_package(id))
+    }
+
+    /// Evaluates a .bzl file of `repo`, for the sake of its error.
+    pub(crate) fn try_module(&self, repo: &Arc<Repo>, file: &Label) -> Result<()> {
+        self.module(repo, file, &mut Chain::default()).map(drop)
     }
 
     /// Runs a file that may declare targets. `digest` sees the value of its last statement.
@@ -245,8 +261,9 @@ impl<'w> Interpreter<'w> {
         graph.entry(label.clone()).or_default();
         drop(graph);
         let outcome = self.evaluate_module(repo, label, chain).map(Arc::new);
+        let is_cancelled = self.options.control.is_cancelled();
         // The error for a cycle depends on where it was entered, so it is not cached.
-        if !chain.leave() || (chain.is_ahead && outcome.is_err()) {
+        if !chain.leave() || is_cancelled || (chain.is_ahead && outcome.is_err()) {
             return outcome;
         }
         let mut modules = self.modules.write().unwrap();
@@ -383,7 +400,10 @@ impl<'e> Context<'e> {
         let limits = self.limits();
         eval.extra = Some(self);
         eval.set_loader(loads);
-        eval.set_check_cancelled(Box::new(|| self.watch.is_overdue()));
+        let control = &self.interpreter.options.control;
+        eval.set_check_cancelled(Box::new(|| {
+            self.watch.is_overdue() || control.is_cancelled()
+        }));
         // A heap lives for one file, so collecting its garbage would cost more than it saves.
         eval.disable_gc();
         // These setters fail only when called twice, or with 0.

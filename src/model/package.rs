@@ -106,6 +106,37 @@ pub(crate) enum Target<'a> {
     EnvironmentGroup(&'a EnvironmentGroup),
 }
 
+impl<'a> Target<'a> {
+    /// The rule that the target is, or that generates it.
+    pub(crate) fn maker(self) -> Option<&'a Rule> {
+        match self {
+            Self::Rule(rule) | Self::Generated(rule) => Some(rule),
+            _ => None,
+        }
+    }
+
+    /// The call in the BUILD file that led to the target, if such calls are kept.
+    pub(crate) fn site(self) -> Option<&'a CallSite> {
+        match self {
+            Self::Rule(rule) | Self::Generated(rule) => rule.site.as_deref(),
+            Self::Group(group) => group.site.as_deref(),
+            Self::EnvironmentGroup(group) => group.site.as_deref(),
+            Self::Source(_) => None,
+        }
+    }
+
+    /// The target's kind, as `--output label_kind` shows it.
+    pub(crate) fn kind(self) -> String {
+        match self {
+            Self::Rule(rule) => [rule.kind(), " ", rule.noun()].concat(),
+            Self::Source(_) => "source file".to_owned(),
+            Self::Generated(_) => "generated file".to_owned(),
+            Self::Group(_) => "package group".to_owned(),
+            Self::EnvironmentGroup(_) => "environment group".to_owned(),
+        }
+    }
+}
+
 impl PackageGroup {
     pub(crate) fn has_members_of(&self, other: &Self) -> bool {
         (&self.packages, &self.excluded, &self.includes)
@@ -243,6 +274,19 @@ impl Package {
             Target::Source(own) => own.unwrap_or(&self.defaults.visibility).into(),
             Target::Group(_) | Target::EnvironmentGroup(_) => public(),
         }
+    }
+
+    /// Whether something from an absent repository has a say in a target's visibility.
+    pub(crate) fn is_visibility_unknown(&self, target: Target) -> bool {
+        let is_unknown = |rule: &Rule| {
+            rule.is_unexpanded() || rule.attr("visibility").is_some_and(AttrValue::has_unknown)
+        };
+        self.defaults.has_unknown_visibility || target.maker().is_some_and(is_unknown)
+    }
+
+    /// The package that can always see a target: that of its symbolic macro, or else this one.
+    pub(crate) fn home_of<'a>(&'a self, target: Target<'a>) -> &'a PackageId {
+        (target.maker().and_then(Rule::macro_home)).unwrap_or(&self.id)
     }
 
     /// A target's visibility, plus the package of the symbolic macro that declared it.

@@ -2,7 +2,7 @@
 
 use super::flags::Flags;
 use super::{Repo, Workspace};
-use crate::base::diagnostic::{Diagnostic, Kind};
+use crate::base::diagnostic::{Diagnostic, Fix, Kind};
 use crate::base::label::Label;
 use crate::base::repo_name::RepoName;
 use crate::base::version::Version;
@@ -135,15 +135,14 @@ impl Workspace {
         if !is_declared {
             file = file.with_repo(RepoName::new(module));
         }
-        let binding = if home.exported == name {
-            String::new()
-        } else {
-            format!("{name} = ")
+        let load = Fix::Load {
+            file,
+            name: home.name,
+            exported: home.exported,
         };
-        let exported = home.exported;
         let mut error = Diagnostic::error(format!("`{name}` is no longer built into Bazel"))
             .of_kind(Kind::Moved(home.name))
-            .help(format!("add `load(\"{file}\", {binding}\"{exported}\")`"));
+            .fixed_by(load);
         if !is_declared {
             let call = format!("bazel_dep(name = \"{module}\", version = ...)");
             error = error.help(format!("add `{call}` to MODULE.bazel"));

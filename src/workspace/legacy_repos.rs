@@ -69,6 +69,10 @@ impl LegacyRepos {
         self.0.read().unwrap().settled.get(name).cloned()
     }
 
+    pub(super) fn names(&self) -> Vec<String> {
+        self.0.read().unwrap().settled.keys().cloned().collect()
+    }
+
     pub(super) fn loads(&self) -> Vec<Label> {
         self.0.read().unwrap().loads.clone()
     }

@@ -136,15 +136,15 @@ impl Workspace {
 
     /// The main repository and the others that the user keeps in folders, sorted by name.
     pub(crate) fn local_repos(&self) -> Vec<Arc<Repo>> {
-        let mut repos: Vec<_> = self
-            .repos
-            .read()
-            .unwrap()
-            .values()
-            .flatten()
-            .cloned()
-            .collect();
+        let mut repos = self.known_repos();
         repos.retain(|repo| repo.is_local());
+        repos
+    }
+
+    /// The main repository and the others that have been found so far, sorted by name.
+    pub(crate) fn known_repos(&self) -> Vec<Arc<Repo>> {
+        let others = self.repos.read().unwrap();
+        let mut repos: Vec<_> = others.values().flatten().cloned().collect();
         repos.push(self.main.clone());
         repos.sort_by_key(|repo| repo.name);
         repos

@@ -7,6 +7,7 @@ mod flags;
 pub(crate) mod glob;
 mod legacy_repos;
 mod local_repos;
+mod located;
 mod machine;
 pub(crate) mod making;
 mod mappings;

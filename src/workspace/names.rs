@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::mappings::{Names, WELL_KNOWN};
@@ -94,6 +95,13 @@ impl Workspace {
     ) -> impl Iterator<Item = (&'a str, RepoName)> {
         let pairs = self.names(from).canonical.iter();
         pairs.map(|(apparent, canonical)| (apparent.as_str(), self.repo_name(canonical)))
+    }
+
+    /// Each name that `from` may write after `@`, as far as that is known.
+    pub(crate) fn repo_names_seen_from(&self, from: &Repo) -> BTreeSet<String> {
+        let declared = self.names(from).canonical.keys().chain(self.given.keys());
+        let names = declared.cloned().chain(self.legacy_repos.names());
+        names.filter(|name| !name.is_empty()).collect()
     }
 
     /// Whether the main repository can name this one with a single `@`.

@@ -56,6 +56,19 @@ impl OutputBase {
         self.path.get_or_init(find).as_deref()
     }
 
+    /// The folder of the fetched repositories, or else those in which the output base may appear.
+    pub(super) fn signs_of_fetching(&self) -> Vec<Utf8PathBuf> {
+        match self.path() {
+            Some(base) => vec![base.child("external")],
+            None => self
+                .user_root
+                .clone()
+                .into_iter()
+                .chain(user_roots())
+                .collect(),
+        }
+    }
+
     /// The version of the Bazel that made the output base.
     pub(super) fn version(&self) -> Option<Version> {
         let label = fs::read_to_string(self.path()?.child("install/build-label.txt")).ok()?;

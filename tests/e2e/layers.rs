@@ -22,7 +22,7 @@ const LAYERS: [&[&str]; 9] = [
         "features::macro_test",
         "features::wrap",
     ],
-    &["features::audit", "features::init"],
+    &["features::audit", "features::init", "features::lsp"],
     &["api", "cli", "fuzzing"],
 ];
 /// Crates, each with the one folder that may use it.

@@ -4,6 +4,7 @@ pub(crate) mod changes;
 mod disk;
 pub(crate) mod git;
 pub(crate) mod links;
+mod live;
 mod memory;
 mod mounted;
 mod observed;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 pub(crate) use disk::DiskTree;
+pub(crate) use live::{LiveFiles, Outdated};
 pub(crate) use memory::MemoryTree;
 pub(crate) use mounted::MountedTree;
 pub(crate) use observed::Observations;

@@ -3,6 +3,7 @@
 mod report;
 
 use std::env;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -138,6 +139,7 @@ fn run_once(args: &Args, open: &(dyn Fn(&Options) -> Result<Workspace> + Sync)) 
         updates: args.update,
         allows_approximate: choices.allows_approximate,
         coverage: counts_lines.then(Coverage::default),
+        control: Arc::default(),
         reopen: &|version| {
             open(&Options {
                 version: Some(version),

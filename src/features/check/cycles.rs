@@ -77,7 +77,8 @@ fn finding(
 ) -> Option<Finding> {
     let label_at = |index: &usize| Some(edges.get_index(*index)?.0);
     let mut labels: Vec<_> = cycle.iter().filter_map(label_at).collect();
-    let first = (0..labels.len()).min_by_key(|index| labels[*index])?;
+    let first =
+        (0..labels.len()).min_by_key(|index| (!scope.is_wanted(labels[*index]), labels[*index]))?;
     labels.rotate_left(first);
     labels.push(labels[0]);
     let chain: Vec<_> = labels.iter().map(|label| label.as_str()).collect();

@@ -38,6 +38,33 @@ pub(super) struct Inspector<'a> {
     audiences: FxHashMap<Vec<Label>, Rc<Audience>>,
 }
 
+fn each_use(package: &Package, rule: &Rule, mut visit: impl FnMut(&Use)) {
+    let all = package.dependencies(rule);
+    let uses = || all.iter().filter_map(|it| Use::of(package, rule, it));
+    let compiles = uses().any(|it| inputs::is_compiled(&it));
+    for mut one in uses() {
+        one.needed_at = inputs::needed_at(&one, compiles);
+        if package.is_exact() || !mentions_unknown(one.label.as_str()) {
+            visit(&one);
+        }
+    }
+}
+
+/// The edge to the rule behind a label, unless a build does not go on to that rule.
+fn edge(one: &Use, rule: &Rule) -> Option<Edge> {
+    // A test of a rule only analyses its manual subject, and may expect it to fail.
+    let is_input = matches!(one.attribute, "data" | "deps" | "srcs");
+    let is_rule_test =
+        one.rule.is_test() && matches!(one.rule.class.origin, Origin::File(_)) && !is_input;
+    let is_filtered = one.rule.is_suite() && rule.is_test() && !one.rule.admits(rule);
+    let is_passed_over = is_filtered || (is_rule_test && rule.is_manual());
+    (!is_passed_over).then(|| Edge {
+        to: rule.label.clone(),
+        is_certain: one.is_certain(),
+        needed_at: one.needed_at.filter(|_| inputs::takes_all_of(one, rule)),
+    })
+}
+
 impl<'a> Inspector<'a> {
     pub(super) fn new(scope: Scope<'a>) -> Self {
         let invocation = &scope.graph.workspace.invocation;
@@ -50,21 +77,31 @@ impl<'a> Inspector<'a> {
         }
     }
 
+    /// The rules that a rule needs, without looking for its faults.
+    pub(super) fn edges(&mut self, package: &Package, rule: &Rule) -> Vec<Edge> {
+        let mut edges = Vec::new();
+        each_use(package, rule, |one| {
+            if let Place::Package(package, repo) = self.place(one.label)
+                && repo.is_none_or(|it| it.is_local())
+            {
+                edges.extend(
+                    package
+                        .target(one.label)
+                        .and_then(|it| edge(one, it.maker()?)),
+                );
+            }
+        });
+        edges
+    }
+
     pub(super) fn rule(&mut self, package: &Package, rule: &Rule) -> (Vec<Edge>, Vec<Fault>) {
         let mut edges = Vec::new();
         let mut faults = Vec::new();
-        let all = package.dependencies(rule);
-        let uses = || all.iter().filter_map(|it| Use::of(package, rule, it));
-        let compiles = uses().any(|it| inputs::is_compiled(&it));
-        for mut one in uses() {
-            one.needed_at = inputs::needed_at(&one, compiles);
-            if !package.is_exact() && mentions_unknown(one.label.as_str()) {
-                continue;
-            }
-            for fault in self.label(&one, &mut edges) {
+        each_use(package, rule, |one| {
+            for fault in self.label(one, &mut edges) {
                 faults.push(fault.about(one.label).unless(one.why_uncertain()));
             }
-        }
+        });
         if self.scope.case.is_none() {
             let audience = self.audience(&package.visibility(Target::Rule(rule)));
             let groups = audience.missing.iter();
@@ -78,6 +115,10 @@ impl<'a> Inspector<'a> {
             return vec![missing::repository(one, name)];
         }
         let (package, repo) = match self.place(one.label) {
+            Place::Unread if self.scope.focus.is_some() => {
+                let failure = self.failures.get(&one.label.package_id());
+                return Vec::from_iter(failure.map(|error| missing::unloaded(one, error)));
+            }
             Place::Unread => return Vec::from_iter(missing::in_callers_repo(self.scope, one)),
             Place::NoPackage(repo) => return vec![missing::package(self.scope, one, &repo)],
             Place::Package(package, repo) => (package, repo),
@@ -89,19 +130,7 @@ impl<'a> Inspector<'a> {
         let is_local = repo.is_none_or(Repo::is_local);
         match target {
             Target::Rule(rule) | Target::Generated(rule) if is_local => {
-                // A test of a rule only analyses its manual subject, and may expect it to fail.
-                let is_input = matches!(one.attribute, "data" | "deps" | "srcs");
-                let is_rule_test = one.rule.is_test()
-                    && matches!(one.rule.class.origin, Origin::File(_))
-                    && !is_input;
-                let is_filtered = one.rule.is_suite() && rule.is_test() && !one.rule.admits(rule);
-                if !(is_filtered || (is_rule_test && rule.is_manual())) {
-                    edges.push(Edge {
-                        to: rule.label.clone(),
-                        is_certain: one.is_certain(),
-                        needed_at: one.needed_at.filter(|_| inputs::takes_all_of(one, rule)),
-                    });
-                }
+                edges.extend(edge(one, rule))
             }
             Target::Source(_)
                 if is_local
@@ -175,24 +204,17 @@ impl<'a> Inspector<'a> {
     fn visibility(&mut self, one: &Use, package: &Package, target: Target) -> Option<Fault> {
         let workspace = self.scope.graph.workspace;
         let label = one.label;
-        let maker = match target {
-            Target::Rule(rule) | Target::Generated(rule) => Some(rule),
-            _ => None,
-        };
+        let maker = target.maker();
         let is_at_home = one.rule.macro_call.is_none()
             && maker.is_none_or(|it| it.macro_call.is_none())
             && label.is_in(&one.package.id);
-        let is_unknown = maker.is_some_and(|it| {
-            it.is_unexpanded() || it.attr("visibility").is_some_and(AttrValue::has_unknown)
-        });
         let is_exempt = match one.via {
             Via::Condition => !workspace.behaviour.checks_config_setting_visibility,
             via => via == Via::FlagDefault,
         };
         if is_at_home
-            || is_unknown
             || is_exempt
-            || package.defaults.has_unknown_visibility
+            || package.is_visibility_unknown(target)
             || !self.checks_visibility
         {
             return None;
@@ -201,7 +223,7 @@ impl<'a> Inspector<'a> {
         if let (Via::Default, Origin::File(file)) = (one.via, &one.rule.class.origin) {
             places.push(file.package_id());
         }
-        let home = maker.and_then(Rule::macro_home).unwrap_or(&package.id);
+        let home = package.home_of(target);
         let audience = self.audience(&package.visibility(target));
         let sees_it = |it: &PackageId| it.is_home_to(home) || audience.admits(it) != Some(false);
         if places.iter().any(sees_it) {

@@ -21,10 +21,14 @@ pub(super) fn findings(
     failures: &IndexMap<PackageId, Diagnostic>,
     loaded: &[Arc<Package>],
 ) -> Vec<Finding> {
-    let is_undeclared = |it: &Assumption| matches!(it, Assumption::Undeclared(_));
-    let has_undeclared = |it: &&Arc<Package>| it.assumptions.iter().any(is_undeclared);
-    let undeclared = loaded.iter().filter(has_undeclared).map(|it| &it.id);
-    let mut findings = in_text(graph, failures.keys().chain(undeclared));
+    let undeclared = loaded
+        .iter()
+        .filter(|it| has_undeclared(it))
+        .map(|it| &it.id);
+    let mut findings = in_text(
+        graph,
+        &suspect_files(graph, failures.keys().chain(undeclared)),
+    );
     let reported: BTreeSet<_> = findings
         .iter()
         .filter(|it| it.is_error() && it.check() == "moved")
@@ -38,44 +42,83 @@ pub(super) fn findings(
     let causes = by_cause(others.map(|(id, error)| ((id, error), error)));
     for (number, (_, packages)) in causes.into_iter().enumerate() {
         for (id, error) in packages {
-            let is_approximate = error.kind() == Kind::Guessed;
-            let error = if is_approximate {
-                error.clone().into_warning()
-            } else {
-                error.clone()
-            };
             let build_file = graph.workspace.build_file(id);
-            findings.push(Finding {
-                subject: Subject::Named(build_file.unwrap_or_else(|| id.label("BUILD"))),
-                diagnostic: error.found_by("load"),
-                cause: format!("{number:06}"),
-                is_approximate,
-            });
+            let file = build_file.unwrap_or_else(|| id.label("BUILD"));
+            findings.push(of_failure(file, error.clone(), format!("{number:06}")));
         }
     }
     findings
 }
 
-/// Finds faults in the text of packages' files, since loading stops at a package's first fault.
-fn in_text<'a>(graph: &Graph, suspects: impl Iterator<Item = &'a PackageId>) -> Vec<Finding> {
+/// Finds what keeps one file from loading. `failure` is the error that loading it gave, if any.
+pub(super) fn of_file(graph: &Graph, file: &Label, failure: Option<Diagnostic>) -> Vec<Finding> {
+    let mut findings = in_text(graph, &graph.code.with_loads(file));
+    // A moved name in another file matters here only once it is used, and then `failure` shows it.
+    findings.retain(|it| it.label() == Some(file) || it.check() != "moved");
+    let is_reported = |error: &Diagnostic| {
+        let is_same = |it: &Finding| it.diagnostic.fix() == error.fix() && it.is_error();
+        matches!(error.kind(), Kind::Moved(_)) && findings.iter().any(is_same)
+    };
+    let failure = failure.filter(|error| !is_reported(error));
+    findings.extend(failure.map(|error| of_failure(file.clone(), error, String::new())));
+    findings
+}
+
+/// Whether a package loads from a repository that Bazel would not let it see.
+pub(super) fn has_undeclared(package: &Package) -> bool {
+    let mut assumptions = package.assumptions.iter();
+    assumptions.any(|it| matches!(it, Assumption::Undeclared(_)))
+}
+
+fn of_failure(file: Label, error: Diagnostic, cause: String) -> Finding {
+    let is_approximate = error.kind() == Kind::Guessed;
+    let error = if is_approximate {
+        error.into_warning()
+    } else {
+        error
+    };
+    Finding {
+        subject: Subject::Named(file),
+        diagnostic: error.found_by("load"),
+        cause,
+        is_approximate,
+    }
+}
+
+/// The files of some packages, and under Bazel 9 every other that may use a moved name.
+fn suspect_files<'a>(
+    graph: &Graph,
+    packages: impl Iterator<Item = &'a PackageId>,
+) -> BTreeSet<Label> {
     let workspace = graph.workspace;
-    let has_moved_names = workspace.version.major > 8;
-    let mut files: BTreeSet<_> = suspects
+    let mut files: BTreeSet<_> = packages
         .filter_map(|id| workspace.build_file(id))
         .flat_map(|file| graph.code.with_loads(&file))
         .collect();
-    if has_moved_names && !workspace.has_autoloads() {
+    if has_moved_names(workspace) && !workspace.has_autoloads() {
         files.extend(graph.load_graph().into_keys());
     }
-    files.retain(|file| workspace.local(file.repo()).is_some());
+    files
+}
+
+fn has_moved_names(workspace: &Workspace) -> bool {
+    workspace.version.major > 8
+}
+
+/// Finds faults in the text of files, since loading stops at a package's first fault.
+fn in_text(graph: &Graph, files: &BTreeSet<Label>) -> Vec<Finding> {
+    let workspace = graph.workspace;
+    let files = files
+        .iter()
+        .filter(|file| workspace.local(file.repo()).is_some());
     let moved: BTreeMap<_, _> = Builtins::of(workspace.version)
         .autoloads()
         .filter_map(|it| Some((it.name, (workspace.moved(it.name)?, it.is_rule))))
         .collect();
     let mut findings = Vec::new();
-    for index in files.iter().filter_map(|file| graph.code.of(file)) {
+    for index in files.filter_map(|file| graph.code.of(file)) {
         findings.extend(undeclared_loads(workspace, &index));
-        if has_moved_names {
+        if has_moved_names(workspace) {
             findings.extend(moved_names(workspace, &index, &moved));
         }
     }

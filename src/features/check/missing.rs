@@ -4,7 +4,7 @@ use super::finding::{BuildText, Fault, guess_in};
 use super::inputs::{self, Stage};
 use super::uses::Use;
 use super::walk::Scope;
-use crate::base::diagnostic::{Diagnostic, nearest};
+use crate::base::diagnostic::{self, Diagnostic, Fix, nearest};
 use crate::base::label::{Label, below};
 use crate::base::near::nearest_in_sorted;
 use crate::base::repo_name::RepoName;
@@ -20,6 +20,11 @@ fn error(one: &Use, what: &str) -> Diagnostic {
         "{} has {} in `{}`, {what}",
         one.rule.label, one.label, one.attribute
     ))
+}
+
+fn relabel(one: &Use, right: Label) -> Fix {
+    let wrong = one.label.clone();
+    Fix::Relabel { wrong, right }
 }
 
 pub(super) fn repository(one: &Use, name: &str) -> Fault {
@@ -96,7 +101,7 @@ pub(super) fn package(scope: Scope, one: &Use, repo: &Repo) -> Fault {
     let error = match meant_label(scope, one) {
         Some(help) => error.help(help),
         None if repo.tree.kind(&path).is_some() && repo.is_package(owner.package()) => {
-            error.help(format!("write `{owner}`"))
+            error.fixed_by(relabel(one, owner))
         }
         None if repo.tree.kind(&id.path).is_some() => {
             error.help(format!("add a BUILD file to `{}`", repo.display(&id.path)))
@@ -104,6 +109,19 @@ pub(super) fn package(scope: Scope, one: &Use, repo: &Repo) -> Fault {
         None => repo.suggest_path(error, &id.path),
     };
     Fault::new("no-target", id, error)
+}
+
+/// The fault of a label whose package fails to load with `cause`.
+pub(super) fn unloaded(one: &Use, cause: &Diagnostic) -> Fault {
+    let id = one.label.package_id();
+    let place = cause.location().map(|place| format!("{place}: "));
+    let error = error(one, &format!("but {id} does not load")).note(format!(
+        "{}{}",
+        place.unwrap_or_default(),
+        cause.cause()
+    ));
+    let is_guessed = cause.kind() == diagnostic::Kind::Guessed;
+    Fault::new("load", id, error).unless(is_guessed.then(|| "it fails after a guess".to_owned()))
 }
 
 /// The name of the rule that `name` most likely mistypes. A rule does not mean itself.
@@ -139,19 +157,20 @@ pub(super) fn target(
     let crossed = repo.filter(|it| it.crossed_subpackage(label.package(), name).is_some());
     let subpackage = crossed.map(|repo| repo.label_of(&label.path()));
     let what = format!("which {} does not declare", package.build_file);
-    let help = match (meant_label(scope, one), subpackage, near) {
-        (Some(help), ..) => help,
-        (_, Some(owner), _) => format!("write `{owner}`"),
-        _ if is_file => format!("add `exports_files([\"{name}\"])` there"),
-        (.., Some(near)) => format!("did you mean `{}`?", package.id.label(near)),
-        _ => "declare it there, or remove the label".to_owned(),
+    let error = error(one, &what);
+    let error = match (meant_label(scope, one), subpackage, near) {
+        (Some(help), ..) => error.help(help),
+        (_, Some(owner), _) => error.fixed_by(relabel(one, owner)),
+        _ if is_file => error.help(format!("add `exports_files([\"{name}\"])` there")),
+        (.., Some(near)) => error.help(format!("did you mean `{}`?", package.id.label(near))),
+        _ => error.help("declare it there, or remove the label"),
     };
     let mut prefixes = name.char_indices().map(|(end, _)| &name[..end]);
     let may_be_derived = !is_file && prefixes.any(|it| package.rule(it).is_some());
     let equivalent = package.assumptions.first().filter(|_| may_be_derived);
     let blame = |it| format!("{} {it}, and the real one may declare it", package.id);
     let reason = hiding(package).or_else(|| equivalent.map(blame));
-    Some(Fault::new("no-target", label, error(one, &what).help(help)).unless(reason))
+    Some(Fault::new("no-target", label, error).unless(reason))
 }
 
 /// Whether the source file that a label names is there. `repo` is `None` in a test case's package.

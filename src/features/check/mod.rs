@@ -5,6 +5,7 @@
 
 mod cycles;
 mod dependencies;
+mod file;
 mod finding;
 mod inputs;
 mod loading;
@@ -20,6 +21,7 @@ mod walk;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+pub(crate) use file::{check_build_file, check_bzl_file};
 use indexmap::IndexMap;
 use unexpanded::CallCache;
 use walk::Scope;
@@ -88,6 +90,7 @@ pub(crate) fn check(graph: &Graph, patterns: &[Pattern]) -> Result<Report> {
     let scope = Scope {
         graph,
         case: None,
+        focus: None,
         calls: &CallCache::default(),
     };
     let walked = scope.walk(&start.roots)?;
@@ -213,6 +216,7 @@ pub(crate) fn check_case(
     let scope = Scope {
         graph,
         case: Some((&package, files)),
+        focus: None,
         calls: &CallCache::default(),
     };
     let mut findings = scope.walk(&roots)?.findings;

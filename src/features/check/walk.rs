@@ -26,6 +26,9 @@ pub(super) struct Scope<'a> {
     pub(super) graph: &'a Graph<'a>,
     /// A test case's package and its files, in place of the workspace's.
     pub(super) case: Option<(&'a Arc<Package>, &'a [String])>,
+    /// The one package whose faults are wanted, in all of its rules. The others are walked only for
+    /// the cycles and the limits that they bring.
+    pub(super) focus: Option<&'a Package>,
     pub(super) calls: &'a CallCache,
 }
 
@@ -65,6 +68,11 @@ impl Scope<'_> {
         }
     }
 
+    /// Whether the faults of a rule are wanted.
+    pub(super) fn is_wanted(self, rule: &Label) -> bool {
+        self.focus.is_none_or(|package| rule.is_in(&package.id))
+    }
+
     pub(super) fn unexpanded_calls(self, package: &Package) -> Arc<Calls> {
         let is_case = (self.case).is_some_and(|(case, _)| std::ptr::eq(&raw const **case, package));
         self.calls.of(package, is_case)
@@ -73,7 +81,10 @@ impl Scope<'_> {
     pub(super) fn walk(self, roots: &[Label]) -> Result<Walked> {
         let threads = self.graph.workspace.threads;
         let mut walked = Walked::default();
-        let mut wave = roots.to_vec();
+        let mut wave = match self.focus {
+            Some(package) => package.rules.iter().map(|it| it.label.clone()).collect(),
+            None => roots.to_vec(),
+        };
         while !wave.is_empty() {
             let groups: Vec<_> = wave.chunk_by(Label::shares_package).collect();
             for part in threads.map(&groups, |rules| self.inspect(rules))? {
@@ -88,13 +99,22 @@ impl Scope<'_> {
         let cycles = cycles::find(self, &walked.edges).into_iter();
         (walked.suspected).extend(cycles.map(|it| (it, Stage::Resolved)));
         let reach = Reach::new(roots, &walked.edges, &walked.limited);
+        let roots: FxHashSet<_> = roots.iter().collect();
         for (mut finding, stage) in std::mem::take(&mut walked.suspected) {
-            if let Some(reason) = finding.label().and_then(|it| reach.why_short_of(stage, it)) {
+            let reason = finding.label().and_then(|rule| {
+                let reason = reach.why_short_of(stage, rule)?;
+                let is_passed_over = self.focus.is_some() && !roots.contains(rule);
+                Some(if is_passed_over {
+                    format!("wildcards pass over {rule}")
+                } else {
+                    reason
+                })
+            });
+            if let Some(reason) = reason {
                 finding.diagnostic = as_warning(finding.diagnostic, &reason);
             }
             walked.findings.push(finding);
         }
-        let roots: FxHashSet<_> = roots.iter().collect();
         let is_asked_for = |rule: &Label| roots.contains(rule) && reach.suits_every_platform(rule);
         for (label, fault) in outputs::conflicts(self, &walked.outputs, is_asked_for) {
             if let Some(package) = self.home(&label)
@@ -119,9 +139,14 @@ impl Scope<'_> {
                 walked.edges.insert(label.clone(), Vec::new());
                 continue;
             };
-            let (needed, mut faults) = inspector.rule(package, rule);
-            faults.extend(macros::misnamed(rule));
-            faults.extend(locations::undeclared(self, package, rule));
+            let (needed, faults) = if self.is_wanted(label) {
+                let (needed, mut faults) = inspector.rule(package, rule);
+                faults.extend(macros::misnamed(rule));
+                faults.extend(locations::undeclared(self, package, rule));
+                (needed, faults)
+            } else {
+                (inspector.edges(package, rule), Vec::new())
+            };
             for fault in faults {
                 let text = text.get_or_insert_with(|| BuildText::of(self, package));
                 let stage = fault.stage;

@@ -2,11 +2,11 @@
 
 use super::Report;
 use super::blocks::{Block, Line};
-use crate::base::diagnostic::{Diagnostic, count, shorten};
+use crate::base::diagnostic::{Diagnostic, count};
+use crate::base::markdown::fenced;
 
 /// Limits on the lines in one code fence. The first limit under which the whole text fits is used.
 const ALLOWANCES: [usize; 4] = [usize::MAX, 200, 50, 10];
-const LONGEST_LINE: usize = 400;
 /// The bytes that are kept free for the line that says what was left out.
 const RESERVE: usize = 120;
 
@@ -62,20 +62,4 @@ fn block(block: &Block, allowance: usize) -> String {
     let labels = fenced("", &block.labels, allowance);
     let total = count(block.labels.len(), "target");
     format!("{change}\n<details><summary>{total}</summary>\n\n{labels}\n</details>\n")
-}
-
-fn fenced(language: &str, lines: impl IntoIterator<Item: ToString>, allowance: usize) -> String {
-    let mut lines: Vec<_> = lines.into_iter().map(|it| it.to_string()).collect();
-    if lines.len() > allowance {
-        let more = format!("... and {} more", lines.len() - allowance);
-        lines.splice(allowance.., [more]);
-    }
-    let text: String = lines
-        .iter()
-        .map(|line| shorten(line, LONGEST_LINE) + "\n")
-        .collect();
-    // The fence must be longer than any run of backticks in the text.
-    let runs = text.split(|character| character != '`').map(str::len);
-    let fence = "`".repeat(runs.fold(2, usize::max) + 1);
-    format!("{fence}{language}\n{text}{fence}\n")
 }

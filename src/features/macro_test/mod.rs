@@ -10,17 +10,19 @@ pub(crate) mod snapshots;
 pub(crate) mod staged;
 mod store;
 
+use std::sync::Arc;
+
 pub(crate) use find::as_typed;
 pub(crate) use problem::Problem;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::version::Version;
 use crate::graph::Graph;
-use crate::interp::Coverage;
+use crate::interp::{Control, Coverage};
 use crate::model::Assumption;
 use crate::workspace::Workspace;
 
-const TEST_SUFFIX: &str = ".test.bzl";
+pub(crate) const TEST_SUFFIX: &str = ".test.bzl";
 /// What the name of a snapshot file adds to that of its test file.
 const SNAPSHOT_SUFFIX: &str = ".snap";
 
@@ -32,6 +34,7 @@ pub(crate) struct Request<'a> {
     /// Whether a case may rest on an unknown.
     pub(crate) allows_approximate: bool,
     pub(crate) coverage: Option<Coverage>,
+    pub(crate) control: Arc<Control>,
     /// Opens the workspace as another Bazel sees it.
     pub(crate) reopen: &'a (dyn Fn(Version) -> Result<Workspace> + Sync),
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use similar::{ChangeTag, TextDiff};
 
+use crate::base::diagnostic::Diagnostic;
 use crate::interp::Failure;
 
 const CONTEXT_LINES: usize = 3;
@@ -19,7 +20,7 @@ pub(crate) struct Problem {
 
 impl Problem {
     /// A problem that no update would settle.
-    pub(super) fn lasting(failure: impl Into<Failure>) -> Self {
+    pub(crate) fn lasting(failure: impl Into<Failure>) -> Self {
         Self {
             failure: failure.into(),
             is_acceptable: false,
@@ -28,6 +29,15 @@ impl Problem {
 
     pub(super) fn message(&self) -> &str {
         self.failure.error.message()
+    }
+
+    /// The error, with the diff as a note.
+    pub(crate) fn to_diagnostic(&self) -> Diagnostic {
+        let error = self.failure.error.clone();
+        match &self.failure.texts {
+            Some((old, new)) => error.note(diff(old, new, false)),
+            None => error,
+        }
     }
 
     /// The whole text, for the case or file called `subject`, with no newline at its end.

@@ -56,6 +56,7 @@ fn graph<'w>(workspace: &'w Workspace, request: &Request) -> Graph<'w> {
         purpose: Purpose::MacroTests,
         coverage: request.coverage.clone(),
         keeps_stacks: true,
+        control: request.control.clone(),
         ..LoadOptions::default()
     };
     Graph::with_options(workspace, options)

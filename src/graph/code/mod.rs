@@ -65,6 +65,13 @@ impl<'w> CodeIndex<'w> {
         files.entry(file.clone()).or_insert(index).clone()
     }
 
+    /// Drops all that rests on the text of a file.
+    pub(super) fn forget(&mut self, file: &Label) {
+        self.files.get_mut().unwrap().remove(file);
+        self.closures.get_mut().unwrap().clear();
+        self.values.get_mut().unwrap().clear();
+    }
+
     /// A file, and all that it loads at any depth.
     pub(crate) fn with_loads(&self, file: &Label) -> BTreeSet<Label> {
         let mut found = BTreeSet::new();

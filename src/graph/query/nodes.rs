@@ -113,10 +113,7 @@ impl Node {
     /// The target's kind, as `--output label_kind` shows it.
     pub(super) fn kind(&self) -> String {
         match (self.target(), &self.home) {
-            (Some((_, Target::Rule(rule))), _) => [rule.kind(), " ", rule.noun()].concat(),
-            (Some((_, Target::Generated(_))), _) => "generated file".to_owned(),
-            (Some((_, Target::Group(_))), _) => "package group".to_owned(),
-            (Some((_, Target::EnvironmentGroup(_))), _) => "environment group".to_owned(),
+            (Some((_, target)), _) => target.kind(),
             (None, Home::Unknown) => "unknown target".to_owned(),
             _ => "source file".to_owned(),
         }

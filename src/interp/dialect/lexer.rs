@@ -15,6 +15,8 @@ pub(super) enum Kind {
     String {
         is_plain: bool,
     },
+    /// A string that lacks its closing quote. Only `tokens_despite_faults` gives one.
+    UnclosedString,
     /// Operators and punctuation other than brackets.
     Symbol,
     Open,
@@ -77,6 +79,30 @@ impl<'a> Lexer<'a> {
     /// The remaining tokens, up to the end of the text or the first error.
     pub(super) fn tokens(mut self) -> impl Iterator<Item = Token> {
         std::iter::from_fn(move || self.next().ok().filter(|token| token.kind != Kind::End))
+    }
+
+    /// The remaining tokens but for the ends of lines, passing over what does not lex.
+    pub(super) fn tokens_despite_faults(mut self) -> impl Iterator<Item = Token> {
+        std::iter::from_fn(move || {
+            loop {
+                match self.next() {
+                    Ok(token) if token.kind == Kind::Newline => {}
+                    Ok(token) => return (token.kind != Kind::End).then_some(token),
+                    Err((_, Range { start, end })) => {
+                        self.at = end;
+                        self.is_at_line_start = false;
+                        if matches!(self.text[start], b'"' | b'\'' | b'r') {
+                            return Some(Token {
+                                kind: Kind::UnclosedString,
+                                start,
+                                end,
+                                indent: None,
+                            });
+                        }
+                    }
+                }
+            }
+        })
     }
 
     pub(super) fn next(&mut self) -> Result<Token, Fault> {

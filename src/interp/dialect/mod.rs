@@ -8,6 +8,7 @@ mod checks;
 mod layout;
 mod lexer;
 mod literal;
+pub(crate) mod outline;
 mod plain;
 mod rewrite;
 mod shapes;

@@ -5,6 +5,7 @@
 //! code without running it get whole `Statement`s, which add the `steps` inside functions.
 
 mod flows;
+mod locals;
 mod reads;
 mod steps;
 
@@ -77,6 +78,22 @@ pub(crate) fn statements(
         let all = flows::of_statements(&ast, &global_reads(&ast)).into_iter();
         all.map(|(node, flow)| statement(extent(node), flow, steps::of(node, &tokens)))
             .collect()
+    })
+}
+
+/// The place that binds the name at `span`, if that is a local name and the file parses.
+pub(crate) fn local_binding(
+    repo: &Arc<Repo>,
+    file: &Label,
+    text: &[u8],
+    span: Range<usize>,
+    limits: &Limits,
+) -> Option<Range<usize>> {
+    let name = str::from_utf8(&text[span.clone()]).ok()?;
+    let source = SourceFile::new(repo, file.clone(), FileKind::Call, text);
+    stacker::maybe_grow(limits.stack_bytes() / 2, limits.stack_bytes(), || {
+        let ast = Tokens::new(text).parse(&source, limits)?;
+        locals::binding(&ast, name, span.start)
     })
 }
 

@@ -12,7 +12,7 @@ use starlark::values::{FrozenValue, Heap};
 use super::convert::Converter;
 use super::selects::Selects;
 use super::symbolic::Instance;
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Fix, Result};
 use crate::base::label::{Label, PackageId, check_name, join};
 use crate::base::limits::exceeded;
 use crate::interp::assumed::{self, Moment, has_unknown_marker};
@@ -273,7 +273,10 @@ impl PackageBuilder {
         let path = self.id.label(name).path();
         let meant = Label::new(self.id.repo, &subpackage, &path[subpackage.len() + 1..]);
         let message = format!("`{name}` lies in the subpackage `{}`", meant.package_id());
-        Err(Diagnostic::error(message).help(format!("write `{meant}`")))
+        Err(Diagnostic::error(message).fixed_by(Fix::Relabel {
+            wrong: self.id.label(name),
+            right: meant,
+        }))
     }
 
     /// Returns a function that gives back the package as it is now.

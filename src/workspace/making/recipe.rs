@@ -84,6 +84,14 @@ impl Workspace {
         found.map(|it| it.inputs.clone()).unwrap_or_default()
     }
 
+    /// What all the rules and extensions that have run were seen to read, in no order.
+    pub(crate) fn all_inputs(&self) -> Vec<Input> {
+        let of_rules = self.making.inputs.lock().unwrap().clone().into_values();
+        let evaluated = self.making.evaluated.lock().unwrap();
+        let of_extensions = evaluated.values().map(|it| it.inputs.clone());
+        of_rules.chain(of_extensions).flatten().collect()
+    }
+
     /// Whether all that went into a repository was seen, by running its rule and its extension.
     pub(crate) fn is_observed(&self, name: RepoName) -> bool {
         let Some(repo) = self.repo(name) else {

@@ -7,7 +7,7 @@ use super::text::Load;
 use crate::interp::{self, CallStatement, LoadedSymbol, Statement};
 
 /// A BUILD file, and the edits that are to be made to it.
-pub(super) struct BuildFile {
+pub(crate) struct BuildFile {
     text: String,
     calls: Vec<CallStatement>,
     /// Each span to replace, with its new text. The spans do not overlap, and lines end with LF.
@@ -21,7 +21,7 @@ pub(super) struct Comment<'a> {
 }
 
 impl BuildFile {
-    pub(super) fn new(text: String) -> Self {
+    pub(crate) fn new(text: String) -> Self {
         Self {
             calls: interp::call_statements(text.as_bytes()),
             text,
@@ -119,21 +119,26 @@ impl BuildFile {
         offset - wanted.map(str::len).sum::<usize>()
     }
 
-    /// Adds a load where Buildifier would: other repositories first, in the order of their names.
     fn add_load(&mut self, load: &Load, first_line: usize) {
-        let loads = || (self.calls.iter()).map_while(|call| Some((call, call.load.as_ref()?)));
         let mut all = self.calls.iter().filter_map(|call| call.load.as_ref());
         if all.any(|it| it.symbols.iter().any(|symbol| symbol.local == load.name)) {
             return;
         }
-        let next = loads().find(|(_, it)| !it.file.starts_with('@') || it.file > load.file);
-        let (offset, gap) = match (next, loads().last()) {
+        let (offset, gap) = self.place_for_load(&load.file, first_line);
+        self.edits
+            .push((offset..offset, format!("{}{gap}", load.text)));
+    }
+
+    /// Where Buildifier would put a load from another repository's `file`, and the blank line that
+    /// must follow it there, if any. `first_line` is that of the first statement after the docstring.
+    pub(crate) fn place_for_load(&self, file: &str, first_line: usize) -> (usize, &'static str) {
+        let loads = || (self.calls.iter()).map_while(|call| Some((call, call.load.as_ref()?)));
+        let next = loads().find(|(_, it)| !it.file.starts_with('@') || *it.file > *file);
+        match (next, loads().last()) {
             (Some((next, _)), _) => (self.start_of_comments_above(next), ""),
             (None, Some((last, _))) => (last.span.end, ""),
             (None, None) => (self.start_of_code(first_line), "\n"),
-        };
-        self.edits
-            .push((offset..offset, format!("{}{gap}", load.text)));
+        }
     }
 
     /// Where the statement on a line begins, with its comments.

@@ -5,7 +5,7 @@
 //! `text` prints those, and `apply` writes them into the BUILD file.
 
 mod apply;
-mod build_file;
+pub(crate) mod build_file;
 mod candidate;
 mod grouping;
 mod joined;

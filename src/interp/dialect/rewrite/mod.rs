@@ -195,7 +195,9 @@ impl<'a> Rewriter<'a> {
                     self.attribute(token, next)?;
                     next = lexer.next()?;
                 }
-                Kind::Symbol | Kind::End => self.symbol(token, previous, next)?,
+                Kind::Symbol | Kind::UnclosedString | Kind::End => {
+                    self.symbol(token, previous, next)?
+                }
             }
             (previous, token) = (text, next);
         }

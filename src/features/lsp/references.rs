@@ -1,0 +1,186 @@
+//! References: the calls whose targets use some others.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use gen_lsp_types::Location;
+use rustc_hash::FxHashSet;
+
+use super::cursor::{self, Subject};
+use super::project::Project;
+use super::source::{Source, SourceKind};
+use super::{declared, definition};
+use crate::base::label::Label;
+use crate::base::repo_name::RepoName;
+use crate::graph::Graph;
+use crate::interp::outline::Word;
+use crate::model::{CallSite, Package, Target};
+
+const ANSWER: &str = "references";
+
+/// The targets whose users are wanted.
+#[derive(Default)]
+struct Wanted {
+    labels: FxHashSet<Label>,
+    /// Whether they are all that one call declares, so that their uses of each other do not count.
+    are_of_one_call: bool,
+}
+
+/// The wanted labels that each call of a BUILD file uses. `None` stands for its `package()`.
+type Uses<'a> = Vec<(Option<&'a CallSite>, BTreeSet<Label>)>;
+
+pub(super) fn at(
+    project: &Project,
+    source: &Source,
+    offset: usize,
+    with_declaration: bool,
+) -> Option<Vec<Location>> {
+    let (wanted, declaration) = match cursor::at(project, source, offset).map(|it| it.on) {
+        Some(Subject::Target(label) | Subject::LoadedFile(label)) => {
+            let declaration = definition::of_target(project, &label);
+            let wanted = Wanted {
+                labels: FxHashSet::from_iter([label]),
+                are_of_one_call: false,
+            };
+            (wanted, declaration)
+        }
+        Some(Subject::Callee { call, .. } | Subject::NameOfCall(call)) => {
+            of_call(project, source, call)?
+        }
+        Some(Subject::Name(_)) | None => return None,
+    };
+    let mut repos = BTreeSet::from([RepoName::MAIN]);
+    repos.extend(source.repo.is_local().then_some(source.repo.name));
+    let packages = project.all_packages(&repos, ANSWER);
+    let graph = &project.graph;
+    let positions: Vec<_> = packages.iter().collect();
+    let threads = project.workspace.threads;
+    let uses = threads
+        .map(&positions, |package| uses_in(graph, package, &wanted))
+        .ok()?;
+    let mut locations = Vec::from_iter(declaration.filter(|_| with_declaration));
+    for (package, uses) in packages.iter().zip(uses).filter(|(_, it)| !it.is_empty()) {
+        let build_file = project.source(&package.build_label())?;
+        let spans = places(project, &build_file, &uses).into_values();
+        locations.extend(spans.filter_map(|span| project.location(&build_file, &span)));
+    }
+    locations.extend(loads(project, &packages, &wanted));
+    Some(locations)
+}
+
+/// All that a call declares, and the place of the call. A call in a macro declares targets in every
+/// package that uses the macro.
+fn of_call(project: &Project, source: &Source, call: usize) -> Option<(Wanted, Option<Location>)> {
+    let packages = match source.kind {
+        SourceKind::Build => vec![project.loaded(&source.label.package_id())?.package],
+        SourceKind::Bzl => project.all_packages(&[RepoName::MAIN].into(), ANSWER),
+        SourceKind::Other => return None,
+    };
+    let mut labels = FxHashSet::default();
+    for declared in packages
+        .iter()
+        .flat_map(|it| declared::through(source, call, it))
+    {
+        let outputs = declared.rule().into_iter().flat_map(|rule| &rule.outputs);
+        labels.extend(outputs.map(|name| declared.package.id.label(name)));
+        labels.insert(declared.label);
+    }
+    let place = project.location(source, &source.outline.calls[call].callee);
+    let wanted = Wanted {
+        labels,
+        are_of_one_call: source.kind == SourceKind::Build,
+    };
+    (!wanted.labels.is_empty()).then_some((wanted, place))
+}
+
+fn uses_in<'a>(graph: &Graph, package: &'a Package, wanted: &Wanted) -> Uses<'a> {
+    let among = |labels: &[Label]| -> BTreeSet<_> {
+        labels
+            .iter()
+            .filter(|it| wanted.labels.contains(it))
+            .cloned()
+            .collect()
+    };
+    let mut uses = vec![(None, among(&package.defaults.visibility))];
+    for user in declared::all(package) {
+        let used = match user.target {
+            _ if wanted.are_of_one_call && wanted.labels.contains(&user.label) => continue,
+            Target::Rule(rule) => {
+                let mut used = among(&rule.labels("visibility"));
+                graph.each_dependency(package, rule, |dependency| {
+                    if wanted.labels.contains(&dependency.label) {
+                        used.insert(dependency.label.into_owned());
+                    }
+                });
+                used
+            }
+            Target::Group(group) => among(&group.includes),
+            Target::EnvironmentGroup(group) => among(&group.environments),
+            Target::Source(_) | Target::Generated(_) => continue,
+        };
+        uses.push((Some(user.site), used));
+    }
+    uses.retain(|(_, used)| !used.is_empty());
+    uses
+}
+
+/// For each use, the strings of the call that spell the label, or the call itself if it computes
+/// the label. The places are keyed by their starts.
+fn places(project: &Project, source: &Source, uses: &Uses) -> BTreeMap<usize, Range<usize>> {
+    let calls = &source.outline.calls;
+    let mut by_call = BTreeMap::<_, BTreeSet<_>>::new();
+    let mut spans = Vec::new();
+    for (site, used) in uses {
+        let package_call = || calls.iter().position(|it| source.callee(it) == "package");
+        match site.map_or_else(package_call, |it| source.call_at_site(it)) {
+            Some(call) => by_call.entry(call).or_default().extend(used),
+            None => spans.push(site.map_or(0..0, |it| source.span_of_site(it))),
+        }
+    }
+    for (call, used) in by_call {
+        let words = source.outline.words_in(&calls[call].arguments).iter();
+        let spelled =
+            words.filter_map(|word| Some((spelled_label(project, source, word, &used)?, word)));
+        let (found, words): (BTreeSet<_>, Vec<_>) = spelled.unzip();
+        spans.extend(words.iter().map(|word| word.span.clone()));
+        spans.extend((found.len() < used.len()).then(|| calls[call].callee.clone()));
+    }
+    spans.into_iter().map(|span| (span.start, span)).collect()
+}
+
+fn spelled_label(
+    project: &Project,
+    source: &Source,
+    word: &Word,
+    among: &BTreeSet<&Label>,
+) -> Option<Label> {
+    let is_text = matches!(source.keyword(word), Some("name" | "tags"));
+    let label = project.label_of_word(source, word).filter(|_| !is_text)?;
+    among.contains(&label).then_some(label)
+}
+
+/// The `load` statements that name a wanted file.
+fn loads(project: &Project, packages: &[Arc<Package>], wanted: &Wanted) -> Vec<Location> {
+    let is_wanted = |file: &Label| wanted.labels.contains(file);
+    let build_files = packages
+        .iter()
+        .filter(|it| it.reads.loads.iter().any(is_wanted));
+    let mut bzl_files = project.graph.load_graph();
+    bzl_files.retain(|_, loads| loads.iter().any(is_wanted));
+    let files = build_files
+        .map(|it| it.build_label())
+        .chain(bzl_files.into_keys());
+    let mut locations = Vec::new();
+    for source in files.filter_map(|file| project.source(&file)) {
+        for (word, _) in source.loads() {
+            if project
+                .label_of_word(&source, word)
+                .is_some_and(|it| is_wanted(&it))
+            {
+                locations.extend(project.location(&source, &word.span));
+            }
+        }
+    }
+    locations
+}
