@@ -11,11 +11,14 @@ use crate::base::pattern::Pattern;
 use crate::base::repo_name::RepoName;
 use crate::base::tree::MemoryTree;
 use crate::features::combine::plan::timings::seconds_in_report;
+use crate::features::lsp::framing;
+use crate::features::lsp::text::{Encoding, Text};
 use crate::features::macro_test::snapshots;
 use crate::fetch::archive::{Unpacking, unpack};
 use crate::fetch::rewrite::Rewriter;
 use crate::fetch::{Folder, patch};
 use crate::graph::query;
+use crate::interp::outline::{Call, Outline, Role};
 use crate::interp::{self, Interpreter, LoadOptions};
 use crate::python;
 use crate::workspace::bazelrc::Bazelrc;
@@ -39,6 +42,7 @@ pub fn parse(parser: &str, bytes: &[u8]) {
         "junit" => drop(seconds_in_report(bytes)),
         "patch" => patch(bytes),
         "archive" => archive(bytes),
+        "lsp" => editor_messages(bytes),
         "lock" => lock(bytes),
         "python" => drop(python::mentions(bytes, "a.b")),
         _ => panic!("there is no parser `{parser}`"),
@@ -52,11 +56,38 @@ fn starlark(bytes: &[u8]) {
     let file = Label::main("", "f.bzl");
     interp::statements(&WORKSPACE.main, &file, bytes, &WORKSPACE.settings.limits);
     interp::call_statements(bytes);
+    outline(bytes);
     let may_show_hooks = memchr::memmem::find(bytes, b"_bz").is_some();
     for error in Interpreter::new(&WORKSPACE, LoadOptions::default()).syntax_errors(bytes) {
         let text = error.to_string();
         assert!(error.location().is_some(), "{text}");
         assert!(may_show_hooks || !text.contains("_bz"), "{text}");
+    }
+}
+
+/// Every place lies within the text, and an editor's position can be given for it.
+fn outline(bytes: &[u8]) {
+    let outline = Outline::new(bytes);
+    let text = Text::new(bytes.to_vec(), Encoding::Utf16);
+    let contents = outline.words.iter().map(|word| match &word.role {
+        Role::String { contents, .. } => contents.clone(),
+        _ => word.span.clone(),
+    });
+    let calls = outline.calls.iter().map(Call::span);
+    let statements = outline.statements.iter().map(|it| it.span.clone());
+    for span in contents.chain(calls).chain(statements) {
+        assert!(bytes.get(span.clone()).is_some(), "{span:?}");
+        outline.words_in(&span);
+        assert!(text.offset(text.position(span.end)) <= bytes.len());
+    }
+}
+
+/// Each body reads back from a frame of its own.
+fn editor_messages(mut bytes: &[u8]) {
+    while let Some(body) = framing::read(&mut bytes).unwrap() {
+        let body = String::from_utf8_lossy(&body);
+        let again = framing::read(&mut framing::framed(&body).as_bytes()).unwrap();
+        assert_eq!(again.as_deref(), Some(body.as_bytes()));
     }
 }
 
@@ -187,6 +218,7 @@ mod tests {
             "junit",
             "label",
             "lock",
+            "lsp",
             "patch",
             "python",
             "query",

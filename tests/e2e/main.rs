@@ -24,6 +24,7 @@ mod init;
 mod layers;
 mod limits;
 mod loading;
+mod lsp;
 mod macro_test;
 mod macros;
 mod picking;

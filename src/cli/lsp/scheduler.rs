@@ -24,22 +24,33 @@ use crate::features::lsp::{Order, Question, Report, Topic};
 const TURN: Duration = Duration::from_millis(300);
 /// How long a worker gets to heed a cancellation. One that does not is stuck in a builtin.
 const GRACE: Duration = Duration::from_secs(2);
+/// How many workers a request may outlive. Each may have taken the whole time that a file is allowed.
+const MOST_RETRIES: usize = 4;
 
 pub(super) struct Scheduler {
     workers: Workers,
     documents: Documents,
-    /// The requests that wait, each with its id.
-    requests: VecDeque<(Value, Question)>,
+    requests: VecDeque<Request>,
     /// The open files whose diagnostics may be out of date, the most urgent first.
     undiagnosed: IndexSet<Utf8PathBuf>,
     running: Option<Running>,
-    /// The faults that have ended workers since the last change.
+    /// The faults that have ended workers during the present run of jobs. They are not kept longer,
+    /// since no worker may be watching the files that caused them.
     fatal_faults: Vec<FatalFault>,
     hints: HintRefresh,
 }
 
+struct Request {
+    id: Value,
+    question: Question,
+    /// For a search, the workspaces that are still to be asked. The last is next.
+    unasked: Vec<Utf8PathBuf>,
+    /// For a search, what the other workspaces have found.
+    found: Vec<Value>,
+}
+
 enum Job {
-    Request(Value, Question),
+    Request(Request),
     Diagnose(Utf8PathBuf),
 }
 
@@ -61,7 +72,7 @@ struct HintRefresh {
 impl Job {
     fn question(&self) -> Question {
         match self {
-            Self::Request(_, question) => question.clone(),
+            Self::Request(request) => request.question.clone(),
             Self::Diagnose(file) => Question::AboutFile(file.clone(), Topic::Diagnostics),
         }
     }
@@ -85,7 +96,16 @@ impl Scheduler {
     }
 
     pub(super) fn ask(&mut self, id: Value, question: Question) {
-        self.requests.push_back((id, question));
+        let unasked = match question {
+            Question::Symbols(_) => self.workers.roots_in_use(),
+            Question::AboutFile(..) => Vec::new(),
+        };
+        self.requests.push_back(Request {
+            id,
+            question,
+            unasked,
+            found: Vec::new(),
+        });
     }
 
     pub(super) fn open(&mut self, file: Utf8PathBuf, document: Document) {
@@ -129,6 +149,7 @@ impl Scheduler {
     fn files_changed(&mut self) {
         self.interrupt();
         self.fatal_faults.clear();
+        self.workers.forget_routes();
         self.hints.is_due = true;
         self.diagnose_all();
     }
@@ -144,10 +165,10 @@ impl Scheduler {
         why: &str,
         is_chosen: impl Fn(&Value) -> bool,
     ) {
-        if matches!(self.running_job(), Some(Job::Request(id, _)) if is_chosen(id)) {
+        if matches!(self.running_job(), Some(Job::Request(request)) if is_chosen(&request.id)) {
             self.interrupt();
         }
-        self.requests.retain(|(id, _)| {
+        self.requests.retain(|Request { id, .. }| {
             if is_chosen(id) {
                 editor::respond(id, Err(Refusal::new(code, why)));
             }
@@ -172,7 +193,7 @@ impl Scheduler {
 
     fn put_back(&mut self, job: Job) {
         match job {
-            Job::Request(id, question) => self.requests.push_front((id, question)),
+            Job::Request(request) => self.requests.push_front(request),
             Job::Diagnose(file) => _ = self.undiagnosed.insert(file),
         }
     }
@@ -192,12 +213,13 @@ impl Scheduler {
     pub(super) fn advance(&mut self) {
         if self.patience() == Some(Duration::ZERO) {
             match self.running.take_if(|running| running.job.is_none()) {
-                Some(stuck) => self.workers.end(stuck.worker),
+                Some(stuck) => _ = self.workers.end(stuck.worker),
                 None => self.interrupt(),
             }
         }
         while self.running.is_none() {
             let Some(job) = self.next_job() else {
+                self.fatal_faults.clear();
                 return self.hints.send_if_due();
             };
             self.start(job);
@@ -205,8 +227,8 @@ impl Scheduler {
     }
 
     fn next_job(&mut self) -> Option<Job> {
-        if let Some((id, question)) = self.requests.pop_front() {
-            return Some(Job::Request(id, question));
+        if let Some(request) = self.requests.pop_front() {
+            return Some(Job::Request(request));
         }
         self.undiagnosed
             .retain(|file| self.documents.contains_key(file));
@@ -215,8 +237,16 @@ impl Scheduler {
 
     fn start(&mut self, job: Job) {
         let question = job.question();
-        match self.workers.for_question(&question, &self.documents) {
-            Ok(Some(worker)) => {
+        let root = match (&job, &question) {
+            (_, Question::AboutFile(file, _)) => self.workers.root_for(file),
+            (Job::Request(search), _) => search.unasked.last().cloned(),
+            (Job::Diagnose(_), _) => None,
+        };
+        let Some(root) = root else {
+            return self.finish(job, Value::Null);
+        };
+        match self.workers.of_root(root, &self.documents) {
+            Ok(worker) => {
                 self.workers
                     .tell(worker, &Order::Ask(question, self.fatal_faults.clone()));
                 self.running = Some(Running {
@@ -225,7 +255,6 @@ impl Scheduler {
                     since: Instant::now(),
                 });
             }
-            Ok(None) => self.finish(job, Value::Null),
             Err(error) => self.fail(job, &format!("cannot start a worker: {error}")),
         }
     }
@@ -261,21 +290,26 @@ impl Scheduler {
 
     /// Takes the news that a worker has ended by itself.
     pub(super) fn bury(&mut self, worker: WorkerId, ending: Ending) {
-        self.workers.end(worker);
+        if self.workers.end(worker) && self.running.is_none() {
+            // This starts another, which takes over watching the disk.
+            self.diagnose_all();
+        }
         let Some(job) = self.take_job_of(worker) else {
             return;
         };
         match ending {
-            // The next worker refuses that file, and so can answer all else.
-            Ending::Fault(fault) if self.fatal_faults.iter().all(|it| it.work != fault.work) => {
-                let why = fault.to_string();
-                self.fatal_faults.push(fault);
-                match job {
-                    Job::Diagnose(_) if self.fatal_faults.len() == 1 => self.put_back(job),
-                    _ => self.fail(job, &why),
+            Ending::Fault(fault) => {
+                let is_new = self.fatal_faults.iter().all(|it| it.work != fault.work);
+                let has_time = matches!(job, Job::Diagnose(_))
+                    || (self.requests.is_empty() && self.fatal_faults.len() < MOST_RETRIES);
+                if is_new && has_time {
+                    // The next worker refuses that file, and so gets further.
+                    self.put_back(job);
+                } else {
+                    self.fail(job, &fault.to_string());
                 }
+                self.fatal_faults.push(fault);
             }
-            Ending::Fault(fault) => self.fail(job, &fault.to_string()),
             Ending::Unexplained(words) => {
                 self.fail(job, &format!("bzlgen's worker has ended. {words}"))
             }
@@ -284,7 +318,20 @@ impl Scheduler {
 
     fn finish(&mut self, job: Job, result: Value) {
         match job {
-            Job::Request(id, _) => editor::respond(&id, Ok(result)),
+            Job::Request(request) if request.unasked.is_empty() => {
+                editor::respond(&request.id, Ok(result))
+            }
+            Job::Request(mut search) => {
+                search.unasked.pop();
+                search
+                    .found
+                    .extend(result.as_array().into_iter().flatten().cloned());
+                if search.unasked.is_empty() {
+                    editor::respond(&search.id, Ok(search.found.into()));
+                } else {
+                    self.requests.push_front(search);
+                }
+            }
             Job::Diagnose(file) => {
                 if let Some(document) = self.documents.get_mut(&file) {
                     document.publish(result);
@@ -294,7 +341,7 @@ impl Scheduler {
     }
 
     fn fail(&mut self, job: Job, why: &str) {
-        if let Job::Request(id, _) = &job {
+        if let Job::Request(Request { id, .. }) = &job {
             return editor::respond(id, Err(Refusal::new(LspErrorCodes::RequestFailed, why)));
         }
         let diagnostic = Diagnostic {

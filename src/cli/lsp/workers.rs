@@ -13,7 +13,7 @@ use super::documents::Documents;
 use super::server::Event;
 use crate::base::watch::FatalFault;
 use crate::cli::guard;
-use crate::features::lsp::{Client, Order, Question, Setup, Topic};
+use crate::features::lsp::{Client, Order, Question, Setup};
 use crate::workspace::Root;
 
 /// A number that no other worker has had, so that a late report is not taken for a successor's.
@@ -30,10 +30,9 @@ pub(super) struct Workers {
     pub(super) client: Client,
     /// The workspaces of the editor's folders.
     editor_roots: Vec<Utf8PathBuf>,
-    /// The other workspaces that have turned out to be no repositories of those.
+    /// The other workspaces that have turned out to be no repositories of those, since the last
+    /// change to a file.
     separate_roots: BTreeSet<Utf8PathBuf>,
-    /// The workspace that the last question about a file went to.
-    last_root: Option<Utf8PathBuf>,
     live: BTreeMap<WorkerId, Worker>,
     started: u64,
     events: Sender<Event>,
@@ -52,7 +51,6 @@ impl Workers {
     ) -> Self {
         Self {
             client,
-            last_root: editor_roots.first().cloned(),
             editor_roots,
             separate_roots: BTreeSet::new(),
             live: BTreeMap::new(),
@@ -63,7 +61,7 @@ impl Workers {
 
     /// The workspace to ask about a file. One of the editor's comes first, since the file may be in
     /// a repository of it, whose labels make sense only there.
-    fn root_for(&self, file: &Utf8Path) -> Option<Utf8PathBuf> {
+    pub(super) fn root_for(&self, file: &Utf8Path) -> Option<Utf8PathBuf> {
         let nearest = Root::around(file).map(Utf8Path::to_owned);
         if nearest
             .as_ref()
@@ -76,11 +74,21 @@ impl Workers {
             .iter()
             .filter(|root| file.starts_with(root));
         let innermost = around.max_by_key(|root| root.as_str().len());
-        innermost
-            .or(self.editor_roots.first())
-            .or(self.last_root.as_ref())
-            .cloned()
-            .or(nearest)
+        let oldest = || self.live.values().next().map(|worker| &worker.root);
+        let root = innermost.or(self.editor_roots.first()).or_else(oldest);
+        root.cloned().or(nearest)
+    }
+
+    /// Call this after a change, which may have made one workspace a repository of another.
+    pub(super) fn forget_routes(&mut self) {
+        self.separate_roots.clear();
+    }
+
+    /// The workspaces of the editor's folders, and the others in which a file is open.
+    pub(super) fn roots_in_use(&self) -> Vec<Utf8PathBuf> {
+        let served = self.live.values().map(|worker| &worker.root);
+        let roots: BTreeSet<_> = served.chain(&self.editor_roots).collect();
+        roots.into_iter().rev().cloned().collect()
     }
 
     /// Takes the news that a worker does not know a file. Returns whether another may.
@@ -94,27 +102,15 @@ impl Workers {
         nearest.is_some_and(|root| self.separate_roots.insert(root.to_owned()))
     }
 
-    /// The worker to ask, which is started if need be. There is none outside a workspace.
-    pub(super) fn for_question(
+    /// The worker of a workspace, which is started if need be.
+    pub(super) fn of_root(
         &mut self,
-        question: &Question,
+        root: Utf8PathBuf,
         documents: &Documents,
-    ) -> io::Result<Option<WorkerId>> {
-        let root = match question {
-            Question::AboutFile(file, _) => self.root_for(file),
-            Question::Symbols(_) => self.last_root.clone(),
-        };
-        let Some(root) = root else {
-            return Ok(None);
-        };
-        if !matches!(question, Question::AboutFile(_, Topic::Diagnostics))
-            || self.last_root.is_none()
-        {
-            self.last_root = Some(root.clone());
-        }
+    ) -> io::Result<WorkerId> {
         match self.live.iter().find(|(_, worker)| worker.root == root) {
-            Some((id, _)) => Ok(Some(*id)),
-            None => self.start(root, documents).map(Some),
+            Some((id, _)) => Ok(*id),
+            None => self.start(root, documents),
         }
     }
 
@@ -154,18 +150,18 @@ impl Workers {
         self.live.values_mut().for_each(|worker| worker.tell(order));
     }
 
-    pub(super) fn end(&mut self, worker: WorkerId) {
-        self.live.remove(&worker);
+    /// Ends a worker, and returns whether it was still in use.
+    pub(super) fn end(&mut self, worker: WorkerId) -> bool {
+        self.live.remove(&worker).is_some()
     }
 
     /// Ends the workers of the separate workspaces in which no file is open.
     pub(super) fn end_unused(&mut self, documents: &Documents) {
-        let mut used: BTreeSet<_> = documents
-            .keys()
-            .filter_map(|file| self.root_for(file))
+        let nearest = documents.keys().filter_map(|file| Root::around(file));
+        let used: BTreeSet<_> = nearest
+            .chain(self.editor_roots.iter().map(|it| &**it))
             .collect();
-        used.extend(self.editor_roots.iter().cloned());
-        self.live.retain(|_, worker| used.contains(&worker.root));
+        self.live.retain(|_, worker| used.contains(&*worker.root));
     }
 }
 

@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use gen_lsp_types::{CompletionItem, CompletionItemKind, TextEdit};
 
-use super::cursor::takes_relative_labels;
+use super::cursor::{start_of_location, takes_relative_labels};
 use super::project::Project;
 use super::source::{Source, SourceKind};
-use crate::base::label::{Label, PackageId, check_package, join};
+use crate::base::label::{Label, PackageId, below, check_package, join};
 use crate::base::tree::{Entry, Kind};
 use crate::interp::outline::{Role, Word};
 use crate::model::{Package, Target};
 use crate::workspace::Repo;
 
-/// The characters that end a label, as far as completion replaces it.
+/// The characters that end a label which is not the whole of its string.
 const AFTER_LABEL: &[u8] = b" ,\"')]}";
 
 /// Something that a label may go on with.
@@ -32,6 +32,8 @@ struct Typing<'a> {
     project: &'a Project<'a>,
     source: &'a Source,
     word: &'a Word,
+    /// Whether the label is in a `$(location ...)` or the like.
+    is_in_location: bool,
 }
 
 impl Candidate {
@@ -54,16 +56,29 @@ pub(super) fn at(project: &Project, source: &Source, offset: usize) -> Option<Ve
     if !(contents.start..=contents.end).contains(&offset) || is_loaded_name {
         return None;
     }
-    let typed = source.text.slice(&(contents.start..offset));
-    let candidates = Typing {
+    let inner_start = start_of_location(source.text.slice(&(contents.start..offset)));
+    let start = contents.start + inner_start.unwrap_or(0);
+    let typed = source.text.slice(&(start..offset));
+    let typing = Typing {
         project,
         source,
         word,
-    }
-    .candidates(typed)?;
+        is_in_location: inner_start.is_some(),
+    };
+    let candidates = typing.candidates(typed)?;
+    // A string that lacks its own closing quote has taken in the code after it.
+    let is_whole = source
+        .outline
+        .statement_at(offset)
+        .is_some_and(|it| !it.is_unfinished);
+    let ends = if is_whole && inner_start.is_none() {
+        b""
+    } else {
+        AFTER_LABEL
+    };
     let rest = source.text.bytes[offset..contents.end].iter();
-    let end = offset + rest.take_while(|byte| !AFTER_LABEL.contains(byte)).count();
-    let range = source.text.range(&(contents.start..end));
+    let end = offset + rest.take_while(|byte| !ends.contains(byte)).count();
+    let range = source.text.range(&(start..end));
     let quote = char::from(source.text.bytes[contents.start - 1]);
     let mut candidates = Vec::from_iter(candidates);
     candidates.sort_by_key(|(_, candidate)| !candidate.is_visible);
@@ -181,7 +196,11 @@ impl Typing<'_> {
 
     /// Whether the string is in an argument that is known to hold no labels.
     fn is_plain_text(&self, id: &PackageId) -> bool {
-        let Some(keyword) = self.source.keyword(self.word) else {
+        let Some(keyword) = self
+            .source
+            .keyword(self.word)
+            .filter(|_| !self.is_in_location)
+        else {
             return false;
         };
         let package = self.project.loaded(id).map(|it| it.package);
@@ -195,7 +214,8 @@ impl Typing<'_> {
 
     /// The files and targets of a package, each after `start`. `name` is as much as has been typed.
     fn in_package(&self, id: &PackageId, start: &str, name: &str) -> Candidates {
-        let mut candidates = self.files(id, name.rsplit_once('/').map_or("", |(folder, _)| folder));
+        let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let mut candidates = self.files(id, folder);
         if self.source.is_argument_of(self.word, "load") {
             candidates
                 .retain(|name, _| [".bzl", ".scl", "/"].iter().any(|end| name.ends_with(end)));
@@ -206,6 +226,7 @@ impl Typing<'_> {
                 candidate.is_visible = is_own || candidate.kind == CompletionItemKind::Folder;
             }
             candidates.extend(self.targets(&loaded.package));
+            candidates.retain(|name, _| below(name, folder).is_some());
         }
         let candidates = candidates.into_iter();
         candidates

@@ -98,6 +98,17 @@ fn is_used_as_label(project: &Project, source: &Source, word: &Word, label: &Lab
     is_used && package.target(label).is_some()
 }
 
+/// Where the label starts, if `before` ends inside a `$(location LABEL)` or the like.
+pub(super) fn start_of_location(before: &str) -> Option<usize> {
+    let (_, inside) = before.rsplit_once("$(")?;
+    let (function, label) = inside.split_once(' ')?;
+    let takes_label = matches!(
+        function.trim_end_matches('s'),
+        "location" | "execpath" | "rootpath" | "rlocationpath"
+    );
+    (takes_label && !label.contains(')')).then(|| before.len() - label.trim_start().len())
+}
+
 /// The label of the `$(location LABEL)`, or the like, that the cursor is in.
 fn location_in(
     project: &Project,
@@ -105,19 +116,9 @@ fn location_in(
     contents: &Range<usize>,
     offset: usize,
 ) -> Option<(Label, Range<usize>)> {
-    let start = contents.start + source.text.slice(&(contents.start..offset)).rfind("$(")?;
-    let (inside, _) = source
-        .text
-        .slice(&(start + 2..contents.end))
-        .split_once(')')?;
-    let (function, text) = inside.split_once(' ')?;
-    let end = start + 2 + inside.len();
-    let text = text.trim_start();
-    let takes_label = matches!(
-        function.trim_end_matches('s'),
-        "location" | "execpath" | "rootpath" | "rlocationpath"
-    );
+    let start = contents.start + start_of_location(source.text.slice(&(contents.start..offset)))?;
+    let (text, _) = source.text.slice(&(start..contents.end)).split_once(')')?;
     let is_known = source.kind == SourceKind::Build || text.contains("//");
-    let label = project.read_label(source, text)?;
-    (takes_label && is_known && offset <= end).then(|| (label, end - text.len()..end))
+    let label = project.read_label(source, text).filter(|_| is_known)?;
+    Some((label, start..start + text.len()))
 }

@@ -18,7 +18,7 @@ pub(super) fn at(project: &Project, source: &Source, offset: usize) -> Option<Lo
         }),
         Subject::Callee { word, .. } | Subject::Name(word) => {
             let binding = names::definition(project, source, word)?;
-            project.location(&binding.source, &binding.span)
+            binding.source.location(&binding.span)
         }
         Subject::NameOfCall(_) => None,
     }
@@ -35,7 +35,7 @@ pub(super) fn of_target(project: &Project, label: &Label) -> Option<Location> {
     match package.as_ref().and_then(|it| it.target(label)?.site()) {
         Some(site) => {
             let source = project.source(&build_file)?;
-            project.location(&source, &source.span_of_site(site))
+            source.location(&source.span_of_site(site))
         }
         None => start_of(project, label),
     }

@@ -98,20 +98,14 @@ fn of_cases(source: &Source, results: &FileReport) -> Vec<Placed> {
 
 /// A fault's own place if that is in the file, or else the file's last call on the way to it.
 fn span_in(source: &Source, diagnostic: &Diagnostic) -> Option<Range<usize>> {
-    match diagnostic.location().filter(|it| it.file == source.name) {
-        Some(place) => Some(source.text.span_of_location(place)),
-        None => {
-            let call = diagnostic
-                .stack()
-                .iter()
-                .rfind(|it| *it.file == source.name)?;
-            let span = source.span_of_frame(call);
-            let loaded = source
-                .loads()
-                .find(|(file, _)| source.call_around(file).is_some_and(|it| it.callee == span));
-            Some(loaded.map_or(span, |(file, _)| file.span.clone()))
-        }
+    if let Some(place) = diagnostic.location().filter(|it| it.file == source.name) {
+        return Some(source.text.span_of_location(place));
     }
+    let call = diagnostic
+        .stack()
+        .iter()
+        .rfind(|it| *it.file == source.name)?;
+    Some(source.span_of_frame(call))
 }
 
 /// The `load` through which a file gets the one that a finding is about.
@@ -152,7 +146,7 @@ pub(super) fn in_protocol(project: &Project, source: &Source, placed: &Placed) -
     let Placed { diagnostic, span } = placed;
     let of_frame = |frame: &Frame| {
         let file = project.source_named(&frame.file)?;
-        let location = project.location(&file, &file.span_of_frame(frame))?;
+        let location = file.location(&file.span_of_frame(frame))?;
         Some(DiagnosticRelatedInformation::new(
             location,
             format!("calls {}", frame.function),
@@ -162,7 +156,7 @@ pub(super) fn in_protocol(project: &Project, source: &Source, placed: &Placed) -
     let elsewhere = diagnostic.location().filter(|it| it.file != source.name);
     let origin = elsewhere.and_then(|place| {
         let file = project.source_named(&place.file)?;
-        project.location(&file, &file.text.span_of_location(place))
+        file.location(&file.text.span_of_location(place))
     });
     if let Some(origin) = origin {
         related.pop_if(|call| {

@@ -59,7 +59,7 @@ fn action(project: &Project, source: &Source, placed: &Placed) -> Option<CodeAct
     let edits = edits
         .into_iter()
         .map(|(span, text)| TextEdit::new(source.text.range(&span), text));
-    let uri = project.uri(&source.repo, &source.label.path())?;
+    let uri = source.uri.clone()?;
     Some(CodeAction {
         title,
         kind: Some(CodeActionKind::QuickFix),
@@ -100,7 +100,8 @@ fn load(
     let limits = &project.workspace.settings.limits;
     for [owner, field] in source.outline.words.array_windows() {
         let span = owner.span.start..field.span.start;
-        if source.text.slice(&span) == "native."
+        if source.spelling(owner) == "native"
+            && field.role == Role::Field
             && owner.role == Role::Name
             && source.spelling(field) == name
         {
@@ -121,8 +122,8 @@ fn load(
     Some(edits)
 }
 
-/// Replaces the strings that spell a wrong label in the statement at fault. A label that a macro
-/// computes has none.
+/// Replaces the string that spells a wrong label in the statement at fault. If other strings there
+/// hold its name too, it is not certain which are labels.
 fn relabel(
     project: &Project,
     source: &Source,
@@ -132,11 +133,13 @@ fn relabel(
 ) -> Option<Edits> {
     let statement = source.outline.statement_at(placed.span.start)?;
     let words = source.outline.words_in(&statement.span).iter();
-    // A target's own name and its outputs are no labels of another package.
-    let inputs = words.filter(|it| !matches!(source.keyword(it), Some("name" | "out" | "outs")));
-    let spellings = inputs.filter(|it| project.label_of_word(source, it).as_ref() == Some(wrong));
-    let edits: Edits = spellings
-        .map(|word| (word.span.clone(), quote(right)))
-        .collect();
-    (!edits.is_empty()).then_some(edits)
+    let mut holders =
+        words.filter(|it| it.string().is_some_and(|text| text.contains(wrong.name())));
+    let (Some(word), None) = (holders.next(), holders.next()) else {
+        return None;
+    };
+    // A target's own name and its outputs cannot be labels of another package.
+    let is_input = !matches!(source.keyword(word), Some("name" | "out" | "outs"));
+    let is_wrong = project.label_of_word(source, word).as_ref() == Some(wrong);
+    (is_input && is_wrong).then(|| vec![(word.span.clone(), quote(right))])
 }

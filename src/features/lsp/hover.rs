@@ -128,7 +128,12 @@ fn of_target(project: &Project, label: &Label) -> Option<Page> {
 fn describe(package: &Package, label: &Label, target: Target) -> Page {
     let mut page = Page::saying(format!("{} {label}", target.kind()));
     let visibility = package.full_visibility(target);
-    let grants: Vec<_> = visibility.iter().map(Label::as_str).collect();
+    let grants = Vec::from_iter(
+        visibility
+            .iter()
+            .map(Label::as_str)
+            .collect::<BTreeSet<_>>(),
+    );
     page.comments.push(match &grants[..] {
         _ if package.is_visibility_unknown(target) => "Its visibility is not known.".to_owned(),
         [] => "Visible only in its package.".to_owned(),

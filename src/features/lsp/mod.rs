@@ -53,7 +53,7 @@ pub(crate) struct Client {
 pub(crate) enum Order {
     /// A file has this text in the editor, or with `None` has been closed.
     Buffer(Utf8PathBuf, Option<Arc<str>>),
-    /// Answer a question. The faults have ended earlier workers since the files last changed.
+    /// Answer a question. The faults have ended earlier workers just now.
     Ask(Question, Vec<FatalFault>),
     /// The answer to the last question is no longer wanted, so any will do.
     Cancel,

@@ -7,7 +7,7 @@ use super::project::Project;
 use super::source::{Source, SourceKind};
 use crate::base::label::Label;
 use crate::interp::local_binding;
-use crate::interp::outline::{Role, Word};
+use crate::interp::outline::{Role, TopLevel, Word};
 
 /// A longer chain of loads and aliases is taken to be a cycle.
 const MOST_STEPS: usize = 50;
@@ -87,54 +87,40 @@ impl Search<'_> {
         if self.steps > MOST_STEPS {
             return None;
         }
-        let outline = &source.outline;
-        let bindings = outline.statements.iter().filter_map(|statement| {
-            let words = outline.words_in(&statement.span);
-            let binds = |it: &Word| {
-                matches!(it.role, Role::Defined | Role::Assigned) && source.spelling(it) == name
-            };
-            let position = words.iter().take(2).position(binds)?;
-            Some((&words[position], &words[position + 1..], &statement.span))
+        let bindings = source.outline.statements.iter().filter_map(|statement| {
+            let mut names = source.names_bound_by(statement).iter();
+            Some((names.find(|it| source.spelling(it) == name)?, statement))
         });
         let earlier = bindings
             .clone()
-            .rfind(|(word, ..)| word.span.start <= offset);
-        let (word, further) =
-            if let Some((word, rest, statement)) = earlier.or(bindings.clone().next()) {
-                (word, self.alias(source, word, rest, statement.end))
-            } else {
-                let loaded = source
-                    .loaded_names()
-                    .find(|it| source.spelling(it.local) == name)?;
-                (
-                    loaded.local,
-                    self.loaded(source, loaded.file, loaded.exported),
-                )
-            };
+            .rfind(|(word, _)| word.span.start <= offset);
+        let (word, further) = if let Some((word, statement)) = earlier.or(bindings.clone().next()) {
+            (word, self.alias(source, statement))
+        } else {
+            let loaded = source
+                .loaded_names()
+                .find(|it| source.spelling(it.local) == name)?;
+            (
+                loaded.local,
+                self.loaded(source, loaded.file, loaded.exported),
+            )
+        };
         // A file that is only in memory is no place to go to.
-        further
-            .filter(|it| it.source.repo.folder.is_some())
-            .or_else(|| {
-                Some(Binding {
-                    source: self.project.source(&source.label)?,
-                    span: word.span.clone(),
-                })
+        further.filter(|it| it.source.uri.is_some()).or_else(|| {
+            Some(Binding {
+                source: self.project.source(&source.label)?,
+                span: word.span.clone(),
             })
+        })
     }
 
     /// The definition of `b`, if the statement is `a = b`. Rule sets export most names in that way.
-    fn alias(
-        &mut self,
-        source: &Source,
-        bound: &Word,
-        rest: &[Word],
-        end: usize,
-    ) -> Option<Binding> {
-        let [other] = rest else {
+    fn alias(&mut self, source: &Source, statement: &TopLevel) -> Option<Binding> {
+        let [bound, other] = source.outline.words_in(&statement.span) else {
             return None;
         };
         let is_alias = other.role == Role::Name
-            && other.span.end == end
+            && other.span.end == statement.span.end
             && source
                 .text
                 .slice(&(bound.span.end..other.span.start))

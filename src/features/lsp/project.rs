@@ -2,12 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use gen_lsp_types::{Location, Uri};
+use gen_lsp_types::Uri;
 
 use super::Session;
 use super::salvage::Salvaged;
@@ -116,7 +115,13 @@ impl<'a> Project<'a> {
         if let Some(known) = self.sources.borrow().get(&key) {
             return Some(known.clone());
         }
-        let source = Rc::new(Source::read(repo, &key.1, self.session.client.encoding)?);
+        let uri = self.uri(&repo, &key.1);
+        let source = Rc::new(Source::read(
+            repo,
+            &key.1,
+            uri,
+            self.session.client.encoding,
+        )?);
         self.sources.borrow_mut().insert(key, source.clone());
         Some(source)
     }
@@ -205,11 +210,8 @@ impl<'a> Project<'a> {
             Ok(inside) => self.session.root.child(inside),
             Err(_) => path,
         };
-        Uri::from_file_path(as_spelled).ok()
-    }
-
-    pub(super) fn location(&self, source: &Source, span: &Range<usize>) -> Option<Location> {
-        let uri = self.uri(&source.repo, &source.label.path())?;
-        Some(Location::new(uri, source.text.range(span)))
+        // A repository may lay a BUILD file of its own over a folder.
+        let exists = as_spelled.exists() || self.session.open_files().contains(&as_spelled);
+        Uri::from_file_path(as_spelled).ok().filter(|_| exists)
     }
 }

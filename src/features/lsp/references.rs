@@ -11,11 +11,13 @@ use super::cursor::{self, Subject};
 use super::project::Project;
 use super::source::{Source, SourceKind};
 use super::{declared, definition};
-use crate::base::label::Label;
+use crate::base::label::{Label, join};
 use crate::base::repo_name::RepoName;
+use crate::base::tree::Kind;
 use crate::graph::Graph;
 use crate::interp::outline::Word;
 use crate::model::{CallSite, Package, Target};
+use crate::workspace::Repo;
 
 const ANSWER: &str = "references";
 
@@ -63,7 +65,7 @@ pub(super) fn at(
     for (package, uses) in packages.iter().zip(uses).filter(|(_, it)| !it.is_empty()) {
         let build_file = project.source(&package.build_label())?;
         let spans = places(project, &build_file, &uses).into_values();
-        locations.extend(spans.filter_map(|span| project.location(&build_file, &span)));
+        locations.extend(spans.filter_map(|span| build_file.location(&span)));
     }
     locations.extend(loads(project, &packages, &wanted));
     Some(locations)
@@ -86,7 +88,7 @@ fn of_call(project: &Project, source: &Source, call: usize) -> Option<(Wanted, O
         labels.extend(outputs.map(|name| declared.package.id.label(name)));
         labels.insert(declared.label);
     }
-    let place = project.location(source, &source.outline.calls[call].callee);
+    let place = source.location(&source.outline.calls[call].callee);
     let wanted = Wanted {
         labels,
         are_of_one_call: source.kind == SourceKind::Build,
@@ -166,21 +168,36 @@ fn loads(project: &Project, packages: &[Arc<Package>], wanted: &Wanted) -> Vec<L
     let build_files = packages
         .iter()
         .filter(|it| it.reads.loads.iter().any(is_wanted));
-    let mut bzl_files = project.graph.load_graph();
-    bzl_files.retain(|_, loads| loads.iter().any(is_wanted));
-    let files = build_files
-        .map(|it| it.build_label())
-        .chain(bzl_files.into_keys());
+    let mut files: Vec<_> = build_files.map(|it| it.build_label()).collect();
+    if wanted.labels.iter().any(|it| it.name().ends_with(".bzl")) {
+        add_bzl_files(&project.workspace.main, "", &mut files);
+    }
     let mut locations = Vec::new();
-    for source in files.filter_map(|file| project.source(&file)) {
+    for source in files.iter().filter_map(|file| project.source(file)) {
         for (word, _) in source.loads() {
             if project
                 .label_of_word(&source, word)
                 .is_some_and(|it| is_wanted(&it))
             {
-                locations.extend(project.location(&source, &word.span));
+                locations.extend(source.location(&word.span));
             }
         }
     }
     locations
+}
+
+/// Finds the .bzl files below a folder, since tests and extensions are among those that no package loads.
+fn add_bzl_files(repo: &Repo, folder: &str, files: &mut Vec<Label>) {
+    for entry in repo.tree.list(folder).unwrap_or_default().iter() {
+        let path = join(folder, &entry.name);
+        match entry.kind {
+            Kind::File if path.ends_with(".bzl") => files.push(repo.label_of(&path)),
+            Kind::Folder
+                if path != ".git" && !repo.ignores(&path) && !repo.holds_repo_at(&path) =>
+            {
+                add_bzl_files(repo, &path, files);
+            }
+            _ => {}
+        }
+    }
 }

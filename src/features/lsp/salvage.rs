@@ -1,5 +1,6 @@
 //! What a BUILD file declares while part of it is broken, as it is during most typing.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,10 +8,11 @@ use super::project::Project;
 use super::source::Source;
 use crate::base::diagnostic::{Diagnostic, Kind};
 use crate::base::label::PackageId;
+use crate::interp::outline::{Role, Word};
 use crate::model::Package;
 
-/// A file with more failing statements than this probably lacks a `load` that they all need.
-const MOST_FAILURES: usize = 10;
+/// Each failure costs one more run of the file.
+const MOST_FAILURES: usize = 20;
 
 /// A package, perhaps without the statements of its BUILD file that fail.
 #[derive(Clone)]
@@ -64,6 +66,7 @@ impl Project<'_> {
         let id = source.label.package_id();
         let interpreter = &self.graph.interpreter;
         for _ in 0..MOST_FAILURES {
+            skipped = with_dependents(source, &skipped);
             let text = blanked(&source.text.bytes, &skipped);
             let load = || interpreter.package_from(&id, Some(&text));
             match self.workspace.threads.run(load) {
@@ -88,6 +91,29 @@ fn failing_statement(source: &Source, error: &Diagnostic) -> Option<Range<usize>
     let statement = &source.outline.statement_at(span.start)?.span;
     // A character that does not lex is in no statement's span.
     Some(statement.start..statement.end.max(span.end))
+}
+
+/// Some spans, and the statements that use a name which one of them would have bound.
+fn with_dependents(source: &Source, spans: &[Range<usize>]) -> Vec<Range<usize>> {
+    let ends: BTreeMap<_, _> = spans.iter().map(|span| (span.start, span.end)).collect();
+    let loaded: Vec<_> = source.loaded_names().map(|it| it.local).collect();
+    let mut lost = BTreeSet::new();
+    let mut all = Vec::new();
+    for statement in &source.outline.statements {
+        let Range { start, end } = statement.span;
+        let words = source.outline.words_in(&statement.span);
+        let uses_lost = |it: &Word| it.role == Role::Name && lost.contains(source.spelling(it));
+        if ends.contains_key(&start) || words.iter().any(uses_lost) {
+            let loads = loaded
+                .iter()
+                .copied()
+                .filter(|it| statement.span.contains(&it.span.start));
+            let bound = source.names_bound_by(statement).iter().chain(loads);
+            lost.extend(bound.map(|word| source.spelling(word)));
+            all.push(start..ends.get(&start).map_or(end, |it| end.max(*it)));
+        }
+    }
+    all
 }
 
 fn blanked(text: &[u8], spans: &[Range<usize>]) -> Vec<u8> {

@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use gen_lsp_types::{Location, Uri};
+
 use super::text::{Encoding, Text};
 use crate::base::diagnostic::Frame;
 use crate::base::label::Label;
-use crate::interp::outline::{Call, Outline, Role, Word};
+use crate::interp::outline::{Call, Outline, Role, TopLevel, Word};
 use crate::model::CallSite;
 use crate::workspace::Repo;
 
@@ -18,6 +20,8 @@ pub(super) struct Source {
     pub(super) kind: SourceKind,
     pub(super) text: Text,
     pub(super) outline: Outline,
+    /// The editor's name for the file, unless the file is only in memory.
+    pub(super) uri: Option<Uri>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +44,12 @@ pub(super) struct LoadedName<'a> {
 }
 
 impl Source {
-    pub(super) fn read(repo: Arc<Repo>, path: &str, encoding: Encoding) -> Option<Self> {
+    pub(super) fn read(
+        repo: Arc<Repo>,
+        path: &str,
+        uri: Option<Uri>,
+        encoding: Encoding,
+    ) -> Option<Self> {
         let bytes = repo.tree.read(path).ok()?;
         let label = repo.label_of(path);
         let kind = if repo.build_file(label.package()) == Some(label.name()) {
@@ -54,10 +63,15 @@ impl Source {
             name: repo.display(path),
             outline: Outline::new(&bytes),
             text: Text::new(bytes, encoding),
+            uri,
             repo,
             label,
             kind,
         })
+    }
+
+    pub(super) fn location(&self, span: &Range<usize>) -> Option<Location> {
+        Some(Location::new(self.uri.clone()?, self.text.range(span)))
     }
 
     pub(super) fn callee(&self, call: &Call) -> &str {
@@ -93,22 +107,40 @@ impl Source {
     }
 
     pub(super) fn call_of_frame(&self, frame: &Frame) -> Option<usize> {
-        (*frame.file == self.name).then(|| self.call_opened_at(frame.parenthesis))?
+        let call = (*frame.file == self.name).then(|| self.call_opened_at(frame.parenthesis))??;
+        let start = self.text.bazel_offset(frame.line, frame.column);
+        (self.outline.calls[call].callee.start == start).then_some(call)
     }
 
     /// The name that is called at a site, or else just the site.
     pub(super) fn span_of_site(&self, site: &CallSite) -> Range<usize> {
-        self.span_of_callee((site.line, site.column))
-    }
-
-    pub(super) fn span_of_frame(&self, frame: &Frame) -> Range<usize> {
-        self.span_of_callee(frame.parenthesis)
-    }
-
-    fn span_of_callee(&self, (line, column): (usize, usize)) -> Range<usize> {
-        let offset = self.text.bazel_offset(line, column);
-        let call = self.outline.call_opened_at(offset);
+        let offset = self.text.bazel_offset(site.line, site.column);
+        let call = self.call_at_site(site);
         call.map_or(offset..offset, |it| self.outline.calls[it].callee.clone())
+    }
+
+    /// The name that a frame calls. The frame of a `load` starts at its file's name, and gives that.
+    pub(super) fn span_of_frame(&self, frame: &Frame) -> Range<usize> {
+        let start = self.text.bazel_offset(frame.line, frame.column);
+        match (self.call_of_frame(frame), self.outline.word_at(start)) {
+            (Some(call), _) => self.outline.calls[call].callee.clone(),
+            (None, Some(word)) => self.outline.words[word].span.clone(),
+            (None, None) => start..start,
+        }
+    }
+
+    /// The names that a statement defines or assigns, as in `def f():` and `a, b = 1, 2`.
+    pub(super) fn names_bound_by(&self, statement: &TopLevel) -> &[Word] {
+        let words = self.outline.words_in(&statement.span);
+        let plain = words
+            .iter()
+            .take_while(|it| it.role == Role::Name && it.call.is_none())
+            .count();
+        match words.get(plain).map(|word| &word.role) {
+            Some(Role::Defined) if plain == 1 => &words[1..2],
+            Some(Role::Assigned) => &words[..=plain],
+            _ => &[],
+        }
     }
 
     /// The string that names the file in each `load`, with the words after it.

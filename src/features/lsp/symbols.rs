@@ -31,7 +31,7 @@ pub(super) fn outline(project: &Project, source: &Source) -> Option<DocumentSymb
     }
     let mut symbols = Vec::new();
     for (call, targets) in &calls {
-        let location = project.location(source, &source.outline.calls[*call].span())?;
+        let location = source.location(&source.outline.calls[*call].span())?;
         for target in targets {
             let container = (!target.is_direct()).then(|| title(source, *call));
             symbols.push(flat(target.label.name(), container, location.clone()));
@@ -154,7 +154,7 @@ pub(super) fn search(project: &Project, query: &str) -> Vec<SymbolInformation> {
             .call_at_site(target.site)
             .map(|call| title(&source, call));
         let container = format!("{} {}", target.package.id, call.unwrap_or_default());
-        let location = project.location(&source, &source.span_of_site(target.site))?;
+        let location = source.location(&source.span_of_site(target.site))?;
         Some(flat(&shown(target), Some(container), location))
     };
     found.iter().take(MOST_FOUND).filter_map(symbol).collect()

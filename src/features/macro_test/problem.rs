@@ -35,7 +35,7 @@ impl Problem {
     pub(crate) fn to_diagnostic(&self) -> Diagnostic {
         let error = self.failure.error.clone();
         match &self.failure.texts {
-            Some((old, new)) => error.note(diff(old, new, false)),
+            Some((old, new)) => error.note(format!("the difference:{}", diff(old, new, false))),
             None => error,
         }
     }

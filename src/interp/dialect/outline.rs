@@ -103,6 +103,7 @@ impl Outline {
             let token = position.and_then(|it| tokens.get(it));
             token.map_or(&b""[..], |it| it.word(text))
         };
+        let mut is_in_block = false;
         for (position, token) in tokens.iter().enumerate() {
             let previous = word_at(position.checked_sub(1));
             let next = word_at(Some(position + 1));
@@ -110,7 +111,12 @@ impl Outline {
             let looks_like_statement = token.kind == Kind::Name
                 && (token.word(text) == b"def" || matches!(next, b"(" | b"="));
             let may_start = reader.brackets.is_empty() || (!is_balanced && looks_like_statement);
-            if position == 0 || (may_start && starts_line(text, token.start)) {
+            let is_outside_block = match indentation(text, token.start) {
+                Some(spaces) => spaces == 0 || (!is_in_block && reader.brackets.is_empty()),
+                None => false,
+            };
+            if position == 0 || (may_start && is_outside_block) {
+                is_in_block = matches!(token.word(text), b"def" | b"for" | b"if");
                 reader.start_statement(token.start);
             }
             reader.read(token, previous, next);
@@ -153,9 +159,16 @@ impl Outline {
     }
 }
 
-fn starts_line(text: &[u8], offset: usize) -> bool {
-    let before = &text[..offset];
-    before.ends_with(b"\n") && !before.ends_with(b"\\\n") && !before.ends_with(b"\\\r\n")
+/// The number of blanks before an offset, if it is the first on a line that continues no other.
+fn indentation(text: &[u8], offset: usize) -> Option<usize> {
+    let blanks = text[..offset]
+        .iter()
+        .rev()
+        .take_while(|it| b" \t".contains(it))
+        .count();
+    let before = &text[..offset - blanks];
+    let is_continued = before.ends_with(b"\\\n") || before.ends_with(b"\\\r\n");
+    (before.ends_with(b"\n") && !is_continued).then_some(blanks)
 }
 
 struct Reader<'a> {

@@ -3,6 +3,7 @@
 mod action;
 mod affected;
 mod downloads;
+mod editor;
 mod modules;
 mod registry;
 mod rules;
