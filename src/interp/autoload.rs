@@ -52,7 +52,7 @@ impl AutoloadedRule {
         // Not `get_or_init`, which would deadlock if the file asked for the same rule.
         if file.get().is_none() {
             let outcome = interpreter.autoload(autoload, &mut Chain::default());
-            interpreter.options.control.check_not_cancelled()?;
+            interpreter.control().check_not_cancelled()?;
             let _ = file.set(outcome);
         }
         let loaded = file.wait().as_ref().map_err(Clone::clone)?;

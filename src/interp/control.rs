@@ -23,7 +23,7 @@ impl Control {
         self.is_cancelled.load(Ordering::SeqCst)
     }
 
-    pub(super) fn check_not_cancelled(&self) -> Result<()> {
+    pub(crate) fn check_not_cancelled(&self) -> Result<()> {
         if self.is_cancelled() {
             return Err(Diagnostic::error("the work was cancelled").of_kind(Kind::Cancelled));
         }

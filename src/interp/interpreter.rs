@@ -131,6 +131,10 @@ impl<'w> Interpreter<'w> {
         }
     }
 
+    pub(crate) fn control(&self) -> &Control {
+        &self.options.control
+    }
+
     /// Loads a package. Call this on one of the workspace's `threads`, whose stacks are deep
     /// enough.
     pub(crate) fn package(&self, id: &PackageId) -> Result<Package> {
@@ -139,7 +143,7 @@ impl<'w> Interpreter<'w> {
 
     /// Loads a package, with `text` in place of its BUILD file if that is given.
     pub(crate) fn package_from(&self, id: &PackageId, text: Option<&[u8]>) -> Result<Package> {
-        self.options.control.check_not_cancelled()?;
+        self.control().check_not_cancelled()?;
         let repo = self.workspace.find_repo(id.repo).map_err(|why| {
             let name = id.repo;
             Diagnostic::error(format!(
@@ -172,7 +176,7 @@ impl<'w> Interpreter<'w> {
             Err(error) if error.kind() == Kind::Guessed && !self.options.keeps_reach => load(true),
             outcome => outcome,
         };
-        self.options.control.check_not_cancelled()?;
+        self.control().check_not_cancelled()?;
         outcome
             .map(|(package, ())| package)
             .map_err(|error| error.in_package(id))
@@ -261,7 +265,7 @@ impl<'w> Interpreter<'w> {
         graph.entry(label.clone()).or_default();
         drop(graph);
         let outcome = self.evaluate_module(repo, label, chain).map(Arc::new);
-        let is_cancelled = self.options.control.is_cancelled();
+        let is_cancelled = self.control().is_cancelled();
         // The error for a cycle depends on where it was entered, so it is not cached.
         if !chain.leave() || is_cancelled || (chain.is_ahead && outcome.is_err()) {
             return outcome;
@@ -400,7 +404,7 @@ impl<'e> Context<'e> {
         let limits = self.limits();
         eval.extra = Some(self);
         eval.set_loader(loads);
-        let control = &self.interpreter.options.control;
+        let control = self.interpreter.control();
         eval.set_check_cancelled(Box::new(|| {
             self.watch.is_overdue() || control.is_cancelled()
         }));

@@ -178,7 +178,7 @@ impl Interpreter<'_> {
         }
         self.resolve_loads(&mut prepared, chain)?;
         self.bind_unloaded_names(&mut prepared, chain)?;
-        self.options.control.check_may_run(&file.name)?;
+        self.control().check_may_run(&file.name)?;
         extra.marks_statements = wants_marks && prepared.sees_assumed_names;
         if extra.marks_statements || !prepared.assumed_names.is_empty() {
             let source = &prepared.source;

@@ -220,19 +220,27 @@ struct LiveTree {
 }
 
 impl LiveTree {
-    /// Asks the disk about a folder, and has `note` record the answer.
+    /// Asks the disk about a folder unless the answer is `known`, and has `note` record it. Also
+    /// returns the folder's unsaved entries.
     fn ask<T>(
         &self,
         folder: &str,
+        known: impl FnOnce(&SeenFolder) -> Option<T>,
         question: impl FnOnce() -> T,
         note: impl FnOnce(&mut SeenFolder, &T),
     ) -> (T, Vec<Entry>) {
         let path = self.root.child(folder);
-        let known = self.files.record().folders.get(&path).map(|it| it.stamp);
-        let stamp = known.unwrap_or_else(|| Stamp::of(&path));
+        let record = self.files.record();
+        let unsaved = record.unsaved_entries(&path);
+        let seen = record.folders.get(&path);
+        if let Some(answer) = seen.and_then(known) {
+            return (answer, unsaved);
+        }
+        let stamp = seen.map(|it| it.stamp);
+        drop(record);
+        let stamp = stamp.unwrap_or_else(|| Stamp::of(&path));
         let answer = question();
         let mut record = self.files.record();
-        let unsaved = record.unsaved_entries(&path);
         let seen = record.folders.entry(path).or_insert_with(|| SeenFolder {
             stamp,
             root: self.root.clone(),
@@ -250,7 +258,7 @@ impl Tree for LiveTree {
         let note = |seen: &mut SeenFolder, answer: &io::Result<_>| {
             (seen.listing).get_or_insert_with(|| answer.as_ref().cloned().map_err(io::Error::kind));
         };
-        let (saved, unsaved) = self.ask(folder, || self.disk.list(folder), note);
+        let (saved, unsaved) = self.ask(folder, |_| None, || self.disk.list(folder), note);
         if unsaved.is_empty() {
             return saved;
         }
@@ -283,7 +291,8 @@ impl Tree for LiveTree {
         let note = |seen: &mut SeenFolder, kind: &_| {
             seen.kinds.entry(name.to_owned()).or_insert(*kind);
         };
-        let (saved, unsaved) = self.ask(folder, || self.disk.kind(path), note);
+        let known = |seen: &SeenFolder| seen.kinds.get(name).copied();
+        let (saved, unsaved) = self.ask(folder, known, || self.disk.kind(path), note);
         saved.or_else(|| Some(unsaved.iter().find(|it| *it.name == *name)?.kind))
     }
 

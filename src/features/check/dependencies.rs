@@ -77,10 +77,12 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// The rules that a rule needs, without looking for its faults.
-    pub(super) fn edges(&mut self, package: &Package, rule: &Rule) -> Vec<Edge> {
+    /// The rules that a rule outside the focus needs, and whether it has a label of that package.
+    pub(super) fn edges(&mut self, package: &Package, rule: &Rule) -> (Vec<Edge>, bool) {
         let mut edges = Vec::new();
+        let mut uses_focus = false;
         each_use(package, rule, |one| {
+            uses_focus |= self.scope.is_wanted(one.label);
             if let Place::Package(package, repo) = self.place(one.label)
                 && repo.is_none_or(|it| it.is_local())
             {
@@ -91,7 +93,7 @@ impl<'a> Inspector<'a> {
                 );
             }
         });
-        edges
+        (edges, uses_focus)
     }
 
     pub(super) fn rule(&mut self, package: &Package, rule: &Rule) -> (Vec<Edge>, Vec<Fault>) {

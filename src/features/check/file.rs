@@ -1,7 +1,6 @@
 //! The findings of one file, as an editor shows them.
 
-use std::sync::Arc;
-
+use super::focus::{Focus, Surroundings};
 use super::unexpanded::CallCache;
 use super::walk::Scope;
 use super::{allow, loading, macros, start};
@@ -14,11 +13,15 @@ use crate::model::Package;
 
 /// Finds the faults of a BUILD file's own package. Unlike `check`, this takes in the manual targets,
 /// whose faults are warnings.
-pub(crate) fn check_build_file(graph: &Graph, file: &Label) -> Result<Vec<Finding>> {
+pub(crate) fn check_build_file(
+    graph: &Graph,
+    file: &Label,
+    surroundings: &mut Surroundings,
+) -> Result<Vec<Finding>> {
     let id = file.package_id();
     let outcome = graph.package(&id);
     let mut findings = match &outcome {
-        Ok(package) => of_targets(graph, package)?,
+        Ok(package) => of_targets(graph, package, surroundings)?,
         Err(error) if error.kind() == Kind::Cancelled => return Err(error.clone()),
         Err(_) => Vec::new(),
     };
@@ -39,7 +42,11 @@ pub(crate) fn check_bzl_file(graph: &Graph, file: &Label) -> Result<Vec<Finding>
     Ok(findings)
 }
 
-fn of_targets(graph: &Graph, package: &Arc<Package>) -> Result<Vec<Finding>> {
+fn of_targets(
+    graph: &Graph,
+    package: &Package,
+    surroundings: &mut Surroundings,
+) -> Result<Vec<Finding>> {
     let all_rules = Pattern {
         scope: pattern::Scope::Package("*"),
         ..Pattern::of(&package.build_label())
@@ -49,11 +56,18 @@ fn of_targets(graph: &Graph, package: &Arc<Package>) -> Result<Vec<Finding>> {
     let scope = Scope {
         graph,
         case: None,
-        focus: Some(package),
+        focus: Some(Focus {
+            package,
+            surroundings,
+        }),
         calls: &CallCache::default(),
     };
-    let mut findings = scope.walk(&roots)?.findings;
+    let mut walked = scope.walk(&roots)?;
+    let mut findings = std::mem::take(&mut walked.findings);
     findings.retain(|finding| finding.label().is_some_and(|it| it.is_in(&package.id)));
     findings.extend(macros::lost_manual_tags(scope, package));
+    // A walk that was cut short has missed some edges.
+    graph.interpreter.control().check_not_cancelled()?;
+    surroundings.learn(package, &walked);
     Ok(findings)
 }

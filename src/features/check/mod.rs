@@ -7,6 +7,7 @@ mod cycles;
 mod dependencies;
 mod file;
 mod finding;
+mod focus;
 mod inputs;
 mod loading;
 mod locations;
@@ -22,6 +23,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 pub(crate) use file::{check_build_file, check_bzl_file};
+pub(crate) use focus::Surroundings;
 use indexmap::IndexMap;
 use unexpanded::CallCache;
 use walk::Scope;

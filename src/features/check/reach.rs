@@ -15,7 +15,7 @@ pub(super) struct Reach<'a> {
 impl<'a> Reach<'a> {
     /// `limited` are the rules that have a `target_compatible_with`.
     pub(super) fn new(roots: &'a [Label], edges: &'a Edges, limited: &'a [Label]) -> Self {
-        let limits = limits(edges, limited);
+        let limits = with_users(edges, limited);
         let mut stages = FxHashMap::default();
         let mut pending: Vec<_> = roots.iter().map(|root| (root, Stage::Whole)).collect();
         while let Some((label, mut stage)) = pending.pop() {
@@ -56,19 +56,23 @@ impl<'a> Reach<'a> {
     }
 }
 
-fn limits<'a>(edges: &'a Edges, limited: &'a [Label]) -> FxHashMap<&'a Label, &'a Label> {
-    let mut limits: FxHashMap<_, _> = limited.iter().map(|it| (it, it)).collect();
+/// Some rules and all that need them at any depth, each with the first of those that it leads to.
+pub(super) fn with_users<'a>(
+    edges: &'a Edges,
+    rules: &'a [Label],
+) -> FxHashMap<&'a Label, &'a Label> {
+    let mut found: FxHashMap<_, _> = rules.iter().map(|it| (it, it)).collect();
     let mut users = FxHashMap::<_, Vec<_>>::default();
-    for (user, needed) in edges.iter().filter(|_| !limited.is_empty()) {
+    for (user, needed) in edges.iter().filter(|_| !rules.is_empty()) {
         for edge in needed {
             users.entry(&edge.to).or_default().push(user);
         }
     }
-    let mut pending: Vec<_> = limited.iter().map(|it| (it, it)).collect();
+    let mut pending: Vec<_> = rules.iter().map(|it| (it, it)).collect();
     while let Some((label, cause)) = pending.pop() {
         for user in users.remove(label).unwrap_or_default() {
-            pending.push((user, *limits.entry(user).or_insert(cause)));
+            pending.push((user, *found.entry(user).or_insert(cause)));
         }
     }
-    limits
+    found
 }

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::dependencies::Inspector;
 use super::finding::{BuildText, as_warning};
+use super::focus::Focus;
 use super::inputs::Stage;
 use super::outputs::{self, Output};
 use super::reach::Reach;
@@ -26,9 +27,7 @@ pub(super) struct Scope<'a> {
     pub(super) graph: &'a Graph<'a>,
     /// A test case's package and its files, in place of the workspace's.
     pub(super) case: Option<(&'a Arc<Package>, &'a [String])>,
-    /// The one package whose faults are wanted, in all of its rules. The others are walked only for
-    /// the cycles and the limits that they bring.
-    pub(super) focus: Option<&'a Package>,
+    pub(super) focus: Option<Focus<'a>>,
     pub(super) calls: &'a CallCache,
 }
 
@@ -50,11 +49,26 @@ pub(super) struct Walked {
     /// `findings` once it is known how far Bazel takes each rule.
     suspected: Vec<(Finding, Stage)>,
     /// The rules that suit only some platforms.
-    limited: Vec<Label>,
+    pub(super) limited: Vec<Label>,
+    /// The rules outside the package in focus that have a label of it.
+    pub(super) users_of_focus: Vec<Label>,
     outputs: Vec<Output>,
     pub(super) failures: BTreeMap<PackageId, Diagnostic>,
     /// Each rule that was checked, with the rules that it needs.
     pub(super) edges: Edges,
+}
+
+impl Walked {
+    /// Adds a rule of which only the limit matters, as if it needed the limiting rule directly.
+    fn add_known(&mut self, rule: &Label, limit: Option<&Label>) {
+        self.limited.extend(limit.filter(|it| *it == rule).cloned());
+        let edge = limit.filter(|it| *it != rule).map(|limit| Edge {
+            to: limit.clone(),
+            is_certain: false,
+            needed_at: None,
+        });
+        self.edges.insert(rule.clone(), Vec::from_iter(edge));
+    }
 }
 
 impl Scope<'_> {
@@ -70,7 +84,7 @@ impl Scope<'_> {
 
     /// Whether the faults of a rule are wanted.
     pub(super) fn is_wanted(self, rule: &Label) -> bool {
-        self.focus.is_none_or(|package| rule.is_in(&package.id))
+        self.focus.is_none_or(|focus| rule.is_in(&focus.package.id))
     }
 
     pub(super) fn unexpanded_calls(self, package: &Package) -> Arc<Calls> {
@@ -82,7 +96,12 @@ impl Scope<'_> {
         let threads = self.graph.workspace.threads;
         let mut walked = Walked::default();
         let mut wave = match self.focus {
-            Some(package) => package.rules.iter().map(|it| it.label.clone()).collect(),
+            Some(focus) => focus
+                .package
+                .rules
+                .iter()
+                .map(|it| it.label.clone())
+                .collect(),
             None => roots.to_vec(),
         };
         while !wave.is_empty() {
@@ -91,6 +110,7 @@ impl Scope<'_> {
                 walked.edges.extend(part.edges);
                 walked.suspected.extend(part.suspected);
                 walked.limited.extend(part.limited);
+                walked.users_of_focus.extend(part.users_of_focus);
                 walked.outputs.extend(part.outputs);
                 walked.failures.extend(part.failures);
             }
@@ -132,29 +152,37 @@ impl Scope<'_> {
         let mut walked = Walked::default();
         let mut inspector = Inspector::new(self);
         let mut text = None;
+        let surroundings = self.focus.map(|focus| focus.surroundings);
         for label in labels {
+            if let Some(known) = surroundings.filter(|it| it.has(label)) {
+                walked.add_known(label, known.limit_of(label));
+                continue;
+            }
             let package = self.home(label);
             let rule = package.as_ref().and_then(|it| it.rule(label.name()));
             let Some((package, rule)) = package.as_deref().zip(rule) else {
                 walked.edges.insert(label.clone(), Vec::new());
                 continue;
             };
-            let (needed, faults) = if self.is_wanted(label) {
-                let (needed, mut faults) = inspector.rule(package, rule);
-                faults.extend(macros::misnamed(rule));
-                faults.extend(locations::undeclared(self, package, rule));
-                (needed, faults)
-            } else {
-                (inspector.edges(package, rule), Vec::new())
-            };
+            walked
+                .limited
+                .extend(is_limited(rule).then(|| label.clone()));
+            if !self.is_wanted(label) {
+                let (needed, uses_focus) = inspector.edges(package, rule);
+                walked
+                    .users_of_focus
+                    .extend(uses_focus.then(|| label.clone()));
+                walked.edges.insert(label.clone(), needed);
+                continue;
+            }
+            let (needed, mut faults) = inspector.rule(package, rule);
+            faults.extend(macros::misnamed(rule));
+            faults.extend(locations::undeclared(self, package, rule));
             for fault in faults {
                 let text = text.get_or_insert_with(|| BuildText::of(self, package));
                 let stage = fault.stage;
                 (walked.suspected).push((text.place(package, rule, fault), stage));
             }
-            walked
-                .limited
-                .extend(is_limited(rule).then(|| label.clone()));
             walked.outputs.extend(outputs::of(rule));
             walked.edges.insert(label.clone(), needed);
         }

@@ -37,7 +37,11 @@ pub(super) fn placed(project: &Project, source: &Source) -> Vec<Placed> {
     let findings = match source.kind {
         // Nobody edits a fetched repository, and its files may be meant for other workspaces.
         _ if !source.repo.is_local() => Ok(Vec::new()),
-        SourceKind::Build => check_build_file(&project.graph, &source.label),
+        SourceKind::Build => {
+            let mut all = project.surroundings.borrow_mut();
+            let surroundings = all.entry(source.label.clone()).or_default();
+            check_build_file(&project.graph, &source.label, surroundings)
+        }
         SourceKind::Bzl => check_bzl_file(&project.graph, &source.label),
         SourceKind::Other => {
             let warnings = project.workspace.warnings.iter().filter(is_here);

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use gen_lsp_types::Uri;
+use gen_lsp_types::{Location, Uri};
 
 use super::Session;
+use super::references::Wanted;
 use super::salvage::Salvaged;
 use super::source::{Source, SourceKind};
 use crate::base::diagnostic::{Kind, count, some_of};
@@ -17,6 +18,7 @@ use crate::base::paths::{self, Slashed};
 use crate::base::pattern::{Pattern, Scope};
 use crate::base::repo_name::RepoName;
 use crate::base::tree::Outdated;
+use crate::features::check::Surroundings;
 use crate::features::macro_test::FileReport;
 use crate::graph::Graph;
 use crate::interp::outline::Word;
@@ -34,6 +36,10 @@ pub(super) struct Project<'a> {
     pub(super) salvaged: RefCell<BTreeMap<PackageId, Option<Salvaged>>>,
     /// The results of each file of macro tests that has run.
     pub(super) test_results: RefCell<BTreeMap<Label, Rc<FileReport>>>,
+    /// What checking each BUILD file has shown of the other packages.
+    pub(super) surroundings: RefCell<BTreeMap<Label, Surroundings>>,
+    /// The last search for references, and its result.
+    pub(super) last_references: RefCell<Option<(Wanted, Vec<Location>)>>,
     /// The packages of each repository that has been searched.
     package_lists: RefCell<BTreeMap<RepoName, Rc<[PackageId]>>>,
 }
@@ -54,6 +60,8 @@ impl<'a> Project<'a> {
             sources: RefCell::default(),
             salvaged: RefCell::default(),
             test_results: RefCell::default(),
+            surroundings: RefCell::default(),
+            last_references: RefCell::default(),
             package_lists: RefCell::default(),
         }
     }
@@ -72,10 +80,12 @@ impl<'a> Project<'a> {
             for (repo, path) in self.holders(file) {
                 let label = repo.label_of(&path);
                 self.graph.forget(&label);
+                self.surroundings.get_mut().retain(|file, _| *file == label);
                 self.salvaged.get_mut().remove(&label.package_id());
                 self.sources.get_mut().remove(&(repo.name, path));
             }
             self.test_results.get_mut().clear();
+            self.last_references.take();
         }
         true
     }

@@ -22,11 +22,13 @@ use crate::workspace::Repo;
 const ANSWER: &str = "references";
 
 /// The targets whose users are wanted.
-#[derive(Default)]
-struct Wanted {
+#[derive(PartialEq)]
+pub(super) struct Wanted {
     labels: FxHashSet<Label>,
     /// Whether they are all that one call declares, so that their uses of each other do not count.
     are_of_one_call: bool,
+    /// The repositories to search.
+    repos: BTreeSet<RepoName>,
 }
 
 /// The wanted labels that each call of a BUILD file uses. `None` stands for its `package()`.
@@ -44,6 +46,7 @@ pub(super) fn at(
             let wanted = Wanted {
                 labels: FxHashSet::from_iter([label]),
                 are_of_one_call: false,
+                repos: repos_to_search(source),
             };
             (wanted, declaration)
         }
@@ -52,22 +55,41 @@ pub(super) fn at(
         }
         Some(Subject::Name(_)) | None => return None,
     };
-    let mut repos = BTreeSet::from([RepoName::MAIN]);
-    repos.extend(source.repo.is_local().then_some(source.repo.name));
-    let packages = project.all_packages(&repos, ANSWER);
+    let known = project
+        .last_references
+        .take()
+        .filter(|(last, _)| *last == wanted);
+    let users = known
+        .map(|(_, users)| users)
+        .or_else(|| users(project, &wanted))?;
+    project.session.control.check_not_cancelled().ok()?;
+    let declaration = declaration.filter(|_| with_declaration);
+    let locations = declaration.into_iter().chain(users.clone()).collect();
+    project.last_references.replace(Some((wanted, users)));
+    Some(locations)
+}
+
+/// The main repository, and that of the file if it is the user's own.
+fn repos_to_search(source: &Source) -> BTreeSet<RepoName> {
+    let own = source.repo.is_local().then_some(source.repo.name);
+    own.into_iter().chain([RepoName::MAIN]).collect()
+}
+
+fn users(project: &Project, wanted: &Wanted) -> Option<Vec<Location>> {
+    let packages = project.all_packages(&wanted.repos, ANSWER);
     let graph = &project.graph;
     let positions: Vec<_> = packages.iter().collect();
     let threads = project.workspace.threads;
     let uses = threads
-        .map(&positions, |package| uses_in(graph, package, &wanted))
+        .map(&positions, |package| uses_in(graph, package, wanted))
         .ok()?;
-    let mut locations = Vec::from_iter(declaration.filter(|_| with_declaration));
+    let mut locations = Vec::new();
     for (package, uses) in packages.iter().zip(uses).filter(|(_, it)| !it.is_empty()) {
         let build_file = project.source(&package.build_label())?;
         let spans = places(project, &build_file, &uses).into_values();
         locations.extend(spans.filter_map(|span| build_file.location(&span)));
     }
-    locations.extend(loads(project, &packages, &wanted));
+    locations.extend(loads(project, &packages, wanted));
     Some(locations)
 }
 
@@ -76,7 +98,7 @@ pub(super) fn at(
 fn of_call(project: &Project, source: &Source, call: usize) -> Option<(Wanted, Option<Location>)> {
     let packages = match source.kind {
         SourceKind::Build => vec![project.loaded(&source.label.package_id())?.package],
-        SourceKind::Bzl => project.all_packages(&[RepoName::MAIN].into(), ANSWER),
+        SourceKind::Bzl => project.all_packages(&repos_to_search(source), ANSWER),
         SourceKind::Other => return None,
     };
     let mut labels = FxHashSet::default();
@@ -92,6 +114,7 @@ fn of_call(project: &Project, source: &Source, call: usize) -> Option<(Wanted, O
     let wanted = Wanted {
         labels,
         are_of_one_call: source.kind == SourceKind::Build,
+        repos: repos_to_search(source),
     };
     (!wanted.labels.is_empty()).then_some((wanted, place))
 }

@@ -201,3 +201,35 @@ fn places_are_right_in_both_encodings_with_crlf_and_odd_paths() {
         );
     }
 }
+
+#[test]
+fn what_lies_beyond_a_package_counts_through_edits_to_it_and_to_others() {
+    let rule = |name: &str, more: &str| {
+        format!("filegroup(name = '{name}', visibility = ['//visibility:public'], {more})\n")
+    };
+    let sandbox = workspace(&[
+        ("a/BUILD", &rule("a", "srcs = ['//b']")),
+        ("b/BUILD", &rule("b", "srcs = ['//c']")),
+        ("c/BUILD", &rule("c", "srcs = ['//a:later']")),
+    ]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open("a/BUILD");
+    assert_eq!(editor.diagnostics("a/BUILD"), "");
+    editor.type_text("a/BUILD", &rule("later", "srcs = ['//b']"));
+    assert!(editor.diagnostics("a/BUILD").contains("error[cycle]"));
+
+    editor.type_text(
+        "c/BUILD",
+        &rule("c", "target_compatible_with = ['//shapes:hidden']"),
+    );
+    for name in ["first", "again"] {
+        editor.type_text("a/BUILD", &rule(name, "srcs = ['//b', '//shapes:hidden']"));
+        let shown = editor.diagnostics("a/BUILD");
+        assert!(
+            shown.contains("platforms that //c:c does not suit"),
+            "{shown}"
+        );
+    }
+    editor.type_text("c/BUILD", &rule("c", ""));
+    editor.expect("a/BUILD", Some("error[not-visible]"));
+}
