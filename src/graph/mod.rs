@@ -124,13 +124,31 @@ impl<'w> Graph<'w> {
         Ok(())
     }
 
-    /// Drops what is known of a BUILD file whose text has changed. No other package depends on it.
-    pub(crate) fn forget(&mut self, build_file: &Label) {
-        self.kept
-            .get_mut()
-            .unwrap()
-            .remove(&build_file.package_id());
-        self.code.forget(build_file);
+    /// Drops what rests on the text of a file that has been edited, and returns the packages among
+    /// that. After `None`, that cannot be told, and the workspace must be opened anew.
+    pub(crate) fn forget(&mut self, file: &Label) -> Option<Vec<PackageId>> {
+        self.code.forget(file);
+        let kept = self.kept.get_mut().unwrap();
+        let id = file.package_id();
+        if self.workspace.build_file(&id).as_ref() == Some(file) {
+            kept.remove(&id);
+            return Some(vec![id]);
+        }
+        let modules = self.interpreter.forget(file);
+        if !file.name().ends_with(".bzl")
+            || modules
+                .iter()
+                .any(|it| self.workspace.has_hidden_use_for(it))
+        {
+            return None;
+        }
+        // A package that failed has left no record of what it read.
+        let dropped = kept.extract_if(|_, outcome| {
+            let loads_one =
+                |package: &Arc<Package>| package.reads.loads.iter().any(|it| modules.contains(it));
+            outcome.as_ref().ok().is_none_or(loads_one)
+        });
+        Some(dropped.map(|(id, _)| id).collect())
     }
 
     /// The packages that patterns reach, loaded in parallel and kept.

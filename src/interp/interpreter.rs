@@ -98,6 +98,27 @@ pub(crate) struct Cache {
     base_rules: [OnceLock<RuleClass>; Base::COUNT],
 }
 
+impl Cache {
+    pub(super) fn has_read(&self, file: &Label) -> bool {
+        self.load_graph.lock().unwrap().contains_key(file)
+    }
+
+    /// Drops a .bzl file and all that have loaded it, at any depth, and returns them.
+    pub(crate) fn forget(&self, file: &Label) -> BTreeSet<Label> {
+        let mut graph = self.load_graph.lock().unwrap();
+        let mut dropped = BTreeSet::new();
+        let mut pending = vec![file.clone()];
+        while let Some(file) = pending.pop() {
+            graph.remove(&file);
+            self.modules.write().unwrap().remove(&file);
+            let loaders = graph.extract_if(.., |_, loads| loads.contains(&file));
+            pending.extend(loaders.map(|(loader, _)| loader));
+            dropped.insert(file);
+        }
+        dropped
+    }
+}
+
 /// A .bzl file that has been evaluated.
 pub(super) struct Loaded {
     pub(super) module: FrozenModule,

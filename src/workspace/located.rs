@@ -5,7 +5,8 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::making::Input;
-use super::{Repo, Workspace};
+use super::{Environment, Repo, Workspace};
+use crate::base::label::Label;
 use crate::base::paths::Slashed;
 use crate::fetch::Store;
 
@@ -32,6 +33,15 @@ impl Workspace {
                 None => file.starts_with(&place.path),
             }
         })
+    }
+
+    /// Whether a .bzl file has a use that no `load` of a package or of its macros shows.
+    pub(crate) fn has_hidden_use_for(&self, file: &Label) -> bool {
+        let is_stub = |path| file.repo().is_main() && path == file.path();
+        let mut autoloads = self.autoloaded(Environment::Autoloading);
+        self.runner.has_loaded(file)
+            || self.settings.stub_files().any(is_stub)
+            || autoloads.any(|it| self.autoloaded_file(it) == *file)
     }
 
     /// Paths that change when `bzlgen fetch` or Bazel gets a repository.

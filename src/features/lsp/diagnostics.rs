@@ -36,7 +36,11 @@ pub(super) fn placed(project: &Project, source: &Source) -> Vec<Placed> {
     let is_here = |it: &&Diagnostic| it.location().is_some_and(|place| place.file == source.name);
     let findings = match source.kind {
         // Nobody edits a fetched repository, and its files may be meant for other workspaces.
-        _ if !source.repo.is_local() => Ok(Vec::new()),
+        _ if !source.repo.is_local()
+            && !source.repo.root().starts_with(&project.workspace.root) =>
+        {
+            Ok(Vec::new())
+        }
         SourceKind::Build => {
             let mut all = project.surroundings.borrow_mut();
             let surroundings = all.entry(source.label.clone()).or_default();

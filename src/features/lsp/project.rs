@@ -24,7 +24,7 @@ use crate::graph::Graph;
 use crate::interp::outline::Word;
 use crate::interp::{LoadOptions, read_label};
 use crate::model::Package;
-use crate::workspace::{BUILD_FILES, Repo, Workspace};
+use crate::workspace::{Repo, Workspace};
 
 pub(super) struct Project<'a> {
     pub(super) session: &'a Session,
@@ -66,28 +66,27 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// Drops what some changes have outdated. That is possible only for edits to BUILD files, each
-    /// of which bears on one package. After any other change this returns false.
-    pub(super) fn catch_up(&mut self, outdated: &Outdated) -> bool {
-        let is_build_file = |file: &Utf8PathBuf| {
-            file.file_name().is_some_and(|it| BUILD_FILES.contains(&it))
-                && !self.workspace.has_made_repos_from(file)
-        };
-        if outdated.has_other_changes || !outdated.files.iter().all(is_build_file) {
-            return false;
+    /// Drops what some edits have outdated. After `None`, the workspace must be opened anew.
+    pub(super) fn catch_up(&mut self, outdated: &Outdated) -> Option<()> {
+        let is_of_repos = |file: &Utf8PathBuf| self.workspace.has_made_repos_from(file);
+        if outdated.has_other_changes || outdated.files.iter().any(is_of_repos) {
+            return None;
         }
         for file in &outdated.files {
-            for (repo, path) in self.holders(file) {
-                let label = repo.label_of(&path);
-                self.graph.forget(&label);
-                self.surroundings.get_mut().retain(|file, _| *file == label);
-                self.salvaged.get_mut().remove(&label.package_id());
+            let holders = Some(self.holders(file)).filter(|it| !it.is_empty())?;
+            for (repo, path) in holders {
+                for id in self.graph.forget(&repo.label_of(&path))? {
+                    self.surroundings
+                        .get_mut()
+                        .retain(|file, _| file.is_in(&id));
+                }
                 self.sources.get_mut().remove(&(repo.name, path));
             }
-            self.test_results.get_mut().clear();
-            self.last_references.take();
         }
-        true
+        self.salvaged.get_mut().clear();
+        self.test_results.get_mut().clear();
+        self.last_references.take();
+        Some(())
     }
 
     /// The known repositories whose folders hold a file, each with the file's path in it.

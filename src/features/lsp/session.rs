@@ -88,8 +88,10 @@ impl Session {
                 });
                 question = self.next_question(orders)?;
                 let outdated = self.files.take_outdated();
-                let is_current =
-                    outdated.is_empty() || project.as_mut().is_ok_and(|it| it.catch_up(&outdated));
+                let is_current = outdated.is_empty()
+                    || project
+                        .as_mut()
+                        .is_ok_and(|it| it.catch_up(&outdated).is_some());
                 if !is_current {
                     break;
                 }

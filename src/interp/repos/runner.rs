@@ -196,6 +196,10 @@ impl Runner for Rules {
         interpreter.load_code(file).ok()?;
         Some(interpreter.with_all_loads(file))
     }
+
+    fn has_loaded(&self, file: &Label) -> bool {
+        self.0.has_read(file)
+    }
 }
 
 /// The attributes that Bazel gives every repository rule before version 9, with their defaults.

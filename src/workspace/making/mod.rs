@@ -65,6 +65,9 @@ pub(crate) trait Runner: Send + Sync {
 
     /// The .bzl file, and all that it loads at any depth, if it can be loaded.
     fn code_of(&self, workspace: &Workspace, file: &Label) -> Option<Vec<Label>>;
+
+    /// Whether a rule, an extension or the WORKSPACE file has loaded this .bzl file so far.
+    fn has_loaded(&self, file: &Label) -> bool;
 }
 
 /// What has been made so far, apart from the repositories themselves.

@@ -134,3 +134,45 @@ fn an_edit_may_name_a_range() {
             .contains("area_gpu2")
     );
 }
+
+#[test]
+fn an_edit_to_a_bzl_file_reaches_all_that_use_it_in_any_way() {
+    let module =
+        "bazel_dep(name = 'gone')\nuse_repo_rule('//tools:make.bzl', 'make')(name = 'made')";
+    let rule = "load(':of_rule.bzl', 'TAG')\ndef _make(ctx):\n    ctx.file('BUILD')\n    ctx.file('a.bzl', 'TAG = %r' % TAG)\nmake = repository_rule(_make)";
+    let build = r"load('//tools:outer.bzl', 'DEEP')
+load('@gone//:a.bzl', stubbed = 'TAG')
+load('@made//:a.bzl', made = 'TAG')
+filegroup(name = 'a', tags = [DEEP, stubbed, made, IN_PRELUDE])";
+    let sandbox = workspace(&[
+        ("MODULE.bazel", module),
+        (
+            "bzlgen.toml",
+            "[stubs]\n'@gone//:a.bzl' = 'tools/stub.bzl'\n",
+        ),
+        ("tools/make.bzl", rule),
+        ("tools/outer.bzl", "load(':deep.bzl', 'TAG')\nDEEP = TAG"),
+        ("tools/stub.bzl", "load(':of_stub.bzl', T = 'TAG')\nTAG = T"),
+        ("tools/build_rules/BUILD", ""),
+        (
+            "tools/build_rules/prelude_bazel",
+            "load('//tools:of_prelude.bzl', 'TAG')\nIN_PRELUDE = TAG",
+        ),
+        ("x/BUILD", build),
+    ]);
+    let files = ["deep", "of_stub", "of_rule", "of_prelude"].map(|it| format!("tools/{it}.bzl"));
+    for file in &files {
+        sandbox.write(file, format!("TAG = 'old {file}'"));
+    }
+    let mut editor = Editor::start(&sandbox);
+    for file in &files {
+        assert!(
+            editor
+                .hover("x/BUILD", "file|group")
+                .contains(&format!("old {file}"))
+        );
+        editor.type_text(file, "TAG = 'new'");
+        let hover = editor.hover("x/BUILD", "file|group");
+        assert!(hover.contains("new") && !hover.contains(file), "{hover}");
+    }
+}
