@@ -99,6 +99,10 @@ def macro_test(name, srcs = None, deps = [], args = [], size = "small", **kwargs
         srcs = labels + [path for path in native.glob(["**/*.test.bzl.snap"], allow_empty = True) if path in snapshots]
     if not srcs:
         fail("%r has no *.test.bzl file to run" % name)
+    for argument in args:
+        # The arguments reach the test as the lines of a file.
+        if not argument or "\n" in argument:
+            fail("`args` may not hold an empty string or a line break, but has %r" % argument)
     nearby = native.glob(["**/*.bzl"] + ([] if native.package_name() else _SETTINGS), allow_empty = True)
     inputs = {"args": ["--flagfile=../" + _FLAG_FILE], "deps": _distinct(nearby + deps), "flags": args, "srcs": srcs}
     _macro_test(name = name, size = size, **(inputs | kwargs))

@@ -22,3 +22,8 @@ def test_finds_the_settings_at_the_root(t):
 def test_needs_a_file_of_its_own_package(t):
     t.fails(lambda: macro_test(name = "none"), "no *.test.bzl file")
     t.fails(lambda: macro_test(name = "far", srcs = ["//other:a.test.bzl"]), "files of this package")
+
+def test_refuses_an_argument_that_is_not_one_line(t):
+    t.package(files = _FILES)
+    t.fails(lambda: macro_test(name = "split", args = ["--filter=a\nb"]), "a line break")
+    t.fails(lambda: macro_test(name = "lost", args = ["--filter", ""]), "an empty string")
