@@ -65,7 +65,9 @@ impl Changes {
         let mut links = LinkSearch::new(root, tree).at_or_below(root.as_std_path());
         links::add_shortcuts(&mut links, root);
         changes.follow(&links);
-        changes.match_case_as(root);
+        if DiskTree::new(root).ignores_case() {
+            changes.ignore_case();
+        }
         changes
     }
 
@@ -144,14 +146,8 @@ impl Changes {
             .range(format!("{folder}/")..format!("{folder}0"))
     }
 
-    /// Makes paths match in any case if they do so on the disk at `root`. Call this last.
-    pub(super) fn match_case_as(&mut self, root: &Utf8Path) {
-        if DiskTree::new(root).ignores_case() {
-            self.ignore_case();
-        }
-    }
-
-    fn ignore_case(&mut self) {
+    /// Makes paths match in any case, as they do on some disks. Call this last.
+    pub(super) fn ignore_case(&mut self) {
         let changes = self.by_path.iter();
         self.in_lower_case = Some(Box::new(Self {
             by_path: changes

@@ -71,7 +71,9 @@ impl Status {
         }
         links::add_shortcuts(&mut self.links, &self.checkout.repository.top);
         self.changes.follow(&self.links);
-        self.changes.match_case_as(&self.checkout.repository.top);
+        if self.checkout.ignores_case {
+            self.changes.ignore_case();
+        }
         Ok(self.changes)
     }
 
