@@ -1,13 +1,14 @@
 """Compiles bzlgen for any system, with zig as the C compiler and the linker."""
 
-import json
+import functools
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+from .profiling import record_profile, rustflags
 from .project import ROOT, output_of
-from .systems import OLDEST_GLIBC, OLDEST_MACOS, System
+from .systems import OLDEST_GLIBC, OLDEST_MACOS, System, host_system
 
 HERE = Path(__file__).parent
 TARGET_FOLDER = ROOT / "target/cross"
@@ -21,6 +22,7 @@ def install_zig() -> None:
     subprocess.check_call([VENV / "bin/pip", "install", "--quiet", "-r", HERE / "requirements.txt"])
 
 
+@functools.cache
 def zig_folder() -> Path:
     return Path(output_of(VENV / "bin/python", "-c", "import ziglang; print(ziglang.__path__[0])").strip())
 
@@ -37,25 +39,33 @@ def zig_target(system: System) -> str:
     return f"{system.rust_target}.{OLDEST_GLIBC}" if system.os == "linux" else system.rust_target
 
 
-def run_tests_on(binary: Path) -> None:
-    """The usual tests run a debug build, and so would not show a fault of the optimiser or of the linker."""
-    environment = {name: value for name, value in os.environ.items() if name != BUILD_STD}
-    subprocess.check_call([ROOT / "tools/test", "--test=e2e"], env={**environment, "BZLGEN_UNDER_TEST": str(binary)})
+def native_environment() -> dict[str, str]:
+    """The variables for a build for this machine, which has its standard library already."""
+    return {name: value for name, value in os.environ.items() if name != BUILD_STD}
+
+
+def build(systems: list[System], flags: list[str], environment: dict[str, str]) -> None:
+    search_path = os.pathsep.join([str(VENV / "bin"), os.environ["PATH"]])
+    environment = {**environment, "PATH": search_path, "MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
+    # One command for several systems keeps every core busy, where each final link uses only one.
+    command = ["cargo-zigbuild", "build", "--locked", "--release", f"--target-dir={TARGET_FOLDER}"]
+    for system in systems:
+        # The stubs there name what bzlgen takes from macOS, so that linking needs no SDK from Apple.
+        link_flags = ["-L", f"framework={HERE / 'frameworks'}"] if system.os == "macos" else []
+        command += [f"--target={zig_target(system)}", rustflags(system, *flags, *link_flags)]
+    subprocess.check_call(command, cwd=ROOT, env=environment)
 
 
 def compile_binaries(systems: list[System]) -> dict[System, Path]:
+    """This machine's own binary is optimised by a profile. No other can be run here to record one."""
     if not systems:
         return {}
     install_standard_libraries(systems)
     install_zig()
-    search_path = os.pathsep.join([str(VENV / "bin"), os.environ["PATH"]])
-    environment = {**os.environ, "PATH": search_path, "MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
-    # One command for all systems keeps every core busy, where each final link uses only one.
-    command = ["cargo-zigbuild", "build", "--locked", "--release", f"--target-dir={TARGET_FOLDER}"]
-    command += [f"--target={zig_target(system)}" for system in systems]
-    # The stubs there name what bzlgen takes from macOS, so that linking needs no SDK from Apple.
-    link_flags = json.dumps(["-L", f"framework={HERE / 'frameworks'}"], ensure_ascii=False)
-    macos_targets = [system.rust_target for system in systems if system.os == "macos"]
-    command += [f"--config=target.{target}.rustflags={link_flags}" for target in macos_targets]
-    subprocess.check_call(command, cwd=ROOT, env=environment)
+    host = host_system()
+    if host in systems:
+        profile = record_profile(host, native_environment())
+        build([host], [f"-Cprofile-use={profile}"], native_environment())
+    if others := [system for system in systems if system != host]:
+        build(others, [], dict(os.environ))
     return {system: TARGET_FOLDER / system.rust_target / "release" / system.binary_name for system in systems}
