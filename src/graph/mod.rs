@@ -25,7 +25,7 @@ use crate::base::pattern::Pattern;
 use crate::interp::{Interpreter, LoadOptions};
 use crate::model::approximation::Approximation;
 use crate::model::{Package, Rule};
-use crate::workspace::Workspace;
+use crate::workspace::{BUILD_FILES, Workspace};
 
 /// For each package, what was made of it, or the error that loading it gave.
 pub(crate) type Outcomes<T> = Vec<(PackageId, Result<T>)>;
@@ -129,8 +129,10 @@ impl<'w> Graph<'w> {
     pub(crate) fn forget(&mut self, file: &Label) -> Option<Vec<PackageId>> {
         self.code.forget(file);
         let kept = self.kept.get_mut().unwrap();
-        let id = file.package_id();
-        if self.workspace.build_file(&id).as_ref() == Some(file) {
+        let path = file.path();
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        if BUILD_FILES.contains(&name) {
+            let id = PackageId::new(file.repo(), folder);
             kept.remove(&id);
             return Some(vec![id]);
         }

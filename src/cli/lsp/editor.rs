@@ -80,7 +80,7 @@ pub(super) fn respond(id: &Value, outcome: Result<Value, Refusal>) {
     match outcome {
         Ok(result) => message["result"] = result,
         Err(refusal) => {
-            message["error"] = json!({"code": refusal.code, "message": refusal.message})
+            message["error"] = json!({"code": refusal.code, "message": refusal.message});
         }
     }
     send(message);

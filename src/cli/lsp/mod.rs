@@ -21,7 +21,11 @@ use crate::workspace::{Command, Options};
 /// Serve an editor: show what macros make, and their faults, while you type
 #[derive(clap::Args)]
 #[command(
-    after_help = "An editor starts this command, and speaks the Language Server Protocol to it."
+    after_help = "An editor starts this command, and speaks the Language Server Protocol to it.
+
+Examples:
+  bzlgen lsp
+  bzlgen lsp --bazel-version 9"
 )]
 pub(super) struct Args {
     /// Accepted because some editors add it; the server always uses standard input and output

@@ -311,7 +311,7 @@ impl Scheduler {
                 self.fatal_faults.push(fault);
             }
             Ending::Unexplained(words) => {
-                self.fail(job, &format!("bzlgen's worker has ended. {words}"))
+                self.fail(job, &format!("bzlgen's worker has ended. {words}"));
             }
         }
     }
@@ -319,7 +319,7 @@ impl Scheduler {
     fn finish(&mut self, job: Job, result: Value) {
         match job {
             Job::Request(request) if request.unasked.is_empty() => {
-                editor::respond(&request.id, Ok(result))
+                editor::respond(&request.id, Ok(result));
             }
             Job::Request(mut search) => {
                 search.unasked.pop();

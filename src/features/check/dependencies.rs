@@ -132,7 +132,7 @@ impl<'a> Inspector<'a> {
         let is_local = repo.is_none_or(Repo::is_local);
         match target {
             Target::Rule(rule) | Target::Generated(rule) if is_local => {
-                edges.extend(edge(one, rule))
+                edges.extend(edge(one, rule));
             }
             Target::Source(_)
                 if is_local

@@ -172,7 +172,7 @@ impl<'a> Project<'a> {
                 Ok(package) => packages.push(package),
                 Err(error) if error.kind() == Kind::Cancelled => return Vec::new(),
                 Err(_) if open.contains(id) => {
-                    packages.extend(self.loaded(id).map(|it| it.package))
+                    packages.extend(self.loaded(id).map(|it| it.package));
                 }
                 Err(_) => failed.push(id),
             }
