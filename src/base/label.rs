@@ -153,7 +153,9 @@ impl Label {
     }
 
     pub(crate) fn is_in(&self, package: &PackageId) -> bool {
-        self.repo == package.repo && self.package() == package.path
+        // The length needs no look at the text, and rules out most labels.
+        let length = (self.name_start - self.package_start - 1) as usize;
+        length == package.path.len() && self.repo == package.repo && self.package() == package.path
     }
 
     pub(crate) fn shares_package(&self, other: &Self) -> bool {
@@ -249,7 +251,8 @@ pub(crate) fn split_repo(text: &str) -> Result<(Option<&str>, bool, &str), Label
     let canonical = after.starts_with('@');
     let after = after.strip_prefix('@').unwrap_or(after);
     let (repo, rest) = after.split_at(after.find('/').unwrap_or(after.len()));
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~+".contains(&byte);
+    let allowed =
+        |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'~' | b'+');
     if !repo.bytes().all(allowed)
         || matches!(repo, "." | "..")
         || !(rest.is_empty() || rest.starts_with("//"))

@@ -7,7 +7,9 @@
 #![expect(unsafe_code, reason = "an allocator")]
 
 use std::alloc::{GlobalAlloc, Layout};
+use std::backtrace::Backtrace;
 use std::collections::BTreeMap;
+use std::env;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -63,7 +65,22 @@ fn granted(memory: *mut u8) -> *mut u8 {
     memory
 }
 
+/// Keeps the starlark crate from recording a backtrace in each error, of which it makes and drops
+/// thousands. It would for a user who has `RUST_BACKTRACE` set. Call this before any thread starts.
+fn turn_off_backtraces() {
+    const SWITCH: &str = "RUST_LIB_BACKTRACE";
+    if env::var_os(SWITCH).is_none() {
+        // SAFETY: no other thread is there to read the environment.
+        unsafe { env::set_var(SWITCH, "0") };
+        // The standard library reads the variable only once, so programs that are run need not see it.
+        drop(Backtrace::capture());
+        // SAFETY: as above.
+        unsafe { env::remove_var(SWITCH) };
+    }
+}
+
 pub(super) fn install() {
+    turn_off_backtraces();
     std::panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("unknown cause");
         // The starlark crate panics when it is asked for a value of over 4 GiB.

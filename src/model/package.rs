@@ -196,7 +196,11 @@ impl Package {
     }
 
     pub(crate) fn has_name(&self, name: &str) -> bool {
-        self.target(&self.id.label(name)).is_some()
+        let is_declared = self.rule(name).is_some() || self.others.contains_key(name);
+        // Wildcards ask for `all`, which should not cost an index of the package's files.
+        let may_be_file =
+            || self.files.get().is_some() || self.rules.iter().any(|it| it.mentions_name(name));
+        is_declared || (may_be_file() && self.files().contains_key(&self.id.label(name)))
     }
 
     /// Finds the target with this label, which must be in this package.

@@ -259,6 +259,19 @@ impl Rule {
         leaves
     }
 
+    /// Whether an output or a dependency of the rule has this name, in whatever package.
+    pub(super) fn mentions_name(&self, name: &str) -> bool {
+        let has_name = |label: &Label| label.as_str().ends_with(name) && label.name() == name;
+        let is_in_value = |value: &AttrValue| {
+            let mut is_found = value.conditions().any(has_name);
+            value.each_leaf(&mut |leaf| is_found |= leaf.as_label().is_some_and(has_name));
+            is_found
+        };
+        self.outputs.iter().any(|output| output == name)
+            || self.attrs.iter().any(|(_, value)| is_in_value(value))
+            || self.class.implicit.iter().any(|it| has_name(&it.label))
+    }
+
     /// The rule's implicit dependencies, other than the defaults of attributes that it sets.
     pub(crate) fn implicit(&self) -> impl Iterator<Item = &super::Implicit> {
         let is_replaced = |name: &Arc<str>| self.attr(name).is_some();

@@ -121,7 +121,7 @@ impl Search<'_> {
         let entries = self.repo.list(&full)?;
         let respelled = self.respelled(&full, segment, &entries);
         self.listed.insert(full);
-        for entry in entries.iter().chain(&respelled) {
+        for entry in candidates(&entries, segment).iter().chain(&respelled) {
             if !matches_name(segment, &entry.name) {
                 continue;
             }
@@ -163,6 +163,13 @@ impl Search<'_> {
             is_link: false,
         })
     }
+}
+
+/// The entries that start as a pattern does. A folder may be large, and be searched for many patterns.
+fn candidates<'a>(entries: &'a [Entry], pattern: &str) -> &'a [Entry] {
+    let start = pattern.split(['*', '?']).next().unwrap_or_default();
+    let rest = &entries[entries.partition_point(|it| *it.name < *start)..];
+    &rest[..rest.partition_point(|it| it.name.starts_with(start))]
 }
 
 pub(crate) fn matches(pattern: &str, path: &str) -> bool {

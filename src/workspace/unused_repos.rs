@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::RwLock;
 
+use rustc_hash::FxHashSet;
+
 use super::{Environment, Workspace};
 use crate::base::diagnostic::Diagnostic;
 
@@ -12,13 +14,13 @@ pub(crate) struct RepoUses {
     /// The given names, each with the name that reaches its folder's module.
     given: RwLock<BTreeMap<String, Option<String>>>,
     /// The names that are declared, or that a label or a pattern has used.
-    known: RwLock<BTreeSet<String>>,
+    known: RwLock<FxHashSet<String>>,
 }
 
 impl RepoUses {
     /// A warning for each given name that is neither declared nor used.
     pub(crate) fn warnings(&self) -> Vec<Diagnostic> {
-        let known = self.known.read().unwrap();
+        let known = BTreeSet::from_iter(self.known.read().unwrap().clone());
         let warning = |(name, of_module): (&String, &Option<String>)| {
             let warning = Diagnostic::warning(format!(
                 "`--repo {name}` has no effect: no repository in use goes by that name"

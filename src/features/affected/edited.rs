@@ -1,6 +1,7 @@
 //! Seeds the nodes that stand for a changed file, and accounts for the files that none uses.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use camino::Utf8Path;
 
@@ -13,7 +14,7 @@ use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{is_read_by_bazel, is_starlark};
 use crate::workspace::Repo;
-use crate::workspace::glob::matches;
+use crate::workspace::glob::{matches, matches_path};
 
 /// The files that no build is taken to read unless something names them.
 #[rustfmt::skip]
@@ -29,7 +30,10 @@ const EXEMPT: [&str; 33] = [
 ];
 
 pub(super) fn is_exempt_path(path: &str) -> bool {
-    EXEMPT.iter().any(|pattern| matches(pattern, path))
+    static PATTERNS: LazyLock<[Vec<&str>; EXEMPT.len()]> =
+        LazyLock::new(|| EXEMPT.map(|pattern| pattern.split('/').collect()));
+    let path: Vec<_> = path.split('/').collect();
+    PATTERNS.iter().any(|pattern| matches_path(pattern, &path))
 }
 
 impl<'a> Seeder<'a> {

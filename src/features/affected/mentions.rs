@@ -88,16 +88,19 @@ impl<'a> Place<'a> {
     /// What a string names if it is a path from the package.
     pub(super) fn path(self, text: &str) -> Option<Node> {
         let text = text.trim_start_matches("./").trim_end_matches('/');
-        let path = join(self.package, text);
-        let is_valid = text != "." && check_name(text).is_ok();
-        let full = self.repo.full_path(&path).filter(|_| is_valid)?;
+        if text == "." || check_name(text).is_err() {
+            return None;
+        }
+        let full = self.repo.full_path(&join(self.package, text))?;
         Some(Node::Path(full.into()))
     }
 
     /// What a string names if it is a pattern of `glob()` in the package.
     pub(super) fn glob(self, pattern: &str) -> Option<Node> {
-        let is_pattern = pattern.contains('*') && check_name(pattern).is_ok();
-        let folder = self.repo.full_path(self.package).filter(|_| is_pattern)?;
+        if !pattern.contains('*') || check_name(pattern).is_err() {
+            return None;
+        }
+        let folder = self.repo.full_path(self.package)?;
         Some(Node::Glob(folder.into(), pattern.into()))
     }
 }

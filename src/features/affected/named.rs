@@ -2,6 +2,8 @@
 //!
 //! This only adds to the answer. A file that nothing names still counts if no target uses it.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8Path;
 use serde_json::Value;
 
@@ -156,6 +158,7 @@ impl Walk<'_> {
     fn documents_listed_in(&self, list: &str, package: &str) -> Vec<Node> {
         let workspace = self.graph.workspace;
         let words = list.split(|it: char| it.is_whitespace() || "\"',:=[]".contains(it));
+        let words = words.collect::<BTreeSet<_>>().into_iter();
         let is_document = |word: &&str| word.contains('.') && is_exempt_path(word);
         let root = Place::root(workspace, &workspace.main);
         let beside = Place { package, ..root };

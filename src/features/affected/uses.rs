@@ -1,8 +1,10 @@
 //! Links the targets of one package to what they use, or may use if that cannot be known.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::labels::named_beside;
 use super::mentions::{Place, after_hole};
@@ -12,6 +14,7 @@ use super::toolchains;
 use crate::base::label::Label;
 use crate::base::tree::Kind;
 use crate::graph::Graph;
+use crate::graph::code::Definition;
 use crate::graph::code::guesses::Guess;
 use crate::model::{
     Assumption, Declaration, Grant, Origin, Package, Rule, Use, Via, mentions_unknown,
@@ -45,6 +48,7 @@ pub(super) fn links(graph: &Graph, package: &Package, guesses: &[Guess]) -> Link
         graph,
         package,
         place,
+        mentions: RefCell::default(),
     }
     .links(guesses)
 }
@@ -68,6 +72,20 @@ struct Reader<'a> {
     graph: &'a Graph<'a>,
     package: &'a Package,
     place: Place<'a>,
+    /// A package calls the same few macros again and again.
+    mentions: RefCell<FxHashMap<Definition, Mentions>>,
+}
+
+/// What the strings in the code behind one loaded name may mean in a package.
+#[derive(Default)]
+struct Mentions {
+    globs: Vec<Node>,
+    /// The targets and paths that a string names by itself.
+    named: Vec<Node>,
+    /// The strings without a leading hole. Each may be the end of a target's name.
+    words: FxHashSet<String>,
+    /// What follows the hole in each string such as `"//%s:data"`.
+    after_package: Vec<String>,
 }
 
 impl Reader<'_> {
@@ -257,10 +275,10 @@ impl Reader<'_> {
         }
     }
 
-    /// The rules whose names start with a string of the statement, by the rest of the name.
-    fn rules_by_ending(&self, guess: &Guess) -> FxHashMap<&str, Vec<&Rule>> {
+    /// The rules whose names start with a string of the statement, each after the rest of its name.
+    fn rules_by_ending(&self, guess: &Guess) -> Vec<(&str, &Rule)> {
         let rules = &self.package.rules;
-        let mut endings = FxHashMap::<_, Vec<_>>::default();
+        let mut endings = Vec::new();
         let starts = guess.strings.iter().map(|it| it.trim_start_matches(':'));
         for start in starts.filter(|it| !it.is_empty()) {
             let later = &rules[rules.partition_point(|it| it.label.name() <= start)..];
@@ -268,43 +286,68 @@ impl Reader<'_> {
                 let Some(ending) = rule.label.name().strip_prefix(start) else {
                     break;
                 };
-                endings.entry(ending).or_default().push(rule);
+                endings.push((ending, rule));
             }
         }
         endings
+    }
+
+    /// Reads the strings in the code behind a loaded name, as they would be meant in this package.
+    fn mentions(&self, (file, name): &Definition) -> Mentions {
+        let mut mentions = Mentions::default();
+        let code = self.graph.code_behind(file, name);
+        for text in code
+            .strings()
+            .map(|(_, text)| text)
+            .collect::<IndexSet<_, FxBuildHasher>>()
+        {
+            mentions.globs.extend(self.place.glob(text));
+            let word = text.trim_start_matches(':');
+            let word = word.trim_start_matches("%s").trim_start_matches("{}");
+            let label = self.package.id.label(word);
+            if self.package.target(&label).is_some() {
+                mentions.named.push(Node::Target(label));
+            } else if word.contains('.') {
+                mentions.named.extend(self.place.path(word));
+            }
+            mentions.words.insert(word.to_owned());
+            let after_package = text.strip_prefix("//").and_then(after_hole);
+            mentions
+                .after_package
+                .extend(after_package.map(str::to_owned));
+        }
+        mentions
     }
 
     /// What the strings in the code behind a statement may name from this package: a file, a
     /// pattern, a target, or the end of a target's name.
     fn named_by_macros(&self, guess: &Guess, used: &mut Vec<Node>) {
         let endings = self.rules_by_ending(guess);
-        for (file, name) in &guess.loaded {
-            for (_, text) in self.graph.code_behind(file, name).strings() {
-                used.extend(self.place.glob(text).filter(|_| guess.hides_globs));
-                if !guess.uses_unknown {
-                    continue;
-                }
-                let word = text.trim_start_matches(':');
-                let word = word.trim_start_matches("%s").trim_start_matches("{}");
-                let label = self.package.id.label(word);
-                if self.package.target(&label).is_some() {
-                    used.push(Node::Target(label));
-                } else if word.contains('.') {
-                    used.extend(self.place.path(word));
-                }
-                let rules = endings.get(word).into_iter().flatten();
-                used.extend(rules.map(|it| Node::rule(it)));
-                used.extend(self.with_package_filled(text, guess));
+        let mut known = self.mentions.borrow_mut();
+        for definition in &guess.loaded {
+            let mentions = known
+                .entry(definition.clone())
+                .or_insert_with(|| self.mentions(definition));
+            if guess.hides_globs {
+                used.extend_from_slice(&mentions.globs);
+            }
+            if !guess.uses_unknown {
+                continue;
+            }
+            used.extend_from_slice(&mentions.named);
+            let named = endings
+                .iter()
+                .filter(|(ending, _)| mentions.words.contains(*ending));
+            used.extend(named.map(|(_, rule)| Node::rule(rule)));
+            for rest in &mentions.after_package {
+                used.extend(self.with_package_filled(rest, guess));
             }
         }
     }
 
     /// The targets that a string such as `"//%s:data"` names, if the hole is filled with the
-    /// package's path or with a string of the statement.
-    fn with_package_filled(&self, text: &str, guess: &Guess) -> Vec<Node> {
-        let Some(rest) = text.strip_prefix("//").and_then(after_hole) else {
-            return Vec::new();
-        };
+    /// package's path or with a string of the statement. `rest` is what follows the hole.
+    fn with_package_filled(&self, rest: &str, guess: &Guess) -> Vec<Node> {
         let paths = guess.strings.iter().map(String::as_str);
         let fill = |path| match self.place.spelled(&format!("//{path}{rest}"))? {
             Node::Target(label) if self.place.repo.is_package(label.package()) => Some(label),

@@ -57,6 +57,8 @@ pub(super) enum Broken {
 /// The dependencies of one target.
 struct Dependencies {
     found: Vec<Id>,
+    /// These are new targets of the same package, such as its source files.
+    own: Vec<Label>,
     /// These labels are still to be looked up.
     new: Vec<Label>,
 }
@@ -328,6 +330,14 @@ impl<'g> Nodes<'g> {
                 }
             };
             let mut own = dependencies.found;
+            if let Home::Package(package) = self.all[id].home.clone() {
+                own.extend(
+                    dependencies
+                        .own
+                        .iter()
+                        .map(|it| self.add_declared(it, &package)),
+                );
+            }
             own.extend(find(self, &dependencies.new)?);
             own.sort_unstable();
             own.dedup();
@@ -357,17 +367,23 @@ impl<'g> Nodes<'g> {
 
     fn dependencies(&self, id: Id) -> Dependencies {
         let mut found = Vec::new();
+        let mut own = Vec::new();
         let mut new = Vec::new();
+        let is_own = |label: &Label| match &self.all[id].home {
+            Home::Package(package) => label.is_in(&package.id) && package.target(label).is_some(),
+            _ => false,
+        };
         for label in self.dependency_labels(id) {
             match self.found(&label) {
                 Some(id) => found.push(id),
+                None if is_own(&label) => own.push(label),
                 None => new.push(label),
             }
         }
         found.sort_unstable();
         found.dedup();
         found.shrink_to_fit();
-        Dependencies { found, new }
+        Dependencies { found, own, new }
     }
 
     fn aspect_labels(&self, id: Id) -> Vec<Label> {

@@ -58,6 +58,14 @@ pub(super) fn fault(message: &str, span: Range<usize>) -> Fault {
     (Diagnostic::error(format!("syntax error: {message}")), span)
 }
 
+/// Whether a byte is an operator both alone and before `=`.
+fn is_operator(byte: u8) -> bool {
+    matches!(
+        byte,
+        b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'='
+    )
+}
+
 #[derive(Clone)]
 pub(super) struct Lexer<'a> {
     text: &'a [u8],
@@ -132,8 +140,9 @@ impl<'a> Lexer<'a> {
             [b'/', b'/', ..] | [b'<', b'<', ..] | [b'>', b'>', ..] | [b'*', b'*', ..] => {
                 self.take(2, Kind::Symbol)
             }
-            [first, b'=', ..] if b"+-*/%&|^<>=!".contains(&first) => self.take(2, Kind::Symbol),
-            [first, ..] if b",=:.+-*/%&|^~<>;".contains(&first) => self.take(1, Kind::Symbol),
+            [first, b'=', ..] if is_operator(first) || first == b'!' => self.take(2, Kind::Symbol),
+            [b',' | b':' | b'.' | b'~' | b';', ..] => self.take(1, Kind::Symbol),
+            [first, ..] if is_operator(first) => self.take(1, Kind::Symbol),
             [0xef, 0xbb, 0xbf, ..] => {
                 let message = "Bazel does not accept a byte order mark";
                 return Err(fault(message, start..start + 3));

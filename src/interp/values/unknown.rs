@@ -170,6 +170,16 @@ impl<'v> Unknown<'v> {
         unknown.called(call, eval).ok()
     }
 
+    /// The expression of any concatenation with this unknown. Only its operands tell one from another.
+    fn expression_of_sum(&self) -> Arc<model::Unknown> {
+        if self.is_joined() {
+            return self.expression.clone();
+        }
+        let text = format!("(... + {})", self.origin.name);
+        let named = model::Unknown::named(&self.origin.name);
+        Arc::new(named.applied(text.clone(), &text, Vec::new()))
+    }
+
     /// Evaluates `left + right` or `left | right`, if one side is unknown.
     pub(crate) fn join(left: Value<'v>, right: Value<'v>, heap: Heap<'v>) -> Option<Value<'v>> {
         let unknown = Self::from_value(left).or_else(|| Self::from_value(right))?;
@@ -204,11 +214,9 @@ impl<'v> Unknown<'v> {
         if has_list && !added.last().or(kept.last()).is_some_and(is_list) {
             added.push(heap.alloc(AllocList::EMPTY));
         }
-        let text = format!("(... + {})", unknown.origin.name);
-        let named = model::Unknown::named(&unknown.origin.name);
         Some(heap.alloc(Self {
             operands: left.with_last(kept).followed_by(&added, heap),
-            expression: Arc::new(named.applied(text.clone(), &text, Vec::new())),
+            expression: unknown.expression_of_sum(),
             origin: unknown.origin.clone(),
         }))
     }

@@ -3,7 +3,16 @@
 //! starlark-rust collects no garbage inside a function, so each step would leave a copy behind.
 //! Such a variable holds its pieces instead, and every read of it joins them.
 
+use memchr::memmem;
+
 use crate::interp::dialect::lexer::{Kind, Lexer, Token};
+
+/// A quick test of the function at the start of `text`, which saves lexing most functions twice.
+pub(super) fn may_grow_a_string(text: &[u8]) -> bool {
+    let function = &text[..memmem::find(text, b"\ndef ").unwrap_or(text.len())];
+    let from_first_loop = memmem::find(function, b"for").map(|at| &function[at..]);
+    from_first_loop.is_some_and(|it| memmem::find(it, b"+=").is_some())
+}
 
 /// The variables that a function grows in a loop. `lexer` has just passed the function's name.
 pub(super) fn growing_strings<'a>(text: &'a [u8], lexer: Lexer) -> Vec<&'a [u8]> {

@@ -196,7 +196,7 @@ impl<'a> Rewriter<'a> {
                     next = lexer.next()?;
                 }
                 Kind::Symbol | Kind::UnclosedString | Kind::End => {
-                    self.symbol(token, previous, next)?
+                    self.symbol(token, previous, next)?;
                 }
             }
             (previous, token) = (text, next);
@@ -208,7 +208,8 @@ impl<'a> Rewriter<'a> {
 
     fn find_growing_strings(&mut self, first: Token, lexer: &Lexer) {
         self.growing.clear();
-        if self.text(first) == b"def" {
+        let rest = &self.file.text[first.start..];
+        if self.text(first) == b"def" && growing::may_grow_a_string(rest) {
             self.growing = growing::growing_strings(&self.file.text, lexer.clone());
         }
     }
