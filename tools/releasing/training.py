@@ -4,6 +4,8 @@ The workspace has what large real ones have: long BUILD files of plain lists, ma
 selects, globs, a repository that is absent, and Python tests. No real project is used, so measuring one is a fair test.
 """
 
+from __future__ import annotations
+
 import os
 import random
 import subprocess

@@ -152,10 +152,13 @@ impl Server {
             .chain([&params["rootUri"]]);
         let folders = uris.filter_map(|uri| path_of(&read::<Uri>(uri).ok()?));
         let roots = folders.filter_map(|folder| Root::around(&folder).map(Utf8Path::to_owned));
-        let roots = match &self.given_root {
+        let mut roots = match &self.given_root {
             Some(root) => vec![root.clone()],
             None => roots.collect(),
         };
+        if roots.is_empty() {
+            roots.extend(Root::search(None).ok().flatten().map(|around| around.path));
+        }
         let refreshes_hints = capabilities["workspace"]["inlayHint"]["refreshSupport"] == true;
         let workers = Workers::new(client, roots, self.events.clone());
         self.phase = Phase::Serving(Box::new(Scheduler::new(workers, refreshes_hints)));
