@@ -36,7 +36,8 @@ pub(crate) struct Session {
     options: Options,
     report: fn(&Report),
     files: LiveFiles,
-    open_files: Mutex<BTreeSet<Utf8PathBuf>>,
+    /// The text of each open file, by its path as the editor spells it.
+    buffers: Mutex<BTreeMap<Utf8PathBuf, Arc<str>>>,
     /// The canonical name of each repository that has been found, by its folder.
     repo_folders: Mutex<BTreeMap<Utf8PathBuf, &'static str>>,
     warnings_given: Mutex<BTreeSet<String>>,
@@ -51,7 +52,7 @@ impl Session {
             options,
             report,
             files: LiveFiles::default(),
-            open_files: Mutex::default(),
+            buffers: Mutex::default(),
             repo_folders: Mutex::default(),
             warnings_given: Mutex::default(),
         }
@@ -102,7 +103,7 @@ impl Session {
     fn next_question(&self, orders: &Receiver<Order>) -> Option<Question> {
         loop {
             match orders.recv().ok()? {
-                Order::Buffer(file, text) => self.set_buffer(file, text),
+                Order::Buffer(file, text) => self.set_buffer(&file, text),
                 Order::Ask(question, faults) => {
                     self.prepare_for_question(faults);
                     return Some(question);
@@ -113,15 +114,21 @@ impl Session {
         }
     }
 
-    fn set_buffer(&self, file: Utf8PathBuf, text: Option<Arc<str>>) {
-        let is_open = text.is_some();
-        self.files.set_buffer(&file, text);
-        let mut open_files = self.open_files.lock().unwrap();
-        if is_open {
-            open_files.insert(file);
+    fn set_buffer(&self, file: &Utf8Path, text: Option<Arc<str>>) {
+        let mut buffers = self.buffers.lock().unwrap();
+        let text = if let Some(text) = text {
+            buffers.insert(file.to_owned(), text.clone());
+            Some(text)
         } else {
-            open_files.remove(&file);
-        }
+            buffers.remove(file);
+            // The file may still be open under the name of a link.
+            let real = paths::real_so_far(file);
+            let twin = buffers
+                .iter()
+                .find(|(it, _)| paths::real_so_far(it) == real);
+            twin.map(|(_, text)| text.clone())
+        };
+        self.files.set_buffer(file, text);
     }
 
     fn prepare_for_question(&self, mut faults: Vec<FatalFault>) {
@@ -166,7 +173,7 @@ impl Session {
     }
 
     pub(super) fn open_files(&self) -> BTreeSet<Utf8PathBuf> {
-        self.open_files.lock().unwrap().clone()
+        self.buffers.lock().unwrap().keys().cloned().collect()
     }
 
     /// The canonical names of the repositories that have been seen to hold a file.

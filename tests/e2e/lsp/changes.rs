@@ -176,3 +176,23 @@ filegroup(name = 'a', tags = [DEEP, stubbed, made, IN_PRELUDE])";
         assert!(hover.contains("new") && !hover.contains(file), "{hover}");
     }
 }
+
+#[test]
+fn closing_a_link_keeps_the_buffer_of_the_file_that_it_leads_to() {
+    let sandbox = workspace(&[]);
+    std::os::unix::fs::symlink("defs.bzl", sandbox.root.join("tools/link.bzl")).unwrap();
+    let mut editor = Editor::start(&sandbox);
+    editor.open("tools/link.bzl");
+    editor.edit("tools/defs.bzl", r#""_""#, r#""-""#);
+    assert!(
+        editor
+            .hover("shapes/BUILD", "\nker|nel")
+            .contains("area-cpu")
+    );
+    editor.close("tools/link.bzl");
+    assert!(
+        editor
+            .hover("shapes/BUILD", "\nker|nel")
+            .contains("area-cpu")
+    );
+}
