@@ -1,6 +1,7 @@
 """Records a profile of this machine's binary, by which the compiler then optimises it."""
 
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -19,10 +20,15 @@ def rustflags(system: System, *flags: str) -> str:
     return f"--config=target.{system.rust_target}.rustflags={json.dumps(flags, ensure_ascii=False)}"
 
 
+def llvm_version(*command: str) -> list[str]:
+    return re.findall(r"LLVM version:? (\d+)", output_of(*command))
+
+
 def llvm_profdata() -> str:
-    """The tool must be as new as rustc's LLVM. Rust's own comes first, and rustup adds it if PATH has none."""
+    """The tool reads only the counts of its own LLVM. If neither Rust nor PATH has that one, rustup adds it."""
     own = Path(output_of("rustc", "--print=target-libdir").strip()).parent / "bin/llvm-profdata"
-    if found := shutil.which(own) or shutil.which(own.name):
+    found = shutil.which(own) or shutil.which(own.name)
+    if found and llvm_version(found, "merge", "--version") == llvm_version("rustc", "--version", "--verbose"):
         return found
     subprocess.check_call(["rustup", "component", "add", "llvm-tools"], cwd=ROOT)
     return str(own)
