@@ -1,12 +1,13 @@
 """Compiles bzlgen for any system, with zig as the C compiler and the linker."""
 
 import functools
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-from .profiling import record_profile, rustflags
+from .profiling import COUNTS, PROFILING_FOLDER, check_profile_fits, record_profile
 from .project import ROOT, output_of
 from .systems import OLDEST_GLIBC, OLDEST_MACOS, System, host_system
 
@@ -44,16 +45,30 @@ def native_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name != BUILD_STD}
 
 
-def build(systems: list[System], flags: list[str], environment: dict[str, str]) -> None:
+def build(systems: list[System], folder: Path, flags: list[str], environment: dict[str, str]) -> None:
     search_path = os.pathsep.join([str(VENV / "bin"), os.environ["PATH"]])
     environment = {**environment, "PATH": search_path, "MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
     # One command for several systems keeps every core busy, where each final link uses only one.
-    command = ["cargo-zigbuild", "build", "--locked", "--release", f"--target-dir={TARGET_FOLDER}"]
+    command = ["cargo-zigbuild", "build", "--locked", "--release", f"--target-dir={folder}"]
     for system in systems:
         # The stubs there name what bzlgen takes from macOS, so that linking needs no SDK from Apple.
         link_flags = ["-L", f"framework={HERE / 'frameworks'}"] if system.os == "macos" else []
-        command += [f"--target={zig_target(system)}", rustflags(system, *flags, *link_flags)]
+        rustflags = json.dumps(flags + link_flags, ensure_ascii=False)
+        command += [f"--target={zig_target(system)}", f"--config=target.{system.rust_target}.rustflags={rustflags}"]
     subprocess.check_call(command, cwd=ROOT, env=environment)
+
+
+def output_folder(folder: Path, system: System) -> Path:
+    return folder / system.rust_target / "release"
+
+
+def build_with_profile(host: System) -> None:
+    """Both builds must be made in the same way, or the profile will not fit."""
+    # zig cannot link the code that writes the counts.
+    build([host], PROFILING_FOLDER, [f"-Cprofile-generate={COUNTS}", "-Clinker=cc"], native_environment())
+    profile = record_profile(output_folder(PROFILING_FOLDER, host) / host.binary_name)
+    build([host], TARGET_FOLDER, [f"-Cprofile-use={profile}"], native_environment())
+    check_profile_fits(profile, output_folder(TARGET_FOLDER, host) / "libbzlgen.rlib")
 
 
 def compile_binaries(systems: list[System]) -> dict[System, Path]:
@@ -64,8 +79,7 @@ def compile_binaries(systems: list[System]) -> dict[System, Path]:
     install_zig()
     host = host_system()
     if host in systems:
-        profile = record_profile(host, native_environment())
-        build([host], [f"-Cprofile-use={profile}"], native_environment())
+        build_with_profile(host)
     if others := [system for system in systems if system != host]:
-        build(others, [], dict(os.environ))
-    return {system: TARGET_FOLDER / system.rust_target / "release" / system.binary_name for system in systems}
+        build(others, TARGET_FOLDER, [], dict(os.environ))
+    return {system: output_folder(TARGET_FOLDER, system) / system.binary_name for system in systems}

@@ -1,23 +1,17 @@
 """Records a profile of this machine's binary, by which the compiler then optimises it."""
 
-import json
 import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from .project import ROOT, output_of
-from .systems import System
+from .project import ROOT, ReleaseError, output_of
 from .training import train
 
 # The instrumented build has a folder of its own, so that it and the final one do not outdate each other.
-TARGET_FOLDER = ROOT / "target/profiling"
-
-
-def rustflags(system: System, *flags: str) -> str:
-    """The argument that has cargo pass flags to rustc for one system."""
-    return f"--config=target.{system.rust_target}.rustflags={json.dumps(flags, ensure_ascii=False)}"
+PROFILING_FOLDER = ROOT / "target/profiling"
+COUNTS = PROFILING_FOLDER / "counts"
 
 
 def llvm_version(*command: str) -> list[str]:
@@ -34,16 +28,19 @@ def llvm_profdata() -> str:
     return str(own)
 
 
-def record_profile(system: System, environment: dict[str, str]) -> Path:
-    """Builds an instrumented binary, and trains it. The profile fits only that system and that compiler."""
-    merger = llvm_profdata()
-    counts = TARGET_FOLDER / "counts"
-    command = ["cargo", "build", "--locked", "--release", f"--target-dir={TARGET_FOLDER}"]
-    command += [f"--target={system.rust_target}", rustflags(system, f"-Cprofile-generate={counts}")]
-    subprocess.check_call(command, cwd=ROOT, env=environment)
-    shutil.rmtree(counts, ignore_errors=True)
+def record_profile(instrumented: Path) -> Path:
+    """Trains a binary that writes its counts to `COUNTS`. The profile fits only its system and its compiler."""
+    shutil.rmtree(COUNTS, ignore_errors=True)
     with tempfile.TemporaryDirectory() as scratch:
-        train(TARGET_FOLDER / system.rust_target / "release" / system.binary_name, Path(scratch))
-    profile = TARGET_FOLDER / "bzlgen.profdata"
-    subprocess.check_call([merger, "merge", "--output", profile, counts])
+        train(instrumented, Path(scratch))
+    profile = PROFILING_FOLDER / "bzlgen.profdata"
+    subprocess.check_call([llvm_profdata(), "merge", "--output", profile, COUNTS])
     return profile
+
+
+def check_profile_fits(profile: Path, library: Path) -> None:
+    """The names of functions hold a hash of how they were built, and rustc ignores a profile whose names differ."""
+    hottest = re.findall(r"_[RZ]\w*6bzlgen\w+", output_of(llvm_profdata(), "show", "--topn=50", profile))
+    compiled = library.read_bytes()
+    if not any(name.encode() in compiled for name in hottest):
+        raise ReleaseError(f"{profile} names no function of {library}, so it had no effect")
