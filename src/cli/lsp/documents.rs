@@ -1,18 +1,19 @@
 //! The files that are open in the editor.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 use gen_lsp_types::{PublishDiagnosticsNotification, TextDocumentContentChangeEvent, Uri};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::editor;
 use crate::base::paths;
 use crate::features::lsp::text::{Encoding, Text};
 
-/// The open files by their paths, as the editor spells them.
-pub(super) type Documents = BTreeMap<Utf8PathBuf, Document>;
+/// The open files by their paths, as the editor spells them, in the order of their last changes. So
+/// if one file is open under two names, a new worker ends up with the later text.
+pub(super) type Documents = IndexMap<Utf8PathBuf, Document>;
 
 pub(super) struct Document {
     uri: Uri,

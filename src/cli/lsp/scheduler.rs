@@ -119,10 +119,11 @@ impl Scheduler {
         changes: Vec<TextDocumentContentChangeEvent>,
         version: i32,
     ) {
-        let Some(document) = self.documents.get_mut(&file) else {
+        let Some(mut document) = self.documents.shift_remove(&file) else {
             return;
         };
         document.edit(changes, version, self.workers.client.encoding);
+        self.documents.insert(file.clone(), document);
         self.refuse_requests(
             LspErrorCodes::ContentModified,
             "a file has been edited since",
@@ -132,7 +133,7 @@ impl Scheduler {
     }
 
     pub(super) fn close(&mut self, file: &Utf8Path) {
-        if let Some(document) = self.documents.remove(file) {
+        if let Some(document) = self.documents.shift_remove(file) {
             document.close();
             self.buffer_changed(file.to_owned());
             self.workers.end_unused(&self.documents);

@@ -144,6 +144,14 @@ impl Editor {
         None
     }
 
+    /// Waits until the server has sent a message of this method.
+    #[track_caller]
+    pub fn wait_to_hear(&mut self, method: &str) {
+        while !self.heard.iter().any(|it| it["method"] == method) {
+            assert_eq!(self.receive(), None);
+        }
+    }
+
     /// The next response, which must have this id.
     #[track_caller]
     pub fn response(&mut self, id: &Value) -> Value {

@@ -153,10 +153,5 @@ def test_names(t):
     def test_needs_a_backend(t):«passes»
     def test_names(t):«fails»
     ");
-    assert!(
-        editor
-            .heard
-            .iter()
-            .any(|it| it["method"] == "workspace/inlayHint/refresh")
-    );
+    editor.wait_to_hear("workspace/inlayHint/refresh");
 }
