@@ -98,7 +98,15 @@ impl Rewriter<'_> {
         let value = (!is_plain).then(|| literal::value(text, token.start));
         match value.transpose()? {
             _ if is_docstring && self.file.kind.is_bzl() => self.operand(token, b"\"\""),
-            None => self.operand(token, text),
+            None => {
+                self.operand(token, text);
+                // After its label, the strings of a `load` are names, and are changed as names are.
+                let is_name = self.statement.is_load && self.group.has_comma;
+                if is_name && hooks::is_reserved(&text[1..text.len() - 1]) {
+                    let closing_quote = self.out.text.len() - 1;
+                    (self.out.text).insert_str(closing_quote, hooks::RESERVED_SUFFIX);
+                }
+            }
             Some(bytes) => {
                 self.operand(token, b"");
                 literal::write(&mut self.out.text, &bytes);

@@ -109,6 +109,7 @@ struct Statement {
     /// Where the statement starts in the output, or `None` between statements.
     start: Option<usize>,
     has_block: bool,
+    is_load: bool,
     /// The name and offset of the function, if the statement is a `def`.
     function: Option<String>,
     /// Whether the statement is a `for` whose `in` has not come yet.

@@ -49,6 +49,7 @@ impl Rewriter<'_> {
         self.statement = Statement {
             start: Some(self.out.text.len()),
             has_block: matches!(word, b"def" | b"if" | b"elif" | b"else" | b"for"),
+            is_load: word == b"load",
             function: (word == b"def" && next.kind == Kind::Name)
                 .then(|| format!("{} {}", self.text(next).escape_ascii(), token.start)),
             awaits_iterable: word == b"for",
