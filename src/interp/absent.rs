@@ -1,6 +1,7 @@
 //! What a `load` from an absent repository gives: a stub, a pinned value, an equivalent or an
 //! unknown.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
@@ -223,6 +224,7 @@ impl<'a> Replacement<'a> {
             module.freeze()
         })?;
         Ok(Loaded {
+            functions: BTreeSet::new(),
             module,
             loads: Vec::new(),
             assumptions: self.assumptions,

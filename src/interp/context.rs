@@ -1,8 +1,10 @@
 //! What builtins know about the evaluation that calls them.
 
 use std::cell::{RefCell, RefMut};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use starlark::any::ProvidesStaticType;
 use starlark::codemap::Span;
 use starlark::eval::Evaluator;
@@ -30,6 +32,8 @@ pub(super) struct Context<'a> {
     /// The lines of `print()`.
     pub(super) printed: RefCell<Vec<String>>,
     pub(super) calls: RefCell<Vec<ActiveCall>>,
+    /// The constant `"name offset"` of each function that has run, if revisions are compared.
+    entered: RefCell<FxHashSet<Box<str>>>,
     /// The last value that the BUILD file passed as `name =`, and where, if `keeps_names` is set.
     pub(super) given_name: RefCell<Option<(Span, String)>>,
     pub(super) watch: Watch,
@@ -80,6 +84,7 @@ impl<'a> Context<'a> {
             running: RefCell::new(running),
             printed: RefCell::default(),
             calls: RefCell::default(),
+            entered: RefCell::default(),
             given_name: RefCell::default(),
             constants: Constants::default(),
         }
@@ -161,6 +166,12 @@ impl<'a> Context<'a> {
 
     /// Notes that a function has started, and refuses recursion as Bazel does.
     pub(super) fn enter(&self, function: Value, eval: &Evaluator) -> Outcome<()> {
+        if self.workspace().options.is_compared
+            && let Some(constant) = function.unpack_str()
+            && !self.entered.borrow().contains(constant)
+        {
+            self.entered.borrow_mut().insert(constant.into());
+        }
         let Some(function) = function.unpack_frozen() else {
             return Ok(());
         };
@@ -189,6 +200,12 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    /// The names of the functions that have run. They are kept only with `Options::is_compared`.
+    pub(super) fn functions_run(&self) -> BTreeSet<String> {
+        let entered = self.entered.borrow();
+        entered.iter().map(|it| name_in(it).to_owned()).collect()
+    }
+
     /// The function that the top level called on the way to the running builtin.
     pub(super) fn outermost_macro(&self, eval: &Evaluator) -> Option<FrozenValue> {
         let ActiveCall { function, depth } = *self.calls.borrow().first()?;
@@ -198,6 +215,9 @@ impl<'a> Context<'a> {
 
 /// The name in the constant `"name offset"` that identifies a function. See `hooks::ENTER`.
 pub(super) fn function_name<'v>(function: FrozenValue) -> &'v str {
-    let text = function.to_value().unpack_str().unwrap_or("");
-    text.split(' ').next().unwrap_or("")
+    name_in(function.to_value().unpack_str().unwrap_or(""))
+}
+
+fn name_in(constant: &str) -> &str {
+    constant.split(' ').next().unwrap_or("")
 }

@@ -124,6 +124,8 @@ pub(super) struct Loaded {
     pub(super) module: FrozenModule,
     /// The files that this one loads directly.
     pub(super) loads: Vec<Label>,
+    /// The names of the functions that ran while the file loaded, if revisions are compared.
+    pub(super) functions: BTreeSet<String>,
     /// The assumptions that every global of the file rests on.
     pub(super) assumptions: Assumptions,
     /// The further assumptions of single globals.
@@ -245,6 +247,7 @@ impl<'w> Interpreter<'w> {
             _ => Package::default(),
         };
         package.reads.loads = prepared.loaded_files;
+        package.reads.functions = context.functions_run();
         package.assumptions = assumed.all.into_iter().collect();
         // The result of a call may show what no target does.
         if context.source.kind == FileKind::Build {
@@ -339,6 +342,7 @@ impl<'w> Interpreter<'w> {
         };
         Ok(Loaded {
             loads: prepared.loaded_files,
+            functions: context.functions_run(),
             module,
             assumptions: spread.pervasive,
             rests_on: spread.globals,
@@ -394,6 +398,21 @@ impl<'w> Interpreter<'w> {
     /// The files that a .bzl file loads itself, if it has been evaluated.
     pub(crate) fn loads_of(&self, file: &Label) -> Option<Vec<Label>> {
         Some(self.evaluated(file)?.ok()?.loads.clone())
+    }
+
+    /// The names of the functions that ran at the top level of a .bzl file, if it has been evaluated.
+    pub(crate) fn functions_run_by(&self, file: &Label) -> Option<BTreeSet<String>> {
+        Some(self.evaluated(file)?.ok()?.functions.clone())
+    }
+
+    /// Whether two interpreters have evaluated a .bzl file, and its globals rest on the same
+    /// assumptions in both.
+    pub(crate) fn assumes_the_same(&self, other: &Interpreter, file: &Label) -> bool {
+        let (Some(Ok(ours)), Some(Ok(theirs))) = (self.evaluated(file), other.evaluated(file))
+        else {
+            return false;
+        };
+        ours.assumptions == theirs.assumptions && ours.rests_on == theirs.rests_on
     }
 
     /// What `print()` has been given, in an order that does not depend on threads.

@@ -87,6 +87,8 @@ pub(crate) struct Reads {
     /// The files that the BUILD file loads directly. A file of an absent repository stands for its
     /// pins and stubs.
     pub(crate) loads: Vec<Label>,
+    /// The names of the functions that ran. They are kept only with `Options::is_compared`.
+    pub(crate) functions: BTreeSet<String>,
     /// The folders that were listed or searched for a BUILD file, from the repository's root.
     pub(crate) folders: BTreeSet<String>,
     /// What each call of `glob()` found. It is kept only on request.

@@ -203,19 +203,27 @@ impl<'a> Seeder<'a> {
         let Some(before) = self.earlier_graph(id) else {
             return self.whole_package(id, &change.to_string());
         };
-        let Ok(old) = self.comparison.load_before(before, id) else {
-            return self.whole_package(id, &format!("{change}, and {id} did not load before"));
-        };
-        let (new, guesses) = match self.deps.packages.get(id) {
+        let loaded = self.deps.packages.get(id);
+        let (new, guesses) = match loaded {
             Some(loaded) => (&*loaded.package, &loaded.guesses[..]),
             None => (&Package::empty(id), &[][..]),
         };
-        if self.toggled.is_some() && !given_files::shows_all(&old, new) {
+        let is_same = loaded.is_some() && self.comparison.runs_no_edited_code(new);
+        let reloaded = (!is_same).then(|| self.comparison.load_before(before, id));
+        let old = match &reloaded {
+            None => new,
+            Some(Ok(old)) => old,
+            Some(Err(_)) => {
+                return self.whole_package(id, &format!("{change}, and {id} did not load before"));
+            }
+        };
+        if self.toggled.is_some() && !given_files::shows_all(old, new) {
             return self.whole_package(id, &change.to_string());
         }
         let earlier = Side {
-            package: &old,
-            guesses: &old_guesses.of(&old, before),
+            package: old,
+            // Even if the package is the same, an edit may change what its guesses can hide.
+            guesses: &old_guesses.of(old, before),
         };
         let later = Side {
             package: new,

@@ -61,10 +61,16 @@ pub(super) fn compare<T: Send>(
         });
         if let Ok(new) = &new
             && exists == [true; 2]
-            && comparison.change_read_by(new).is_none()
         {
-            check_names(&selector, [new, new])?;
-            return Ok(Some(Ok(Compared::unchanged(new))));
+            if comparison.change_read_by(new).is_none() {
+                check_names(&selector, [new, new])?;
+                return Ok(Some(Ok(Compared::unchanged(new))));
+            }
+            if comparison.runs_no_edited_code(new) {
+                check_names(&selector, [new, new])?;
+                let same = compared(comparison, &selector, [new, new], &digest);
+                return Ok(Some(Ok(same)));
+            }
         }
         let old = listed(0).and_then(|()| comparison.load_before(before, id));
         Ok(match (old, new) {

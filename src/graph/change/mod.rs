@@ -1,9 +1,11 @@
 //! What differs between two revisions. `diff` prints these differences, and `affected` spreads them.
 //!
 //! `sides` opens the workspace at each revision. A `Comparison` says which packages read a changed
-//! file, so that only those are loaded twice, and `targets` compares the two results. `repos`
-//! finds the changed files of the repositories that rules make.
+//! file, and `functions` rules out those that ran no edited code. Only the rest are loaded twice, and
+//! `targets` compares the two results. `repos` finds the changed files of the repositories that
+//! rules make.
 
+mod functions;
 mod repos;
 pub(crate) mod sides;
 mod targets;
@@ -13,6 +15,7 @@ use std::sync::Mutex;
 use std::thread::ThreadId;
 
 use camino::Utf8Path;
+use functions::EditedFunctions;
 use repos::RepoChange;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use targets::{Difference, differences};
@@ -47,6 +50,8 @@ pub(crate) struct Comparison<'a> {
     pub(crate) setup_change: Option<&'a Change>,
     /// A cache of `change_behind`.
     behind_files: Mutex<FxHashMap<Label, Option<Change>>>,
+    /// A cache of `functions_edited_behind`.
+    edited_functions: Mutex<FxHashMap<Label, EditedFunctions>>,
     /// A cache of `change_to_repo`, and the repositories that each thread is comparing now.
     repos: Mutex<FxHashMap<RepoName, Option<RepoChange>>>,
     open_repos: Mutex<FxHashSet<(ThreadId, RepoName)>>,
@@ -81,6 +86,7 @@ impl<'a> Comparison<'a> {
             after,
             setup_change,
             behind_files: Mutex::default(),
+            edited_functions: Mutex::default(),
             repos: Mutex::default(),
             open_repos: Mutex::default(),
         }
@@ -108,16 +114,20 @@ impl<'a> Comparison<'a> {
 
     /// A change to the BUILD file of a package, to a file that it loads, or to its repository.
     pub(crate) fn change_to_code_of(&self, package: &Package) -> Option<Change> {
+        let mut loads = package.reads.loads.iter();
+        (self.change_to_build_file(package))
+            .or_else(|| loads.find_map(|file| self.change_behind(file)))
+    }
+
+    /// A change to the BUILD file of a package, or to its repository.
+    fn change_to_build_file(&self, package: &Package) -> Option<Change> {
         let repo = self.after.workspace.repo(package.id.repo)?;
         let paths = BUILD_FILES.map(|name| repo.full_path(&join(&package.id.path, name)));
         let edit = paths
             .iter()
             .flatten()
             .find_map(|it| self.changes.of_file(it));
-        let mut loads = package.reads.loads.iter();
-        (edit.cloned())
-            .or_else(|| Some(self.change_to_repo(repo.name)?.cause))
-            .or_else(|| loads.find_map(|file| self.change_behind(file)))
+        (edit.cloned()).or_else(|| Some(self.change_to_repo(repo.name)?.cause))
     }
 
     /// A change that may add or remove a file in a folder that loading `package` has looked at.
@@ -192,12 +202,22 @@ fn change_to_load<'c>(
     changes: &'c Changes,
     file: &Label,
 ) -> Option<&'c Change> {
+    let edit = (workspace.full_path(file)).and_then(|path| changes.of_file(&path));
+    edit.or_else(|| change_to_packages_of(workspace, changes, file))
+}
+
+/// A change that adds or removes a package, and so decides whether a file's label can be loaded.
+fn change_to_packages_of<'c>(
+    workspace: &Workspace,
+    changes: &'c Changes,
+    file: &Label,
+) -> Option<&'c Change> {
     let change_of = |file: &Label| changes.of_file(&workspace.full_path(file)?);
     let folders = splits(file.name()).map(|(folder, _)| folder).chain([""]);
     let build_files = folders.flat_map(|folder| BUILD_FILES.map(|name| join(folder, name)));
     let mut of_packages = build_files.filter_map(|name| change_of(&file.package_id().label(&name)));
     let is_in_place = |change: &Change| matches!(change.edit, Edit::Modified | Edit::Named);
-    change_of(file).or_else(|| of_packages.find(|change| !is_in_place(change)))
+    of_packages.find(|change| !is_in_place(change))
 }
 
 /// Whether a file is Starlark or a part of the set-up, so that comparing the workspace shows what a

@@ -29,6 +29,9 @@ pub(crate) enum Difference {
 /// Lists the targets that differ, with rules before files and groups. A target is listed once for
 /// its visibility, and once for any other difference.
 pub(crate) fn differences(old: &Package, new: &Package) -> Vec<(Label, Difference)> {
+    if std::ptr::eq(old, new) {
+        return Vec::new();
+    }
     let labels = |package: &Package| {
         let mut others: Vec<_> = package.labels_beyond_rules().collect();
         others.sort();

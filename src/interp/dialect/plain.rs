@@ -13,12 +13,33 @@ use crate::base::limits::Limits;
 pub(crate) struct Tokens<'a> {
     text: &'a [u8],
     tokens: Vec<Token>,
+    /// Whether the text lexes to its end.
+    is_whole: bool,
 }
 
 impl<'a> Tokens<'a> {
     pub(crate) fn new(text: &'a [u8]) -> Self {
-        let tokens = Lexer::new(text).tokens().collect();
-        Self { text, tokens }
+        let mut lexer = Lexer::new(text);
+        let mut tokens = Vec::new();
+        let is_whole = loop {
+            match lexer.next() {
+                Ok(token) if token.kind != Kind::End => tokens.push(token),
+                last => break last.is_ok(),
+            }
+        };
+        Self {
+            text,
+            tokens,
+            is_whole,
+        }
+    }
+
+    /// The number of tokens in the longest top-level statement. No part of the tree is deeper.
+    fn longest_statement(&self) -> usize {
+        let is_start =
+            |it: &Token| it.indent == Some(0) && !matches!(it.word(self.text), b"elif" | b"else");
+        let lengths = self.tokens.split(is_start).map(|rest| rest.len() + 1);
+        lengths.max().unwrap_or(0)
     }
 
     fn within(&self, span: Range<usize>) -> &[Token] {
@@ -45,7 +66,8 @@ impl<'a> Tokens<'a> {
             for (index, token) in line.iter().enumerate() {
                 let next = line.get(index + 1).map(|it| it.word(self.text));
                 match (string_bytes(self.text, token), token.word(self.text), next) {
-                    (Some(string), ..) => string.hash(&mut hasher),
+                    // The quote tells the string `"name"` from the variable `name`.
+                    (Some(string), ..) => (b'"', string).hash(&mut hasher),
                     // Only before `)` can a last comma matter, by making a tuple.
                     (_, b",", Some(b"]" | b"}")) => {}
                     (_, word, _) => word.hash(&mut hasher),
@@ -60,12 +82,17 @@ impl<'a> Tokens<'a> {
     /// copy that has each token in its old place, with the strings that it would misread blanked
     /// out.
     pub(crate) fn parse(&self, file: &SourceFile, limits: &Limits) -> Option<AstModule> {
-        let options = Instrumentation {
-            drops_annotations: true,
-            ..Instrumentation::default()
-        };
-        // This refuses an expression that is too deep to walk.
-        rewrite::rewrite(file, &options, limits.nesting).ok()?;
+        if !self.is_whole {
+            return None;
+        }
+        if self.longest_statement() > limits.nesting {
+            let options = Instrumentation {
+                drops_annotations: true,
+                ..Instrumentation::default()
+            };
+            // This refuses an expression that is too deep to walk.
+            rewrite::rewrite(file, &options, limits.nesting).ok()?;
+        }
         let mut copy = vec![b' '; self.text.len()];
         for token in &self.tokens {
             let place = &mut copy[token.span()];

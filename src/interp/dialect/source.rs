@@ -169,22 +169,20 @@ impl Source {
             depth += token.depth_change();
             depth + i32::from(token.kind == Kind::Close) == 1
         });
-        let words: Vec<_> = outer.map(|token| (token.kind, token.word(text))).collect();
-        let start = words
-            .windows(2)
-            .position(|it| matches!(it, [(_, b"name"), (_, b"=")]))?;
+        let mut words = outer.map(|token| (token.kind, token.word(text)));
+        let mut previous = &b""[..];
+        words
+            .find(|&(_, word)| std::mem::replace(&mut previous, word) == b"name" && word == b"=")?;
         // Bazel's parser joins literals that are added.
         let mut name = Vec::new();
-        for pair in words[start + 2..].chunks(2) {
-            let [
-                (Kind::String { .. }, piece),
-                (_, next @ (b"+" | b"," | b")")),
-            ] = pair
+        loop {
+            let ((Kind::String { .. }, piece), (_, next @ (b"+" | b"," | b")"))) =
+                (words.next()?, words.next()?)
             else {
                 return None;
             };
             name.extend(literal::value(piece, 0).ok()?);
-            if *next != b"+" {
+            if next != b"+" {
                 break;
             }
         }

@@ -80,7 +80,7 @@ fn is_inert(statement: &AstStmt) -> bool {
         if matches!(callee(value), Some(hooks::HIT | hooks::STATEMENT)) || is_literal(value))
 }
 
-fn is_literal(value: &AstExpr) -> bool {
+pub(super) fn is_literal(value: &AstExpr) -> bool {
     match &value.node {
         Expr::Identifier(name) => matches!(name.ident.as_str(), "True" | "False" | "None"),
         other => matches!(other, Expr::Literal(_)),

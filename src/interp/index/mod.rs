@@ -16,7 +16,7 @@ pub(crate) use flows::Flow;
 pub(super) use flows::flows;
 pub(super) use reads::{Read, Role, bound_globals, global_reads};
 use starlark::codemap::Span;
-use starlark::syntax::ast::AstStmt;
+use starlark::syntax::ast::{AstExpr, AstStmt, Expr, Stmt};
 pub(crate) use steps::{Form, Step};
 
 use super::dialect::{FileKind, SourceFile, Tokens};
@@ -32,6 +32,14 @@ pub(crate) struct Statement {
     pub(crate) flow: Flow,
     /// The steps inside the statement. There is at least one, and only a function has more.
     pub(crate) steps: Vec<Step>,
+    /// The function that the statement defines, if it is a `def`.
+    pub(crate) function: Option<Function>,
+}
+
+pub(crate) struct Function {
+    pub(crate) name: String,
+    /// The digest of each default value that is no constant. These run when the function is defined.
+    pub(crate) computed_defaults: Vec<u64>,
 }
 
 impl Statement {
@@ -60,11 +68,12 @@ pub(crate) fn statements(
     let tokens = Tokens::new(text);
     let line_breaks: Vec<_> = memchr::memchr_iter(b'\n', text).collect();
     let line_of = |offset: usize| line_breaks.partition_point(|at| *at < offset) + 1;
-    let statement = |span: Range<usize>, flow, steps| Statement {
+    let statement = |span: Range<usize>, flow, steps, function| Statement {
         lines: line_of(span.start)..=line_of(span.end.saturating_sub(1)),
         digest: tokens.digest(span),
         flow,
         steps,
+        function,
     };
     let source = SourceFile::new(repo, file.clone(), FileKind::Call, text);
     stacker::maybe_grow(limits.stack_bytes() / 2, limits.stack_bytes(), || {
@@ -73,12 +82,36 @@ pub(crate) fn statements(
                 strings: tokens.strings(0..text.len()),
                 ..Step::default()
             };
-            return vec![statement(0..text.len(), Flow::default(), vec![step])];
+            return vec![statement(0..text.len(), Flow::default(), vec![step], None)];
         };
         let all = flows::of_statements(&ast, &global_reads(&ast)).into_iter();
-        all.map(|(node, flow)| statement(extent(node), flow, steps::of(node, &tokens)))
-            .collect()
+        let read = |(node, flow)| {
+            let function = function_defined_by(node, text, &tokens);
+            statement(extent(node), flow, steps::of(node, &tokens), function)
+        };
+        all.map(read).collect()
     })
+}
+
+fn function_defined_by(statement: &AstStmt, text: &[u8], tokens: &Tokens) -> Option<Function> {
+    let Stmt::Def(def) = &statement.node else {
+        return None;
+    };
+    let defaults = def.params.iter().filter_map(|it| it.split().2);
+    let computed = defaults.filter(|it| !is_constant(it));
+    Some(Function {
+        // The tree has another spelling for the names that only starlark-rust reserves.
+        name: String::from_utf8_lossy(&text[offsets(def.name.span)]).into_owned(),
+        computed_defaults: computed.map(|it| tokens.digest(offsets(it.span))).collect(),
+    })
+}
+
+fn is_constant(value: &AstExpr) -> bool {
+    match &value.node {
+        Expr::List(items) | Expr::Tuple(items) => items.iter().all(is_constant),
+        Expr::Dict(entries) => entries.is_empty(),
+        _ => flows::is_literal(value),
+    }
 }
 
 /// The place that binds the name at `span`, if that is a local name and the file parses.
@@ -145,5 +178,6 @@ mod tests {
             digest("def f():\n    '''Doc.'''\n    return [\n  \"a\",\n]  # b\n")
         );
         assert_ne!(plain, digest("def f():\n    return ['b']\n"));
+        assert_ne!(plain, digest("def f():\n    return [a]\n"));
     }
 }

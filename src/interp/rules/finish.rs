@@ -93,10 +93,10 @@ impl PackageBuilder {
             build_file: self.source.name.to_string(),
             reads: Reads {
                 build_file: self.source.label.name().to_owned(),
-                loads: Vec::new(),
                 folders: self.folders_read.clone(),
                 globs: self.globs.clone(),
                 glob_patterns: self.glob_patterns.clone(),
+                ..Reads::default()
             },
             ..Package::default()
         }

@@ -1,6 +1,7 @@
 //! `bzlgen diff`.
 
 mod files;
+mod functions;
 mod grouping;
 mod indirect;
 mod review;
