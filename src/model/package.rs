@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::{Assumption, AttrValue, CallSite, Dependency, PackageSpec, Rule, Use, Via, Weight};
-use crate::base::diagnostic::Diagnostic;
+use crate::base::diagnostic::{Diagnostic, Frame};
 use crate::base::label::{Label, PackageId};
 use crate::base::near::nearest_in_sorted;
 
@@ -49,6 +49,7 @@ pub(crate) struct EnvironmentGroup {
     pub(crate) environments: Vec<Label>,
     pub(crate) defaults: Vec<Label>,
     pub(crate) site: Option<Arc<CallSite>>,
+    pub(crate) stack: Vec<Frame>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +60,7 @@ pub(crate) struct PackageGroup {
     pub(crate) excluded: Vec<PackageSpec>,
     pub(crate) includes: Vec<Label>,
     pub(crate) site: Option<Arc<CallSite>>,
+    pub(crate) stack: Vec<Frame>,
 }
 
 /// The defaults that `package()` sets for the package's targets.
@@ -124,6 +126,16 @@ impl<'a> Target<'a> {
             Self::Group(group) => group.site.as_deref(),
             Self::EnvironmentGroup(group) => group.site.as_deref(),
             Self::Source(_) => None,
+        }
+    }
+
+    /// The calls that led to the target, outermost first, if they are kept.
+    pub(crate) fn stack(self) -> &'a [Frame] {
+        match self {
+            Self::Rule(rule) | Self::Generated(rule) => &rule.stack,
+            Self::Group(group) => &group.stack,
+            Self::EnvironmentGroup(group) => &group.stack,
+            Self::Source(_) => &[],
         }
     }
 

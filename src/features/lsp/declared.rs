@@ -65,7 +65,7 @@ pub(super) fn through<'a>(source: &Source, call: usize, package: &'a Package) ->
         if source.kind == SourceKind::Build {
             return source.call_at_site(declared.site) == Some(call);
         }
-        let mut frames = declared.rule().into_iter().flat_map(|rule| &rule.stack);
+        let mut frames = declared.target.stack().iter();
         frames.any(|frame| source.call_of_frame(frame) == Some(call))
     };
     all(package).filter(is_through).collect()

@@ -12,7 +12,7 @@ use crate::base::limits::Limits;
 /// The tokens of a text, as far as it lexes.
 pub(crate) struct Tokens<'a> {
     text: &'a [u8],
-    tokens: Vec<Token>,
+    all: Vec<Token>,
     /// Whether the text lexes to its end.
     is_whole: bool,
 }
@@ -29,7 +29,7 @@ impl<'a> Tokens<'a> {
         };
         Self {
             text,
-            tokens,
+            all: tokens,
             is_whole,
         }
     }
@@ -38,13 +38,13 @@ impl<'a> Tokens<'a> {
     fn longest_statement(&self) -> usize {
         let is_start =
             |it: &Token| it.indent == Some(0) && !matches!(it.word(self.text), b"elif" | b"else");
-        let lengths = self.tokens.split(is_start).map(|rest| rest.len() + 1);
+        let lengths = self.all.split(is_start).map(|rest| rest.len() + 1);
         lengths.max().unwrap_or(0)
     }
 
     fn within(&self, span: Range<usize>) -> &[Token] {
-        let index_at = |offset| self.tokens.partition_point(|token| token.start < offset);
-        &self.tokens[index_at(span.start)..index_at(span.end)]
+        let index_at = |offset| self.all.partition_point(|token| token.start < offset);
+        &self.all[index_at(span.start)..index_at(span.end)]
     }
 
     /// The values of the string literals within some bytes.
@@ -94,7 +94,7 @@ impl<'a> Tokens<'a> {
             rewrite::rewrite(file, &options, limits.nesting).ok()?;
         }
         let mut copy = vec![b' '; self.text.len()];
-        for token in &self.tokens {
+        for token in &self.all {
             let place = &mut copy[token.span()];
             let word = token.word(self.text);
             match (token.kind, word) {

@@ -12,7 +12,7 @@ use starlark::values::{FrozenValue, Heap};
 use super::convert::Converter;
 use super::selects::Selects;
 use super::symbolic::Instance;
-use crate::base::diagnostic::{Diagnostic, Fix, Result};
+use crate::base::diagnostic::{Diagnostic, Fix, Frame, Result};
 use crate::base::label::{Label, PackageId, check_name, join};
 use crate::base::limits::exceeded;
 use crate::interp::assumed::{self, Moment, has_unknown_marker};
@@ -91,11 +91,7 @@ impl Declared {
         let running = context.package().map(|it| it.running_macros.clone());
         let running = running.unwrap_or_default();
         target.macro_call = running.last().map(|instance| instance.call.clone());
-        if context.interpreter.options.keeps_stacks {
-            let deferred = running.first().map_or(&[][..], |it| &it.deferred_from);
-            let frames = context.interpreter.frames(&eval.call_stack());
-            target.stack = deferred.iter().cloned().chain(frames).collect();
-        }
+        target.stack = call_stack(&running, eval);
         let finalizer = running.first().filter(|first| first.call.is_finalizer);
         let call = finalizer.map_or_else(|| outermost_call(eval), |it| it.place);
         let is_in_call = |place: Span| call.is_some_and(|call| call.contains(place.begin()));
@@ -117,6 +113,17 @@ impl Declared {
 pub(super) fn outermost_call(eval: &Evaluator) -> Option<Span> {
     let outermost = eval.call_stack_nth_location(eval.call_stack_count().saturating_sub(2))?;
     (outermost.filename() == &*context(eval).source.key).then_some(outermost.span)
+}
+
+/// The calls that led to the running builtin, outermost first, if they are to be kept.
+pub(super) fn call_stack(running: &[Arc<Instance>], eval: &Evaluator) -> Vec<Frame> {
+    let interpreter = context(eval).interpreter;
+    if !interpreter.options.keeps_stacks {
+        return Vec::new();
+    }
+    let deferred = running.first().map_or(&[][..], |it| &it.deferred_from);
+    let frames = interpreter.frames(&eval.call_stack());
+    deferred.iter().cloned().chain(frames).collect()
 }
 
 impl PackageBuilder {

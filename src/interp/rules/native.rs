@@ -4,7 +4,7 @@ use std::cell::RefMut;
 
 use starlark::values::list::AllocList;
 
-use super::builder::{Other, PackageBuilder, outermost_call};
+use super::builder::{Other, PackageBuilder, call_stack, outermost_call};
 use super::declare::check_visibility;
 use super::existing::{existing_rule, existing_rules};
 use super::reflect::{Form, to_starlark};
@@ -278,6 +278,7 @@ fn package_group<'v>(call: &Call<'v, '_>, eval: &mut Evaluator<'v, '_, '_>) -> O
         excluded: Vec::new(),
         includes: Vec::new(),
         site: None,
+        stack: call_stack(&package.running_macros, eval),
     };
     let specs = packages.strings()?;
     for spec in specs.iter().filter(|spec| !has_unknown_marker(spec)) {
@@ -307,6 +308,7 @@ fn environment_group<'v>(
         environments: converted(call, environments, LABELS, &package, eval)?.labels(),
         defaults: converted(call, defaults, LABELS, &package, eval)?.labels(),
         site: None,
+        stack: call_stack(&package.running_macros, eval),
     };
     let group = Other::EnvironmentGroup(group, outermost_call(eval));
     add_group(&mut package, name, group)

@@ -85,6 +85,22 @@ fn hover_says_what_is_assumed_and_keeps_text_in_its_fence() {
 }
 
 #[test]
+fn hover_in_a_macro_shows_the_group_that_a_call_declares() {
+    let sandbox = workspace(&[
+        (
+            "x/m.bzl",
+            "def team(name):\n    native.package_group(name = name + '_team')\n",
+        ),
+        ("x/BUILD", "load(':m.bzl', 'team')\nteam(name = 'red')\n"),
+    ]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open("x/BUILD");
+    editor.open("x/m.bzl");
+    let hover = editor.hover("x/m.bzl", "package_|group");
+    assert!(hover.contains("red_team"), "{hover}");
+}
+
+#[test]
 fn a_label_leads_to_its_call_or_its_file() {
     let build = r#"genrule(name = "gen", srcs = ["in.txt"], outs = ["out.c"], cmd = "cp $(location in.txt) $@")
 package_group(name = "friends")
