@@ -33,6 +33,10 @@ pub struct Package {
     pub(crate) files: OnceLock<FxHashMap<Label, Option<usize>>>,
     /// The positions of the tests that suites may take, by tag or size. The empty tag has them all.
     pub(crate) tests_by_tag: OnceLock<FxHashMap<String, Vec<usize>>>,
+    /// The answer of `may_hide_targets`. It is kept, since it is asked once for each label.
+    pub(crate) hides_targets: OnceLock<bool>,
+    /// The position of the `decisive_guess`, which is asked for as often.
+    pub(crate) decisive_guess: OnceLock<Option<usize>>,
 }
 
 /// A declared target that is neither a rule nor an output.
@@ -175,9 +179,11 @@ impl Package {
 
     /// Whether Bazel might see targets that bzlgen does not, or other attributes on them.
     pub(crate) fn may_hide_targets(&self) -> bool {
-        // A stub may leave a call unexpanded without an assumption.
-        self.assumptions.iter().any(Assumption::is_unknown_or_guess)
-            || self.rules.iter().any(Rule::is_unexpanded)
+        *self.hides_targets.get_or_init(|| {
+            // A stub may leave a call unexpanded without an assumption.
+            self.assumptions.iter().any(Assumption::is_unknown_or_guess)
+                || self.rules.iter().any(Rule::is_unexpanded)
+        })
     }
 
     /// Whether a guess may have hidden a target, or given one other attributes.
@@ -190,9 +196,11 @@ impl Package {
     /// A guess that may have changed the targets that are seen, and not only hidden some.
     pub(crate) fn decisive_guess(&self) -> Option<&Assumption> {
         let only_hides = |it: &Assumption| matches!(it, Assumption::Unknown(Use::Declare, _));
-        self.assumptions
-            .iter()
-            .find(|it| it.is_unknown_or_guess() && it.weight() == Weight::Guess && !only_hides(it))
+        let is_decisive = |it: &Assumption| {
+            it.is_unknown_or_guess() && it.weight() == Weight::Guess && !only_hides(it)
+        };
+        let find = || self.assumptions.iter().position(is_decisive);
+        Some(&self.assumptions[(*self.decisive_guess.get_or_init(find))?])
     }
 
     pub(crate) fn build_label(&self) -> Label {

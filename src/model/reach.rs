@@ -45,7 +45,13 @@ impl Rule {
 
     /// Whether the rule is an unexpanded call of `symbol`, or of one of its fields.
     pub(crate) fn is_call_of(&self, symbol: &Symbol) -> bool {
-        self.is_unexpanded() && self.kind().split('.').next() == Some(&symbol.name)
+        self.called_name() == Some(&symbol.name)
+    }
+
+    /// The unknown of which the rule is an unexpanded call: `a` for both `a()` and `a.b()`.
+    pub(crate) fn called_name(&self) -> Option<&str> {
+        let first_part = self.kind().split('.').next();
+        first_part.filter(|_| self.is_unexpanded())
     }
 }
 

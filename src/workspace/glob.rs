@@ -167,9 +167,14 @@ impl Search<'_> {
 
 /// The entries that start as a pattern does. A folder may be large, and be searched for many patterns.
 fn candidates<'a>(entries: &'a [Entry], pattern: &str) -> &'a [Entry] {
-    let start = pattern.split(['*', '?']).next().unwrap_or_default();
+    let start = fixed_start(pattern);
     let rest = &entries[entries.partition_point(|it| *it.name < *start)..];
     &rest[..rest.partition_point(|it| it.name.starts_with(start))]
+}
+
+/// The part of a pattern before its first wildcard.
+pub(crate) fn fixed_start(pattern: &str) -> &str {
+    pattern.split(['*', '?']).next().unwrap_or_default()
 }
 
 pub(crate) fn matches(pattern: &str, path: &str) -> bool {

@@ -83,6 +83,16 @@ impl Changes {
             .map(|(path, change)| (path.as_ref(), change))
     }
 
+    /// The changes whose paths start with some text, which may end in the middle of a name.
+    pub(crate) fn starting_with<'a>(
+        &'a self,
+        start: &str,
+    ) -> impl Iterator<Item = (&'a Utf8Path, &'a Change)> {
+        let later = self.by_path.range(start.to_owned()..);
+        let found = later.take_while(move |(path, _)| path.starts_with(start));
+        found.map(|(path, change)| (path.as_ref(), change))
+    }
+
     pub(crate) fn retain(&mut self, keeps: impl Fn(&Utf8Path) -> bool) {
         self.by_path.retain(|path, _| keeps(Utf8Path::new(path)));
         if self.in_lower_case.is_some() {

@@ -4,17 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use camino::Utf8Path;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Seeder;
 use super::node::Node;
 use super::packages::is_build_file;
 use super::reverse_deps::Seed;
-use crate::base::label::Label;
+use crate::base::label::{Label, PackageId};
+use crate::base::paths::Slashed;
 use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{is_read_by_bazel, is_starlark};
 use crate::workspace::Repo;
-use crate::workspace::glob::{matches, matches_path};
+use crate::workspace::glob::{fixed_start, matches, matches_path};
 
 /// The files that no build is taken to read unless something names them.
 #[rustfmt::skip]
@@ -36,6 +38,9 @@ pub(super) fn is_exempt_path(path: &str) -> bool {
     PATTERNS.iter().any(|pattern| matches_path(pattern, &path))
 }
 
+/// The files that each package uses, by the package and by whether its earlier version is meant.
+type UsedFiles = FxHashMap<(PackageId, bool), FxHashSet<Label>>;
+
 impl<'a> Seeder<'a> {
     pub(super) fn files(self) -> Vec<Seed> {
         let comparison = self.comparison;
@@ -56,11 +61,19 @@ impl<'a> Seeder<'a> {
             }
         }
         let in_packages = self.data_files_by_package();
+        let mut by_name = FxHashMap::default();
+        let mut replaced = Vec::new();
+        for (path, change) in changes.iter() {
+            by_name.entry(path.file_name()).or_insert(change);
+            replaced.extend((change.edit == Edit::Replaced).then_some((path, change)));
+        }
         for node in self.deps.reverse.needed() {
             let change = match node {
                 Node::Path(path) => changes.at_or_below(path).cloned(),
-                Node::Glob(folder, pattern) => self.change_matching(folder, pattern).cloned(),
-                Node::AnyFile(name) => changes.of_file_named(|it| it == &**name).cloned(),
+                Node::Glob(folder, pattern) => {
+                    self.change_matching(folder, pattern, &replaced).cloned()
+                }
+                Node::AnyFile(name) => by_name.get(&Some(&**name)).copied().cloned(),
                 Node::LabelPrefix(start) => self.change_with_prefix(start),
                 Node::Unseen(all) => in_packages.get(all).copied().cloned(),
                 Node::Code(file, name) => {
@@ -94,14 +107,29 @@ impl<'a> Seeder<'a> {
         repos.iter().filter_map(|it| owner(it)).collect()
     }
 
-    fn change_matching(self, folder: &str, pattern: &str) -> Option<&'a Change> {
+    /// `replaced` has the links, submodules and folders that changed, which may hold any match.
+    fn change_matching(
+        self,
+        folder: &str,
+        pattern: &str,
+        replaced: &[(&Utf8Path, &'a Change)],
+    ) -> Option<&'a Change> {
         let changes = self.comparison.changes;
         changes.at_or_below(folder)?;
-        let is_match = |(path, change): &(&Utf8Path, &Change)| {
-            let inside = path.strip_prefix(folder);
-            inside.is_ok_and(|it| change.edit == Edit::Replaced || matches(pattern, it.as_str()))
+        let is_match = |path: &Utf8Path| {
+            (path.strip_prefix(folder)).is_ok_and(|inside| matches(pattern, inside.as_str()))
         };
-        let found = changes.iter().find(is_match).map(|(_, change)| change);
+        // A `**` may stand for no folder at all, and then the slash before it is not in the path.
+        let start = Utf8Path::new(folder).child(fixed_start(pattern));
+        let mut candidates = changes.starting_with(start.as_str().trim_end_matches('/'));
+        let matching = candidates.find(|(path, _)| is_match(path));
+        let holding = || {
+            replaced
+                .iter()
+                .find(|(path, _)| path.starts_with(folder))
+                .copied()
+        };
+        let found = matching.or_else(holding).map(|(_, change)| change);
         found.or_else(|| changes.of_file(folder))
     }
 
@@ -118,7 +146,7 @@ impl<'a> Seeder<'a> {
         };
         let prefix = self.comparison.after.workspace.full_path(start);
         let edit = prefix.and_then(|prefix| {
-            let mut below = (changes.iter()).filter(|(path, _)| path.as_str().starts_with(&prefix));
+            let mut below = changes.starting_with(&prefix);
             let found = below.find(|(path, change)| is_in_reach(path, change));
             found.map(|it| it.1).or_else(|| changes.of_file(&prefix))
         });
@@ -139,10 +167,12 @@ impl<'a> Seeder<'a> {
     pub(super) fn unused_files(self) -> BTreeMap<&'a str, Vec<(&'a Utf8Path, &'a Change)>> {
         let mut unused = BTreeMap::<_, Vec<_>>::new();
         let mut used = BTreeSet::new();
+        let mut by_package = UsedFiles::default();
         for (path, change) in self.comparison.changes.iter() {
             let is_used = is_exempt(change)
                 || (change.edit != Edit::Replaced
-                    && (self.is_loaded(path, change) || self.is_used(path, change)));
+                    && (self.is_loaded(path, change)
+                        || self.is_used(path, change, &mut by_package)));
             if is_used {
                 used.insert(&*change.shown);
             } else {
@@ -203,12 +233,17 @@ impl<'a> Seeder<'a> {
         }
     }
 
-    fn is_used(self, path: &Utf8Path, change: &Change) -> bool {
+    fn is_used(self, path: &Utf8Path, change: &Change, by_package: &mut UsedFiles) -> bool {
         let (side, labels) = self.labels_of(path, change);
         let is_target = |it: &Node| matches!(it, Node::Target(_));
+        let mut is_used_by_its_package = |file: &Label| {
+            let known = by_package.entry((file.package_id(), change.edit == Edit::Deleted));
+            let files = known.or_insert_with_key(|(id, _)| files_used_by(side, id));
+            files.contains(file)
+        };
         labels.iter().any(|label| {
             (self.deps.reverse.users(&Node::Target(label.clone()))).any(is_target)
-                || is_used_by_its_package(side, label)
+                || is_used_by_its_package(label)
         })
     }
 }
@@ -218,19 +253,18 @@ fn is_exempt(change: &Change) -> bool {
 }
 
 /// The patterns may leave out the package that uses a file, so this loads it.
-fn is_used_by_its_package(graph: &Graph, file: &Label) -> bool {
-    let id = file.package_id();
-    let package = graph
-        .workspace
-        .build_file(&id)
-        .and_then(|_| graph.package(&id).ok());
-    package.is_some_and(|package| {
-        let mut is_used = package.files().contains_key(file);
-        for rule in &package.rules {
-            if !is_used && (rule.is_unexpanded() || package.others.contains_key(file.name())) {
-                graph.each_dependency(&package, rule, |it| is_used |= *it.label == *file);
+fn files_used_by(graph: &Graph, id: &PackageId) -> FxHashSet<Label> {
+    let file = graph.workspace.build_file(id);
+    let Some(package) = file.and_then(|_| graph.package(id).ok()) else {
+        return FxHashSet::default();
+    };
+    let mut used: FxHashSet<_> = package.files().keys().cloned().collect();
+    for rule in &package.rules {
+        graph.each_dependency(&package, rule, |it| {
+            if rule.is_unexpanded() || package.others.contains_key(it.label.name()) {
+                used.insert(it.label.into_owned());
             }
-        }
-        is_used
-    })
+        });
+    }
+    used
 }

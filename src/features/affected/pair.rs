@@ -1,6 +1,6 @@
 //! Compares one package before and after a change, and seeds what differs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::node::Node;
 use super::packages::Differences;
@@ -13,7 +13,7 @@ use crate::graph::Graph;
 use crate::graph::change::{Difference, differences};
 use crate::graph::code::guesses::Guess;
 use crate::graph::soundness::{is_unexplained, may_lack_targets};
-use crate::model::{Assumption, Package, Rule, Symbol, Target};
+use crate::model::{Assumption, Package, Rule, Target};
 
 /// A package on one side of the change.
 #[derive(Clone, Copy)]
@@ -199,12 +199,20 @@ impl Pair<'_> {
             let symbols = package.assumptions.iter().filter_map(Assumption::symbol);
             symbols.collect::<BTreeSet<_>>()
         });
+        if old == new {
+            return;
+        }
+        let [old_names, new_names] =
+            [&old, &new].map(|side| side.iter().map(|it| &it.name).collect::<BTreeSet<_>>());
+        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+        for rule in &self.new.rules {
+            by_kind.entry(rule.kind()).or_default().push(rule);
+        }
         for symbol in old.symmetric_difference(&new) {
-            let what = format!("`{}` comes from another file", symbol.name);
-            let is_made = |rule: &&Rule| rule.kind() == &*symbol.name;
-            let made: Vec<_> = self.new.rules.iter().filter(is_made).collect();
-            let has_name = |side: &BTreeSet<&Symbol>| side.iter().any(|it| it.name == symbol.name);
-            if made.is_empty() && has_name(&old) && has_name(&new) {
+            let name = &symbol.name;
+            let what = format!("`{name}` comes from another file");
+            let made = by_kind.get(&**name).map_or(&[][..], Vec::as_slice);
+            if made.is_empty() && old_names.contains(name) && new_names.contains(name) {
                 self.seed(Node::package(&self.new.id), &what);
             }
             for rule in made {

@@ -1,12 +1,12 @@
 //! One name from an absent repository, and what its uses say of it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::diagnostic::count;
 use crate::interp::Constant;
 use crate::model::{
-    Assumption, AttrType, AttrValue, Package, Part, Rule, Shape, Symbol, Usage, Use, gravest,
+    Assumption, AttrType, AttrValue, Package, Part, Shape, Symbol, Usage, Use, gravest,
 };
 
 const MOST_PLACES: usize = 3;
@@ -26,7 +26,7 @@ pub(crate) struct Unknown {
 }
 
 /// What targets show of an unknown.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Sightings {
     /// The type that an attribute expects where the unknown, or the result of calling it, stands.
     pub(super) fills: Option<AttrType>,
@@ -36,26 +36,23 @@ pub(super) struct Sightings {
 
 impl Sightings {
     pub(super) fn in_package(package: &Package) -> Vec<(Symbol, Self)> {
+        let mut by_name = BTreeMap::<&str, Self>::new();
+        for rule in &package.rules {
+            if let Some(name) = rule.called_name().filter(|_| !rule.class.is_computed) {
+                let seen = by_name.entry(name).or_default();
+                seen.kinds.insert(rule.kind().to_owned());
+            }
+            for (attribute, value) in &rule.attrs {
+                if let Some(spec) = rule.class.attrs.get(attribute) {
+                    each_place(value, spec.kind, &mut |name, kind| {
+                        by_name.entry(name).or_default().fills.get_or_insert(kind);
+                    });
+                }
+            }
+        }
         let symbols = gravest(&package.assumptions).filter_map(Assumption::unknown);
-        let of_symbol = |symbol: &Symbol| {
-            let mut seen = Self::default();
-            for rule in &package.rules {
-                seen.look_at(rule, symbol);
-            }
-            (symbol.clone(), seen)
-        };
-        symbols.map(of_symbol).collect()
-    }
-
-    fn look_at(&mut self, rule: &Rule, symbol: &Symbol) {
-        if rule.is_call_of(symbol) && !rule.class.is_computed {
-            self.kinds.insert(rule.kind().to_owned());
-        }
-        for (name, value) in &rule.attrs {
-            if let (None, Some(spec)) = (self.fills, rule.class.attrs.get(name)) {
-                self.fills = place_of(&symbol.name, value, spec.kind);
-            }
-        }
+        let seen = |symbol: &Symbol| by_name.get(&*symbol.name).cloned().unwrap_or_default();
+        symbols.map(|it| (it.clone(), seen(it))).collect()
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
@@ -64,15 +61,18 @@ impl Sightings {
     }
 }
 
-/// The type of the place in `value`, which has the type `kind`, where `name` or its result stands.
-fn place_of(name: &str, value: &AttrValue, kind: AttrType) -> Option<AttrType> {
+/// Visits the name of each unknown in `value`, which has the type `kind`, with the type of the place
+/// where the unknown or its result stands.
+fn each_place<'a>(value: &'a AttrValue, kind: AttrType, visit: &mut impl FnMut(&'a str, AttrType)) {
     match (value, kind) {
-        (_, AttrType::Any) => None,
-        (AttrValue::Unknown(unknown), _) => (unknown.function() == name).then_some(kind),
+        (_, AttrType::Any) => {}
+        (AttrValue::Unknown(unknown), _) => visit(unknown.function(), kind),
         (AttrValue::List(items), AttrType::List(inner)) => {
-            items.iter().find_map(|item| place_of(name, item, *inner))
+            items
+                .iter()
+                .for_each(|item| each_place(item, *inner, visit));
         }
-        _ => branches(value).find_map(|branch| place_of(name, branch, kind)),
+        _ => branches(value).for_each(|branch| each_place(branch, kind, visit)),
     }
 }
 
