@@ -261,11 +261,10 @@ impl Pair<'_> {
     /// If an edit removes the branch that bzlgen did not take, its targets look the same. But Bazel
     /// may have taken that branch.
     fn seed_targets_no_longer_guessed(&mut self, earlier: &[Guess], guesses: &[Guess]) {
-        let is_guessed = |rule: &Rule, all: &[Guess]| all.iter().any(|it| it.may_have_made(rule));
         for old in &self.old.rules {
-            if is_guessed(old, earlier)
+            if Guess::any_may_have_made(earlier, old)
                 && let Some(new) = self.new.rule(old.label.name())
-                && !is_guessed(new, guesses)
+                && !Guess::any_may_have_made(guesses, new)
             {
                 self.seed(Node::rule(new), "it rested on a guess");
             }

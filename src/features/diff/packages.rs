@@ -100,7 +100,9 @@ fn is_edited(comparison: &Comparison, id: &PackageId) -> bool {
     let Some((repo, file)) = workspace.repo(id.repo).zip(workspace.build_file(id)) else {
         return false;
     };
-    let has_other_files = comparison.changes.iter().any(|(path, change)| {
+    let folder = repo.full_path(&id.path);
+    let mut nearby = (folder.iter()).flat_map(|it| comparison.changes.starting_with(it));
+    let has_other_files = nearby.any(|(path, change)| {
         change.edit != Edit::Modified && repo.owner(path).is_some_and(|owner| owner == id.path)
     });
     let read = comparison.after.code.with_loads(&file);

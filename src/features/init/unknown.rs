@@ -68,9 +68,9 @@ fn each_place<'a>(value: &'a AttrValue, kind: AttrType, visit: &mut impl FnMut(&
         (_, AttrType::Any) => {}
         (AttrValue::Unknown(unknown), _) => visit(unknown.function(), kind),
         (AttrValue::List(items), AttrType::List(inner)) => {
-            items
-                .iter()
-                .for_each(|item| each_place(item, *inner, visit));
+            for item in items {
+                each_place(item, *inner, visit);
+            }
         }
         _ => branches(value).for_each(|branch| each_place(branch, kind, visit)),
     }

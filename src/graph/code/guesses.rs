@@ -86,9 +86,13 @@ impl Guess {
         (&self.digests, &self.loaded)
     }
 
-    pub(crate) fn may_have_made(&self, rule: &Rule) -> bool {
-        let site = rule.site.as_ref();
-        site.is_none_or(|site| self.lines.contains(&site.line))
+    /// Whether one of a package's guesses, which are in the order of its file, may have made a rule.
+    pub(crate) fn any_may_have_made(all: &[Self], rule: &Rule) -> bool {
+        let Some(site) = &rule.site else {
+            return !all.is_empty();
+        };
+        let first_not_before = all.partition_point(|it| *it.lines.end() < site.line);
+        (all.get(first_not_before)).is_some_and(|it| it.lines.contains(&site.line))
     }
 
     /// Whether the statement, or any code behind it, uses one of these functions of `native`.
