@@ -87,9 +87,10 @@ impl Changes {
     pub(crate) fn starting_with<'a>(
         &'a self,
         start: &str,
-    ) -> impl Iterator<Item = (&'a Utf8Path, &'a Change)> {
-        let later = self.by_path.range(start.to_owned()..);
-        let found = later.take_while(move |(path, _)| path.starts_with(start));
+    ) -> impl Iterator<Item = (&'a Utf8Path, &'a Change)> + use<'a> {
+        let start = start.to_owned();
+        let later = self.by_path.range(start.clone()..);
+        let found = later.take_while(move |(path, _)| path.starts_with(&start));
         found.map(|(path, change)| (path.as_ref(), change))
     }
 
@@ -139,7 +140,7 @@ impl Changes {
         all.find(|change| change.edit != Edit::Modified)
     }
 
-    fn below(&self, folder: &str) -> impl Iterator<Item = (&String, &Change)> {
+    fn below(&self, folder: &str) -> impl Iterator<Item = (&Utf8Path, &Change)> {
         let real = behind_node_modules(folder);
         let through_links = real.into_iter().flat_map(|real| self.inside(&real));
         let in_any_case =
@@ -150,10 +151,8 @@ impl Changes {
     fn inside<'a>(
         &'a self,
         folder: &str,
-    ) -> impl Iterator<Item = (&'a String, &'a Change)> + use<'a> {
-        // `0` is the character after `/`.
-        self.by_path
-            .range(format!("{folder}/")..format!("{folder}0"))
+    ) -> impl Iterator<Item = (&'a Utf8Path, &'a Change)> + use<'a> {
+        self.starting_with(&format!("{folder}/"))
     }
 
     /// Makes paths match in any case, as they do on some disks. Call this last.
@@ -185,7 +184,7 @@ impl Changes {
                     found.push((link.to_string(), change.clone()));
                 }
                 for (path, change) in self.inside(target).filter(|_| round < MOST_FOLDER_LINKS) {
-                    let inside = &path[target.len()..];
+                    let inside = &path.as_str()[target.len()..];
                     found.push((format!("{link}{inside}"), change.clone()));
                 }
             }
