@@ -354,3 +354,18 @@ fn timings_size_the_shards() {
             .contains("cannot read the timings in `absent`")
     );
 }
+
+#[test]
+fn many_alike_tests_are_split_into_equal_batches() {
+    let build = "[py_test(name = 't%d_test' % i, srcs = ['t%d_test.py' % i]) for i in range(1001)]";
+    let sandbox = workspace_with(build, &[]);
+    for number in 0..1001 {
+        sandbox.write(&format!("pkg/t{number}_test.py"), "import heavy\n");
+        let report = format!("logs/pkg/t{number}_test/test.xml");
+        sandbox.write(&report, "<testsuites time='1'/>");
+    }
+    let text = plan(&sandbox, &["--timings=logs"]).success();
+    let summaries = text.lines().filter_map(|it| it.split_once(" tests in "));
+    let sizes: Vec<_> = summaries.map(|(size, _)| size).collect();
+    assert_eq!(sizes, ["# 501", "# 500"]);
+}

@@ -11,6 +11,9 @@ use super::sizing::{self, Size, TimeLimits};
 use super::visible::Conflict;
 use crate::python::top_package;
 
+/// Each test is checked against every other of its batch, so larger batches would be slow.
+const LARGEST_BATCH: usize = 1000;
+
 /// Tests that one target can replace.
 pub(crate) struct Group {
     pub(super) name: String,
@@ -61,11 +64,13 @@ impl Grouping {
                 [_] => LeftOut::Unlike,
                 _ => LeftOut::Apart,
             };
-            for set in self.without_conflicts(candidates) {
-                if set.len() == 1 {
-                    self.leave_out(set, reason);
-                } else {
-                    self.add(set, limits);
+            for batch in batches(candidates) {
+                for set in self.without_conflicts(batch) {
+                    if set.len() == 1 {
+                        self.leave_out(set, reason);
+                    } else {
+                        self.add(set, limits);
+                    }
                 }
             }
         }
@@ -130,6 +135,17 @@ impl Grouping {
         self.rest
             .extend(candidates.into_iter().map(|it| (it, reason)));
     }
+}
+
+/// Splits the candidates evenly into the fewest batches, and keeps their order.
+fn batches(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
+    let count = candidates.len().div_ceil(LARGEST_BATCH);
+    let mut rest = candidates.into_iter();
+    let next_batch = |batches_left: usize| {
+        let size = rest.len().div_ceil(batches_left);
+        rest.by_ref().take(size).collect()
+    };
+    (1..=count).rev().map(next_batch).collect()
 }
 
 type Modules = BTreeSet<std::sync::Arc<str>>;
