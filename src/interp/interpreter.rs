@@ -91,6 +91,8 @@ pub(crate) struct Cache {
     pub(super) claims: Claims,
     /// Each .bzl file, and those that it loads.
     load_graph: Mutex<BTreeMap<Label, BTreeSet<Label>>>,
+    /// The repositories of those files.
+    loaded_repos: Mutex<BTreeSet<RepoName>>,
     sources: RwLock<FxHashMap<String, Arc<Source>>>,
     printed: Mutex<BTreeMap<Label, Vec<String>>>,
     /// The predeclared names, for each `FileKind` and `Environment`.
@@ -288,6 +290,7 @@ impl<'w> Interpreter<'w> {
         let mut graph = self.load_graph.lock().unwrap();
         graph.entry(label.clone()).or_default();
         drop(graph);
+        self.loaded_repos.lock().unwrap().insert(label.repo());
         let outcome = self.evaluate_module(repo, label, chain).map(Arc::new);
         let is_cancelled = self.control().is_cancelled();
         // The error for a cycle depends on where it was entered, so it is not cached.
@@ -389,10 +392,7 @@ impl<'w> Interpreter<'w> {
 
     /// The repositories of the .bzl files read so far.
     pub(crate) fn repos_loaded_from(&self) -> Vec<RepoName> {
-        let graph = self.load_graph.lock().unwrap();
-        let mut repos: Vec<_> = graph.keys().map(Label::repo).collect();
-        repos.dedup();
-        repos
+        self.loaded_repos.lock().unwrap().iter().copied().collect()
     }
 
     /// The files that a .bzl file loads itself, if it has been evaluated.
