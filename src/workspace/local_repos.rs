@@ -1,5 +1,6 @@
 //! The repositories that the user keeps in folders.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use camino::Utf8Path;
@@ -83,12 +84,21 @@ impl Workspace {
         let Ok(repo) = self.local_repo(name, folder) else {
             return false;
         };
-        self.repos
-            .write()
-            .unwrap()
-            .entry(name)
-            .or_insert(Ok(Arc::new(repo.with_repo_file(self.read_module_file))));
+        if !self.repos.read().unwrap().contains_key(&name) {
+            let repo = repo.with_repo_file(self.read_module_file);
+            self.remember_repo(name, Ok(Arc::new(repo)));
+        }
         true
+    }
+
+    /// Records a repository, or why it is absent.
+    pub(super) fn remember_repo(&self, name: RepoName, outcome: Result<Arc<Repo>>) {
+        let local = outcome.as_ref().ok().filter(|repo| repo.is_local());
+        if let Some(folder) = local.and_then(|repo| repo.folder.clone()) {
+            let mut folders = self.local_folders.write().unwrap();
+            folders.entry(folder).or_default().push(name);
+        }
+        self.repos.write().unwrap().insert(name, outcome);
     }
 
     pub(super) fn local_repo(&self, name: RepoName, written: &Utf8Path) -> Result<Repo> {
@@ -139,6 +149,22 @@ impl Workspace {
         let mut repos = self.known_repos();
         repos.retain(|repo| repo.is_local());
         repos
+    }
+
+    /// Whether a folder is that of a local repository.
+    pub(crate) fn is_local_root(&self, folder: &Utf8Path) -> bool {
+        self.main.root() == folder || self.local_folders.read().unwrap().contains_key(folder)
+    }
+
+    /// The local repositories whose folder is `path` or holds it, sorted by name.
+    pub(crate) fn local_repos_around(&self, path: &Utf8Path) -> Vec<Arc<Repo>> {
+        let folders = self.local_folders.read().unwrap();
+        let around = path.ancestors().filter_map(|folder| folders.get(folder));
+        let mut names: BTreeSet<RepoName> = around.flatten().copied().collect();
+        if (self.main.folder.as_ref()).is_some_and(|root| path.starts_with(root)) {
+            names.insert(RepoName::MAIN);
+        }
+        names.into_iter().filter_map(|it| self.local(it)).collect()
     }
 
     /// The main repository and the others that have been found so far, sorted by name.

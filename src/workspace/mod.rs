@@ -146,6 +146,8 @@ pub(crate) struct Workspace {
     pub(crate) name: OnceLock<String>,
     /// Each repository that has been asked for, or why it is absent.
     repos: RwLock<FxHashMap<RepoName, Result<Arc<Repo>>>>,
+    /// The local ones among them, by their folders.
+    local_folders: RwLock<FxHashMap<Utf8PathBuf, Vec<RepoName>>>,
     pub(crate) legacy_repos: LegacyRepos,
     names: NameTable,
     /// The repositories that flags and settings name. Every repository may use these names.
@@ -224,6 +226,7 @@ impl Workspace {
             main: Arc::new(main),
             name: OnceLock::new(),
             repos: RwLock::default(),
+            local_folders: RwLock::default(),
             given: FxHashMap::default(),
             output_base: setup.output_base,
             vendor: OnceLock::new(),

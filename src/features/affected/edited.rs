@@ -11,7 +11,7 @@ use super::node::Node;
 use super::packages::is_build_file;
 use super::reverse_deps::Seed;
 use crate::base::label::{Label, PackageId};
-use crate::base::paths::Slashed;
+use crate::base::paths::{Slashed, normalised};
 use crate::base::tree::changes::{Change, Edit};
 use crate::graph::Graph;
 use crate::graph::change::{is_read_by_bazel, is_starlark};
@@ -102,7 +102,7 @@ impl<'a> Seeder<'a> {
 
     /// The packages that hold a file, by their label `all`.
     fn owners(self, path: &Utf8Path) -> Vec<Label> {
-        let repos = self.comparison.after.workspace.local_repos();
+        let repos = self.comparison.after.workspace.local_repos_around(path);
         let owner = |repo: &Repo| Some(Label::new(repo.name, &repo.owner(path)?, "all"));
         repos.iter().filter_map(|it| owner(it)).collect()
     }
@@ -156,9 +156,9 @@ impl<'a> Seeder<'a> {
 
     /// A change in the folder of a local repository that may bear on a build.
     pub(super) fn change_within(self, repo: &Repo) -> Option<Change> {
-        let root = repo.folder.as_ref()?;
-        let mut all = self.comparison.changes.iter();
-        let found = all.find(|(path, change)| path.starts_with(root) && !is_exempt(change));
+        let root = normalised(repo.folder.as_ref()?);
+        let mut near = self.comparison.changes.starting_with(root.as_str());
+        let found = near.find(|(path, change)| path.starts_with(&root) && !is_exempt(change));
         found.map(|(_, change)| change.clone())
     }
 
@@ -208,7 +208,7 @@ impl<'a> Seeder<'a> {
             let inside = path.strip_prefix(repo.folder.as_ref()?).ok()?;
             Some(repo.label_of(inside.as_str()))
         };
-        let repos = side.workspace.local_repos();
+        let repos = side.workspace.local_repos_around(path);
         (side, repos.iter().filter_map(|it| label(it)).collect())
     }
 

@@ -82,10 +82,8 @@ impl Walk<'_> {
         let named = |text: String| self.named_by_string(&text, place, from.name, false);
         let mut used: Vec<_> = strings.flat_map(named).collect();
         // The folder of a local repository is followed target by target.
-        let locals = self.graph.workspace.local_repos();
-        used.retain(
-            |it| !matches!(it, Node::Path(path) if locals.iter().any(|it| it.root() == **path)),
-        );
+        let is_local_root = |path: &str| self.graph.workspace.is_local_root(path.into());
+        used.retain(|it| !matches!(it, Node::Path(path) if is_local_root(path)));
         used
     }
 

@@ -68,10 +68,10 @@ impl<'a> Seeder<'a> {
             let change = files.find_map(|file| self.comparison.change_of(&file));
             found.extend(change.map(|change| (id.clone(), change)));
         }
-        for repo in workspace.local_repos() {
-            let Some(root) = &repo.folder else { continue };
-            for (path, change) in self.comparison.changes.iter() {
-                if is_build_file(path)
+        let changes = self.comparison.changes.iter();
+        for (path, change) in changes.filter(|(path, _)| is_build_file(path)) {
+            for repo in workspace.local_repos_around(path) {
+                if let Some(root) = &repo.folder
                     && let Some(folder) = path.parent().and_then(|it| it.strip_prefix(root).ok())
                     && let id = PackageId::new(repo.name, folder.as_str())
                     && (!repo.is_package(&id.path) || self.deps.failures.contains_key(&id))

@@ -92,12 +92,11 @@ pub(super) fn everything(comparison: &Comparison, files: &[String]) -> Option<St
 /// The changes, less those to bzlgen's settings, to the lock file, and to the set-up of another
 /// project that happens to lie in the checkout.
 fn own_changes(workspace: &Workspace, changes: &Changes) -> Changes {
-    let repos = workspace.local_repos();
     let mut own = Changes::default();
     for (path, change) in changes.iter() {
         let name = path.file_name().unwrap_or_default();
         let is_marker = ROOT_MARKERS.contains(&name) || GLOBAL_FILES.contains(&name);
-        let is_at_a_root = repos.iter().any(|it| it.folder.as_deref() == path.parent());
+        let is_at_a_root = path.parent().is_some_and(|it| workspace.is_local_root(it));
         if ![LOCK_FILE, SETTINGS_FILE].contains(&name) && (!is_marker || is_at_a_root) {
             own.add(path, change.edit, &change.shown);
         }

@@ -161,7 +161,7 @@ impl Workspace {
             }
             // The rest of the WORKSPACE file may yet declare it.
             if outcome.is_ok() || is_declared || !self.legacy_repos.is_open() {
-                self.repos.write().unwrap().insert(name, outcome.clone());
+                self.remember_repo(name, outcome.clone());
             }
             outcome
         };

@@ -240,3 +240,39 @@ fn a_workspace_file_has_a_name_and_binds_labels() {
         ],
     );
 }
+
+#[test]
+fn a_file_belongs_to_each_local_module_around_it() {
+    let module = "[bazel_dep(name = it) for it in ['outer', 'inner', 'twin']]
+local_path_override(module_name = 'outer', path = './lib/')
+local_path_override(module_name = 'inner', path = 'lib/inner')
+local_path_override(module_name = 'twin', path = 'lib2')";
+    let build = "filegroup(name = 'files', srcs = glob(['**/*.c']))";
+    let files = [
+        ("MODULE.bazel", module),
+        ("lib/MODULE.bazel", "module(name = 'outer')"),
+        ("lib/BUILD", build),
+        ("lib/a.c", ""),
+        ("lib/inner/MODULE.bazel", "module(name = 'inner')"),
+        ("lib/inner/BUILD", build),
+        ("lib/inner/a.c", ""),
+        ("lib2/MODULE.bazel", "module(name = 'twin')"),
+        ("lib2/BUILD", build),
+        ("lib2/a.c", ""),
+    ];
+    let tests = [
+        ("inner", "@inner//:files"),
+        ("nested", "@outer//inner:files"),
+        ("outer", "@outer//:files"),
+        ("twin", "@twin//:files"),
+    ];
+    assert_edits(
+        &workspace(&files, &tests),
+        &[
+            ("echo 1 > lib/a.c", "outer"),
+            ("echo 1 > lib2/a.c", "twin"),
+            ("echo 1 > lib/inner/a.c", "inner nested"),
+            ("rm lib/inner/BUILD", "inner nested outer"),
+        ],
+    );
+}
