@@ -1,5 +1,7 @@
 //! The flags that change loading.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 
@@ -17,7 +19,7 @@ pub(crate) struct Flags {
     pub(super) workspace: Option<bool>,
     pub(super) ignores_dev_dependencies: bool,
     pub(crate) vendor_dir: Option<Utf8PathBuf>,
-    pub(super) deleted_packages: Vec<String>,
+    pub(super) deleted_packages: BTreeSet<String>,
     pub(super) repo_overrides: Folders,
     pub(super) module_overrides: Folders,
     pub(super) injected_repos: Folders,

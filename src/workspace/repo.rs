@@ -10,7 +10,7 @@ use super::mappings::Names;
 use super::root::ROOT_MARKERS;
 use super::{Arguments, ReadModuleFile};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::label::{Label, below, check_package, join, splits};
+use crate::base::label::{Label, check_package, join, splits};
 use crate::base::near::nearest_in_sorted;
 use crate::base::paths::{Slashed, normalised};
 use crate::base::repo_name::RepoName;
@@ -45,17 +45,17 @@ pub(crate) struct Repo {
     /// The arguments of `repo()` in REPO.bazel, or why that file cannot be read.
     pub(crate) package_defaults: Result<Arguments>,
     /// The packages that `--deleted_packages` names.
-    pub(super) deleted_packages: Vec<String>,
+    pub(super) deleted_packages: BTreeSet<String>,
     /// The vendor folder, if this repository holds it.
     pub(super) vendor_folder: Option<String>,
     /// The folders that a WORKSPACE file makes repositories of.
-    pub(super) inner_repositories: OnceLock<Vec<String>>,
+    pub(super) inner_repositories: OnceLock<BTreeSet<String>>,
     /// What it rests on that the repository has these files.
     pub(crate) assumptions: BTreeSet<Assumption>,
     pub(super) names: OnceLock<Arc<Names>>,
     /// The text that diagnostics put before the repository's paths.
     prefix: String,
-    ignored_folders: OnceLock<Vec<String>>,
+    ignored_folders: OnceLock<BTreeSet<String>>,
     prelude: OnceLock<Option<Label>>,
 }
 
@@ -71,7 +71,7 @@ impl Repo {
             is_embedded: false,
             ignored_patterns: Vec::new(),
             package_defaults: Ok(Arguments::new()),
-            deleted_packages: Vec::new(),
+            deleted_packages: BTreeSet::new(),
             vendor_folder: None,
             inner_repositories: OnceLock::new(),
             assumptions: BTreeSet::new(),
@@ -176,7 +176,7 @@ impl Repo {
 
     /// The name of the BUILD file that makes `folder` a package.
     pub(crate) fn build_file(&self, folder: &str) -> Option<&'static str> {
-        if self.ignores(folder) || self.deleted_packages.iter().any(|it| it == folder) {
+        if self.ignores(folder) || self.deleted_packages.contains(folder) {
             return None;
         }
         BUILD_FILES
@@ -249,10 +249,14 @@ impl Repo {
                 .collect()
         });
         let matches = |pattern: &String| glob::matches(&format!("{pattern}/**"), folder);
-        (listed.iter())
-            .chain(&self.vendor_folder)
-            .chain(self.inner_repositories.get().into_iter().flatten())
-            .any(|ignored| below(folder, ignored).is_some())
+        let inner_repositories = self.inner_repositories.get();
+        let is_named = |folder: &str| {
+            listed.contains(folder)
+                || self.vendor_folder.as_deref() == Some(folder)
+                || inner_repositories.is_some_and(|it| it.contains(folder))
+        };
+        let parents = splits(folder).map(|(parent, _)| parent);
+        parents.chain([folder, ""]).any(is_named)
             || (!folder.is_empty() && self.ignored_patterns.iter().any(matches))
     }
 
